@@ -1,0 +1,66 @@
+#include "demux/container.h"
+
+#include <utility>
+
+namespace avdec {
+namespace {
+
+StreamHeader read_header(AVFormatContext& context, const AVStream& stream, const Mp4Movie* mp4) {
+  Owned<AVCodecParameters> codec = own(ff::avcodec_parameters_alloc());
+  check_allocation(ff::avcodec_parameters_copy(codec.get(), stream.codecpar));
+  const AVDictionaryEntry* language = ff::av_dict_get(stream.metadata, "language", nullptr, 0);
+  const int best = ff::av_find_best_stream(&context, codec->codec_type, -1, -1, nullptr, 0);
+  const AVRational pixel_aspect =
+      stream.sample_aspect_ratio.num ? stream.sample_aspect_ratio : codec->sample_aspect_ratio;
+  const bool is_cover_art = stream.disposition & AV_DISPOSITION_ATTACHED_PIC;
+  return {
+      .stream_index = stream.index,
+      .codec = std::move(codec),
+      .time_base = stream.time_base,
+      .average_frame_rate = stream.avg_frame_rate,
+      .pixel_aspect = pixel_aspect,
+      .start_pts = stream.start_time,
+      .duration_ticks = stream.duration,
+      .frame_count = stream.nb_frames,
+      .is_cover_art = is_cover_art,
+      .is_best = best == stream.index,
+      .language = language ? language->value : "",
+      .mp4_track = mp4 && !mp4->is_fragmented && !is_cover_art ? mp4->find(stream.id) : nullptr,
+  };
+}
+
+}  // namespace
+
+Container::Container(std::shared_ptr<Input> input)
+    : input_(std::move(input)),
+      mp4_(read_mp4_movie(*input_)),
+      spare_(std::make_unique<Demuxer>(*input_)) {
+  format_ = spare_->format();
+  AVFormatContext& context = spare_->context();
+  const Mp4Movie* mp4 = mp4_ && format_ == "mov" ? &*mp4_ : nullptr;
+  bool has_media = false;
+  for (unsigned i = 0; i < context.nb_streams; ++i) {
+    streams_.push_back(read_header(context, *context.streams[i], mp4));
+    const AVMediaType kind = streams_.back().codec->codec_type;
+    has_media |= kind == AVMEDIA_TYPE_VIDEO || kind == AVMEDIA_TYPE_AUDIO;
+  }
+  if (!has_media) throw Error(ErrorKind::kInvalidMedia, "the file holds neither video nor audio");
+}
+
+std::unique_ptr<Demuxer> Container::borrow_demuxer(int stream_index) {
+  std::unique_ptr<Demuxer> demuxer;
+  {
+    const std::lock_guard lock(spare_mutex_);
+    demuxer = std::move(spare_);
+  }
+  if (!demuxer) demuxer = std::make_unique<Demuxer>(*input_);
+  demuxer->select(stream_index);
+  return demuxer;
+}
+
+void Container::give_back(std::unique_ptr<Demuxer> demuxer) {
+  const std::lock_guard lock(spare_mutex_);
+  if (demuxer->is_unread()) spare_ = std::move(demuxer);
+}
+
+}  // namespace avdec

@@ -1,0 +1,54 @@
+// An opened media file: its streams, and demuxers for whoever reads them.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "demux/demuxer.h"
+#include "demux/mp4_tables.h"
+
+namespace avdec {
+
+// What the header says about a stream. Timestamps may be AV_NOPTS_VALUE.
+struct StreamHeader {
+  int stream_index;
+  Owned<AVCodecParameters> codec;
+  AVRational time_base;
+  AVRational average_frame_rate;
+  AVRational pixel_aspect;
+  int64_t start_pts;
+  int64_t duration_ticks;  // for some formats only FFmpeg's estimate
+  int64_t frame_count;     // 0 where the header gives none
+  bool is_cover_art;
+  bool is_best;  // FFmpeg's choice within its kind
+  std::string language;
+  const Mp4Track* mp4_track;  // null outside MP4, and in a fragmented one
+};
+
+// One call at a time uses a container, though that call may read on several threads.
+class Container {
+ public:
+  explicit Container(std::shared_ptr<Input> input);
+
+  Input& input() { return *input_; }
+  const std::string& format() const { return format_; }
+  const std::vector<StreamHeader>& streams() const { return streams_; }
+
+  // Lends a demuxer that has read no packet yet, set to one stream. Parsing a header can take tens
+  // of milliseconds, so one that is still unread when given back serves the next borrower.
+  std::unique_ptr<Demuxer> borrow_demuxer(int stream_index);
+  void give_back(std::unique_ptr<Demuxer> demuxer);
+
+ private:
+  std::shared_ptr<Input> input_;
+  std::optional<Mp4Movie> mp4_;
+  std::string format_;
+  std::vector<StreamHeader> streams_;
+  std::mutex spare_mutex_;
+  std::unique_ptr<Demuxer> spare_;
+};
+
+}  // namespace avdec

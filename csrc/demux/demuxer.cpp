@@ -1,0 +1,155 @@
+#include "demux/demuxer.h"
+
+#include <algorithm>
+#include <climits>
+#include <vector>
+
+namespace avdec {
+namespace {
+
+// Formats that keep all their media inside the file. Playlists, concat lists, image sequences
+// and session descriptions open other files or sockets, and are left out.
+constexpr const char* kAllowedFormats =
+    "mov,matroska,avi,mpegts,mpeg,flv,live_flv,asf,ogg,nut,mxf,rm,dv,wtv,ivf,swf,gif,apng,"
+    "yuv4mpegpipe,h261,h263,h264,hevc,vvc,av1,obu,m4v,mpegvideo,vc1,vc1test,dirac,dnxhd,mjpeg,"
+    "mpjpeg,jpeg_pipe,png_pipe,webp_pipe,bmp_pipe,"
+    "wav,w64,aiff,au,caf,flac,mp3,aac,loas,ac3,eac3,dts,dtshd,truehd,mlp,amr,ape,wv,tta,tak,"
+    "mpc,mpc8,shn,voc,nistsphere,ircam,sox,xwma,dsf";
+
+// FFmpeg's own default; it has to lie above ours for the clearer error to be the one raised.
+constexpr int64_t kFFmpegMaxStreams = 1000;
+
+int refuse_to_open(AVFormatContext*, AVIOContext**, const char*, int, AVDictionary**) {
+  return AVERROR(EPERM);
+}
+
+// Spares the commonest files a round through every demuxer's probe.
+const AVInputFormat* format_from_signature(Input& input) {
+  const Bytes head = input.read(0, 12);
+  if (has_text(head, 4, "ftyp")) return ff::av_find_input_format("mov");
+  if (has_text(head, 0, "\x1a\x45\xdf\xa3")) return ff::av_find_input_format("matroska");
+  if (has_text(head, 0, "fLaC")) return ff::av_find_input_format("flac");
+  if (has_text(head, 0, "RIFF") && has_text(head, 8, "WAVE")) {
+    return ff::av_find_input_format("wav");
+  }
+  return nullptr;
+}
+
+struct Dictionaries {
+  explicit Dictionaries(size_t count) : items(count) {}
+  Dictionaries(const Dictionaries&) = delete;
+  Dictionaries& operator=(const Dictionaries&) = delete;
+  ~Dictionaries() {
+    for (AVDictionary*& item : items) ff::av_dict_free(&item);
+  }
+  std::vector<AVDictionary*> items;
+};
+
+}  // namespace
+
+Demuxer::Demuxer(Input& input) : input_(input), avio_(input) {
+  if (input.size() == 0) throw Error(ErrorKind::kInvalidMedia, "the file is empty");
+  const AVInputFormat* known_format = format_from_signature(input);
+  Dictionaries options(1);
+  AVDictionary** open_options = options.items.data();
+  check_allocation(ff::av_dict_set(open_options, "format_whitelist", kAllowedFormats, 0));
+  check_allocation(ff::av_dict_set(open_options, "protocol_whitelist", "none", 0));
+
+  AVFormatContext* context = own(ff::avformat_alloc_context()).release();
+  context->pb = avio_.context();
+  context->io_open = &refuse_to_open;
+  context->interrupt_callback = avio_.interrupt_callback();
+  context->max_streams = static_cast<int>(
+      std::clamp<int64_t>(input.limits().max_streams, kFFmpegMaxStreams, INT_MAX - 1) + 1);
+  // The name has no suffix, so content alone decides the format. It reads as a local file, which
+  // keeps ff_configure_buffers_for_index from growing the read buffer to megabytes.
+  const int status = ff::avformat_open_input(&context, "input", known_format, open_options);
+  context_.reset(context);  // null on failure: FFmpeg has freed it
+  avio_.rethrow();
+  if (status == AVERROR(EINVAL) && !known_format) {
+    throw Error(ErrorKind::kInvalidMedia,
+                "not a self-contained media file of a supported format (playlists and other "
+                "references to further files are refused)");
+  }
+  if (status < 0) {
+    throw Error(ErrorKind::kInvalidMedia, "not a readable media file: ", ff::describe(status));
+  }
+  input.limits().check_streams(context_->nb_streams);
+  if (!header_suffices()) probe();
+  input.limits().check_streams(context_->nb_streams);
+}
+
+std::string_view Demuxer::format() const {
+  const std::string_view names = context_->iformat->name;
+  return names.substr(0, names.find(','));
+}
+
+bool Demuxer::header_suffices() {
+  const std::string_view name = format();
+  if (name != "mov" && name != "matroska" && name != "avi" && name != "wav" && name != "flac") {
+    return false;
+  }
+  // Without a frame duration in the header, Matroska's frame rate has to be estimated.
+  return std::none_of(
+      context_->streams, context_->streams + context_->nb_streams, [&](const AVStream* stream) {
+        return name == "matroska" && stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
+               !(stream->disposition & AV_DISPOSITION_ATTACHED_PIC) &&
+               stream->avg_frame_rate.num == 0;
+      });
+}
+
+void Demuxer::probe() {
+  Dictionaries options(context_->nb_streams);
+  const int64_t max_pixels = std::min<int64_t>(input_.limits().max_pixels, INT_MAX);
+  for (AVDictionary*& item : options.items) {
+    check_allocation(ff::av_dict_set_int(&item, "max_pixels", max_pixels, 0));
+  }
+  // A failure leaves streams undescribed, which matters only if they are then asked for.
+  ff::avformat_find_stream_info(context_.get(),
+                                options.items.empty() ? nullptr : options.items.data());
+  avio_.rethrow();
+}
+
+void Demuxer::select(int stream_index) {
+  if (stream_index >= static_cast<int>(context_->nb_streams)) {
+    throw Error(ErrorKind::kDamagedMedia, "the file changed while it was open");
+  }
+  selected_ = stream_index;
+  for (int i = 0; i < static_cast<int>(context_->nb_streams); ++i) {
+    stream(i).discard = i == stream_index ? AVDISCARD_DEFAULT : AVDISCARD_ALL;
+  }
+}
+
+bool Demuxer::read(AVPacket& packet) {
+  unread_ = false;
+  while (true) {
+    input_.watch().check();
+    ff::av_packet_unref(&packet);
+    const int status = ff::av_read_frame(context_.get(), &packet);
+    avio_.rethrow();
+    if (status == AVERROR(ENOMEM)) {
+      throw Error(ErrorKind::kDamagedMedia, "a packet is too large to allocate");
+    }
+    if (status == AVERROR(EAGAIN) && !context_->pb->eof_reached) continue;
+    if (status < 0) return false;
+    // An empty packet would tell a decoder that the stream has ended.
+    if (packet.stream_index == selected_ && packet.size > 0) return true;
+  }
+}
+
+bool Demuxer::seek_to_timestamp(int64_t timestamp) {
+  return seek(timestamp, AVSEEK_FLAG_BACKWARD);
+}
+
+bool Demuxer::seek_to_byte(int64_t position) {
+  return seek(position, AVSEEK_FLAG_BYTE);
+}
+
+bool Demuxer::seek(int64_t target, int flags) {
+  unread_ = false;
+  const int status = ff::av_seek_frame(context_.get(), selected_, target, flags);
+  avio_.rethrow();
+  return status >= 0;
+}
+
+}  // namespace avdec

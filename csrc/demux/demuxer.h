@@ -1,0 +1,49 @@
+// FFmpeg's demuxer over an Input, confined to that one file.
+#pragma once
+
+#include <string_view>
+
+#include "ffmpeg/handles.h"
+#include "io/avio.h"
+
+namespace avdec {
+
+// After any method has thrown, the demuxer is of no further use.
+class Demuxer {
+ public:
+  // Reads the header, and probes packets only where the header does not describe the streams.
+  // Throws kInvalidMedia or kLimit.
+  explicit Demuxer(Input& input);
+
+  AVFormatContext& context() { return *context_; }
+  AVStream& stream(int stream_index) { return *context_->streams[stream_index]; }
+
+  // FFmpeg's first name for the format: "mov", "matroska", "mpegts", ...
+  std::string_view format() const;
+
+  // Makes read() return this stream's packets only.
+  void select(int stream_index);
+
+  // Returns false at the end of the file, or where it cannot be parsed any further.
+  bool read(AVPacket& packet);
+
+  // These land where FFmpeg sees fit: identify the next packet before trusting it.
+  bool seek_to_timestamp(int64_t timestamp);
+  bool seek_to_byte(int64_t position);
+
+  // Whether the next packet is the file's first.
+  bool is_unread() const { return unread_; }
+
+ private:
+  bool header_suffices();
+  void probe();
+  bool seek(int64_t target, int flags);
+
+  Input& input_;
+  Avio avio_;
+  Owned<AVFormatContext> context_;
+  int selected_ = -1;
+  bool unread_ = true;
+};
+
+}  // namespace avdec

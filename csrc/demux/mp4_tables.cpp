@@ -1,0 +1,198 @@
+#include "demux/mp4_tables.h"
+
+#include <algorithm>
+#include <string_view>
+
+namespace avdec {
+namespace {
+
+constexpr size_t kLongestBoxHeader = 16;
+constexpr int kMostBoxesBeforeMovie = 64;
+constexpr uint64_t kLargestMovieBytes = 1 << 29;
+
+struct BoxHeader {
+  std::string_view type;
+  uint64_t header_bytes;
+  uint64_t total_bytes;  // cut to what is there
+};
+
+std::optional<BoxHeader> parse_header(ByteView data, uint64_t available) {
+  if (data.size() < 8) return std::nullopt;
+  BoxHeader box{{reinterpret_cast<const char*>(&data[4]), 4}, 8, big_endian(&data[0], 4)};
+  if (box.total_bytes == 1) {
+    if (data.size() < kLongestBoxHeader) return std::nullopt;
+    box.header_bytes = kLongestBoxHeader;
+    box.total_bytes = big_endian(&data[8], 8);
+  } else if (box.total_bytes == 0) {
+    box.total_bytes = available;
+  }
+  box.total_bytes = std::min(box.total_bytes, available);
+  if (box.total_bytes < box.header_bytes) return std::nullopt;
+  return box;
+}
+
+template <typename Visit>
+void for_each_box(ByteView data, Visit visit) {
+  while (const std::optional<BoxHeader> box = parse_header(data, data.size())) {
+    visit(box->type, data.subspan(box->header_bytes, box->total_bytes - box->header_bytes));
+    data = data.subspan(box->total_bytes);
+  }
+}
+
+ByteView child(ByteView data, std::string_view wanted) {
+  ByteView found;
+  for_each_box(data, [&](std::string_view type, ByteView content) {
+    if (type == wanted) found = content;
+  });
+  return found;
+}
+
+// Zero beyond the end of the box.
+uint64_t field(ByteView box, size_t offset, int bytes = 4) {
+  return offset + bytes <= box.size() ? big_endian(&box[offset], bytes) : 0;
+}
+
+// A box of version, flags, a count and equal entries.
+struct Table {
+  Table(ByteView content, size_t bytes_per_entry) : box(content), entry_bytes(bytes_per_entry) {
+    if (box.size() >= 8) count = std::min<size_t>(field(box, 4), (box.size() - 8) / entry_bytes);
+  }
+  uint64_t get(size_t entry, size_t offset, int bytes = 4) const {
+    return big_endian(&box[8 + entry * entry_bytes + offset], bytes);
+  }
+
+  ByteView box;
+  size_t entry_bytes;
+  size_t count = 0;
+};
+
+int count_edits(ByteView edit_list) {
+  const int time_bytes = field(edit_list, 0, 1) == 1 ? 8 : 4;
+  const Table edits(edit_list, 2 * time_bytes + 4);
+  const uint64_t empty_edit = time_bytes == 8 ? UINT64_MAX : UINT32_MAX;
+  int count = 0;
+  for (size_t i = 0; i < edits.count; ++i) {
+    count += edits.get(i, time_bytes, time_bytes) != empty_edit;
+  }
+  return count;
+}
+
+Mp4Track parse_track(ByteView trak) {
+  Mp4Track track;
+  const ByteView header = child(trak, "tkhd");
+  track.id = field(header, field(header, 0, 1) == 1 ? 20 : 12);
+  track.edit_count = count_edits(child(child(trak, "edts"), "elst"));
+  const ByteView media = child(trak, "mdia");
+  const ByteView tables = child(child(media, "minf"), "stbl");
+  const ByteView descriptions = child(tables, "stsd");
+  track.description_count = field(descriptions, 4);
+  track.is_encrypted = has_text(descriptions, 12, "enc");
+  const Table durations(child(tables, "stts"), 8);
+  track.is_raw_audio =
+      has_text(child(media, "hdlr"), 8, "soun") && durations.count == 1 && durations.get(0, 4) == 1;
+  track.composition_offsets = child(tables, "ctts");
+  track.composition_shift = child(tables, "cslg");
+  track.sample_sizes = child(tables, "stsz");
+  track.sample_count = field(track.sample_sizes, 8);
+  track.chunk_layout = child(tables, "stsc");
+  track.chunk_positions = child(tables, "stco");
+  if (track.chunk_positions.empty()) {
+    track.chunk_positions = child(tables, "co64");
+    track.chunk_position_bytes = 8;
+  }
+  return track;
+}
+
+}  // namespace
+
+std::optional<uint32_t> Mp4Track::sample_at(int64_t position) const {
+  const Table chunks(chunk_positions, chunk_position_bytes);
+  const Table layout(chunk_layout, 12);
+  if (layout.count == 0) return std::nullopt;
+  const uint64_t fixed_size = field(sample_sizes, 4);
+  if (!fixed_size && sample_sizes.size() < 12 + 4 * uint64_t{sample_count}) return std::nullopt;
+  const auto wanted = static_cast<uint64_t>(position);
+  uint64_t sample = 0;
+  size_t layout_entry = 0;
+  for (size_t chunk = 0; chunk < chunks.count; ++chunk) {
+    while (layout_entry + 1 < layout.count && layout.get(layout_entry + 1, 0) <= chunk + 1) {
+      ++layout_entry;
+    }
+    const uint64_t end = std::min<uint64_t>(sample + layout.get(layout_entry, 4), sample_count);
+    uint64_t start = chunks.get(chunk, 0, chunk_position_bytes);
+    if (fixed_size && start <= wanted && (wanted - start) % fixed_size == 0 &&
+        (wanted - start) / fixed_size < end - sample) {
+      return sample + (wanted - start) / fixed_size;
+    }
+    for (; !fixed_size && sample < end && start <= wanted; ++sample) {
+      if (start == wanted) return sample;
+      start += field(sample_sizes, 12 + 4 * sample);
+    }
+    sample = end;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::vector<int64_t>> Mp4Track::pts_offsets(uint32_t first_sample,
+                                                          size_t count) const {
+  const Table runs(composition_offsets, 8);
+  if (runs.count == 0) return std::vector<int64_t>(count, 0);
+  // FFmpeg moves every dts back by the most negative offset (mov_update_dts_shift), leaving out
+  // the last two runs, which some muxers fill with nonsense.
+  int64_t dts_shift = static_cast<int32_t>(field(composition_shift, 4));
+  for (size_t i = 0; i + 2 < runs.count; ++i) {
+    dts_shift = std::max(dts_shift, -int64_t{static_cast<int32_t>(runs.get(i, 4))});
+  }
+  std::vector<int64_t> offsets;
+  offsets.reserve(count);
+  uint64_t to_skip = first_sample;
+  for (size_t i = 0; i < runs.count && offsets.size() < count; ++i) {
+    const uint64_t length = runs.get(i, 0);
+    const uint64_t skipped = std::min(to_skip, length);
+    to_skip -= skipped;
+    offsets.insert(offsets.end(), std::min<uint64_t>(length - skipped, count - offsets.size()),
+                   static_cast<int32_t>(runs.get(i, 4)) + dts_shift);
+  }
+  if (offsets.size() < count) return std::nullopt;
+  return offsets;
+}
+
+const Mp4Track* Mp4Movie::find(uint32_t track_id) const {
+  if (std::ranges::count(tracks, track_id, &Mp4Track::id) != 1) return nullptr;
+  return &*std::ranges::find(tracks, track_id, &Mp4Track::id);
+}
+
+Mp4Movie parse_mp4_movie(ByteView moov_content) {
+  Mp4Movie movie;
+  for_each_box(moov_content, [&](std::string_view type, ByteView content) {
+    if (type == "mvex") movie.is_fragmented = true;
+    if (type == "trak") movie.tracks.push_back(parse_track(content));
+  });
+  return movie;
+}
+
+std::optional<Mp4Movie> read_mp4_movie(Input& input) {
+  int64_t position = 0;
+  for (int i = 0; i < kMostBoxesBeforeMovie; ++i) {
+    const Bytes head = input.read(position, kLongestBoxHeader);
+    const std::optional<BoxHeader> box = parse_header(head, input.size() - position);
+    if (!box) break;
+    if (box->type == "moov" && box->total_bytes <= kLargestMovieBytes) {
+      Mp4Movie movie =
+          parse_mp4_movie(input.pin(position, box->total_bytes).subspan(box->header_bytes));
+      input.limits().check_streams(std::ssize(movie.tracks));
+      for (const Mp4Track& track : movie.tracks) {
+        if (!track.is_raw_audio) input.limits().check_index_entries(track.sample_count);
+      }
+      return movie;
+    }
+    if (i == 0 && box->type != "ftyp" && box->type != "mdat" && box->type != "wide" &&
+        box->type != "free" && box->type != "skip") {
+      break;
+    }
+    position += box->total_bytes;
+  }
+  return std::nullopt;
+}
+
+}  // namespace avdec

@@ -1,0 +1,117 @@
+#include "demux/packet_cursor.h"
+
+#include <algorithm>
+
+namespace avdec {
+namespace {
+
+// Within this many bytes, reading on is cheaper than seeking.
+constexpr int64_t kShortJumpBytes = 32 * 1024;
+// A parser may cut the first packets after a seek differently, and some have no position.
+constexpr int kMostStrangers = 64;
+constexpr int64_t kBackOffPackets[] = {0, 1, 4, 32, 256, 2048};
+constexpr size_t kChecksumEdgeBytes = 128;
+
+bool same_content(const PacketRecord& a, const PacketRecord& b) {
+  return a.size == b.size && a.checksum == b.checksum;
+}
+
+// Formats that find their way from any packet's byte position, and whose timestamps may be
+// missing or run backwards.
+bool seeks_by_byte(Demuxer& demuxer) {
+  const int flags = demuxer.context().iformat->flags;
+  const std::string_view format = demuxer.format();
+  return !(flags & AVFMT_NO_BYTE_SEEK) && (format == "mpegts" || format == "mpeg" ||
+                                           format == "flv" || (flags & AVFMT_NOTIMESTAMPS));
+}
+
+}  // namespace
+
+PacketRecord record_of(const AVPacket& packet) {
+  const ByteView data = payload(packet);
+  const size_t edge = std::min(data.size(), kChecksumEdgeBytes);
+  uint32_t checksum = ff::av_adler32_update(1, data.data(), edge);
+  checksum = ff::av_adler32_update(checksum, data.last(edge).data(), edge);
+  return {packet.pos, packet.pts != AV_NOPTS_VALUE ? packet.pts : packet.dts, packet.size,
+          checksum};
+}
+
+PacketCursor::PacketCursor(Container& container, int stream_index,
+                           std::span<const PacketRecord> records)
+    : container_(container), stream_index_(stream_index), records_(records) {}
+
+bool PacketCursor::read(int64_t packet_index, AVPacket& packet) {
+  if (!demuxer_) {
+    demuxer_ = container_.borrow_demuxer(stream_index_);
+    next_index_ = 0;
+  }
+  if (packet_index >= next_index_) {
+    const int64_t from = records_[next_index_].position;
+    const int64_t to = records_[packet_index].position;
+    const bool is_near = from >= 0 && to >= from ? to - from < kShortJumpBytes
+                                                 : packet_index - next_index_ < kMostStrangers;
+    if (is_near && read_forward(packet_index, packet)) return true;
+  }
+  for (const int64_t distance : kBackOffPackets) {
+    const int64_t aim_index = std::max<int64_t>(0, packet_index - distance);
+    if (land_at_or_before(packet_index, aim_index, packet) &&
+        (next_index_ > packet_index || read_forward(packet_index, packet))) {
+      return true;
+    }
+    if (aim_index == 0) break;
+  }
+  demuxer_ = container_.borrow_demuxer(stream_index_);
+  next_index_ = 0;
+  if (read_forward(packet_index, packet)) return true;
+  demuxer_.reset();
+  return false;
+}
+
+bool PacketCursor::read_forward(int64_t packet_index, AVPacket& packet) {
+  while (next_index_ <= packet_index) {
+    if (!demuxer_->read(packet) || !same_content(record_of(packet), records_[next_index_++])) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// On success `packet` holds the packet before next_index_.
+bool PacketCursor::land_at_or_before(int64_t packet_index, int64_t aim_index, AVPacket& packet) {
+  const bool by_byte = seeks_by_byte(*demuxer_);
+  while (aim_index > 0 && records_[aim_index].position < 0) --aim_index;
+  const PacketRecord& aim = records_[aim_index];
+  const bool moved =
+      by_byte ? aim.position >= 0 && demuxer_->seek_to_byte(aim.position)
+              : aim.timestamp != AV_NOPTS_VALUE && demuxer_->seek_to_timestamp(aim.timestamp);
+  for (int i = 0; moved && i < kMostStrangers && demuxer_->read(packet); ++i) {
+    if (const std::optional<int64_t> found = identify(packet)) {
+      next_index_ = *found + 1;
+      return *found <= packet_index;
+    }
+  }
+  return false;
+}
+
+std::optional<int64_t> PacketCursor::identify(const AVPacket& packet) const {
+  if (packet.pos < 0) return std::nullopt;
+  const PacketRecord seen = record_of(packet);
+  // Packets of one page or lace share a position, and silence repeats its content. Only then does
+  // the timestamp decide, because demuxers guess some timestamps differently after a seek.
+  int matches = 0, timed_matches = 0;
+  int64_t match = 0, timed_match = 0;
+  for (int64_t i = 0; i < std::ssize(records_); ++i) {
+    if (records_[i].position != seen.position || !same_content(records_[i], seen)) continue;
+    ++matches;
+    match = i;
+    if (records_[i].timestamp == seen.timestamp) {
+      ++timed_matches;
+      timed_match = i;
+    }
+  }
+  if (matches == 1) return match;
+  if (timed_matches == 1) return timed_match;
+  return std::nullopt;
+}
+
+}  // namespace avdec

@@ -1,0 +1,45 @@
+// Random access to the packets of one stream, by their number in decode order.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "demux/container.h"
+
+namespace avdec {
+
+// Enough about a packet to find it again and to recognise it.
+struct PacketRecord {
+  int64_t position;   // in bytes; -1 where the demuxer gives none
+  int64_t timestamp;  // pts, else dts, else AV_NOPTS_VALUE
+  int32_t size;
+  uint32_t checksum;
+
+  bool operator==(const PacketRecord&) const = default;
+};
+
+PacketRecord record_of(const AVPacket& packet);
+
+class PacketCursor {
+ public:
+  // `records` lists the stream's packets from the first, and outlives the cursor.
+  PacketCursor(Container& container, int stream_index, std::span<const PacketRecord> records);
+
+  // A seek is never believed: the landing is identified, earlier ones are tried, and reading from
+  // the start is the last resort. Returns false if even then the packet differs from its record.
+  [[nodiscard]] bool read(int64_t packet_index, AVPacket& packet);
+
+ private:
+  bool read_forward(int64_t packet_index, AVPacket& packet);
+  bool land_at_or_before(int64_t packet_index, int64_t aim_index, AVPacket& packet);
+  std::optional<int64_t> identify(const AVPacket& packet) const;
+
+  Container& container_;
+  int stream_index_;
+  std::span<const PacketRecord> records_;
+  std::unique_ptr<Demuxer> demuxer_;
+  int64_t next_index_ = 0;
+};
+
+}  // namespace avdec

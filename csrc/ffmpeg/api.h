@@ -1,0 +1,106 @@
+// FFmpeg's functions, taken at run time from the copy inside the `av` wheel.
+//
+// Linking would tie the extension to the hashed library names of one `av` release, so every call
+// goes through this table: ff::av_read_frame(...).
+#pragma once
+
+extern "C" {
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+#include <libavutil/adler32.h>
+#include <libavutil/display.h>
+#include <libavutil/imgutils.h>
+#include <libavutil/opt.h>
+#include <libavutil/pixdesc.h>
+#include <libswresample/swresample.h>
+#include <libswscale/swscale.h>
+}
+
+#include <string>
+
+// clang-format off
+#define AVDEC_FFMPEG_FUNCTIONS(X) \
+  /* libavutil */ \
+  X(av_adler32_update) \
+  X(av_color_primaries_name) \
+  X(av_color_range_name) \
+  X(av_color_space_name) \
+  X(av_color_transfer_name) \
+  X(av_dict_free) \
+  X(av_dict_get) \
+  X(av_dict_set) \
+  X(av_dict_set_int) \
+  X(av_frame_alloc) \
+  X(av_frame_free) \
+  X(av_frame_get_side_data) \
+  X(av_frame_move_ref) \
+  X(av_frame_ref) \
+  X(av_frame_unref) \
+  X(av_free) \
+  X(av_get_media_type_string) \
+  X(av_get_pix_fmt_name) \
+  X(av_image_get_linesize) \
+  X(av_log_set_level) \
+  X(av_malloc) \
+  X(av_pix_fmt_desc_get) \
+  X(av_rescale_q) \
+  X(av_strerror) \
+  X(avutil_version) \
+  /* libavcodec */ \
+  X(av_new_packet) \
+  X(av_packet_alloc) \
+  X(av_packet_copy_props) \
+  X(av_packet_free) \
+  X(av_packet_get_side_data) \
+  X(av_packet_move_ref) \
+  X(av_packet_side_data_get) \
+  X(av_packet_unref) \
+  X(avcodec_alloc_context3) \
+  X(avcodec_descriptor_get) \
+  X(avcodec_find_decoder) \
+  X(avcodec_flush_buffers) \
+  X(avcodec_free_context) \
+  X(avcodec_get_name) \
+  X(avcodec_open2) \
+  X(avcodec_parameters_alloc) \
+  X(avcodec_parameters_copy) \
+  X(avcodec_parameters_free) \
+  X(avcodec_parameters_to_context) \
+  X(avcodec_receive_frame) \
+  X(avcodec_send_packet) \
+  X(avcodec_version) \
+  /* libavformat */ \
+  X(av_find_best_stream) \
+  X(av_find_input_format) \
+  X(av_read_frame) \
+  X(av_seek_frame) \
+  X(avformat_alloc_context) \
+  X(avformat_close_input) \
+  X(avformat_find_stream_info) \
+  X(avformat_index_get_entries_count) \
+  X(avformat_index_get_entry) \
+  X(avformat_open_input) \
+  X(avformat_version) \
+  X(avio_alloc_context) \
+  X(avio_context_free) \
+  /* libswresample */ \
+  X(swr_free) \
+  X(swresample_version) \
+  /* libswscale */ \
+  X(sws_freeContext) \
+  X(swscale_version)
+// clang-format on
+
+namespace avdec::ff {
+
+#define AVDEC_DECLARE(name) extern decltype(&::name) name;
+AVDEC_FFMPEG_FUNCTIONS(AVDEC_DECLARE)
+#undef AVDEC_DECLARE
+
+// Fills the table from av's extension module. Throws std::runtime_error if it does not fit.
+void load(const std::string& av_core_path);
+
+// FFmpeg's wording for an error code.
+std::string describe(int error_code);
+
+}  // namespace avdec::ff

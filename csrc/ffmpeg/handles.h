@@ -1,0 +1,53 @@
+// Owners of FFmpeg's objects.
+#pragma once
+
+#include <memory>
+#include <new>
+
+#include "base/bytes.h"
+#include "ffmpeg/api.h"
+
+namespace avdec {
+
+struct FFmpegDeleter {
+  void operator()(AVPacket* packet) const { ff::av_packet_free(&packet); }
+  void operator()(AVFrame* frame) const { ff::av_frame_free(&frame); }
+  void operator()(AVCodecContext* context) const { ff::avcodec_free_context(&context); }
+  void operator()(AVCodecParameters* values) const { ff::avcodec_parameters_free(&values); }
+  void operator()(AVFormatContext* context) const { ff::avformat_close_input(&context); }
+  void operator()(SwsContext* context) const { ff::sws_freeContext(context); }
+  void operator()(SwrContext* context) const { ff::swr_free(&context); }
+  void operator()(AVIOContext* context) const {
+    ff::av_free(context->buffer);  // FFmpeg may have replaced the buffer that it was given
+    ff::avio_context_free(&context);
+  }
+};
+
+template <typename Object>
+using Owned = std::unique_ptr<Object, FFmpegDeleter>;
+
+// Takes the result of an FFmpeg allocation.
+template <typename Object>
+Owned<Object> own(Object* object) {
+  if (!object) throw std::bad_alloc();
+  return Owned<Object>(object);
+}
+
+// For calls that can fail only by running out of memory.
+inline void check_allocation(int status) {
+  if (status < 0) throw std::bad_alloc();
+}
+
+inline Owned<AVPacket> make_packet() {
+  return own(ff::av_packet_alloc());
+}
+
+inline Owned<AVFrame> make_frame() {
+  return own(ff::av_frame_alloc());
+}
+
+inline ByteView payload(const AVPacket& packet) {
+  return {packet.data, static_cast<size_t>(packet.size)};
+}
+
+}  // namespace avdec

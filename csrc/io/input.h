@@ -1,0 +1,46 @@
+// One media file within a source, with the limits, counters and deadline of whoever reads it.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/bytes.h"
+#include "base/limits.h"
+#include "base/stats.h"
+#include "base/watch.h"
+#include "io/source.h"
+
+namespace avdec {
+
+class Input {
+ public:
+  // The file is `length` bytes from `offset`, cut to what the source has.
+  Input(std::unique_ptr<Source> source, int64_t offset, std::optional<int64_t> length,
+        Limits limits, std::shared_ptr<Stats> stats);
+
+  int64_t size() const { return size_; }
+  bool is_local() const { return source_->is_local(); }
+  const Limits& limits() const { return limits_; }
+  Stats& stats() { return *stats_; }
+  Watch& watch() { return watch_; }
+
+  // Returns the number of bytes read, which falls short only at the end. Thread-safe.
+  size_t read_at(int64_t offset, std::span<uint8_t> target);
+  Bytes read(int64_t offset, size_t count);
+
+  // Reads a range once and serves later reads of it from memory. The view lasts until the next
+  // call, which must not race with reads.
+  ByteView pin(int64_t offset, size_t count);
+
+ private:
+  std::unique_ptr<Source> source_;
+  int64_t origin_;
+  int64_t size_;
+  Limits limits_;
+  std::shared_ptr<Stats> stats_;
+  Watch watch_;
+  int64_t pinned_offset_ = 0;
+  Bytes pinned_;
+};
+
+}  // namespace avdec

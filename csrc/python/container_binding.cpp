@@ -1,0 +1,62 @@
+#include "demux/container.h"
+#include "python/bindings.h"
+
+namespace avdec {
+namespace {
+
+std::optional<double> to_double(AVRational ratio) {
+  if (ratio.num <= 0 || ratio.den <= 0) return std::nullopt;
+  return av_q2d(ratio);
+}
+
+struct StreamSummary {
+  std::string kind;
+  std::string codec;
+  std::optional<double> fps;
+  const StreamHeader* header;
+};
+
+std::vector<StreamSummary> summarise(const Container& container) {
+  std::vector<StreamSummary> streams;
+  for (const StreamHeader& header : container.streams()) {
+    const char* kind = ff::av_get_media_type_string(header.codec->codec_type);
+    streams.push_back({header.is_cover_art ? "cover_art" : (kind ? kind : "data"),
+                       ff::avcodec_get_name(header.codec->codec_id),
+                       to_double(header.average_frame_rate), &header});
+  }
+  return streams;
+}
+
+py::list list_streams(const Container& container) {
+  std::vector<StreamSummary> streams;
+  {
+    const py::gil_scoped_release released;
+    streams = summarise(container);
+  }
+  using namespace py::literals;
+  py::list result;
+  for (const StreamSummary& stream : streams) {
+    const StreamHeader& header = *stream.header;
+    result.append(py::dict(
+        "index"_a = header.stream_index, "kind"_a = stream.kind, "codec"_a = stream.codec,
+        "best"_a = header.is_best, "language"_a = py::bytes(header.language), "fps"_a = stream.fps,
+        "pixel_aspect"_a = to_double(header.pixel_aspect), "width"_a = header.codec->width,
+        "height"_a = header.codec->height, "sample_rate"_a = header.codec->sample_rate,
+        "channels"_a = header.codec->ch_layout.nb_channels));
+  }
+  return result;
+}
+
+}  // namespace
+
+void bind_container(py::module_& module) {
+  py::classh<Container>(module, "Container", FreedWithoutGil())
+      .def(py::init([](std::shared_ptr<Input> input) {
+        const py::gil_scoped_release released;
+        return std::make_unique<Container>(std::move(input));
+      }))
+      .def_property_readonly("format", &Container::format)
+      .def("streams", &list_streams);
+}
+
+}  // namespace avdec

@@ -1,0 +1,1 @@
+"""The audio and video decoder for machine learning."""
