@@ -1,0 +1,41 @@
+"""The `avdec` command. Each subcommand is a module with `add_parser(subparsers)`.
+
+`add_parser` sets the default `run`, which takes the parsed arguments and returns the exit status.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from avdec._cli.text import printable
+from avdec._errors import AVDecError
+
+SUBCOMMANDS: tuple[str, ...] = ()
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="avdec",
+        description="Decode, inspect and pre-encode audio and video for machine learning.",
+        epilog="Run `avdec COMMAND --help` for a command's options and examples.",
+    )
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in SUBCOMMANDS:
+        importlib.import_module(f"avdec._cli.{name}").add_parser(subparsers)
+    parsed = parser.parse_args(arguments)
+    try:
+        return int(parsed.run(parsed))
+    except BrokenPipeError:
+        # The reader, such as `head`, has gone; Python would complain again while exiting.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        print("avdec: interrupted", file=sys.stderr)
+        return 130
+    except (AVDecError, OSError, ValueError, IndexError, ImportError) as error:
+        print(f"avdec: {printable(str(error))}", file=sys.stderr)
+        return 1 if isinstance(error, AVDecError | OSError) else 2
