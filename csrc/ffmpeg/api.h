@@ -31,6 +31,7 @@ extern "C" {
   X(av_dict_set) \
   X(av_dict_set_int) \
   X(av_frame_alloc) \
+  X(av_frame_copy_props) \
   X(av_frame_free) \
   X(av_frame_get_side_data) \
   X(av_frame_move_ref) \
@@ -87,7 +88,9 @@ extern "C" {
   X(swr_free) \
   X(swresample_version) \
   /* libswscale */ \
+  X(sws_alloc_context) \
   X(sws_freeContext) \
+  X(sws_scale_frame) \
   X(swscale_version)
 // clang-format on
 

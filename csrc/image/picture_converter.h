@@ -1,0 +1,32 @@
+// A decoded frame to output pixels: colour conversion, crop, resize and orientation.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "ffmpeg/api.h"
+#include "image/picture_spec.h"
+
+namespace avdec {
+
+// For one thread at a time. Tables are built at the first frame and again when the frames change.
+class PictureConverter {
+ public:
+  explicit PictureConverter(const PictureSpec& spec);
+  PictureConverter(PictureConverter&&) noexcept;
+  PictureConverter& operator=(PictureConverter&&) noexcept;
+  ~PictureConverter();
+
+  const PictureSpec& spec() const { return spec_; }
+
+  // Writes spec.height * spec.width packed RGB pixels, at any alignment, and nothing beyond them.
+  void convert(const AVFrame& frame, uint8_t* rgb);
+
+ private:
+  class Route;
+
+  PictureSpec spec_;
+  std::unique_ptr<Route> route_;
+};
+
+}  // namespace avdec
