@@ -1,0 +1,50 @@
+"""Finds media files by their suffixes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator
+
+_VIDEO = """.264 .265 .3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf .m2t .m2ts
+.m2v .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m"""
+_AUDIO = ".aac .ac3 .aif .aiff .amr .caf .eac3 .flac .m4a .mka .mp2 .mp3 .oga .ogg .opus .wav .wma"
+
+VIDEO_SUFFIXES = frozenset(_VIDEO.split())
+MEDIA_SUFFIXES = VIDEO_SUFFIXES | frozenset(_AUDIO.split())
+
+
+def has_suffix(path: str, suffixes: Collection[str]) -> bool:
+    return os.path.splitext(path)[1].lower() in suffixes
+
+
+def find_files(folder: str, suffixes: Collection[str]) -> Iterator[str]:
+    """The paths under `folder` that have one of `suffixes`, in any case, sorted by name.
+
+    Links are followed, except into a folder that encloses them. A broken link is listed, so that
+    its reader reports it. A folder that cannot be read is an OSError.
+    """
+    return _walk(folder, suffixes, frozenset())
+
+
+def _walk(
+    folder: str, suffixes: Collection[str], ancestors: frozenset[tuple[int, int]]
+) -> Iterator[str]:
+    status = os.stat(folder)
+    identity = (status.st_dev, status.st_ino)
+    if identity in ancestors:
+        return
+    with os.scandir(folder) as listing:
+        children = sorted((child.name, _is_folder(child)) for child in listing)
+    for name, is_folder in children:
+        if is_folder:
+            yield from _walk(os.path.join(folder, name), suffixes, ancestors | {identity})
+        # macOS leaves a "._name" beside each file that it copies, holding only attributes.
+        elif has_suffix(name, suffixes) and not name.startswith("._"):
+            yield os.path.join(folder, name)
+
+
+def _is_folder(child: os.DirEntry[str]) -> bool:
+    try:
+        return child.is_dir()
+    except OSError:  # A link that leads to itself.
+        return False
