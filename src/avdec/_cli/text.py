@@ -1,4 +1,4 @@
-"""Makes text from files safe to show."""
+"""Text for the terminal: safe to show, and easy to read."""
 
 import unicodedata
 
@@ -11,3 +11,26 @@ def printable(text: str) -> str:
     return "".join(
         ascii(c)[1:-1] if unicodedata.category(c) in _UNSAFE_CATEGORIES else c for c in text
     )
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def readable_size(size_bytes: float) -> str:
+    """Such as "512 B" or "33.2 MB", in powers of 1000."""
+    units = ("B", "kB", "MB", "GB", "TB", "PB")
+    power = sum(size_bytes >= 999.95 * 1000**step for step in range(len(units) - 1))
+    return f"{size_bytes / 1000**power:.{min(power, 1)}f} {units[power]}"
+
+
+def readable_seconds(seconds: float) -> str:
+    """Such as "4.2 s" or "3 h 20 min"."""
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days} d {hours} h"
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min {rest} s"
