@@ -33,6 +33,7 @@ extern "C" {
   X(av_frame_alloc) \
   X(av_frame_copy_props) \
   X(av_frame_free) \
+  X(av_frame_get_buffer) \
   X(av_frame_get_side_data) \
   X(av_frame_move_ref) \
   X(av_frame_ref) \
@@ -90,6 +91,7 @@ extern "C" {
   /* libswscale */ \
   X(sws_alloc_context) \
   X(sws_freeContext) \
+  X(sws_getCoefficients) \
   X(sws_scale_frame) \
   X(swscale_version)
 // clang-format on

@@ -64,4 +64,5 @@ PYBIND11_MODULE(_native, module) {
   pybind11::register_local_exception_translator(&avdec::translate);
   avdec::bind_input(module);
   avdec::bind_container(module);
+  avdec::bind_image(module);
 }

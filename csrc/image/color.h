@@ -1,0 +1,53 @@
+// What the samples of a frame mean.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "ffmpeg/api.h"
+
+namespace avdec {
+
+// Everything about a frame that its conversion depends on, apart from the samples.
+struct FrameFormat {
+  int width = 0;
+  int height = 0;
+  AVPixelFormat pixel_format = AV_PIX_FMT_NONE;
+  AVColorSpace matrix = AVCOL_SPC_UNSPECIFIED;  // stays so for gray and RGB
+  bool full_range = false;
+  AVChromaLocation chroma_location = AVCHROMA_LOC_UNSPECIFIED;
+  AVColorTransferCharacteristic transfer = AVCOL_TRC_UNSPECIFIED;
+  AVColorPrimaries primaries = AVCOL_PRI_UNSPECIFIED;
+  bool interlaced = false;
+
+  bool operator==(const FrameFormat&) const = default;
+};
+
+// Reads the tags as swscale does. Throws for a matrix that it cannot convert.
+FrameFormat format_of(const AVFrame& frame);
+
+// Y, U and V, or gray alone, each in a plane of its own. Alpha is ignored.
+struct PlanarLayout {
+  int depth = 8;
+  int chroma_shift_x = 0;
+  int chroma_shift_y = 0;
+  bool gray = false;
+};
+
+// Nothing for the formats that the kernels cannot read.
+std::optional<PlanarLayout> planar_layout(AVPixelFormat pixel_format);
+
+// The factors have kMatrixBits fraction bits, and apply to Y - black, U - 128 and V - 128.
+constexpr int kMatrixBits = 13;
+struct YuvMatrix {
+  int16_t black;
+  int16_t y;
+  int16_t v_to_red;
+  int16_t u_to_green;
+  int16_t v_to_green;
+  int16_t u_to_blue;
+};
+
+YuvMatrix yuv_matrix(const FrameFormat& format);
+
+}  // namespace avdec

@@ -1,0 +1,128 @@
+#include "image/filter.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <span>
+
+#include "image/buffer.h"
+
+namespace avdec {
+namespace {
+
+double weight_at(double distance, Interpolation interpolation) {
+  const double x = std::abs(distance);
+  if (interpolation == Interpolation::kBilinear) return std::max(1 - x, 0.0);
+  // Keys' cubic with a = -0.5.
+  if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
+  return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
+}
+
+// Rounds the running sum, not each weight, so that the errors of many small weights cancel.
+void quantize(std::span<const double> weights, std::vector<int16_t>& result) {
+  const double scale = (1 << kWeightBits) / std::accumulate(weights.begin(), weights.end(), 0.0);
+  double sum = 0;
+  long rounded_sum = 0;
+  result.clear();
+  for (const double weight : weights) {
+    sum += weight * scale;
+    const auto next = static_cast<long>(sum + (sum < 0 ? -0.5 : 0.5));
+    result.push_back(static_cast<int16_t>(next - rounded_sum));
+    rounded_sum = next;
+  }
+}
+
+Filter blank_filter(int begin, int length, size_t outputs, int most_taps) {
+  const int stride = round_up(most_taps, 2);
+  return {begin,
+          length,
+          stride,
+          std::vector<int>(outputs),
+          std::vector<int>(outputs),
+          std::vector<int16_t>(outputs * stride)};
+}
+
+std::span<const int16_t> weights_of(const Filter& filter, size_t output) {
+  return std::span(filter.weights).subspan(output * filter.stride, filter.taps[output]);
+}
+
+// Leaves out the taps at either end that have no weight.
+void set_output(Filter& filter, size_t output, int first, std::span<const int16_t> weights) {
+  for (; weights.front() == 0; ++first) weights = weights.subspan(1);
+  while (weights.back() == 0) weights = weights.first(weights.size() - 1);
+  filter.first[output] = first;
+  filter.taps[output] = static_cast<int>(weights.size());
+  std::ranges::copy(weights, &filter.weights[output * filter.stride]);
+}
+
+}  // namespace
+
+Filter make_filter(const Axis& axis, Interpolation interpolation) {
+  const double scale = static_cast<double>(axis.length) / axis.outputs;
+  const double stretch = std::max(scale, 1.0), step = 1 / stretch;
+  const double support = (interpolation == Interpolation::kBicubic ? 2 : 1) * stretch;
+  const int most_taps = static_cast<int>(std::min<double>(2 * support + 2, axis.length));
+  Filter filter = blank_filter(axis.begin, axis.length, axis.outputs, most_taps);
+  std::vector<double> exact;
+  std::vector<int16_t> weights;
+  for (int output = 0; output < axis.outputs; ++output) {
+    const double centre = (output + 0.5) * scale;
+    const int first = static_cast<int>(std::max(centre - support + 0.5, 0.0));
+    const int end = static_cast<int>(std::min<double>(centre + support + 0.5, axis.length));
+    exact.resize(end - first);
+    for (int i = first; i < end; ++i) {
+      exact[i - first] = weight_at((i + 0.5 - centre) * step, interpolation);
+    }
+    quantize(exact, weights);
+    set_output(filter, axis.reversed ? axis.outputs - 1 - output : output, first, weights);
+  }
+  return filter;
+}
+
+Filter subsample(const Filter& pixels, Subsampling subsampling, int samples) {
+  // The last row of a field may lack chroma of its own where the height is no multiple of 4.
+  const auto sample_of = [&](int pixel) {
+    const int sample = subsampling.sample_of(pixel);
+    return sample < samples ? sample : std::max(sample - 2, 0);
+  };
+  // Fields alternate, so either of the first two pixels may have the lowest sample, and so on.
+  const auto samples_of = [&](int first, int count) {
+    const int last = first + count - 1, inward = count > 1;
+    return std::minmax(
+        {sample_of(first), sample_of(first + inward), sample_of(last - inward), sample_of(last)});
+  };
+  const auto [begin, last] = samples_of(pixels.begin, pixels.length);
+  const int most_taps = (pixels.stride >> subsampling.shift) + 6;
+  Filter filter = blank_filter(begin, last + 1 - begin, pixels.first.size(), most_taps);
+  std::vector<int16_t> weights;
+  for (size_t output = 0; output < pixels.first.size(); ++output) {
+    int pixel = pixels.begin + pixels.first[output];
+    const auto [low, high] = samples_of(pixel, pixels.taps[output]);
+    weights.assign(high + 1 - low, 0);
+    for (const int16_t weight : weights_of(pixels, output)) {
+      weights[sample_of(pixel++) - low] += weight;
+    }
+    set_output(filter, output, low - begin, weights);
+  }
+  return filter;
+}
+
+Filter align_pairs(const Filter& filter, int output_multiple) {
+  const int outputs = static_cast<int>(filter.first.size());
+  int most_taps = 0;
+  for (int output = 0; output < outputs; ++output) {
+    most_taps = std::max(most_taps, filter.first[output] % 2 + filter.taps[output]);
+  }
+  Filter aligned =
+      blank_filter(filter.begin, filter.length, round_up(outputs, output_multiple), most_taps);
+  for (int output = 0; output < outputs; ++output) {
+    const int lead = filter.first[output] % 2;
+    aligned.first[output] = filter.first[output] - lead;
+    aligned.taps[output] = filter.taps[output] + lead;
+    std::ranges::copy(weights_of(filter, output),
+                      &aligned.weights[static_cast<size_t>(output) * aligned.stride + lead]);
+  }
+  return aligned;
+}
+
+}  // namespace avdec

@@ -1,0 +1,69 @@
+// The inner loops of conversion and resizing. Every set of kernels gives the same bytes.
+//
+// A picture is resized in strips of kStripRows output rows. Rows are filtered first. The strip is
+// then transposed, which makes the filter across columns a sum of whole vectors as well, whatever
+// the scale. Colour is converted last, for output pixels only.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "image/color.h"
+#include "image/filter.h"
+#include "image/tone_map.h"
+
+namespace avdec {
+
+constexpr int kStripRows = 16;
+
+// A filtered sample, in 8-bit levels with kLevelBits fraction bits and room for overshoot.
+using Level = int16_t;
+constexpr int kLevelBits = 6;
+
+// The fraction bits of a level times a factor of a YuvMatrix, less the 15 that 16-bit lanes drop.
+constexpr int kProductBits = kLevelBits + kMatrixBits - 15;
+
+// The widths of strips are multiples of this.
+constexpr int kColumnMultiple = 16;
+
+struct Kernels {
+  const char* name;
+
+  // One row of `width` pixels, of which two share each chroma sample, to packed RGB.
+  void (*convert_row)(uint8_t* rgb, const uint8_t* y, const uint8_t* u, const uint8_t* v, int width,
+                      const YuvMatrix& matrix);
+
+  // The weighted sum of 2 * `pairs` rows. Samples of more than 8 bits take two bytes.
+  void (*filter_rows)(Level* sum, const uint8_t* const* rows, const int16_t* weights, int pairs,
+                      int samples, int depth);
+
+  // From strip[row][column][channel] to columns[channel][column / 2][row][column % 2], for 1 or 3
+  // channels. The strip's rows are `width` * `channels` apart.
+  void (*transpose_strip)(Level* columns, ptrdiff_t channel_stride, const Level* strip, int width,
+                          int channels);
+
+  // From one channel of `columns` to plane[output][row], with a filter from align_pairs().
+  void (*filter_columns)(Level* plane, const Level* columns, const Filter& filter);
+
+  // Three consecutive planes of `count` levels to pixels of four bytes: R, G, B and a spare.
+  void (*merge_rgb)(uint32_t* pixels, const Level* planes, size_t count);
+  void (*merge_yuv)(uint32_t* pixels, const Level* planes, size_t count, const YuvMatrix& matrix);
+  void (*merge_hdr)(uint32_t* pixels, const Level* planes, size_t count, const ToneMap& tone_map);
+
+  // From columns[column][row] to rows[row][column].
+  void (*transpose_pixels)(uint32_t* rows, const uint32_t* columns, int width);
+
+  // Drops the spare bytes. Reads whole multiples of kColumnMultiple pixels, but writes only
+  // `width`.
+  void (*pack_pixels)(uint8_t* rgb, ptrdiff_t rgb_stride, const uint32_t* pixels,
+                      ptrdiff_t pixel_stride, int width, int height);
+};
+
+// Plain C++: the definition of each result.
+extern const Kernels kPortableKernels;
+
+// The sets that this processor can run, fastest first. The last is the portable one.
+std::vector<const Kernels*> usable_kernels();
+
+}  // namespace avdec

@@ -1,0 +1,163 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "image/kernels.h"
+
+namespace avdec {
+namespace {
+
+uint8_t to_byte(int value) {
+  return static_cast<uint8_t>(std::clamp(value, 0, 255));
+}
+
+int shift_rounded(int value, int bits) {
+  return (value + (1 << (bits - 1))) >> bits;
+}
+
+Level to_level(int sum, int bits) {
+  return static_cast<Level>(std::clamp(shift_rounded(sum, bits), INT16_MIN, INT16_MAX));
+}
+
+void set_pixel(uint32_t* pixel, int red, int green, int blue) {
+  const uint8_t bytes[4] = {to_byte(red), to_byte(green), to_byte(blue), 0};
+  std::memcpy(pixel, bytes, sizeof bytes);
+}
+
+// Each product is rounded down on its own, as in swscale's x86 code.
+void convert_row(uint8_t* rgb, const uint8_t* y, const uint8_t* u, const uint8_t* v, int width,
+                 const YuvMatrix& matrix) {
+  const auto times = [](int value, int factor) { return (value * factor) >> kMatrixBits; };
+  for (int x = 0; x < width; ++x) {
+    const int luma = times(y[x] - matrix.black, matrix.y);
+    const int cb = u[x / 2] - 128, cr = v[x / 2] - 128;
+    *rgb++ = to_byte(luma + times(cr, matrix.v_to_red));
+    *rgb++ = to_byte(luma + times(cb, matrix.u_to_green) + times(cr, matrix.v_to_green));
+    *rgb++ = to_byte(luma + times(cb, matrix.u_to_blue));
+  }
+}
+
+template <typename Sample>
+void sum_rows(Level* sum, const uint8_t* const* rows, const int16_t* weights, int pairs,
+              int samples, int depth) {
+  constexpr int kBlock = 256;  // long enough for the compiler to vectorise, short enough for L1
+  for (int start = 0; start < samples; start += kBlock) {
+    const int count = std::min(kBlock, samples - start);
+    int sums[kBlock];
+    std::fill_n(sums, count, 0);
+    for (int tap = 0; tap < 2 * pairs; ++tap) {
+      const uint8_t* row = rows[tap] + start * sizeof(Sample);
+      for (int x = 0; x < count; ++x) {
+        Sample sample;
+        std::memcpy(&sample, row + x * sizeof sample, sizeof sample);
+        sums[x] += sample * weights[tap];
+      }
+    }
+    for (int x = 0; x < count; ++x) {
+      sum[start + x] = to_level(sums[x], kWeightBits + depth - 8 - kLevelBits);
+    }
+  }
+}
+
+void filter_rows(Level* sum, const uint8_t* const* rows, const int16_t* weights, int pairs,
+                 int samples, int depth) {
+  (depth == 8 ? sum_rows<uint8_t> : sum_rows<int16_t>)(sum, rows, weights, pairs, samples, depth);
+}
+
+void transpose_strip(Level* columns, ptrdiff_t channel_stride, const Level* strip, int width,
+                     int channels) {
+  for (int channel = 0; channel < channels; ++channel) {
+    Level* pair = columns + channel * channel_stride;
+    for (int x = 0; x < width; x += 2) {
+      for (ptrdiff_t row = 0; row < kStripRows; ++row) {
+        const Level* source = strip + (row * width + x) * channels + channel;
+        *pair++ = source[0];
+        *pair++ = source[channels];
+      }
+    }
+  }
+}
+
+void filter_columns(Level* plane, const Level* columns, const Filter& filter) {
+  const int16_t* weights = filter.weights.data();
+  for (const ptrdiff_t first : filter.first) {
+    int sums[kStripRows] = {};
+    const Level* pair = columns + first * kStripRows;
+    for (int tap = 0; tap < filter.stride; tap += 2, weights += 2, pair += 2 * kStripRows) {
+      for (int row = 0; row < kStripRows; ++row) {
+        sums[row] += pair[2 * row] * weights[0] + pair[2 * row + 1] * weights[1];
+      }
+    }
+    for (const int sum : sums) *plane++ = to_level(sum, kWeightBits);
+  }
+}
+
+void merge_rgb(uint32_t* pixels, const Level* planes, size_t count) {
+  for (size_t i = 0; i < count; ++i) {
+    const auto channel = [&](int plane) {
+      return shift_rounded(planes[plane * count + i], kLevelBits);
+    };
+    set_pixel(pixels + i, channel(0), channel(1), channel(2));
+  }
+}
+
+void merge_yuv(uint32_t* pixels, const Level* planes, size_t count, const YuvMatrix& matrix) {
+  const auto times = [](int value, int factor) { return shift_rounded(value * factor, 15); };
+  for (size_t i = 0; i < count; ++i) {
+    const auto centred = [&](int plane, int zero) {
+      return std::max(planes[plane * count + i] - (zero << kLevelBits), INT16_MIN);
+    };
+    const int luma = times(centred(0, matrix.black), matrix.y);
+    const int cb = centred(1, 128), cr = centred(2, 128);
+    const auto channel = [&](int chroma) { return shift_rounded(luma + chroma, kProductBits); };
+    set_pixel(pixels + i, channel(times(cr, matrix.v_to_red)),
+              channel(times(cb, matrix.u_to_green) + times(cr, matrix.v_to_green)),
+              channel(times(cb, matrix.u_to_blue)));
+  }
+}
+
+// Fused explicitly, or the result would depend on what the compiler chooses to fuse.
+float dot(const float* factors, const float (&values)[3], float offset = 0) {
+  for (int i = 0; i < 3; ++i) offset = std::fma(factors[i], values[i], offset);
+  return offset;
+}
+
+void merge_hdr(uint32_t* pixels, const Level* planes, size_t count, const ToneMap& map) {
+  for (size_t i = 0; i < count; ++i) {
+    float yuv[3], wide[3], rgb[3];
+    for (int c = 0; c < 3; ++c) yuv[c] = planes[c * count + i];
+    for (int c = 0; c < 3; ++c) {
+      const int step = static_cast<int>(dot(map.to_signal[c], yuv, map.to_signal[c][3]));
+      wide[c] = map.light[std::clamp(step, 0, ToneMap::kSignalSteps)];
+    }
+    for (int c = 0; c < 3; ++c) rgb[c] = dot(map.to_bt709[c], wide);
+    // A colour too bright for SDR is dimmed as a whole: clipping one channel would change its hue.
+    const float headroom = 1 / std::max({rgb[0], rgb[1], rgb[2], ToneMap::kLeastLight});
+    const float gain = std::min(map.gain[ToneMap::index_of(dot(map.to_luminance, rgb))], headroom);
+    const auto code = [&](int c) { return map.code[ToneMap::index_of(rgb[c] * gain)]; };
+    set_pixel(pixels + i, code(0), code(1), code(2));
+  }
+}
+
+void transpose_pixels(uint32_t* rows, const uint32_t* columns, int width) {
+  for (int x = 0; x < width; ++x) {
+    for (ptrdiff_t row = 0; row < kStripRows; ++row) rows[row * width + x] = *columns++;
+  }
+}
+
+void pack_pixels(uint8_t* rgb, ptrdiff_t rgb_stride, const uint32_t* pixels, ptrdiff_t pixel_stride,
+                 int width, int height) {
+  for (int y = 0; y < height; ++y) {
+    for (ptrdiff_t x = 0; x < width; ++x) {
+      std::memcpy(rgb + y * rgb_stride + 3 * x, pixels + y * pixel_stride + x, 3);
+    }
+  }
+}
+
+}  // namespace
+
+const Kernels kPortableKernels = {"portable",       convert_row, filter_rows, transpose_strip,
+                                  filter_columns,   merge_rgb,   merge_yuv,   merge_hdr,
+                                  transpose_pixels, pack_pixels};
+
+}  // namespace avdec

@@ -1,0 +1,119 @@
+#include "image/resizer.h"
+
+#include <algorithm>
+
+#include "image/orientation.h"
+
+namespace avdec {
+
+Resizer::Resizer(const PictureSpec& spec, const Kernels& kernels, int channels)
+    : kernels_(kernels),
+      transpose_(spec.orientation.transpose),
+      width_(transpose_ ? spec.height : spec.width),
+      height_(transpose_ ? spec.width : spec.height),
+      padded_width_(round_up(width_, kColumnMultiple)),
+      channels_(channels) {
+  const Rectangle crop = stored_crop(spec);
+  const Orientation& turn = spec.orientation;
+  // A flip costs nothing: the filter lists its outputs backwards.
+  const Axis down{crop.y, crop.height, height_, transpose_ ? turn.flip_x : turn.flip_y};
+  const Axis across{crop.x, crop.width, width_, transpose_ ? turn.flip_y : turn.flip_x};
+  filters_.push_back(
+      {make_filter(down, spec.interpolation), make_filter(across, spec.interpolation)});
+}
+
+Resizer::Resizer(const PictureSpec& spec, const Kernels& kernels) : Resizer(spec, kernels, 3) {
+  allocate();
+}
+
+Resizer::Resizer(const PictureSpec& spec, const Kernels& kernels, const FrameFormat& format)
+    : Resizer(spec, kernels, 1) {
+  layout_ = planar_layout(format.pixel_format).value();
+  matrix_ = yuv_matrix(format);
+  if (spec.tonemap && is_hdr(format)) tone_map_.emplace(format, layout_.depth);
+  if (!layout_.gray) {
+    const int shift_x = layout_.chroma_shift_x, shift_y = layout_.chroma_shift_y;
+    const PlaneFilters& luma = filters_.front();
+    filters_.push_back({
+        subsample(luma.rows, {shift_y, format.interlaced}, AV_CEIL_RSHIFT(format.height, shift_y)),
+        subsample(luma.columns, {shift_x, false}, AV_CEIL_RSHIFT(format.width, shift_x)),
+    });
+  }
+  allocate();
+}
+
+void Resizer::allocate() {
+  size_t strip_width = 0, overhang = 0, window = 0;
+  for (PlaneFilters& filters : filters_) {
+    filters.columns = align_pairs(filters.columns, kColumnMultiple);
+    strip_width = std::max<size_t>(strip_width, round_up(filters.columns.length, kColumnMultiple));
+    overhang = std::max<size_t>(overhang, filters.columns.stride);
+    window = std::max<size_t>(window, filters.rows.stride);
+  }
+  const size_t count = static_cast<size_t>(padded_width_) * kStripRows;
+  window_.resize(window);
+  strip_.resize(strip_width * channels_ * kStripRows);
+  columns_.resize((strip_width + overhang) * channels_ * kStripRows);
+  planes_.resize(3 * count);
+  pixels_.resize(count);
+  if (!transpose_) pixel_rows_.resize(count);
+}
+
+void Resizer::resize(const RowSource& rows, uint8_t* rgb) {
+  for (int top = 0; top < height_; top += kStripRows) {
+    filter_strip(0, rows, top);
+    kernels_.merge_rgb(pixels_.data(), planes_.data(), pixels_.size());
+    write_strip(rgb, top);
+  }
+}
+
+void Resizer::resize(const AVFrame& frame, uint8_t* rgb) {
+  const int sample_bytes = layout_.depth > 8 ? 2 : 1;
+  for (int top = 0; top < height_; top += kStripRows) {
+    for (int plane = 0; plane < (layout_.gray ? 1 : 3); ++plane) {
+      const uint8_t* left = frame.data[plane] + filters_[plane > 0].columns.begin * sample_bytes;
+      const ptrdiff_t stride = frame.linesize[plane];
+      filter_strip(plane, [=](int row) { return left + row * stride; }, top);
+    }
+    if (tone_map_) {
+      kernels_.merge_hdr(pixels_.data(), planes_.data(), pixels_.size(), *tone_map_);
+    } else {
+      kernels_.merge_yuv(pixels_.data(), planes_.data(), pixels_.size(), matrix_);
+    }
+    write_strip(rgb, top);
+  }
+}
+
+void Resizer::filter_strip(int plane, const RowSource& rows, int top) {
+  const auto& [down, across] = filters_[plane > 0];
+  const int strip_width = round_up(across.length, kColumnMultiple);
+  // In the last strip the rows past the end keep stale values, which never reach the output.
+  for (ptrdiff_t y = top; y < std::min(top + kStripRows, height_); ++y) {
+    const int taps = down.taps[y];
+    for (int tap = 0; tap < taps; ++tap) window_[tap] = rows(down.begin + down.first[y] + tap);
+    if (taps % 2) window_[taps] = window_[0];  // completes the last pair, and has no weight
+    kernels_.filter_rows(&strip_[(y - top) * strip_width * channels_], window_.data(),
+                         &down.weights[y * down.stride], (taps + 1) / 2, across.length * channels_,
+                         layout_.depth);
+  }
+  const ptrdiff_t channel_stride = std::ssize(columns_) / channels_;
+  kernels_.transpose_strip(columns_.data(), channel_stride, strip_.data(), strip_width, channels_);
+  for (int channel = 0; channel < channels_; ++channel) {
+    kernels_.filter_columns(&planes_[(plane + channel) * pixels_.size()],
+                            &columns_[channel * channel_stride], across);
+  }
+}
+
+void Resizer::write_strip(uint8_t* rgb, int top) {
+  const int rows = std::min(kStripRows, height_ - top);
+  if (transpose_) {
+    kernels_.pack_pixels(rgb + ptrdiff_t{3} * top, ptrdiff_t{3} * height_, pixels_.data(),
+                         kStripRows, rows, width_);
+    return;
+  }
+  const ptrdiff_t stride = ptrdiff_t{3} * width_;
+  kernels_.transpose_pixels(pixel_rows_.data(), pixels_.data(), padded_width_);
+  kernels_.pack_pixels(rgb + top * stride, stride, pixel_rows_.data(), padded_width_, width_, rows);
+}
+
+}  // namespace avdec

@@ -1,0 +1,63 @@
+// Crops, resizes and turns a picture, one strip of output rows at a time.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "image/buffer.h"
+#include "image/kernels.h"
+#include "image/picture_spec.h"
+
+namespace avdec {
+
+// The start of a row. It has to stay valid until Resizer::window_rows() more have been asked for.
+using RowSource = std::function<const uint8_t*(int row)>;
+
+class Resizer {
+ public:
+  // For packed RGB.
+  Resizer(const PictureSpec& spec, const Kernels& kernels);
+  // For frames with a planar layout.
+  Resizer(const PictureSpec& spec, const Kernels& kernels, const FrameFormat& format);
+
+  // How many consecutive rows one output row can depend on.
+  int window_rows() const { return filters_.front().rows.stride; }
+
+  // The rows start at the crop's left edge.
+  void resize(const RowSource& rows, uint8_t* rgb);
+  void resize(const AVFrame& frame, uint8_t* rgb);
+
+ private:
+  struct PlaneFilters {
+    Filter rows;
+    Filter columns;
+  };
+
+  Resizer(const PictureSpec& spec, const Kernels& kernels, int channels);
+
+  void allocate();
+  // Fills `channels_` planes of `planes_`, from `plane` on.
+  void filter_strip(int plane, const RowSource& rows, int top);
+  void write_strip(uint8_t* rgb, int top);
+
+  const Kernels& kernels_;
+  bool transpose_;
+  int width_;  // of the output, before it is transposed
+  int height_;
+  int padded_width_;
+  int channels_;  // in each plane of the source
+  PlanarLayout layout_;
+  YuvMatrix matrix_{};
+  std::optional<ToneMap> tone_map_;
+  std::vector<PlaneFilters> filters_;  // for the first plane, then for chroma
+
+  std::vector<const uint8_t*> window_;
+  Buffer<Level> strip_;
+  Buffer<Level> columns_;
+  Buffer<Level> planes_;
+  Buffer<uint32_t> pixels_;
+  Buffer<uint32_t> pixel_rows_;
+};
+
+}  // namespace avdec

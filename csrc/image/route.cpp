@@ -1,0 +1,185 @@
+#include "image/route.h"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <vector>
+
+#include "image/orientation.h"
+#include "image/resizer.h"
+#include "image/row_converter.h"
+#include "image/swscaler.h"
+
+namespace avdec {
+namespace {
+
+bool resizes(const PictureSpec& spec) {
+  return spec.width != spec.crop.width || spec.height != spec.crop.height;
+}
+
+bool only_crops(const PictureSpec& spec) {
+  return !resizes(spec) && spec.orientation == Orientation{};
+}
+
+bool has_stored_size(const FrameFormat& format, const PictureSpec& spec) {
+  return format.width == spec.stored_width && format.height == spec.stored_height;
+}
+
+// Resizes the planes, and converts only the output's pixels.
+class PlanarRoute : public Route {
+ public:
+  PlanarRoute(const PictureSpec& spec, const FrameFormat& format, const Kernels& kernels)
+      : resizer_(spec, kernels, format) {}
+
+  void convert(const AVFrame& frame, uint8_t* rgb) override { resizer_.resize(frame, rgb); }
+
+ private:
+  Resizer resizer_;
+};
+
+// Converts rows as they are needed: into the output, or into a ring that stays in the cache.
+class RowRoute : public Route {
+ public:
+  RowRoute(const PictureSpec& spec, const RowConverter& converter, const Kernels& kernels)
+      : converter_(converter), crop_(stored_crop(spec)) {
+    if (only_crops(spec)) return;
+    resizer_.emplace(spec, kernels);
+    ring_stride_ = round_up(3 * crop_.width, kCacheLineBytes);
+    ring_rows_.resize(resizer_->window_rows());
+    ring_.resize(ring_rows_.size() * ring_stride_);
+  }
+
+  void convert(const AVFrame& frame, uint8_t* rgb) override {
+    if (resizer_) {
+      std::ranges::fill(ring_rows_, -1);
+      return resizer_->resize([&](int row) { return row_in_ring(frame, row); }, rgb);
+    }
+    for (int y = 0; y < crop_.height; ++y) {
+      converter_.convert(frame, crop_.x, crop_.y + y, crop_.width,
+                         rgb + ptrdiff_t{3} * crop_.width * y);
+    }
+  }
+
+ private:
+  const uint8_t* row_in_ring(const AVFrame& frame, int row) {
+    const int slot = row % static_cast<int>(ring_rows_.size());
+    uint8_t* rgb = &ring_[slot * ring_stride_];
+    if (ring_rows_[slot] != row) converter_.convert(frame, crop_.x, row, crop_.width, rgb);
+    ring_rows_[slot] = row;
+    return rgb;
+  }
+
+  RowConverter converter_;
+  Rectangle crop_;
+  std::optional<Resizer> resizer_;
+  Buffer<uint8_t> ring_;
+  size_t ring_stride_ = 0;
+  std::vector<int> ring_rows_;  // which row each slot holds
+};
+
+// Has swscale convert the whole frame, which it can for any format.
+class SwscaleRoute : public Route {
+ public:
+  SwscaleRoute(const PictureSpec& spec, const FrameFormat& format, const Kernels& kernels)
+      : swscaler_(format, as_rgb(format, spec.stored_width, spec.stored_height)),
+        crop_(stored_crop(spec)),
+        is_whole_(crop_ == Rectangle{0, 0, spec.stored_width, spec.stored_height}) {
+    if (!only_crops(spec)) resizer_.emplace(spec, kernels);
+  }
+
+  void convert(const AVFrame& frame, uint8_t* rgb) override {
+    if (!resizer_ && is_whole_ && swscaler_.can_write_to(rgb)) return swscaler_.convert(frame, rgb);
+    const AVFrame& whole = swscaler_.convert(frame);
+    const auto rows = [&](ptrdiff_t row) {
+      return whole.data[0] + row * whole.linesize[0] + ptrdiff_t{3} * crop_.x;
+    };
+    if (resizer_) return resizer_->resize(rows, rgb);
+    const size_t row_bytes = size_t{3} * crop_.width;
+    for (int y = 0; y < crop_.height; ++y)
+      std::memcpy(rgb + y * row_bytes, rows(crop_.y + y), row_bytes);
+  }
+
+ private:
+  Swscaler swscaler_;
+  Rectangle crop_;
+  bool is_whole_;
+  std::optional<Resizer> resizer_;
+};
+
+// Tone-maps all of the crop, and then resizes that.
+class PreciseToneMapRoute : public Route {
+ public:
+  PreciseToneMapRoute(const PictureSpec& spec, const FrameFormat& format, const Kernels& kernels)
+      : crop_(stored_crop(spec)),
+        mapper_(crop_alone(spec), kernels, format),
+        resizer_(spec, kernels),
+        mapped_(size_t{3} * crop_.width * crop_.height) {}
+
+  void convert(const AVFrame& frame, uint8_t* rgb) override {
+    mapper_.resize(frame, mapped_.data());
+    resizer_.resize([&](int row) { return &mapped_[size_t{3} * crop_.width * (row - crop_.y)]; },
+                    rgb);
+  }
+
+ private:
+  static PictureSpec crop_alone(PictureSpec spec) {
+    spec.crop = stored_crop(spec);
+    spec.orientation = {};
+    spec.width = spec.crop.width;
+    spec.height = spec.crop.height;
+    return spec;
+  }
+
+  Rectangle crop_;
+  Resizer mapper_;
+  Resizer resizer_;
+  Buffer<uint8_t> mapped_;
+};
+
+// Has swscale make planes of the stored size for another route, without losing HDR's depth.
+class ReformatRoute : public Route {
+ public:
+  ReformatRoute(const FrameFormat& source, const FrameFormat& target, std::unique_ptr<Route> next)
+      : swscaler_(source, target), next_(std::move(next)) {}
+
+  void convert(const AVFrame& frame, uint8_t* rgb) override {
+    next_->convert(swscaler_.convert(frame), rgb);
+  }
+
+ private:
+  Swscaler swscaler_;
+  std::unique_ptr<Route> next_;
+};
+
+FrameFormat as_deep_planes(FrameFormat format, const PictureSpec& spec) {
+  format.width = spec.stored_width;
+  format.height = spec.stored_height;
+  format.pixel_format = AV_PIX_FMT_YUV444P14;
+  if (format.matrix == AVCOL_SPC_UNSPECIFIED) format.matrix = AVCOL_SPC_BT2020_NCL;
+  return format;
+}
+
+}  // namespace
+
+std::unique_ptr<Route> choose_route(const PictureSpec& spec, const FrameFormat& format,
+                                    const Kernels& kernels) {
+  const bool has_planes = has_stored_size(format, spec) && planar_layout(format.pixel_format);
+  if (spec.tonemap && is_hdr(format)) {
+    if (!has_planes) {
+      const FrameFormat planes = as_deep_planes(format, spec);
+      return std::make_unique<ReformatRoute>(format, planes, choose_route(spec, planes, kernels));
+    }
+    if (spec.precise && resizes(spec))
+      return std::make_unique<PreciseToneMapRoute>(spec, format, kernels);
+    return std::make_unique<PlanarRoute>(spec, format, kernels);
+  }
+  if (has_planes) {
+    if (resizes(spec) && !spec.precise) return std::make_unique<PlanarRoute>(spec, format, kernels);
+    if (const auto converter = RowConverter::matching_swscale(format, kernels)) {
+      return std::make_unique<RowRoute>(spec, *converter, kernels);
+    }
+  }
+  return std::make_unique<SwscaleRoute>(spec, format, kernels);
+}
+
+}  // namespace avdec

@@ -1,0 +1,22 @@
+// The ways from frames of one format to the output, and the choice between them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "image/color.h"
+#include "image/kernels.h"
+#include "image/picture_spec.h"
+
+namespace avdec {
+
+class Route {
+ public:
+  virtual ~Route() = default;
+  virtual void convert(const AVFrame& frame, uint8_t* rgb) = 0;
+};
+
+std::unique_ptr<Route> choose_route(const PictureSpec& spec, const FrameFormat& format,
+                                    const Kernels& kernels);
+
+}  // namespace avdec

@@ -1,0 +1,162 @@
+// The kernels that convert colour. No include guard: simd_kernels.cpp reads it per target.
+HWY_BEFORE_NAMESPACE();
+namespace avdec::HWY_NAMESPACE {
+namespace {
+
+struct MatrixVectors {
+  HWY_INLINE explicit MatrixVectors(const YuvMatrix& matrix)
+      : black(hn::Set(kI16, matrix.black)),
+        y(hn::Set(kI16, matrix.y)),
+        v_to_red(hn::Set(kI16, matrix.v_to_red)),
+        u_to_green(hn::Set(kI16, matrix.u_to_green)),
+        v_to_green(hn::Set(kI16, matrix.v_to_green)),
+        u_to_blue(hn::Set(kI16, matrix.u_to_blue)) {}
+
+  I16 black, y, v_to_red, u_to_green, v_to_green, u_to_blue;
+};
+
+// Converts as many pixels as a vector has bytes.
+HWY_INLINE void convert_vector(uint8_t* rgb, const uint8_t* y, const uint8_t* u, const uint8_t* v,
+                               const MatrixVectors& matrix) {
+  // Shifted so that the high half of a product is in whole levels.
+  const auto centred = [](I16 samples, I16 zero) HWY_ATTR {
+    return hn::ShiftLeft<16 - kMatrixBits>(hn::Sub(samples, zero));
+  };
+  const hn::Half<decltype(kU8)> half;
+  const I16 cb = centred(hn::PromoteTo(kI16, hn::LoadU(half, u)), hn::Set(kI16, 128));
+  const I16 cr = centred(hn::PromoteTo(kI16, hn::LoadU(half, v)), hn::Set(kI16, 128));
+  const U8 luma = hn::LoadU(kU8, y), zero = hn::Zero(kU8);
+  const I16 lower = hn::MulHigh(
+      centred(hn::BitCast(kI16, hn::InterleaveLower(kU8, luma, zero)), matrix.black), matrix.y);
+  const I16 upper = hn::MulHigh(
+      centred(hn::BitCast(kI16, hn::InterleaveUpper(kU8, luma, zero)), matrix.black), matrix.y);
+  const auto channel = [&](I16 chroma) HWY_ATTR {
+    return hn::ReorderDemote2To(kU8, hn::Add(lower, hn::InterleaveLower(kI16, chroma, chroma)),
+                                hn::Add(upper, hn::InterleaveUpper(kI16, chroma, chroma)));
+  };
+  hn::StoreInterleaved3(
+      channel(hn::MulHigh(cr, matrix.v_to_red)),
+      channel(hn::Add(hn::MulHigh(cb, matrix.u_to_green), hn::MulHigh(cr, matrix.v_to_green))),
+      channel(hn::MulHigh(cb, matrix.u_to_blue)), kU8, rgb);
+}
+
+void convert_row(uint8_t* rgb, const uint8_t* y, const uint8_t* u, const uint8_t* v, int width,
+                 const YuvMatrix& matrix) {
+  // The last vector overlaps the one before it, and has to start at a chroma sample.
+  const int done = width < kVectorBytes ? 0 : width & ~1;
+  const MatrixVectors vectors(matrix);
+  for (int next = 0; next < done; next += kVectorBytes) {
+    const ptrdiff_t x = std::min(next, done - kVectorBytes);
+    convert_vector(rgb + 3 * x, y + x, u + x / 2, v + x / 2, vectors);
+  }
+  if (done == width) return;
+  kPortableKernels.convert_row(rgb + ptrdiff_t{3} * done, y + done, u + done / 2, v + done / 2,
+                               width - done, matrix);
+}
+
+// The channels have kBits fraction bits.
+template <int kBits>
+HWY_INLINE void store_pixels(uint32_t* pixels, I16 red, I16 green, I16 blue) {
+  const auto to_byte = [](I16 channel) HWY_ATTR {
+    const I16 rounded = hn::MulFixedPoint15(channel, hn::Set(kI16, 1 << (15 - kBits)));
+    return hn::Clamp(rounded, hn::Zero(kI16), hn::Set(kI16, 255));
+  };
+  const I16 low = hn::Or(to_byte(red), hn::ShiftLeft<8>(to_byte(green))), high = to_byte(blue);
+  hn::Store(hn::BitCast(kU32, hn::InterleaveWholeLower(kI16, low, high)), kU32, pixels);
+  hn::Store(hn::BitCast(kU32, hn::InterleaveWholeUpper(kI16, low, high)), kU32,
+            pixels + kVectorPixels);
+}
+
+void merge_rgb(uint32_t* pixels, const Level* planes, size_t count) {
+  for (size_t i = 0; i < count; i += 2 * kVectorPixels) {
+    store_pixels<kLevelBits>(pixels + i, hn::Load(kI16, planes + i),
+                             hn::Load(kI16, planes + count + i),
+                             hn::Load(kI16, planes + 2 * count + i));
+  }
+}
+
+void merge_yuv(uint32_t* pixels, const Level* planes, size_t count, const YuvMatrix& factors) {
+  const MatrixVectors matrix(factors);
+  const I16 black = hn::ShiftLeft<kLevelBits>(matrix.black),
+            neutral = hn::Set(kI16, 128 << kLevelBits);
+  for (size_t i = 0; i < count; i += 2 * kVectorPixels) {
+    const I16 luma =
+        hn::MulFixedPoint15(hn::SaturatedSub(hn::Load(kI16, planes + i), black), matrix.y);
+    const I16 cb = hn::SaturatedSub(hn::Load(kI16, planes + count + i), neutral);
+    const I16 cr = hn::SaturatedSub(hn::Load(kI16, planes + 2 * count + i), neutral);
+    const I16 green = hn::Add(hn::MulFixedPoint15(cb, matrix.u_to_green),
+                              hn::MulFixedPoint15(cr, matrix.v_to_green));
+    store_pixels<kProductBits>(pixels + i, hn::Add(luma, hn::MulFixedPoint15(cr, matrix.v_to_red)),
+                               hn::Add(luma, green),
+                               hn::Add(luma, hn::MulFixedPoint15(cb, matrix.u_to_blue)));
+  }
+}
+
+HWY_INLINE F32 dot(const float* factors, const F32 (&values)[3], float offset = 0) {
+  F32 sum = hn::Set(kF32, offset);
+  for (int i = 0; i < 3; ++i) sum = hn::MulAdd(hn::Set(kF32, factors[i]), values[i], sum);
+  return sum;
+}
+
+// ToneMap::index_of(). As integers, positive floats keep their order and the others are negative.
+HWY_INLINE I32 index_of(F32 light) {
+  const I32 least = hn::Set(kI32, ToneMap::kLeastLightBits);
+  const I32 bits = hn::Clamp(hn::BitCast(kI32, light), least, hn::BitCast(kI32, hn::Set(kF32, 1)));
+  return hn::ShiftRight<ToneMap::kLightShift>(hn::Sub(bits, least));
+}
+
+void merge_hdr(uint32_t* pixels, const Level* planes, size_t count, const ToneMap& map) {
+  const hn::Rebind<Level, decltype(kI32)> levels;
+  for (size_t i = 0; i < count; i += kVectorPixels) {
+    F32 yuv[3], wide[3], rgb[3];
+    for (int c = 0; c < 3; ++c) {
+      yuv[c] = hn::ConvertTo(kF32, hn::PromoteTo(kI32, hn::Load(levels, planes + c * count + i)));
+    }
+    for (int c = 0; c < 3; ++c) {
+      const I32 step = hn::ConvertInRangeTo(kI32, dot(map.to_signal[c], yuv, map.to_signal[c][3]));
+      wide[c] =
+          hn::GatherIndex(kF32, map.light.data(),
+                          hn::Clamp(step, hn::Zero(kI32), hn::Set(kI32, ToneMap::kSignalSteps)));
+    }
+    for (int c = 0; c < 3; ++c) rgb[c] = dot(map.to_bt709[c], wide);
+    const F32 brightest =
+        hn::Max(hn::Max(rgb[0], rgb[1]), hn::Max(rgb[2], hn::Set(kF32, ToneMap::kLeastLight)));
+    const F32 gain =
+        hn::Min(hn::GatherIndex(kF32, map.gain.data(), index_of(dot(map.to_luminance, rgb))),
+                hn::Div(hn::Set(kF32, 1), brightest));
+    const auto code = [&](int c) HWY_ATTR {
+      return hn::GatherIndex(kI32, map.code.data(), index_of(hn::Mul(rgb[c], gain)));
+    };
+    const I32 pixel = hn::Or3(code(0), hn::ShiftLeft<8>(code(1)), hn::ShiftLeft<16>(code(2)));
+    hn::Store(hn::BitCast(kU32, pixel), kU32, pixels + i);
+  }
+}
+
+void pack_pixels(uint8_t* rgb, ptrdiff_t rgb_stride, const uint32_t* pixels, ptrdiff_t pixel_stride,
+                 int width, int height) {
+  // Each block of four pixels closes up first, and then the blocks do.
+  const U8 within =
+      hn::Dup128VecFromValues(kU8, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
+  int32_t lanes[kVectorPixels];
+  for (int i = 0; i < kVectorPixels; ++i) lanes[i] = (i + i / 3) % kVectorPixels;
+  const auto across = hn::SetTableIndices(kU32, lanes);
+  for (int y = 0; y < height; ++y) {
+    for (ptrdiff_t x = 0; x < width; x += kVectorPixels) {
+      const U8 spaced = hn::BitCast(kU8, hn::Load(kU32, pixels + y * pixel_stride + x));
+      const U8 packed = hn::BitCast(
+          kU8,
+          hn::TableLookupLanes(hn::BitCast(kU32, hn::TableLookupBytes(spaced, within)), across));
+      uint8_t* target = rgb + y * rgb_stride + 3 * x;
+      const ptrdiff_t room = 3 * (width - x);
+      if (room >= kVectorBytes) {
+        hn::StoreU(packed, kU8, target);  // the next store overwrites the last quarter
+      } else {
+        hn::StoreN(packed, kU8, target, std::min<ptrdiff_t>(room, 3 * kVectorPixels));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace avdec::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,76 @@
+// Compiles the kernels for each instruction set, and finds those that the processor has.
+//
+// Highway's own dispatch lives in its shared library, of which nothing is used here.
+#include "image/kernels.h"
+
+#if defined(__x86_64__) || (defined(__aarch64__) && defined(__AARCH64EL__))
+
+#define HWY_HEADER_ONLY
+#define HWY_DISABLE_PCLMUL_AES
+#define HWY_DISABLE_F16C
+#ifdef __x86_64__
+// Only AVX-512 with VNNI (Ice Lake, Zen 4): earlier processors slow their clock for it.
+#define HWY_COMPILE_ALL_ATTAINABLE
+#define HWY_DISABLED_TARGETS (~(HWY_AVX3_DL | HWY_AVX2 | HWY_SSE2))
+#define AVDEC_SIMD_TARGETS (HWY_AVX3_DL | HWY_AVX2)
+#else
+#define HWY_DISABLED_TARGETS (~HWY_NEON_WITHOUT_AES)
+#define AVDEC_SIMD_TARGETS HWY_NEON_WITHOUT_AES
+#endif
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "image/simd_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#if HWY_TARGET & AVDEC_SIMD_TARGETS
+#include "image/simd_vectors.h"  // first
+//
+#include "image/simd_color.h"
+#include "image/simd_resize.h"
+
+namespace avdec::HWY_NAMESPACE {
+
+const Kernels kKernels = {HWY_TARGET == HWY_AVX3_DL ? "avx512"
+                          : HWY_TARGET == HWY_AVX2  ? "avx2"
+                                                    : "neon",
+                          convert_row,
+                          filter_rows,
+                          transpose_strip,
+                          filter_columns,
+                          merge_rgb,
+                          merge_yuv,
+                          merge_hdr,
+                          transpose_pixels,
+                          pack_pixels};
+
+}  // namespace avdec::HWY_NAMESPACE
+#endif
+#endif
+
+#if !defined(AVDEC_SIMD_TARGETS) || HWY_ONCE
+namespace avdec {
+
+std::vector<const Kernels*> usable_kernels() {
+  std::vector<const Kernels*> usable;
+#if defined(__x86_64__)
+#define AVDEC_HAS(feature) __builtin_cpu_supports(feature)
+  const bool avx2 = AVDEC_HAS("avx2") && AVDEC_HAS("fma") && AVDEC_HAS("bmi") && AVDEC_HAS("bmi2");
+#if HWY_TARGETS & HWY_AVX3_DL
+  if (avx2 && AVDEC_HAS("avx512f") && AVDEC_HAS("avx512cd") && AVDEC_HAS("avx512vl") &&
+      AVDEC_HAS("avx512dq") && AVDEC_HAS("avx512bw") && AVDEC_HAS("avx512vbmi") &&
+      AVDEC_HAS("avx512vbmi2") && AVDEC_HAS("avx512vnni") && AVDEC_HAS("avx512bitalg") &&
+      AVDEC_HAS("avx512vpopcntdq") && AVDEC_HAS("gfni")) {
+    usable.push_back(&N_AVX3_DL::kKernels);
+  }
+#endif
+  if (avx2) usable.push_back(&N_AVX2::kKernels);
+#elif defined(AVDEC_SIMD_TARGETS)
+  usable.push_back(&N_NEON_WITHOUT_AES::kKernels);
+#endif
+  usable.push_back(&kPortableKernels);
+  return usable;
+}
+
+}  // namespace avdec
+#endif

@@ -1,0 +1,194 @@
+// The kernels that filter and transpose. No include guard: simd_kernels.cpp reads it per target.
+#include <cstring>
+
+HWY_BEFORE_NAMESPACE();
+namespace avdec::HWY_NAMESPACE {
+namespace {
+
+// Adds up products of neighbouring 16-bit lanes in 32-bit lanes.
+class PairSum {
+ public:
+  HWY_INLINE PairSum() : sum_(hn::Zero(kI32)), rest_(hn::Zero(kI32)) {}
+
+  HWY_INLINE void add(I16 pairs, I16 weights) {
+    sum_ = hn::ReorderWidenMulAccumulate(kI32, pairs, weights, sum_, rest_);
+  }
+
+  HWY_INLINE I32 shift_rounded(int bits) const {
+    const I32 total = hn::RearrangeToOddPlusEven(sum_, rest_);
+    return hn::ShiftRightSame(hn::Add(total, hn::Set(kI32, 1 << (bits - 1))), bits);
+  }
+
+ private:
+  I32 sum_, rest_;
+};
+
+HWY_INLINE I16 broadcast_pair(const int16_t* weights) {
+  int32_t pair;
+  std::memcpy(&pair, weights, sizeof pair);
+  return hn::BitCast(kI16, hn::Set(kI32, pair));
+}
+
+// Interleaving works within blocks of 16 bytes, and so does the demotion that undoes it.
+HWY_INLINE void sum_bytes(Level* sum, const uint8_t* const* rows, const int16_t* weights, int pairs,
+                          int x) {
+  PairSum first, second, third, fourth;
+  const U8 zero = hn::Zero(kU8);
+  for (int pair = 0; pair < pairs; ++pair) {
+    const I16 weight = broadcast_pair(weights + 2 * pair);
+    const U8 above = hn::LoadU(kU8, rows[2 * pair] + x),
+             below = hn::LoadU(kU8, rows[2 * pair + 1] + x);
+    const U8 lower = hn::InterleaveLower(kU8, above, below);
+    const U8 upper = hn::InterleaveUpper(kU8, above, below);
+    first.add(hn::BitCast(kI16, hn::InterleaveLower(kU8, lower, zero)), weight);
+    second.add(hn::BitCast(kI16, hn::InterleaveUpper(kU8, lower, zero)), weight);
+    third.add(hn::BitCast(kI16, hn::InterleaveLower(kU8, upper, zero)), weight);
+    fourth.add(hn::BitCast(kI16, hn::InterleaveUpper(kU8, upper, zero)), weight);
+  }
+  constexpr int kBits = kWeightBits - kLevelBits;
+  const hn::ScalableTag<uint64_t> quads;
+  const auto even = hn::BitCast(
+      quads, hn::ReorderDemote2To(kI16, first.shift_rounded(kBits), third.shift_rounded(kBits)));
+  const auto odd = hn::BitCast(
+      quads, hn::ReorderDemote2To(kI16, second.shift_rounded(kBits), fourth.shift_rounded(kBits)));
+  hn::StoreU(hn::BitCast(kI16, hn::InterleaveWholeLower(quads, even, odd)), kI16, sum + x);
+  hn::StoreU(hn::BitCast(kI16, hn::InterleaveWholeUpper(quads, even, odd)), kI16,
+             sum + x + kVectorBytes / 2);
+}
+
+HWY_INLINE void sum_words(Level* sum, const uint8_t* const* rows, const int16_t* weights, int pairs,
+                          int x, int bits) {
+  PairSum lower, upper;
+  for (int pair = 0; pair < pairs; ++pair) {
+    const I16 weight = broadcast_pair(weights + 2 * pair);
+    const I16 above = hn::BitCast(kI16, hn::LoadU(kU8, rows[2 * pair] + 2 * x));
+    const I16 below = hn::BitCast(kI16, hn::LoadU(kU8, rows[2 * pair + 1] + 2 * x));
+    lower.add(hn::InterleaveLower(kI16, above, below), weight);
+    upper.add(hn::InterleaveUpper(kI16, above, below), weight);
+  }
+  hn::StoreU(hn::ReorderDemote2To(kI16, lower.shift_rounded(bits), upper.shift_rounded(bits)), kI16,
+             sum + x);
+}
+
+void filter_rows(Level* sum, const uint8_t* const* rows, const int16_t* weights, int pairs,
+                 int samples, int depth) {
+  const int step = depth == 8 ? kVectorBytes : kVectorBytes / 2;
+  if (samples < step)
+    return kPortableKernels.filter_rows(sum, rows, weights, pairs, samples, depth);
+  // The last vector overlaps the one before it, so nothing is read past the end of a row.
+  const int last = samples - step;
+  if (depth == 8) {
+    for (int x = 0; x < samples; x += step) sum_bytes(sum, rows, weights, pairs, std::min(x, last));
+  } else {
+    const int bits = kWeightBits + depth - 8 - kLevelBits;
+    for (int x = 0; x < samples; x += step)
+      sum_words(sum, rows, weights, pairs, std::min(x, last), bits);
+  }
+}
+
+// A vector of 16-byte blocks that lie `stride` bytes apart.
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> load_blocks(Tag tag, const uint8_t* source, ptrdiff_t stride) {
+  constexpr int kBlocks = hn::MaxLanes(Tag()) / 16;
+  if constexpr (kBlocks == 1) {
+    return hn::LoadU(tag, source);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_blocks(half, source + kBlocks / 2 * stride, stride),
+                       load_blocks(half, source, stride));
+  }
+}
+
+// Reads four 32-bit columns of as many rows, `stride` bytes apart, as a vector has lanes.
+HWY_INLINE void load_columns(const void* source, ptrdiff_t stride, U32* columns) {
+  const hn::ScalableTag<uint64_t> halves;
+  U32 rows[4];
+  for (int i = 0; i < 4; ++i) {
+    rows[i] = hn::BitCast(
+        kU32, load_blocks(kU8, static_cast<const uint8_t*>(source) + i * stride, 4 * stride));
+  }
+  const auto top_left = hn::BitCast(halves, hn::InterleaveLower(kU32, rows[0], rows[1]));
+  const auto top_right = hn::BitCast(halves, hn::InterleaveUpper(kU32, rows[0], rows[1]));
+  const auto bottom_left = hn::BitCast(halves, hn::InterleaveLower(kU32, rows[2], rows[3]));
+  const auto bottom_right = hn::BitCast(halves, hn::InterleaveUpper(kU32, rows[2], rows[3]));
+  columns[0] = hn::BitCast(kU32, hn::InterleaveLower(halves, top_left, bottom_left));
+  columns[1] = hn::BitCast(kU32, hn::InterleaveUpper(halves, top_left, bottom_left));
+  columns[2] = hn::BitCast(kU32, hn::InterleaveLower(halves, top_right, bottom_right));
+  columns[3] = hn::BitCast(kU32, hn::InterleaveUpper(halves, top_right, bottom_right));
+}
+
+// From (R0 G0) (B0 R1) (G1 B1) to (R0 R1) (G0 G1) (B0 B1).
+HWY_INLINE void pair_channels(U32* pairs) {
+  const auto join = [](U32 even, U32 odd) HWY_ATTR {
+    return hn::BitCast(kU32, hn::OddEven(hn::BitCast(kI16, odd), hn::BitCast(kI16, even)));
+  };
+  const U32 green = hn::Or(hn::ShiftRight<16>(pairs[0]), hn::ShiftLeft<16>(pairs[2]));
+  pairs[0] = join(pairs[0], pairs[1]);
+  pairs[2] = join(pairs[1], pairs[2]);
+  pairs[1] = green;
+}
+
+template <int kChannels>
+void transpose_channels(Level* columns, ptrdiff_t channel_stride, const Level* strip, int width) {
+  const ptrdiff_t row_stride = ptrdiff_t{width} * kChannels;
+  for (int row = 0; row < kStripRows; row += kVectorPixels) {
+    for (ptrdiff_t x = 0; x < width; x += 8) {
+      U32 pairs[4 * kChannels];
+      for (int i = 0; i < kChannels; ++i) {
+        load_columns(strip + row * row_stride + x * kChannels + 8 * i, row_stride * sizeof(Level),
+                     pairs + 4 * i);
+      }
+      for (int pair = 0; pair < 4; ++pair) {
+        if constexpr (kChannels == 3) pair_channels(pairs + 3 * pair);
+        for (int channel = 0; channel < kChannels; ++channel) {
+          hn::Store(hn::BitCast(kI16, pairs[pair * kChannels + channel]), kI16,
+                    columns + channel * channel_stride + (x + 2 * pair) * kStripRows + 2 * row);
+        }
+      }
+    }
+  }
+}
+
+void transpose_strip(Level* columns, ptrdiff_t channel_stride, const Level* strip, int width,
+                     int channels) {
+  (channels == 1 ? transpose_channels<1> : transpose_channels<3>)(columns, channel_stride, strip,
+                                                                  width);
+}
+
+void filter_columns(Level* plane, const Level* columns, const Filter& filter) {
+  // Four sums at a time hide the multiplier's latency. They span one to four outputs.
+  constexpr int kSums = 4, kOutputs = kSums * kVectorPixels / kStripRows;
+  const ptrdiff_t stride = filter.stride, outputs = std::ssize(filter.first);
+  const int* first = filter.first.data();
+  const int16_t* weights = filter.weights.data();
+  for (ptrdiff_t x = 0; x < outputs; x += kOutputs) {
+    PairSum sums[kSums];
+    for (ptrdiff_t tap = 0; tap < stride; tap += 2) {
+      for (int i = 0; i < kSums; ++i) {
+        const ptrdiff_t output = x + i * kVectorPixels / kStripRows;
+        const Level* pairs = columns + (first[output] + tap) * kStripRows;
+        sums[i].add(hn::Load(kI16, pairs + 2 * (i * kVectorPixels % kStripRows)),
+                    broadcast_pair(weights + output * stride + tap));
+      }
+    }
+    for (int i = 0; i < kSums; i += 2) {
+      hn::Store(hn::OrderedDemote2To(kI16, sums[i].shift_rounded(kWeightBits),
+                                     sums[i + 1].shift_rounded(kWeightBits)),
+                kI16, plane + x * kStripRows + i * kVectorPixels);
+    }
+  }
+}
+
+void transpose_pixels(uint32_t* rows, const uint32_t* columns, int width) {
+  for (ptrdiff_t row = 0; row < kStripRows; row += 4) {
+    for (ptrdiff_t x = 0; x < width; x += kVectorPixels) {
+      U32 pixels[4];
+      load_columns(columns + x * kStripRows + row, kStripRows * sizeof(uint32_t), pixels);
+      for (int i = 0; i < 4; ++i) hn::Store(pixels[i], kU32, rows + (row + i) * width + x);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace avdec::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

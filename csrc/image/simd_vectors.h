@@ -1,0 +1,26 @@
+// Names for the vectors of a target. No include guard: simd_kernels.cpp reads it per target.
+HWY_BEFORE_NAMESPACE();
+namespace avdec::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::ScalableTag<uint8_t> kU8;
+constexpr hn::ScalableTag<int16_t> kI16;
+constexpr hn::ScalableTag<int32_t> kI32;
+constexpr hn::ScalableTag<uint32_t> kU32;
+constexpr hn::ScalableTag<float> kF32;
+
+using U8 = hn::Vec<decltype(kU8)>;
+using I16 = hn::Vec<decltype(kI16)>;
+using I32 = hn::Vec<decltype(kI32)>;
+using U32 = hn::Vec<decltype(kU32)>;
+using F32 = hn::Vec<decltype(kF32)>;
+
+constexpr int kVectorBytes = hn::MaxLanes(kU8);
+constexpr int kVectorPixels = hn::MaxLanes(kU32);
+static_assert(kStripRows % kVectorPixels == 0 && kColumnMultiple % kVectorPixels == 0);
+
+}  // namespace
+}  // namespace avdec::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

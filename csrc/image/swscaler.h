@@ -1,0 +1,36 @@
+// swscale, called as PyAV's reformat(threads=1) calls it.
+#pragma once
+
+#include "ffmpeg/handles.h"
+#include "image/color.h"
+
+namespace avdec {
+
+class Swscaler {
+ public:
+  // From frames of one format to another, which has the same matrix and range.
+  Swscaler(const FrameFormat& source, const FrameFormat& target);
+
+  // The result is valid until the next call.
+  const AVFrame& convert(const AVFrame& frame);
+
+  // Whether packed RGB rows without padding can go straight to this address.
+  bool can_write_to(const uint8_t* rgb) const;
+  void convert(const AVFrame& frame, uint8_t* rgb);
+
+ private:
+  void run(const AVFrame& frame, AVFrame& target);
+
+  Owned<SwsContext> context_ = own(ff::sws_alloc_context());
+  Owned<AVFrame> source_;    // borrows its planes
+  Owned<AVFrame> borrowed_;  // so does this target
+  Owned<AVFrame> owned_;
+};
+
+// A frame with these tags and no planes. Transfer and primaries are left out, for given those
+// swscale would map colours, or refuse.
+Owned<AVFrame> make_frame(const FrameFormat& format);
+
+FrameFormat as_rgb(FrameFormat format, int width, int height);
+
+}  // namespace avdec

@@ -1,0 +1,88 @@
+// For tests only: converts frames that PyAV holds, with the kernels of a chosen instruction set.
+#include <array>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "image/kernels.h"
+#include "image/picture_converter.h"
+#include "python/bindings.h"
+
+namespace avdec {
+namespace {
+
+std::vector<std::string> kernel_names() {
+  std::vector<std::string> names;
+  for (const Kernels* kernels : usable_kernels()) names.emplace_back(kernels->name);
+  return names;
+}
+
+const Kernels& kernels_named(const std::string& name) {
+  for (const Kernels* kernels : usable_kernels()) {
+    if (name == kernels->name) return *kernels;
+  }
+  throw Error(ErrorKind::kArgument, "this processor cannot run the kernels ", name);
+}
+
+PictureConverter make_converter(const std::string& kernels, std::array<int, 2> stored_size,
+                                std::array<bool, 3> orientation, std::array<int, 4> crop,
+                                std::array<int, 2> size, bool bicubic, bool precise, bool tonemap) {
+  const PictureSpec spec{
+      .stored_width = stored_size[0],
+      .stored_height = stored_size[1],
+      .orientation = {orientation[0], orientation[1], orientation[2]},
+      .crop = {crop[0], crop[1], crop[2], crop[3]},
+      .width = size[0],
+      .height = size[1],
+      .interpolation = bicubic ? Interpolation::kBicubic : Interpolation::kBilinear,
+      .precise = precise,
+      .tonemap = tonemap,
+  };
+  return {spec, kernels_named(kernels)};
+}
+
+// The result borrows the planes of an av.VideoFrame.
+AVFrame view_of_frame(const py::object& source) {
+  const auto number = [&](const char* name) { return py::int_(source.attr(name)).cast<int>(); };
+  AVFrame frame{};
+  frame.width = number("width");
+  frame.height = number("height");
+  frame.format = number("format");
+  frame.colorspace = static_cast<AVColorSpace>(number("colorspace"));
+  frame.color_range = static_cast<AVColorRange>(number("color_range"));
+  frame.color_trc = static_cast<AVColorTransferCharacteristic>(number("color_trc"));
+  frame.color_primaries = static_cast<AVColorPrimaries>(number("color_primaries"));
+  if (number("interlaced_frame")) frame.flags |= AV_FRAME_FLAG_INTERLACED;
+  int index = 0;
+  for (const py::handle plane : source.attr("planes")) {
+    frame.data[index] = static_cast<uint8_t*>(PyLong_AsVoidPtr(plane.attr("buffer_ptr").ptr()));
+    frame.linesize[index++] = plane.attr("line_size").cast<int>();
+  }
+  return frame;
+}
+
+void convert(PictureConverter& converter, const py::object& source,
+             py::array_t<uint8_t, py::array::c_style> rgb, int chroma_location) {
+  if (rgb.size() != py::ssize_t{3} * converter.spec().width * converter.spec().height) {
+    throw Error(ErrorKind::kArgument, "the array does not have the size of the output");
+  }
+  AVFrame frame = view_of_frame(source);
+  frame.chroma_location = static_cast<AVChromaLocation>(chroma_location);  // PyAV hides it
+  uint8_t* pixels = rgb.mutable_data();
+  const py::gil_scoped_release released;
+  converter.convert(frame, pixels);
+}
+
+}  // namespace
+
+void bind_image(py::module_& module) {
+  module.def("kernel_names", &kernel_names);
+  py::class_<PictureConverter>(module, "PictureConverter", FreedWithoutGil())
+      .def(py::init(&make_converter), py::arg("kernels"), py::arg("stored_size"),
+           py::arg("orientation"), py::arg("crop"), py::arg("size"), py::arg("bicubic"),
+           py::arg("precise"), py::arg("tonemap"))
+      .def("convert", &convert, py::arg("frame"), py::arg("rgb").noconvert(),
+           py::arg("chroma_location"));
+}
+
+}  // namespace avdec
