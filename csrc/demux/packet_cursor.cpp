@@ -37,10 +37,23 @@ PacketRecord record_of(const AVPacket& packet) {
 }
 
 PacketCursor::PacketCursor(Container& container, int stream_index,
-                           std::span<const PacketRecord> records)
-    : container_(container), stream_index_(stream_index), records_(records) {}
+                           std::span<const PacketRecord> records, std::unique_ptr<Demuxer> demuxer)
+    : container_(container),
+      stream_index_(stream_index),
+      records_(records),
+      demuxer_(std::move(demuxer)),
+      next_index_(std::ssize(records)) {}
 
 bool PacketCursor::read(int64_t packet_index, AVPacket& packet) {
+  try {
+    return find(packet_index, packet);
+  } catch (...) {
+    demuxer_.reset();
+    throw;
+  }
+}
+
+bool PacketCursor::find(int64_t packet_index, AVPacket& packet) {
   if (!demuxer_) {
     demuxer_ = container_.borrow_demuxer(stream_index_);
     next_index_ = 0;

@@ -23,14 +23,18 @@ PacketRecord record_of(const AVPacket& packet);
 
 class PacketCursor {
  public:
-  // `records` lists the stream's packets from the first, and outlives the cursor.
-  PacketCursor(Container& container, int stream_index, std::span<const PacketRecord> records);
+  // `records` lists the stream's packets from the first, and outlives the cursor. A `demuxer` that
+  // has been used on the stream, wherever it stands, spares opening another.
+  PacketCursor(Container& container, int stream_index, std::span<const PacketRecord> records,
+               std::unique_ptr<Demuxer> demuxer = nullptr);
 
   // A seek is never believed: the landing is identified, earlier ones are tried, and reading from
   // the start is the last resort. Returns false if even then the packet differs from its record.
+  // The cursor stays usable after a throw.
   [[nodiscard]] bool read(int64_t packet_index, AVPacket& packet);
 
  private:
+  bool find(int64_t packet_index, AVPacket& packet);
   bool read_forward(int64_t packet_index, AVPacket& packet);
   bool land_at_or_before(int64_t packet_index, int64_t aim_index, AVPacket& packet);
   std::optional<int64_t> identify(const AVPacket& packet) const;
@@ -39,7 +43,7 @@ class PacketCursor {
   int stream_index_;
   std::span<const PacketRecord> records_;
   std::unique_ptr<Demuxer> demuxer_;
-  int64_t next_index_ = 0;
+  int64_t next_index_;
 };
 
 }  // namespace avdec

@@ -6,6 +6,7 @@
 
 extern "C" {
 #include <libavcodec/avcodec.h>
+#include <libavcodec/vorbis_parser.h>
 #include <libavformat/avformat.h>
 #include <libavutil/adler32.h>
 #include <libavutil/display.h>
@@ -22,6 +23,7 @@ extern "C" {
 #define AVDEC_FFMPEG_FUNCTIONS(X) \
   /* libavutil */ \
   X(av_adler32_update) \
+  X(av_channel_layout_default) \
   X(av_color_primaries_name) \
   X(av_color_range_name) \
   X(av_color_space_name) \
@@ -40,15 +42,19 @@ extern "C" {
   X(av_frame_unref) \
   X(av_free) \
   X(av_get_media_type_string) \
+  X(av_get_packed_sample_fmt) \
   X(av_get_pix_fmt_name) \
+  X(av_get_sample_fmt_name) \
   X(av_image_get_linesize) \
   X(av_log_set_level) \
   X(av_malloc) \
   X(av_pix_fmt_desc_get) \
   X(av_rescale_q) \
+  X(av_sample_fmt_is_planar) \
   X(av_strerror) \
   X(avutil_version) \
   /* libavcodec */ \
+  X(av_get_exact_bits_per_sample) \
   X(av_new_packet) \
   X(av_packet_alloc) \
   X(av_packet_copy_props) \
@@ -57,6 +63,9 @@ extern "C" {
   X(av_packet_move_ref) \
   X(av_packet_side_data_get) \
   X(av_packet_unref) \
+  X(av_vorbis_parse_frame) \
+  X(av_vorbis_parse_free) \
+  X(av_vorbis_parse_init) \
   X(avcodec_alloc_context3) \
   X(avcodec_descriptor_get) \
   X(avcodec_find_decoder) \
@@ -86,7 +95,11 @@ extern "C" {
   X(avio_alloc_context) \
   X(avio_context_free) \
   /* libswresample */ \
+  X(swr_alloc_set_opts2) \
+  X(swr_build_matrix2) \
+  X(swr_convert) \
   X(swr_free) \
+  X(swr_init) \
   X(swresample_version) \
   /* libswscale */ \
   X(sws_alloc_context) \

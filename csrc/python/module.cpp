@@ -64,5 +64,6 @@ PYBIND11_MODULE(_native, module) {
   pybind11::register_local_exception_translator(&avdec::translate);
   avdec::bind_input(module);
   avdec::bind_container(module);
+  avdec::bind_audio(module);
   avdec::bind_image(module);
 }

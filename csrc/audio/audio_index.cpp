@@ -1,0 +1,141 @@
+#include "audio/audio_index.h"
+
+#include <algorithm>
+#include <bit>
+#include <climits>
+#include <cmath>
+
+#include "index/archive.h"
+
+namespace avdec {
+namespace {
+
+constexpr int64_t kVersion = 1;
+// These keep sums of loaded values far from overflowing.
+constexpr int64_t kLargestPosition = int64_t{1} << 60;
+constexpr int64_t kLongestPacket = INT_MAX;
+constexpr double kLargestSeconds = 1e30;
+constexpr int kMostChannels = 512;
+
+void write_seconds(ArchiveWriter& archive, double seconds) {
+  archive.integer(std::bit_cast<int64_t>(seconds));
+}
+
+double read_seconds(ArchiveReader& archive) {
+  const auto seconds = std::bit_cast<double>(archive.integer());
+  ArchiveReader::require(std::abs(seconds) < kLargestSeconds);
+  return seconds;
+}
+
+template <typename Value>
+Value read_value(ArchiveReader& archive, Value lowest, Value highest) {
+  return static_cast<Value>(
+      archive.integer(static_cast<int64_t>(lowest), static_cast<int64_t>(highest)));
+}
+
+void read_packets(ArchiveReader& archive, AudioIndex& index) {
+  index.packets.resize(archive.count());
+  archive.column(index.packets, &PacketRecord::position);
+  archive.column(index.packets, &PacketRecord::timestamp);
+  archive.column(index.packets, &PacketRecord::size);
+  archive.column(index.packets, &PacketRecord::checksum);
+  for (const PacketRecord& packet : index.packets) {
+    ArchiveReader::require(packet.size > 0 && packet.position >= -1 &&
+                           packet.position <= kLargestPosition);
+  }
+  index.first_samples = {0};
+  for (size_t i = 0; i <= index.packets.size(); ++i) {
+    index.first_samples.push_back(index.first_samples.back() + archive.integer(0, kLongestPacket));
+  }
+  int64_t previous = -1;
+  for (size_t left = archive.count(); left > 0; --left) {
+    previous = archive.integer(previous + 1, std::ssize(index.packets));
+    index.irregular.push_back({previous, archive.integer(0, kLongestPacket),
+                               archive.integer(0, kLongestPacket),
+                               read_value(archive, PacketState::kGood, PacketState::kDamaged)});
+  }
+}
+
+void read_spans(ArchiveReader& archive, AudioIndex& index) {
+  const int64_t total = index.first_samples.back();
+  int64_t sample = 0;
+  for (size_t left = archive.count(); left > 0; --left) {
+    index.spans.push_back({sample, archive.integer(0, total - sample),
+                           read_value(archive, 1, INT_MAX), read_seconds(archive)});
+    sample += index.spans.back().length;
+  }
+  ArchiveReader::require(!index.spans.empty() && sample == total);
+}
+
+}  // namespace
+
+int64_t AudioIndex::packet_of(int64_t sample) const {
+  return std::ranges::upper_bound(first_samples, sample) - first_samples.begin() - 1;
+}
+
+IrregularPacket AudioIndex::irregularity_of(int64_t packet_index) const {
+  const auto found =
+      std::ranges::lower_bound(irregular, packet_index, {}, &IrregularPacket::packet_index);
+  if (found != irregular.end() && found->packet_index == packet_index) return *found;
+  return {packet_index};
+}
+
+int AudioIndex::sample_rate_at(int64_t sample) const {
+  return std::ranges::upper_bound(spans, sample, {}, &AudioSpan::first_sample)[-1].sample_rate;
+}
+
+Bytes AudioIndex::to_bytes() const {
+  ArchiveWriter archive;
+  archive.integer(kVersion);
+  archive.integer(static_cast<int>(origin));
+  archive.integer(format.sample_rate);
+  archive.integer(format.channels);
+  archive.integer(format.sample_format);
+  write_seconds(archive, format.start_seconds);
+  archive.integer(codec);
+  archive.integer(samples_per_packet);
+  archive.integer(changes_configuration);
+  write_seconds(archive, duration);
+
+  archive.integer(std::ssize(packets));
+  archive.column(packets, &PacketRecord::position);
+  archive.column(packets, &PacketRecord::timestamp);
+  archive.column(packets, &PacketRecord::size);
+  archive.column(packets, &PacketRecord::checksum);
+  for (int64_t i = 0; i <= std::ssize(packets); ++i) archive.integer(length_of(i));
+  archive.integer(std::ssize(irregular));
+  for (const IrregularPacket& packet : irregular) {
+    archive.integer(packet.packet_index);
+    archive.integer(packet.dropped_front);
+    archive.integer(packet.dropped_back);
+    archive.integer(static_cast<int>(packet.state));
+  }
+  archive.integer(std::ssize(spans));
+  for (const AudioSpan& span : spans) {
+    archive.integer(span.length);
+    archive.integer(span.sample_rate);
+    write_seconds(archive, span.seconds);
+  }
+  return archive.finish();
+}
+
+AudioIndex AudioIndex::from_bytes(ByteView data) {
+  ArchiveReader archive(data);
+  ArchiveReader::require(archive.integer() == kVersion);
+  AudioIndex index;
+  index.origin = read_value(archive, AudioIndexOrigin::kScan, AudioIndexOrigin::kDecode);
+  index.format.sample_rate = read_value(archive, 1, INT_MAX);
+  index.format.channels = read_value(archive, 1, kMostChannels);
+  index.format.sample_format = read_value(archive, AV_SAMPLE_FMT_U8, AV_SAMPLE_FMT_S64P);
+  index.format.start_seconds = read_seconds(archive);
+  index.codec = read_value(archive, AV_CODEC_ID_FIRST_AUDIO, AV_CODEC_ID_FIRST_SUBTITLE);
+  index.samples_per_packet = archive.integer(0, kLongestPacket);
+  index.changes_configuration = archive.integer(0, 1);
+  index.duration = read_seconds(archive);
+  read_packets(archive, index);
+  read_spans(archive, index);
+  archive.finish();
+  return index;
+}
+
+}  // namespace avdec

@@ -1,0 +1,57 @@
+// Which samples each packet of an audio stream gives. A plain value, shared between readers.
+#pragma once
+
+#include <vector>
+
+#include "audio/sample_source.h"
+#include "demux/packet_cursor.h"
+
+namespace avdec {
+
+enum class PacketState {
+  kGood,
+  kJunk,  // rejected by the decoder, and no time is missing: a tag, or a cut first or last packet
+  kDamaged,  // rejected, but it keeps its place so that later samples keep theirs
+};
+
+// A packet that does not simply give all that it decodes to.
+struct IrregularPacket {
+  int64_t packet_index;
+  int64_t dropped_front = 0;
+  int64_t dropped_back = 0;
+  PacketState state = PacketState::kGood;
+};
+
+enum class AudioIndexOrigin {
+  kSampleTable,  // the records have no checksums
+  kScan,         // one packet of each shape was decoded
+  kDecode,       // every packet was
+};
+
+struct AudioIndex {
+  AudioIndexOrigin origin = AudioIndexOrigin::kScan;
+  AudioFormat format;
+  AVCodecID codec = AV_CODEC_ID_NONE;  // a parser may have corrected the header's
+  int64_t samples_per_packet = 0;      // in the first one that gave any
+  bool changes_configuration = false;  // so a decoder has to see every packet from the first
+  double duration = 0;
+  std::vector<PacketRecord> packets;
+  // For each packet, then for what draining the decoder gives, then the total.
+  std::vector<int64_t> first_samples;
+  std::vector<IrregularPacket> irregular;  // in order
+  std::vector<AudioSpan> spans;
+
+  // The packet that gives a sample; packets.size() stands for the draining.
+  int64_t packet_of(int64_t sample) const;
+  int64_t length_of(int64_t packet_index) const {
+    return first_samples[packet_index + 1] - first_samples[packet_index];
+  }
+  IrregularPacket irregularity_of(int64_t packet_index) const;
+  int sample_rate_at(int64_t sample) const;
+
+  Bytes to_bytes() const;
+  // Throws kArgument for bytes that to_bytes() cannot have made.
+  static AudioIndex from_bytes(ByteView data);
+};
+
+}  // namespace avdec

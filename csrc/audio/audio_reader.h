@@ -1,0 +1,31 @@
+// One audio stream of a container: picks the cheapest source of its samples and reads ranges.
+#pragma once
+
+#include "audio/sample_writer.h"
+#include "demux/container.h"
+
+namespace avdec {
+
+// Serves one call at a time, and reads nothing until it is asked something.
+class AudioReader {
+ public:
+  // `index` is null, or comes from an earlier reader of this stream.
+  AudioReader(std::shared_ptr<Container> container, int stream_index,
+              std::shared_ptr<const AudioIndex> index);
+
+  const Limits& limits() const { return container_->input().limits(); }
+  std::shared_ptr<const AudioIndex> index() const { return source_ ? source_->index() : index_; }
+  SampleSource& source();
+
+  // Fills `target` with a span at `sample_rate`, from the sample `first` of that rate.
+  void read(const AudioSpan& span, int64_t first, int sample_rate, bool precise,
+            const SamplePlanes& target);
+
+ private:
+  std::shared_ptr<Container> container_;
+  const StreamHeader& header_;
+  std::shared_ptr<const AudioIndex> index_;
+  std::unique_ptr<SampleSource> source_;
+};
+
+}  // namespace avdec

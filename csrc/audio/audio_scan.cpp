@@ -1,0 +1,196 @@
+#include "audio/audio_scan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "audio/sample_table.h"
+
+namespace avdec {
+namespace {
+
+constexpr std::string_view kFormatsWithClock[] = {"asf",      "avi", "flac", "flv",    "live_flv",
+                                                  "matroska", "mov", "mpeg", "mpegts", "mxf",
+                                                  "nut",      "ogg", "wtv"};
+constexpr double kRoundingSeconds = 1e-6;
+constexpr int64_t kLongestDamageSeconds = 10;
+constexpr int64_t kLongestDamageSamples = 1 << 24;
+
+bool brings_configuration(const AVPacket& packet, const AVCodecParameters& codec) {
+  size_t size = 0;
+  const uint8_t* data = ff::av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
+  const ByteView known(codec.extradata, codec.extradata_size);
+  return (data && !std::ranges::equal(ByteView(data, size), known)) ||
+         ff::av_packet_get_side_data(&packet, AV_PKT_DATA_PARAM_CHANGE, nullptr) ||
+         (codec.codec_id == AV_CODEC_ID_VORBIS && has_text(payload(packet), 1, "vorbis"));
+}
+
+}  // namespace
+
+AudioScan::AudioScan(Container& container, const StreamHeader& header, bool decodes_all)
+    : container_(container),
+      header_(header),
+      demuxer_(container.borrow_demuxer(header.stream_index)),
+      decodes_all_(decodes_all),
+      has_clock_(std::ranges::count(kFormatsWithClock, container.format()) > 0),
+      builder_(header.time_base, has_clock_),
+      has_next_(demuxer_->read(*next_)),
+      codec_(with_codec(*header.codec, demuxer_->stream(header.stream_index).codecpar->codec_id)),
+      decoder_(*codec_, header.time_base, container.input()),
+      shapes_(*codec_) {
+  AudioIndex& index = builder_.index();
+  index.origin = decodes_all ? AudioIndexOrigin::kDecode : AudioIndexOrigin::kScan;
+  index.codec = codec_->codec_id;
+  index.format = {codec_->sample_rate, codec_->ch_layout.nb_channels, decoder_.sample_format()};
+  while (has_next_ && !builder_.has_samples()) add_next_packet();
+  if (builder_.has_samples()) return;
+  drain();
+  const bool was_rejected = std::ranges::any_of(
+      index.irregular, [](const auto& packet) { return packet.state != PacketState::kGood; });
+  if (was_rejected && usual_.length == 0) {
+    throw Error(ErrorKind::kDamagedMedia, "no packet of the audio stream can be decoded");
+  }
+  const AudioFormat& format = index.format;
+  if (format.sample_rate <= 0 || format.channels <= 0 || format.sample_format < 0) {
+    throw Error(ErrorKind::kInvalidMedia, "the audio stream has neither samples nor a format");
+  }
+}
+
+AudioIndex AudioScan::finish() {
+  if (has_next_ && !decodes_all_ && add_sample_table()) has_next_ = false;
+  while (has_next_) add_next_packet();
+  drain();
+  AudioIndex index = builder_.finish(*drained_);
+  const double stated = stated_duration();
+  if (stated >= index.spans.back().end_seconds() - kRoundingSeconds) index.duration = stated;
+  return index;
+}
+
+// 0 where FFmpeg has only estimated one.
+double AudioScan::stated_duration() const {
+  const std::string& format = container_.format();
+  const bool has_xing_header = format == "mp3" && demuxer_->context().duration_estimation_method ==
+                                                      AVFMT_DURATION_FROM_STREAM;
+  const bool is_stored = has_xing_header || format == "flac" || format == "ogg" || format == "avi";
+  if (!is_stored || header_.duration_ticks <= 0) return 0;
+  return static_cast<double>(header_.duration_ticks) * av_q2d(header_.time_base);
+}
+
+void AudioScan::drain() {
+  if (!drained_) drained_ = decode(nullptr);
+  // These samples have been counted with the packets that held them back.
+  if (codec_->codec_id == AV_CODEC_ID_OPUS) drained_ = PacketYield();
+}
+
+void AudioScan::add_next_packet() {
+  std::swap(previous_, current_);
+  std::swap(current_, next_);
+  has_next_ = demuxer_->read(*next_);
+  AudioIndex& index = builder_.index();
+  container_.input().limits().check_index_entries(std::ssize(index.packets) + 1);
+  if (current_->side_data_elems > 0 || codec_->codec_id == AV_CODEC_ID_VORBIS) {
+    index.changes_configuration |= brings_configuration(*current_, *codec_);
+  }
+
+  const bool is_hidden = current_->flags & AV_PKT_FLAG_DISCARD;
+  const std::optional<uint64_t> shape = shapes_.shape_of(payload(*current_));
+  // The first packets prime the decoder, the last may be cut, and side data trims others.
+  const bool is_typical =
+      shape && !decodes_all_ && !index.changes_configuration && builder_.has_samples() &&
+      has_next_ && !ff::av_packet_get_side_data(current_.get(), AV_PKT_DATA_SKIP_SAMPLES, nullptr);
+  const auto known = is_typical ? yields_by_shape_.find(*shape) : yields_by_shape_.end();
+  PacketYield yield;
+  if (known != yields_by_shape_.end()) {
+    yield = usual_ = known->second;
+    decoder_saw_previous_ = false;
+  } else {
+    yield = decode_current(shape.has_value());
+    if (is_typical && yield.state == PacketState::kGood && yield.length > 0) {
+      yields_by_shape_[*shape] = usual_;
+    }
+  }
+  yield.is_hidden = is_hidden;
+  builder_.add(record_of(*current_), current_->duration, yield);
+}
+
+PacketYield AudioScan::decode_current(bool has_shape) {
+  // A Vorbis packet's length depends on the one before.
+  if (!std::exchange(decoder_saw_previous_, true)) {
+    static_cast<void>(decoder_.decode(previous_.get()));
+  }
+  const PacketYield yield = decode(current_.get());
+  return yield.state == PacketState::kGood ? yield : yield_of_rejected(has_shape);
+}
+
+PacketYield AudioScan::decode(AVPacket* packet) {
+  const bool was_accepted = decoder_.decode(packet);
+  PacketYield yield{.length = decoder_.sample_count()};
+  const bool must_give_samples = packet && rules_for(*codec_, 0).lengths != PacketLengths::kVarying;
+  if (!was_accepted || (yield.length == 0 && must_give_samples)) {
+    return {.state = PacketState::kJunk};
+  }
+  if (yield.length == 0) return yield;
+  if (packet && codec_->codec_id == AV_CODEC_ID_OPUS) {
+    yield.length = opus_packet_length(payload(*packet)).value_or(yield.length);
+  }
+  const AVFrame& first = *decoder_.frames().front();
+  yield.sample_rate = first.sample_rate;
+  usual_ = yield;
+  if (!builder_.has_samples()) {
+    builder_.index().format = {first.sample_rate, first.ch_layout.nb_channels,
+                               static_cast<AVSampleFormat>(first.format)};
+    builder_.index().samples_per_packet = yield.length;
+  }
+  const AVFrameSideData* trim = ff::av_frame_get_side_data(&first, AV_FRAME_DATA_SKIP_SAMPLES);
+  if (trim && trim->size >= 8) {
+    yield.skip = static_cast<int32_t>(little_endian(trim->data, 4));
+    yield.padding = static_cast<int64_t>(little_endian(trim->data + 4, 4));
+  }
+  return yield;
+}
+
+// Decides whether a rejected packet stood for samples, and for how many.
+PacketYield AudioScan::yield_of_rejected(bool has_shape) const {
+  const PacketYield junk{.state = PacketState::kJunk};
+  if (!builder_.has_samples() || !has_next_) return junk;
+  PacketYield damaged = usual_;
+  damaged.state = PacketState::kDamaged;
+  if (!has_clock_) return has_shape ? damaged : junk;
+  if (current_->pts == AV_NOPTS_VALUE || next_->pts == AV_NOPTS_VALUE) return damaged;
+
+  const double samples_per_tick = av_q2d(header_.time_base) * usual_.sample_rate;
+  const double ticks = static_cast<double>(next_->pts) - static_cast<double>(current_->pts);
+  const double length = std::round(ticks * samples_per_tick);
+  if (length <= 0) return junk;
+  const bool is_exact = samples_per_tick < 1.001 && length <= kLongestDamageSamples &&
+                        length <= static_cast<double>(kLongestDamageSeconds * usual_.sample_rate);
+  if (is_exact && rules_for(*codec_, 0).lengths != PacketLengths::kConstant) {
+    damaged.length = static_cast<int64_t>(length);
+  }
+  return damaged;
+}
+
+bool AudioScan::add_sample_table() {
+  AudioIndex& index = builder_.index();
+  const std::optional<SampleTable> table =
+      SampleTable::of(header_, *codec_, demuxer_->stream(header_.stream_index), container_.input(),
+                      index, usual_.length);
+  if (!table) return false;
+  container_.input().limits().check_index_entries(table->size());
+  index.origin = AudioIndexOrigin::kSampleTable;
+  index.packets.reserve(table->size());
+  index.first_samples.reserve(table->size() + 2);
+  for (int i = static_cast<int>(index.packets.size()); i < table->size(); ++i) {
+    const SampleTable::Entry entry = table->at(i);
+    PacketYield yield{.length = entry.length, .sample_rate = usual_.sample_rate};
+    if (i + 1 == table->size()) {  // it may be short, or cut off
+      container_.input().read_at(entry.record.position, resize_packet(*next_, entry.record.size));
+      yield = decode(next_.get());
+    }
+    yield.is_hidden = entry.is_hidden;
+    builder_.add(entry.record, 0, yield);
+  }
+  return true;
+}
+
+}  // namespace avdec

@@ -1,0 +1,55 @@
+// Builds an AudioIndex as cheaply as the stream allows.
+#pragma once
+
+#include <unordered_map>
+
+#include "audio/codec_rules.h"
+#include "audio/index_builder.h"
+#include "audio/packet_decoder.h"
+
+namespace avdec {
+
+// The first packets are decoded, which gives the format and the priming. The rest comes from the
+// MP4 sample table if it serves, else from reading every packet and decoding those whose shape is
+// new. After any method has thrown, the scan is of no further use.
+class AudioScan {
+ public:
+  // Reads as far as the first sample. With `decodes_all` no packet's length is taken on trust.
+  AudioScan(Container& container, const StreamHeader& header, bool decodes_all);
+
+  AudioFormat format() { return builder_.index().format; }
+
+  AudioIndex finish();
+
+  // After finish(): the demuxer, which now knows where the stream's packets are.
+  std::unique_ptr<Demuxer> release_demuxer() { return std::move(demuxer_); }
+
+ private:
+  void add_next_packet();
+  PacketYield decode_current(bool has_shape);
+  PacketYield decode(AVPacket* packet);
+  PacketYield yield_of_rejected(bool has_shape) const;
+  bool add_sample_table();
+  void drain();
+  double stated_duration() const;
+
+  Container& container_;
+  const StreamHeader& header_;
+  std::unique_ptr<Demuxer> demuxer_;
+  bool decodes_all_;
+  bool has_clock_;
+  AudioIndexBuilder builder_;
+  Owned<AVPacket> previous_ = make_packet();
+  Owned<AVPacket> current_ = make_packet();
+  Owned<AVPacket> next_ = make_packet();
+  bool has_next_;
+  Owned<AVCodecParameters> codec_;
+  PacketDecoder decoder_;
+  bool decoder_saw_previous_ = true;
+  PacketShapes shapes_;
+  std::unordered_map<uint64_t, PacketYield> yields_by_shape_;
+  PacketYield usual_;  // of the latest packet that gave samples, without its trimming
+  std::optional<PacketYield> drained_;
+};
+
+}  // namespace avdec

@@ -1,0 +1,57 @@
+// What avdec knows about each audio codec. One that is not listed is decoded from its start.
+#pragma once
+
+#include <optional>
+
+#include "ffmpeg/handles.h"
+
+namespace avdec {
+
+enum class PacketLengths {
+  kConstant,  // the format fixes them
+  kUsuallyConstant,
+  kVarying,
+};
+
+struct CodecRules {
+  // Whether a decoder that starts mid-stream settles. It then needs the run-up below.
+  bool can_start_midway = false;
+  int run_up_packets = 0;
+  int run_up_samples = 0;
+  int run_up_bytes = 0;  // of data that later packets may borrow, before the run-up's packets
+  PacketLengths lengths = PacketLengths::kVarying;
+  // How many samples the decoder may hold back until a later packet.
+  int largest_lag = 0;
+};
+
+// `samples_per_packet` is what the first packet gave, which shows whether AAC has SBR.
+CodecRules rules_for(const AVCodecParameters& codec, int64_t samples_per_packet);
+
+// The bytes in one sample of every channel; 0 unless the codec is plain interleaved PCM.
+int pcm_block_bytes(const AVCodecParameters& codec);
+
+// The samples that an Opus packet codes, which its decoder may give out a little later.
+std::optional<int> opus_packet_length(ByteView packet);
+
+// Sorts a stream's packets by their headers, so that all of one shape decode to the same length and
+// rate. Decoding one packet of each shape then gives every packet's position.
+class PacketShapes {
+ public:
+  explicit PacketShapes(const AVCodecParameters& codec);
+
+  // Takes every packet in order. Nothing where only decoding can tell.
+  std::optional<uint64_t> shape_of(ByteView packet);
+
+ private:
+  struct VorbisDeleter {
+    void operator()(AVVorbisParseContext* parser) const { ff::av_vorbis_parse_free(&parser); }
+  };
+
+  std::optional<uint64_t> vorbis_shape(ByteView packet);
+
+  const AVCodecParameters& codec_;
+  bool is_sized_by_bytes_;
+  std::unique_ptr<AVVorbisParseContext, VorbisDeleter> vorbis_;
+};
+
+}  // namespace avdec

@@ -1,0 +1,76 @@
+#include "audio/flac_frames.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace avdec {
+namespace {
+
+constexpr int kMostMetadataBlocks = 1024;
+constexpr int kId3HeaderBytes = 10;
+
+uint8_t crc8(ByteView data) {
+  uint8_t crc = 0;
+  for (const uint8_t byte : data) {
+    crc ^= byte;
+    for (int bit = 0; bit < 8; ++bit) crc = crc << 1 ^ (crc & 0x80 ? 0x07 : 0);
+  }
+  return crc;
+}
+
+}  // namespace
+
+std::optional<FlacFrameHeader> parse_flac_frame_header(ByteView data) {
+  if (data.size() < 2 || data[0] != 0xff || (data[1] & 0xfe) != 0xf8) return std::nullopt;
+  std::array<uint8_t, kLongestFlacHeader> bytes{};
+  std::copy_n(data.begin(), std::min(data.size(), bytes.size()), bytes.begin());
+  const int length_code = bytes[2] >> 4, rate_code = bytes[2] & 15, channel_code = bytes[3] >> 4;
+  if (length_code == 0 || rate_code == 15 || channel_code > 10 || bytes[3] & 1) return std::nullopt;
+
+  // The number is coded like a UTF-8 character.
+  const int ones = std::countl_one(bytes[4]);
+  if (ones == 1 || ones == 8) return std::nullopt;
+  int64_t number = bytes[4] & (0x7f >> ones);
+  size_t at = 5;
+  for (int i = 1; i < ones; ++i, ++at) {
+    if (bytes[at] >> 6 != 2) return std::nullopt;
+    number = number << 6 | (bytes[at] & 0x3f);
+  }
+
+  int length = length_code == 1 ? 192 : (length_code < 8 ? 144 : 1) << length_code;
+  if (length_code == 6 || length_code == 7) {
+    length = static_cast<int>(big_endian(&bytes[at], length_code - 5)) + 1;
+    at += length_code - 5;
+  }
+  const int rate_bytes = rate_code < 12 ? 0 : rate_code == 12 ? 1 : 2;
+  const auto rate = static_cast<uint32_t>(big_endian(&bytes[at], rate_bytes));
+  at += rate_bytes;
+  if (at >= data.size() || crc8({bytes.data(), at}) != bytes[at]) return std::nullopt;
+
+  // Codes from 8 are ways to store two channels, chosen frame by frame.
+  const uint32_t channels = channel_code < 8 ? channel_code : 1;
+  return FlacFrameHeader{number, (bytes[1] & 1) != 0, length,
+                         rate << 12 | rate_code << 8 | channels << 4 | (bytes[3] & 15)};
+}
+
+std::optional<int64_t> find_first_flac_frame(Input& input) {
+  int64_t position = 0;
+  const Bytes tag = input.read(0, kId3HeaderBytes);
+  if (has_text(tag, 0, "ID3") && tag.size() == kId3HeaderBytes) {
+    for (int i = 6; i < kId3HeaderBytes; ++i) position = position << 7 | (tag[i] & 0x7f);
+    position += kId3HeaderBytes;
+  }
+  if (!has_text(input.read(position, 4), 0, "fLaC")) return std::nullopt;
+  position += 4;
+  for (int i = 0; i < kMostMetadataBlocks; ++i) {
+    const Bytes block = input.read(position, 4);
+    if (block.size() < 4) break;
+    position += 4 + static_cast<int64_t>(big_endian(&block[1], 3));
+    const bool is_last = block[0] & 0x80;
+    if (is_last) return position;
+  }
+  return std::nullopt;
+}
+
+}  // namespace avdec

@@ -1,0 +1,109 @@
+#include "audio/indexed_source.h"
+
+#include <utility>
+
+#include "audio/audio_run.h"
+#include "audio/audio_scan.h"
+
+namespace avdec {
+namespace {
+
+// Lets a range overlap the one before it without a new decode from the start: 11 s of stereo.
+constexpr int64_t kHistoryValues = 1 << 20;
+
+// Whatever has state is moved into a local while it works, so that a throw discards it.
+class IndexedSource final : public SampleSource {
+ public:
+  IndexedSource(Container& container, const StreamHeader& header,
+                std::shared_ptr<const AudioIndex> index)
+      : container_(container), header_(header), index_(std::move(index)) {}
+
+  AudioFormat format() override {
+    if (index_) return index_->format;
+    if (!scan_) scan_ = std::make_unique<AudioScan>(container_, header_, /*decodes_all=*/false);
+    return scan_->format();
+  }
+
+  double duration() override {
+    if (!header_.mp4_track || header_.duration_ticks <= 0) return built_index().duration;
+    return static_cast<double>(header_.duration_ticks) * av_q2d(header_.time_base);
+  }
+
+  std::vector<AudioSpan> spans() override { return built_index().spans; }
+
+  void read(int64_t first, int64_t count, bool precise, SampleSink& sink) override {
+    if (decode(first, count, precise, sink)) return;
+    if (index_->origin == AudioIndexOrigin::kDecode) {
+      throw Error(ErrorKind::kDamagedMedia, "the audio near sample ", first,
+                  " decodes to a different length each time");
+    }
+    run_from_start_.reset();
+    finish(std::make_unique<AudioScan>(container_, header_, /*decodes_all=*/true));
+    throw PositionsChanged();
+  }
+
+  // A sample table is quicker to read again than to store.
+  std::shared_ptr<const AudioIndex> index() const override {
+    return index_ && index_->origin != AudioIndexOrigin::kSampleTable ? index_ : nullptr;
+  }
+
+ private:
+  const AudioIndex& built_index() {
+    if (!index_) {
+      format();
+      finish(std::move(scan_));
+    }
+    return *index_;
+  }
+
+  void finish(std::unique_ptr<AudioScan> scan) {
+    auto index = std::make_shared<const AudioIndex>(scan->finish());
+    const bool needs_demuxer = index->origin != AudioIndexOrigin::kSampleTable;
+    feed_ = std::make_unique<PacketFeed>(container_, header_.stream_index, *index,
+                                         needs_demuxer ? scan->release_demuxer() : nullptr);
+    index_ = std::move(index);
+  }
+
+  bool decode(int64_t first, int64_t count, bool precise, SampleSink& sink) {
+    const AudioIndex& index = built_index();
+    const Owned<AVCodecParameters> codec = with_codec(*header_.codec, index.codec);
+    const CodecRules rules = rules_for(*codec, index.samples_per_packet);
+    const bool is_stateless = !rules.run_up_packets && !rules.run_up_samples;
+    const bool from_start = !rules.can_start_midway || index.changes_configuration ||
+                            index.origin == AudioIndexOrigin::kDecode || (precise && !is_stateless);
+
+    // Only a run from the start is continued. Any other would make the samples depend on where an
+    // earlier call began, because decoders carry noise generators along.
+    std::unique_ptr<AudioRun> run = from_start ? std::move(run_from_start_) : nullptr;
+    std::unique_ptr<PacketFeed> feed = std::move(feed_);
+    if (!run || !run->reaches(first)) {
+      run = std::make_unique<AudioRun>(
+          index, rules, PacketDecoder(*codec, header_.time_base, container_.input()),
+          from_start ? 0 : run_up_start(index, rules, index.packet_of(first)));
+      // A demuxer hands out a new configuration only once.
+      if (index.changes_configuration) feed.reset();
+    }
+    if (!feed)
+      feed = std::make_unique<PacketFeed>(container_, header_.stream_index, index, nullptr);
+    if (!run->read(first, count, from_start ? kHistoryValues : 0, *feed, sink)) return false;
+    feed_ = std::move(feed);
+    if (from_start) run_from_start_ = std::move(run);
+    return true;
+  }
+
+  Container& container_;
+  const StreamHeader& header_;
+  std::unique_ptr<AudioScan> scan_;
+  std::shared_ptr<const AudioIndex> index_;
+  std::unique_ptr<PacketFeed> feed_;
+  std::unique_ptr<AudioRun> run_from_start_;
+};
+
+}  // namespace
+
+std::unique_ptr<SampleSource> open_indexed_source(Container& container, const StreamHeader& header,
+                                                  std::shared_ptr<const AudioIndex> index) {
+  return std::make_unique<IndexedSource>(container, header, std::move(index));
+}
+
+}  // namespace avdec

@@ -1,0 +1,42 @@
+// FFmpeg's decoder for one audio stream, one packet at a time.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ffmpeg/handles.h"
+#include "io/input.h"
+
+namespace avdec {
+
+// Trims nothing: priming and padding stay in the frames, and are named by their side data.
+class PacketDecoder {
+ public:
+  PacketDecoder(const AVCodecParameters& codec, AVRational time_base, Input& input);
+
+  // Known before the first packet only for codecs that the header describes in full.
+  AVSampleFormat sample_format() const { return context_->sample_fmt; }
+
+  // Decodes a packet, or with null what the decoder still holds. False if it is rejected.
+  [[nodiscard]] bool decode(AVPacket* packet);
+
+  // What the last packet gave, even if a later part of it was rejected. The caller may move from
+  // the frames.
+  std::span<const Owned<AVFrame>> frames() const { return {frames_.data(), frame_count_}; }
+  int64_t sample_count() const { return sample_count_; }
+
+ private:
+  Input& input_;
+  Owned<AVCodecContext> context_;
+  std::vector<Owned<AVFrame>> frames_;
+  size_t frame_count_ = 0;
+  int64_t sample_count_ = 0;
+};
+
+// A copy that names another codec. A parser can find that an MP4's "MP3" is MP2, for one.
+Owned<AVCodecParameters> with_codec(const AVCodecParameters& parameters, AVCodecID codec);
+
+// Makes `packet` one of `size` unset bytes, with the padding that decoders read into.
+std::span<uint8_t> resize_packet(AVPacket& packet, size_t size);
+
+}  // namespace avdec

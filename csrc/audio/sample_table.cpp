@@ -1,0 +1,96 @@
+#include "audio/sample_table.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "audio/codec_rules.h"
+#include "audio/packet_decoder.h"
+
+namespace avdec {
+namespace {
+
+// Opus lengths are multiples of 120, so durations that came through a millisecond clock still tell.
+constexpr int kOpusDurationTolerance = 59;
+
+}  // namespace
+
+std::optional<SampleTable> SampleTable::of(const StreamHeader& header,
+                                           const AVCodecParameters& codec, AVStream& stream,
+                                           Input& input, const AudioIndex& head,
+                                           int64_t usual_length) {
+  const Mp4Track* track = header.mp4_track;
+  if (!track || track->description_count != 1 || track->edit_count > 1 || track->is_encrypted ||
+      head.changes_configuration) {
+    return std::nullopt;
+  }
+  const int block_bytes = pcm_block_bytes(codec);
+  const CodecRules rules = rules_for(codec, usual_length);
+  if (!rules.can_start_midway || (rules.lengths == PacketLengths::kVarying && !block_bytes)) {
+    return std::nullopt;
+  }
+  SampleTable table(stream, input.size(), block_bytes, usual_length);
+  if (!table.count_packets() || !table.starts_with(head, input)) return std::nullopt;
+  if (rules.lengths == PacketLengths::kUsuallyConstant &&
+      !table.has_steady_durations(
+          static_cast<int>(head.packets.size()), av_q2d(header.time_base) * head.format.sample_rate,
+          codec.codec_id == AV_CODEC_ID_OPUS ? kOpusDurationTolerance : 0)) {
+    return std::nullopt;
+  }
+  return table;
+}
+
+SampleTable::SampleTable(AVStream& stream, int64_t file_bytes, int pcm_block_bytes,
+                         int64_t usual_length)
+    : stream_(&stream),
+      file_bytes_(file_bytes),
+      pcm_block_bytes_(pcm_block_bytes),
+      usual_length_(usual_length) {}
+
+SampleTable::Entry SampleTable::at(int packet_index) const {
+  const AVIndexEntry& found = entry(packet_index);
+  const auto size = static_cast<int32_t>(std::min<int64_t>(found.size, file_bytes_ - found.pos));
+  return {{found.pos, found.timestamp, size, 0},
+          pcm_block_bytes_ ? size / pcm_block_bytes_ : usual_length_,
+          (found.flags & AVINDEX_DISCARD_FRAME) != 0};
+}
+
+const AVIndexEntry& SampleTable::entry(int packet_index) const {
+  return *ff::avformat_index_get_entry(stream_, packet_index);
+}
+
+// False if an entry is no packet.
+bool SampleTable::count_packets() {
+  const int count = ff::avformat_index_get_entries_count(stream_);
+  while (size_ < count) {
+    const AVIndexEntry& next = entry(size_);
+    if (next.pos < 0 || next.size <= 0) return false;
+    if (next.pos >= file_bytes_) break;
+    ++size_;
+    if (next.size > file_bytes_ - next.pos) break;
+  }
+  return true;
+}
+
+// A parser may cut the samples up anew, and the demuxer may change their bytes.
+bool SampleTable::starts_with(const AudioIndex& head, Input& input) const {
+  if (size_ <= std::ssize(head.packets)) return false;
+  const int last = static_cast<int>(head.packets.size()) - 1;
+  const PacketRecord stored = at(last).record;
+  const Owned<AVPacket> packet = make_packet();
+  input.read_at(stored.position, resize_packet(*packet, stored.size));
+  const PacketRecord& demuxed = head.packets.back();
+  return stored.position == demuxed.position && stored.size == demuxed.size &&
+         record_of(*packet).checksum == demuxed.checksum;
+}
+
+bool SampleTable::has_steady_durations(int first, double samples_per_tick, int tolerance) const {
+  for (int i = first; i + 1 < size_; ++i) {
+    const double ticks =
+        static_cast<double>(entry(i + 1).timestamp) - static_cast<double>(entry(i).timestamp);
+    const double error = ticks * samples_per_tick - static_cast<double>(usual_length_);
+    if (std::abs(error) > tolerance + 0.5) return false;
+  }
+  return true;
+}
+
+}  // namespace avdec

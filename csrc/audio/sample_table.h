@@ -1,0 +1,43 @@
+// An MP4 audio track's packets and their lengths, from the table that FFmpeg has parsed.
+#pragma once
+
+#include <optional>
+
+#include "audio/audio_index.h"
+
+namespace avdec {
+
+class SampleTable {
+ public:
+  struct Entry {
+    PacketRecord record;  // without a checksum
+    int64_t length;       // in samples
+    bool is_hidden;
+  };
+
+  // `head` holds the first packets as the demuxer gave them, the last of them `usual_length` long.
+  // Nothing where the table does not tell the packets' bytes or lengths.
+  static std::optional<SampleTable> of(const StreamHeader& header, const AVCodecParameters& codec,
+                                       AVStream& stream, Input& input, const AudioIndex& head,
+                                       int64_t usual_length);
+
+  // Of a truncated file, the packets that begin within it.
+  int size() const { return size_; }
+  Entry at(int packet_index) const;
+
+ private:
+  SampleTable(AVStream& stream, int64_t file_bytes, int pcm_block_bytes, int64_t usual_length);
+
+  const AVIndexEntry& entry(int packet_index) const;
+  bool count_packets();
+  bool starts_with(const AudioIndex& head, Input& input) const;
+  bool has_steady_durations(int first, double samples_per_tick, int tolerance) const;
+
+  AVStream* stream_;
+  int64_t file_bytes_;
+  int pcm_block_bytes_;
+  int64_t usual_length_;
+  int size_ = 0;
+};
+
+}  // namespace avdec

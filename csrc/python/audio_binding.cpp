@@ -1,0 +1,85 @@
+#include "audio/audio_index.h"
+#include "audio/audio_reader.h"
+#include "python/bindings.h"
+
+namespace avdec {
+namespace {
+
+using SpanValues = std::tuple<int64_t, int64_t, int, double>;
+
+AVSampleFormat sample_format_of(const py::dtype& type) {
+  if (type.equal(py::dtype::of<float>())) return AV_SAMPLE_FMT_FLT;
+  if (type.equal(py::dtype::of<int16_t>())) return AV_SAMPLE_FMT_S16;
+  if (type.equal(py::dtype::of<int32_t>())) return AV_SAMPLE_FMT_S32;
+  if (type.equal(py::dtype::of<int64_t>())) return AV_SAMPLE_FMT_S64;
+  if (type.equal(py::dtype::of<uint8_t>())) return AV_SAMPLE_FMT_U8;
+  if (type.equal(py::dtype::of<double>())) return AV_SAMPLE_FMT_DBL;
+  throw Error(ErrorKind::kInternal, "no sample format has the array's type");
+}
+
+// Fills target[:, place : place + count].
+void read(AudioReader& reader, py::array target, int64_t place, int64_t count,
+          const SpanValues& span, int64_t first, int sample_rate, bool precise) {
+  if (target.ndim() != 2 || !(target.flags() & py::array::c_style) || place < 0 || count <= 0 ||
+      count > target.shape(1) - place) {
+    throw Error(ErrorKind::kInternal, "the samples do not fit their array");
+  }
+  const SamplePlanes planes{target.mutable_data(0, place), target.shape(1),
+                            static_cast<int>(target.shape(0)), count,
+                            sample_format_of(target.dtype())};
+  const auto [first_sample, length, span_rate, seconds] = span;
+  const py::gil_scoped_release released;
+  reader.read({first_sample, length, span_rate, seconds}, first, sample_rate, precise, planes);
+}
+
+std::tuple<int, int, std::string, double> format_of(AudioReader& reader) {
+  const AudioFormat format = reader.source().format();
+  return {format.sample_rate, format.channels, ff::av_get_sample_fmt_name(format.sample_format),
+          format.start_seconds};
+}
+
+std::vector<SpanValues> spans_of(AudioReader& reader) {
+  std::vector<SpanValues> spans;
+  for (const AudioSpan& span : reader.source().spans()) {
+    spans.emplace_back(span.first_sample, span.length, span.sample_rate, span.seconds);
+  }
+  return spans;
+}
+
+void check_audio_bytes(double bytes, int64_t max_output_bytes) {
+  constexpr double kBeyondAnyMemory = 0x1p60;
+  const Limits limits{.max_output_bytes = std::min<int64_t>(max_output_bytes, int64_t{1} << 59)};
+  limits.check_output_bytes(static_cast<int64_t>(std::min(bytes, kBeyondAnyMemory)),
+                            "read the audio in shorter ranges");
+}
+
+}  // namespace
+
+void bind_audio(py::module_& module) {
+  py::register_local_exception<PositionsChanged>(module, "AudioPositionsChanged");
+
+  py::classh<AudioIndex>(module, "AudioIndex")
+      .def("to_bytes", [](const AudioIndex& index) { return to_python(index.to_bytes()); })
+      .def_static("from_bytes",
+                  [](const py::bytes& data) { return AudioIndex::from_bytes(view_of(data)); });
+
+  py::classh<AudioReader>(module, "AudioReader", FreedWithoutGil())
+      .def(py::init<std::shared_ptr<Container>, int, std::shared_ptr<const AudioIndex>>())
+      .def_property_readonly("index",
+                             [](const AudioReader& reader) {
+                               // Python can call nothing that changes it.
+                               return std::const_pointer_cast<AudioIndex>(reader.index());
+                             })
+      .def_property_readonly(
+          "max_output_bytes",
+          [](const AudioReader& reader) { return reader.limits().max_output_bytes; })
+      .def("format", &format_of, WithoutGil())
+      .def(
+          "duration", [](AudioReader& reader) { return reader.source().duration(); }, WithoutGil())
+      .def("spans", &spans_of, WithoutGil())
+      .def("read", &read);
+
+  module.def("check_audio_bytes", &check_audio_bytes);
+}
+
+}  // namespace avdec
