@@ -1,5 +1,6 @@
 """Text for the terminal: safe to show, and easy to read."""
 
+import sys
 import unicodedata
 
 # Controls, line separators, direction overrides and the bytes of names that are not UTF-8.
@@ -8,9 +9,12 @@ _UNSAFE_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
 def printable(text: str) -> str:
     """One line of text, with whatever a terminal would act on written as an escape."""
-    return "".join(
+    safe = "".join(
         ascii(c)[1:-1] if unicodedata.category(c) in _UNSAFE_CATEGORIES else c for c in text
     )
+    # Printing must not fail in an ASCII locale.
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return safe.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

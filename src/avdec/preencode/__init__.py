@@ -1,0 +1,1 @@
+"""Decodes videos once into a cache for training Qwen-VL, and reads it back (docs/preencode.md)."""
