@@ -8,16 +8,8 @@ from numpy.testing import assert_array_equal
 from support import pictures
 from support.pictures import convert, noise_frame
 
-FORMATS = [
-    "yuv420p",
-    "yuv422p",
-    "yuv444p",
-    "yuv410p",
-    "yuv420p10le",
-    "yuv444p12le",
-    "gray",
-    "rgb24",
-]
+FORMATS = ["yuv420p", "yuv422p", "yuv444p", "yuv440p", "yuv411p", "yuv410p", "yuva420p", "gray"]
+FORMATS += ["yuv420p10le", "yuv422p12le", "yuv444p14le", "gray10le", "rgb24"]
 
 
 def random_length(rng):
@@ -29,9 +21,11 @@ def random_length(rng):
 @pytest.mark.parametrize("pixel_format", FORMATS)
 def test_random_requests(pixel_format, mode):
     rng = np.random.default_rng(FORMATS.index(pixel_format))
-    for _ in range(20 if mode == "tonemap" else 100):
+    for _ in range(15 if mode == "tonemap" else 60):
         stored = random_length(rng), random_length(rng)
         frame = noise_frame(rng, pixel_format, *stored, pictures.BT709, int(rng.integers(1, 3)))
+        if rng.random() < 0.2:
+            frame = pictures.with_parameters(frame, "field_mode=tff")
         frame.color_trc = int(rng.choice([pictures.PQ, pictures.HLG]))
         orientation = pictures.ORIENTATIONS[rng.integers(8)]
         shown = stored[::-1] if orientation[0] else stored
@@ -43,6 +37,7 @@ def test_random_requests(pixel_format, mode):
             "precise": mode == "precise",
             "tonemap": mode == "tonemap",
             "misalignment": int(rng.integers(64)),
+            "chroma_location": int(rng.integers(7)),
         }
         expected = convert(frame, kernels="portable", **options)
         for kernels in pictures.KERNELS[:-1]:

@@ -24,6 +24,7 @@ extern "C" {
   /* libavutil */ \
   X(av_adler32_update) \
   X(av_channel_layout_default) \
+  X(av_chroma_location_enum_to_pos) \
   X(av_color_primaries_name) \
   X(av_color_range_name) \
   X(av_color_space_name) \

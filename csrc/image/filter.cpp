@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "image/buffer.h"
 
@@ -19,8 +20,8 @@ double weight_at(double distance, Interpolation interpolation) {
 }
 
 // Rounds the running sum, not each weight, so that the errors of many small weights cancel.
-void quantize(std::span<const double> weights, std::vector<int16_t>& result) {
-  const double scale = (1 << kWeightBits) / std::accumulate(weights.begin(), weights.end(), 0.0);
+void quantize(std::span<const double> weights, int bits, std::vector<int16_t>& result) {
+  const double scale = (1 << bits) / std::accumulate(weights.begin(), weights.end(), 0.0);
   double sum = 0;
   long rounded_sum = 0;
   result.clear();
@@ -32,11 +33,12 @@ void quantize(std::span<const double> weights, std::vector<int16_t>& result) {
   }
 }
 
-Filter blank_filter(int begin, int length, size_t outputs, int most_taps) {
+Filter blank_filter(int begin, int length, size_t outputs, int most_taps, int bits) {
   const int stride = round_up(most_taps, 2);
   return {begin,
           length,
           stride,
+          bits,
           std::vector<int>(outputs),
           std::vector<int>(outputs),
           std::vector<int16_t>(outputs * stride)};
@@ -62,7 +64,9 @@ Filter make_filter(const Axis& axis, Interpolation interpolation) {
   const double stretch = std::max(scale, 1.0), step = 1 / stretch;
   const double support = (interpolation == Interpolation::kBicubic ? 2 : 1) * stretch;
   const int most_taps = static_cast<int>(std::min<double>(2 * support + 2, axis.length));
-  Filter filter = blank_filter(axis.begin, axis.length, axis.outputs, most_taps);
+  // Many small weights need more bits, and have room for them.
+  const int bits = scale < 32 ? 14 : 16;
+  Filter filter = blank_filter(axis.begin, axis.length, axis.outputs, most_taps, bits);
   std::vector<double> exact;
   std::vector<int16_t> weights;
   for (int output = 0; output < axis.outputs; ++output) {
@@ -73,35 +77,45 @@ Filter make_filter(const Axis& axis, Interpolation interpolation) {
     for (int i = first; i < end; ++i) {
       exact[i - first] = weight_at((i + 0.5 - centre) * step, interpolation);
     }
-    quantize(exact, weights);
+    quantize(exact, filter.bits, weights);
     set_output(filter, axis.reversed ? axis.outputs - 1 - output : output, first, weights);
   }
   return filter;
 }
 
-Filter subsample(const Filter& pixels, Subsampling subsampling, int samples) {
-  // The last row of a field may lack chroma of its own where the height is no multiple of 4.
-  const auto sample_of = [&](int pixel) {
-    const int sample = subsampling.sample_of(pixel);
-    return sample < samples ? sample : std::max(sample - 2, 0);
+Filter subsample(const Filter& pixels, const Subsampling& chroma) {
+  const auto position_of = [&](int pixel) {
+    return std::clamp(chroma.group_of(pixel) * chroma.step + chroma.offset, 0.0,
+                      chroma.samples - 1.0);
   };
   // Fields alternate, so either of the first two pixels may have the lowest sample, and so on.
   const auto samples_of = [&](int first, int count) {
     const int last = first + count - 1, inward = count > 1;
-    return std::minmax(
-        {sample_of(first), sample_of(first + inward), sample_of(last - inward), sample_of(last)});
+    const double low = std::min(position_of(first), position_of(first + inward));
+    const double high = std::max(position_of(last - inward), position_of(last));
+    return std::pair(static_cast<int>(low), static_cast<int>(std::ceil(high)) + 1);
   };
-  const auto [begin, last] = samples_of(pixels.begin, pixels.length);
-  const int most_taps = (pixels.stride >> subsampling.shift) + 6;
-  Filter filter = blank_filter(begin, last + 1 - begin, pixels.first.size(), most_taps);
+  const auto [begin, end] = samples_of(pixels.begin, pixels.length);
+  int most_taps = 0;
+  for (size_t output = 0; output < pixels.first.size(); ++output) {
+    const auto [low, high] = samples_of(pixels.begin + pixels.first[output], pixels.taps[output]);
+    most_taps = std::max(most_taps, high - low);
+  }
+  Filter filter = blank_filter(begin, end - begin, pixels.first.size(), most_taps, pixels.bits);
+  std::vector<double> exact;
   std::vector<int16_t> weights;
   for (size_t output = 0; output < pixels.first.size(); ++output) {
     int pixel = pixels.begin + pixels.first[output];
     const auto [low, high] = samples_of(pixel, pixels.taps[output]);
-    weights.assign(high + 1 - low, 0);
+    exact.assign(high - low, 0);
     for (const int16_t weight : weights_of(pixels, output)) {
-      weights[sample_of(pixel++) - low] += weight;
+      const double position = position_of(pixel++);
+      const int sample = static_cast<int>(position);
+      const double fraction = position - sample;
+      exact[sample - low] += weight * (1 - fraction);
+      if (fraction > 0) exact[sample + 1 - low] += weight * fraction;
     }
+    quantize(exact, filter.bits, weights);
     set_output(filter, output, low - begin, weights);
   }
   return filter;
@@ -113,8 +127,8 @@ Filter align_pairs(const Filter& filter, int output_multiple) {
   for (int output = 0; output < outputs; ++output) {
     most_taps = std::max(most_taps, filter.first[output] % 2 + filter.taps[output]);
   }
-  Filter aligned =
-      blank_filter(filter.begin, filter.length, round_up(outputs, output_multiple), most_taps);
+  Filter aligned = blank_filter(filter.begin, filter.length, round_up(outputs, output_multiple),
+                                most_taps, filter.bits);
   for (int output = 0; output < outputs; ++output) {
     const int lead = filter.first[output] % 2;
     aligned.first[output] = filter.first[output] - lead;

@@ -8,9 +8,6 @@
 
 namespace avdec {
 
-// The weights of one output sum to exactly 1 << kWeightBits, so a flat colour stays as it is.
-constexpr int kWeightBits = 14;
-
 // Pixels [begin, begin + length) of the stored picture become `outputs` pixels.
 struct Axis {
   int begin = 0;
@@ -19,21 +16,26 @@ struct Axis {
   bool reversed = false;
 };
 
-// How a plane's samples cover the pixels of an axis.
+// Where the pixels of an axis take their values from a chroma plane. Pixels form groups that share
+// a value, and group n lies at sample n * step + offset, between two samples if that is no integer.
 struct Subsampling {
-  int shift = 0;            // 1 << shift pixels share a sample
-  bool interlaced = false;  // only rows of the same field do
+  int samples = 0;
+  int shift = 0;            // a group has 1 << shift pixels
+  bool interlaced = false;  // which are rows of one field
+  double step = 1;
+  double offset = 0;
 
-  int sample_of(int pixel) const {
+  int group_of(int pixel) const {
     return interlaced ? (pixel >> 1 >> shift << 1) | (pixel & 1) : pixel >> shift;
   }
 };
 
 // The kernels multiply two neighbouring samples at a time, so `stride` is even.
 struct Filter {
-  int begin = 0;           // the first sample that any output depends on
-  int length = 0;          // how many follow from there; taps past them have no weight
-  int stride = 0;          // of `weights`: the most taps of any output
+  int begin = 0;   // the first sample that any output depends on
+  int length = 0;  // how many follow from there; taps past them have no weight
+  int stride = 0;  // of `weights`: the most taps of any output
+  int bits = 0;    // the weights of an output sum to exactly 1 << bits, so flat colour stays
   std::vector<int> first;  // per output, counted from `begin`
   std::vector<int> taps;   // per output
   std::vector<int16_t> weights;
@@ -42,9 +44,8 @@ struct Filter {
 // torchvision's weights with antialias=True, which are Pillow's.
 Filter make_filter(const Axis& axis, Interpolation interpolation);
 
-// Filters a subsampled plane as `pixels` would once its samples were repeated, which is how the
-// conversion at full size fills in chroma. `samples` is the size of the plane.
-Filter subsample(const Filter& pixels, Subsampling subsampling, int samples);
+// Filters a chroma plane as `pixels` would once the plane was brought to full size.
+Filter subsample(const Filter& pixels, const Subsampling& chroma);
 
 // The same filter as Kernels::filter_columns wants it: every output starts at an even sample, and
 // outputs without weight fill the count up to a multiple of `output_multiple`.

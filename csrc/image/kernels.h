@@ -21,11 +21,27 @@ constexpr int kStripRows = 16;
 using Level = int16_t;
 constexpr int kLevelBits = 6;
 
-// The fraction bits of a level times a factor of a YuvMatrix, less the 15 that 16-bit lanes drop.
-constexpr int kProductBits = kLevelBits + kMatrixBits - 15;
+// The fraction bits in the high half of a level times a factor of a YuvMatrix.
+constexpr int kProductBits = kLevelBits + kMatrixBits - 16;
+
+// How a sum of such products becomes a byte. The default rounds down after each product.
+struct Rounding {
+  int16_t product_mask = -(1 << kProductBits);
+  int16_t offsets[3] = {};  // added to red, green and blue before they are rounded down
+};
 
 // The widths of strips are multiples of this.
 constexpr int kColumnMultiple = 16;
+
+// The rows that one output row is the weighted sum of.
+struct RowWindow {
+  const uint8_t* const* rows;
+  const int16_t* weights;
+  int pairs;  // of rows and of weights
+  bool two_byte_samples;
+  int shift;                 // from the sum to a level
+  ptrdiff_t prefetch_bytes;  // from each row to one that a later output is likely to need
+};
 
 struct Kernels {
   const char* name;
@@ -34,9 +50,7 @@ struct Kernels {
   void (*convert_row)(uint8_t* rgb, const uint8_t* y, const uint8_t* u, const uint8_t* v, int width,
                       const YuvMatrix& matrix);
 
-  // The weighted sum of 2 * `pairs` rows. Samples of more than 8 bits take two bytes.
-  void (*filter_rows)(Level* sum, const uint8_t* const* rows, const int16_t* weights, int pairs,
-                      int samples, int depth);
+  void (*filter_rows)(Level* sum, const RowWindow& window, int samples);
 
   // From strip[row][column][channel] to columns[channel][column / 2][row][column % 2], for 1 or 3
   // channels. The strip's rows are `width` * `channels` apart.
@@ -48,7 +62,8 @@ struct Kernels {
 
   // Three consecutive planes of `count` levels to pixels of four bytes: R, G, B and a spare.
   void (*merge_rgb)(uint32_t* pixels, const Level* planes, size_t count);
-  void (*merge_yuv)(uint32_t* pixels, const Level* planes, size_t count, const YuvMatrix& matrix);
+  void (*merge_yuv)(uint32_t* pixels, const Level* planes, size_t count, const YuvMatrix& matrix,
+                    const Rounding& rounding);
   void (*merge_hdr)(uint32_t* pixels, const Level* planes, size_t count, const ToneMap& tone_map);
 
   // From columns[column][row] to rows[row][column].

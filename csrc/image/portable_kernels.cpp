@@ -15,8 +15,10 @@ int shift_rounded(int value, int bits) {
   return (value + (1 << (bits - 1))) >> bits;
 }
 
-Level to_level(int sum, int bits) {
-  return static_cast<Level>(std::clamp(shift_rounded(sum, bits), INT16_MIN, INT16_MAX));
+// Sums are unsigned because they may wrap, where samples have more bits than their format says.
+Level to_level(uint32_t sum, int bits) {
+  const int level = static_cast<int32_t>(sum + (1 << (bits - 1))) >> bits;
+  return static_cast<Level>(std::clamp(level, INT16_MIN, INT16_MAX));
 }
 
 void set_pixel(uint32_t* pixel, int red, int green, int blue) {
@@ -38,30 +40,28 @@ void convert_row(uint8_t* rgb, const uint8_t* y, const uint8_t* u, const uint8_t
 }
 
 template <typename Sample>
-void sum_rows(Level* sum, const uint8_t* const* rows, const int16_t* weights, int pairs,
-              int samples, int depth) {
+void sum_rows(Level* sum, const RowWindow& window, int samples) {
   constexpr int kBlock = 256;  // long enough for the compiler to vectorise, short enough for L1
   for (int start = 0; start < samples; start += kBlock) {
     const int count = std::min(kBlock, samples - start);
-    int sums[kBlock];
+    uint32_t sums[kBlock];
     std::fill_n(sums, count, 0);
-    for (int tap = 0; tap < 2 * pairs; ++tap) {
-      const uint8_t* row = rows[tap] + start * sizeof(Sample);
+    for (int tap = 0; tap < 2 * window.pairs; ++tap) {
+      const uint8_t* row = window.rows[tap] + start * sizeof(Sample);
       for (int x = 0; x < count; ++x) {
         Sample sample;
         std::memcpy(&sample, row + x * sizeof sample, sizeof sample);
-        sums[x] += sample * weights[tap];
+        sums[x] += sample * window.weights[tap];
       }
     }
     for (int x = 0; x < count; ++x) {
-      sum[start + x] = to_level(sums[x], kWeightBits + depth - 8 - kLevelBits);
+      sum[start + x] = to_level(sums[x], window.shift);
     }
   }
 }
 
-void filter_rows(Level* sum, const uint8_t* const* rows, const int16_t* weights, int pairs,
-                 int samples, int depth) {
-  (depth == 8 ? sum_rows<uint8_t> : sum_rows<int16_t>)(sum, rows, weights, pairs, samples, depth);
+void filter_rows(Level* sum, const RowWindow& window, int samples) {
+  (window.two_byte_samples ? sum_rows<int16_t> : sum_rows<uint8_t>)(sum, window, samples);
 }
 
 void transpose_strip(Level* columns, ptrdiff_t channel_stride, const Level* strip, int width,
@@ -81,38 +81,45 @@ void transpose_strip(Level* columns, ptrdiff_t channel_stride, const Level* stri
 void filter_columns(Level* plane, const Level* columns, const Filter& filter) {
   const int16_t* weights = filter.weights.data();
   for (const ptrdiff_t first : filter.first) {
-    int sums[kStripRows] = {};
+    uint32_t sums[kStripRows] = {};
     const Level* pair = columns + first * kStripRows;
     for (int tap = 0; tap < filter.stride; tap += 2, weights += 2, pair += 2 * kStripRows) {
       for (int row = 0; row < kStripRows; ++row) {
         sums[row] += pair[2 * row] * weights[0] + pair[2 * row + 1] * weights[1];
       }
     }
-    for (const int sum : sums) *plane++ = to_level(sum, kWeightBits);
+    for (const uint32_t sum : sums) *plane++ = to_level(sum, filter.bits);
   }
 }
 
+// Halves go to the even side, as in torch. Doubling a size makes a quarter of the results halves.
 void merge_rgb(uint32_t* pixels, const Level* planes, size_t count) {
   for (size_t i = 0; i < count; ++i) {
     const auto channel = [&](int plane) {
-      return shift_rounded(planes[plane * count + i], kLevelBits);
+      const int level = planes[plane * count + i];
+      return shift_rounded(level - 1 + (level >> kLevelBits & 1), kLevelBits);
     };
     set_pixel(pixels + i, channel(0), channel(1), channel(2));
   }
 }
 
-void merge_yuv(uint32_t* pixels, const Level* planes, size_t count, const YuvMatrix& matrix) {
-  const auto times = [](int value, int factor) { return shift_rounded(value * factor, 15); };
+void merge_yuv(uint32_t* pixels, const Level* planes, size_t count, const YuvMatrix& matrix,
+               const Rounding& rounding) {
+  const auto times = [&](int value, int factor) {
+    return (value * factor) >> 16 & rounding.product_mask;
+  };
   for (size_t i = 0; i < count; ++i) {
     const auto centred = [&](int plane, int zero) {
       return std::max(planes[plane * count + i] - (zero << kLevelBits), INT16_MIN);
     };
     const int luma = times(centred(0, matrix.black), matrix.y);
     const int cb = centred(1, 128), cr = centred(2, 128);
-    const auto channel = [&](int chroma) { return shift_rounded(luma + chroma, kProductBits); };
-    set_pixel(pixels + i, channel(times(cr, matrix.v_to_red)),
-              channel(times(cb, matrix.u_to_green) + times(cr, matrix.v_to_green)),
-              channel(times(cb, matrix.u_to_blue)));
+    const auto channel = [&](int c, int chroma) {
+      return (luma + chroma + rounding.offsets[c]) >> kProductBits;
+    };
+    set_pixel(pixels + i, channel(0, times(cr, matrix.v_to_red)),
+              channel(1, times(cb, matrix.u_to_green) + times(cr, matrix.v_to_green)),
+              channel(2, times(cb, matrix.u_to_blue)));
   }
 }
 
@@ -131,9 +138,10 @@ void merge_hdr(uint32_t* pixels, const Level* planes, size_t count, const ToneMa
       wide[c] = map.light[std::clamp(step, 0, ToneMap::kSignalSteps)];
     }
     for (int c = 0; c < 3; ++c) rgb[c] = dot(map.to_bt709[c], wide);
+    const float luminance = std::max(dot(map.to_luminance, rgb), ToneMap::kLeastLight);
+    const float shown = map.shown[ToneMap::index_of(luminance)];
     // A colour too bright for SDR is dimmed as a whole: clipping one channel would change its hue.
-    const float headroom = 1 / std::max({rgb[0], rgb[1], rgb[2], ToneMap::kLeastLight});
-    const float gain = std::min(map.gain[ToneMap::index_of(dot(map.to_luminance, rgb))], headroom);
+    const float gain = shown / std::max(luminance, shown * std::max({rgb[0], rgb[1], rgb[2]}));
     const auto code = [&](int c) { return map.code[ToneMap::index_of(rgb[c] * gain)]; };
     set_pixel(pixels + i, code(0), code(1), code(2));
   }

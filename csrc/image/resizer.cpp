@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "image/orientation.h"
+#include "image/swscale_model.h"
 
 namespace avdec {
 
@@ -30,14 +31,15 @@ Resizer::Resizer(const PictureSpec& spec, const Kernels& kernels, const FrameFor
     : Resizer(spec, kernels, 1) {
   layout_ = planar_layout(format.pixel_format).value();
   matrix_ = yuv_matrix(format);
-  if (spec.tonemap && is_hdr(format)) tone_map_.emplace(format, layout_.depth);
+  if (spec.tonemap && is_hdr(format)) {
+    tone_map_.emplace(format, layout_.depth);
+  } else {
+    rounding_ = swscale_rounding(format, kernels);
+  }
   if (!layout_.gray) {
-    const int shift_x = layout_.chroma_shift_x, shift_y = layout_.chroma_shift_y;
+    const ChromaGrid grid = tone_map_ ? interpolated_chroma(format) : swscale_chroma(format);
     const PlaneFilters& luma = filters_.front();
-    filters_.push_back({
-        subsample(luma.rows, {shift_y, format.interlaced}, AV_CEIL_RSHIFT(format.height, shift_y)),
-        subsample(luma.columns, {shift_x, false}, AV_CEIL_RSHIFT(format.width, shift_x)),
-    });
+    filters_.push_back({subsample(luma.rows, grid.down), subsample(luma.columns, grid.across)});
   }
   allocate();
 }
@@ -61,7 +63,7 @@ void Resizer::allocate() {
 
 void Resizer::resize(const RowSource& rows, uint8_t* rgb) {
   for (int top = 0; top < height_; top += kStripRows) {
-    filter_strip(0, rows, top);
+    filter_strip(0, rows, 0, top);
     kernels_.merge_rgb(pixels_.data(), planes_.data(), pixels_.size());
     write_strip(rgb, top);
   }
@@ -73,18 +75,18 @@ void Resizer::resize(const AVFrame& frame, uint8_t* rgb) {
     for (int plane = 0; plane < (layout_.gray ? 1 : 3); ++plane) {
       const uint8_t* left = frame.data[plane] + filters_[plane > 0].columns.begin * sample_bytes;
       const ptrdiff_t stride = frame.linesize[plane];
-      filter_strip(plane, [=](int row) { return left + row * stride; }, top);
+      filter_strip(plane, [=](int row) { return left + row * stride; }, stride, top);
     }
     if (tone_map_) {
       kernels_.merge_hdr(pixels_.data(), planes_.data(), pixels_.size(), *tone_map_);
     } else {
-      kernels_.merge_yuv(pixels_.data(), planes_.data(), pixels_.size(), matrix_);
+      kernels_.merge_yuv(pixels_.data(), planes_.data(), pixels_.size(), matrix_, rounding_);
     }
     write_strip(rgb, top);
   }
 }
 
-void Resizer::filter_strip(int plane, const RowSource& rows, int top) {
+void Resizer::filter_strip(int plane, const RowSource& rows, ptrdiff_t stride, int top) {
   const auto& [down, across] = filters_[plane > 0];
   const int strip_width = round_up(across.length, kColumnMultiple);
   // In the last strip the rows past the end keep stale values, which never reach the output.
@@ -92,9 +94,18 @@ void Resizer::filter_strip(int plane, const RowSource& rows, int top) {
     const int taps = down.taps[y];
     for (int tap = 0; tap < taps; ++tap) window_[tap] = rows(down.begin + down.first[y] + tap);
     if (taps % 2) window_[taps] = window_[0];  // completes the last pair, and has no weight
-    kernels_.filter_rows(&strip_[(y - top) * strip_width * channels_], window_.data(),
-                         &down.weights[y * down.stride], (taps + 1) / 2, across.length * channels_,
-                         layout_.depth);
+    // A decoded frame is rarely in the cache any more. Fetch what the next two outputs add.
+    const int advance = y + 1 < height_ ? down.first[y + 1] - down.first[y] : 0;
+    const RowWindow window{
+        .rows = window_.data(),
+        .weights = &down.weights[y * down.stride],
+        .pairs = (taps + 1) / 2,
+        .two_byte_samples = layout_.depth > 8,
+        .shift = down.bits + layout_.depth - 8 - kLevelBits,
+        .prefetch_bytes = std::clamp(2 * advance, -kStripRows, kStripRows) * stride,
+    };
+    kernels_.filter_rows(&strip_[(y - top) * strip_width * channels_], window,
+                         across.length * channels_);
   }
   const ptrdiff_t channel_stride = std::ssize(columns_) / channels_;
   kernels_.transpose_strip(columns_.data(), channel_stride, strip_.data(), strip_width, channels_);

@@ -37,8 +37,8 @@ class Resizer {
   Resizer(const PictureSpec& spec, const Kernels& kernels, int channels);
 
   void allocate();
-  // Fills `channels_` planes of `planes_`, from `plane` on.
-  void filter_strip(int plane, const RowSource& rows, int top);
+  // Fills `channels_` planes of `planes_`, from `plane` on. `stride` is for prefetching, or 0.
+  void filter_strip(int plane, const RowSource& rows, ptrdiff_t stride, int top);
   void write_strip(uint8_t* rgb, int top);
 
   const Kernels& kernels_;
@@ -49,6 +49,7 @@ class Resizer {
   int channels_;  // in each plane of the source
   PlanarLayout layout_;
   YuvMatrix matrix_{};
+  Rounding rounding_;
   std::optional<ToneMap> tone_map_;
   std::vector<PlaneFilters> filters_;  // for the first plane, then for chroma
 

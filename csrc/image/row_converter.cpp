@@ -19,19 +19,21 @@ std::atomic<Verdict> verdicts[kPixelFormats.size()][AVCOL_SPC_NB][2][2];
 
 }  // namespace
 
+bool repeats_chroma(const FrameFormat& format) {
+  return std::ranges::count(kPixelFormats, format.pixel_format) &&
+         format.height % (format.interlaced ? 4 : 2) == 0;
+}
+
 RowConverter::RowConverter(const FrameFormat& format, const Kernels& kernels)
     : kernels_(&kernels),
       matrix_(yuv_matrix(format)),
-      chroma_rows_{planar_layout(format.pixel_format).value().chroma_shift_y, format.interlaced} {}
+      chroma_rows_{.shift = planar_layout(format.pixel_format).value().chroma_shift_y,
+                   .interlaced = format.interlaced} {}
 
 std::optional<RowConverter> RowConverter::matching_swscale(const FrameFormat& format,
                                                            const Kernels& kernels) {
+  if (!repeats_chroma(format)) return std::nullopt;
   const auto listed = std::ranges::find(kPixelFormats, format.pixel_format);
-  // swscale interpolates chroma, and rounds differently, where a picture or field has an odd height
-  // (ff_get_unscaled_swscale).
-  if (listed == kPixelFormats.end() || format.height % (format.interlaced ? 4 : 2) != 0) {
-    return std::nullopt;
-  }
   const RowConverter converter(format, kernels);
   auto& verdict =
       verdicts[listed - kPixelFormats.begin()][format.matrix][format.full_range][format.interlaced];
@@ -70,7 +72,7 @@ bool RowConverter::agrees_with_swscale(FrameFormat format) const {
 }
 
 void RowConverter::convert(const AVFrame& frame, int x, int row, int width, uint8_t* rgb) const {
-  const ptrdiff_t chroma_row = chroma_rows_.sample_of(row);
+  const ptrdiff_t chroma_row = chroma_rows_.group_of(row);
   const uint8_t* y = frame.data[0] + ptrdiff_t{row} * frame.linesize[0] + x;
   const uint8_t* u = frame.data[1] + chroma_row * frame.linesize[1] + x / 2;
   const uint8_t* v = frame.data[2] + chroma_row * frame.linesize[2] + x / 2;

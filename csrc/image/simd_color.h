@@ -54,12 +54,9 @@ void convert_row(uint8_t* rgb, const uint8_t* y, const uint8_t* u, const uint8_t
                                width - done, matrix);
 }
 
-// The channels have kBits fraction bits.
-template <int kBits>
 HWY_INLINE void store_pixels(uint32_t* pixels, I16 red, I16 green, I16 blue) {
   const auto to_byte = [](I16 channel) HWY_ATTR {
-    const I16 rounded = hn::MulFixedPoint15(channel, hn::Set(kI16, 1 << (15 - kBits)));
-    return hn::Clamp(rounded, hn::Zero(kI16), hn::Set(kI16, 255));
+    return hn::Clamp(channel, hn::Zero(kI16), hn::Set(kI16, 255));
   };
   const I16 low = hn::Or(to_byte(red), hn::ShiftLeft<8>(to_byte(green))), high = to_byte(blue);
   hn::Store(hn::BitCast(kU32, hn::InterleaveWholeLower(kI16, low, high)), kU32, pixels);
@@ -69,26 +66,35 @@ HWY_INLINE void store_pixels(uint32_t* pixels, I16 red, I16 green, I16 blue) {
 
 void merge_rgb(uint32_t* pixels, const Level* planes, size_t count) {
   for (size_t i = 0; i < count; i += 2 * kVectorPixels) {
-    store_pixels<kLevelBits>(pixels + i, hn::Load(kI16, planes + i),
-                             hn::Load(kI16, planes + count + i),
-                             hn::Load(kI16, planes + 2 * count + i));
+    const auto channel = [&](int plane) HWY_ATTR {
+      const I16 level = hn::Load(kI16, planes + plane * count + i);
+      const I16 odd = hn::And(hn::ShiftRight<kLevelBits>(level), hn::Set(kI16, 1));
+      const I16 half = hn::Add(odd, hn::Set(kI16, (1 << (kLevelBits - 1)) - 1));
+      return hn::ShiftRight<kLevelBits>(hn::SaturatedAdd(level, half));
+    };
+    store_pixels(pixels + i, channel(0), channel(1), channel(2));
   }
 }
 
-void merge_yuv(uint32_t* pixels, const Level* planes, size_t count, const YuvMatrix& factors) {
+void merge_yuv(uint32_t* pixels, const Level* planes, size_t count, const YuvMatrix& factors,
+               const Rounding& rounding) {
   const MatrixVectors matrix(factors);
   const I16 black = hn::ShiftLeft<kLevelBits>(matrix.black),
             neutral = hn::Set(kI16, 128 << kLevelBits);
+  const I16 mask = hn::Set(kI16, rounding.product_mask);
+  const auto times = [&](I16 value, I16 factor)
+                         HWY_ATTR { return hn::And(hn::MulHigh(value, factor), mask); };
   for (size_t i = 0; i < count; i += 2 * kVectorPixels) {
-    const I16 luma =
-        hn::MulFixedPoint15(hn::SaturatedSub(hn::Load(kI16, planes + i), black), matrix.y);
+    const I16 luma = times(hn::SaturatedSub(hn::Load(kI16, planes + i), black), matrix.y);
     const I16 cb = hn::SaturatedSub(hn::Load(kI16, planes + count + i), neutral);
     const I16 cr = hn::SaturatedSub(hn::Load(kI16, planes + 2 * count + i), neutral);
-    const I16 green = hn::Add(hn::MulFixedPoint15(cb, matrix.u_to_green),
-                              hn::MulFixedPoint15(cr, matrix.v_to_green));
-    store_pixels<kProductBits>(pixels + i, hn::Add(luma, hn::MulFixedPoint15(cr, matrix.v_to_red)),
-                               hn::Add(luma, green),
-                               hn::Add(luma, hn::MulFixedPoint15(cb, matrix.u_to_blue)));
+    const auto channel = [&](int c, I16 chroma) HWY_ATTR {
+      return hn::ShiftRight<kProductBits>(
+          hn::Add(hn::Add(luma, chroma), hn::Set(kI16, rounding.offsets[c])));
+    };
+    store_pixels(pixels + i, channel(0, times(cr, matrix.v_to_red)),
+                 channel(1, hn::Add(times(cb, matrix.u_to_green), times(cr, matrix.v_to_green))),
+                 channel(2, times(cb, matrix.u_to_blue)));
   }
 }
 
@@ -106,6 +112,8 @@ HWY_INLINE I32 index_of(F32 light) {
 }
 
 void merge_hdr(uint32_t* pixels, const Level* planes, size_t count, const ToneMap& map) {
+  // Unfused, the products would round differently.
+  if (!HWY_NATIVE_FMA) return kPortableKernels.merge_hdr(pixels, planes, count, map);
   const hn::Rebind<Level, decltype(kI32)> levels;
   for (size_t i = 0; i < count; i += kVectorPixels) {
     F32 yuv[3], wide[3], rgb[3];
@@ -119,11 +127,10 @@ void merge_hdr(uint32_t* pixels, const Level* planes, size_t count, const ToneMa
                           hn::Clamp(step, hn::Zero(kI32), hn::Set(kI32, ToneMap::kSignalSteps)));
     }
     for (int c = 0; c < 3; ++c) rgb[c] = dot(map.to_bt709[c], wide);
-    const F32 brightest =
-        hn::Max(hn::Max(rgb[0], rgb[1]), hn::Max(rgb[2], hn::Set(kF32, ToneMap::kLeastLight)));
-    const F32 gain =
-        hn::Min(hn::GatherIndex(kF32, map.gain.data(), index_of(dot(map.to_luminance, rgb))),
-                hn::Div(hn::Set(kF32, 1), brightest));
+    const F32 luminance = hn::Max(dot(map.to_luminance, rgb), hn::Set(kF32, ToneMap::kLeastLight));
+    const F32 shown = hn::GatherIndex(kF32, map.shown.data(), index_of(luminance));
+    const F32 brightest = hn::Max(hn::Max(rgb[0], rgb[1]), rgb[2]);
+    const F32 gain = hn::Div(shown, hn::Max(luminance, hn::Mul(shown, brightest)));
     const auto code = [&](int c) HWY_ATTR {
       return hn::GatherIndex(kI32, map.code.data(), index_of(hn::Mul(rgb[c], gain)));
     };

@@ -11,8 +11,8 @@
 #ifdef __x86_64__
 // Only AVX-512 with VNNI (Ice Lake, Zen 4): earlier processors slow their clock for it.
 #define HWY_COMPILE_ALL_ATTAINABLE
-#define HWY_DISABLED_TARGETS (~(HWY_AVX3_DL | HWY_AVX2 | HWY_SSE2))
-#define AVDEC_SIMD_TARGETS (HWY_AVX3_DL | HWY_AVX2)
+#define HWY_DISABLED_TARGETS (~(HWY_AVX3_DL | HWY_AVX2 | HWY_SSE4 | HWY_SSE2))
+#define AVDEC_SIMD_TARGETS (HWY_AVX3_DL | HWY_AVX2 | HWY_SSE4)
 #else
 #define HWY_DISABLED_TARGETS (~HWY_NEON_WITHOUT_AES)
 #define AVDEC_SIMD_TARGETS HWY_NEON_WITHOUT_AES
@@ -24,25 +24,20 @@
 #include <hwy/highway.h>
 
 #if HWY_TARGET & AVDEC_SIMD_TARGETS
-#include "image/simd_vectors.h"  // first
-//
+#include "image/simd_vectors.h"
+// These use the names in the first.
 #include "image/simd_color.h"
 #include "image/simd_resize.h"
 
 namespace avdec::HWY_NAMESPACE {
 
-const Kernels kKernels = {HWY_TARGET == HWY_AVX3_DL ? "avx512"
-                          : HWY_TARGET == HWY_AVX2  ? "avx2"
-                                                    : "neon",
-                          convert_row,
-                          filter_rows,
-                          transpose_strip,
-                          filter_columns,
-                          merge_rgb,
-                          merge_yuv,
-                          merge_hdr,
-                          transpose_pixels,
-                          pack_pixels};
+constexpr const char* kName = HWY_TARGET == HWY_AVX3_DL ? "avx512"
+                              : HWY_TARGET == HWY_AVX2  ? "avx2"
+                              : HWY_TARGET == HWY_SSE4  ? "sse4"
+                                                        : "neon";
+
+const Kernels kKernels = {kName,     convert_row, filter_rows, transpose_strip,  filter_columns,
+                          merge_rgb, merge_yuv,   merge_hdr,   transpose_pixels, pack_pixels};
 
 }  // namespace avdec::HWY_NAMESPACE
 #endif
@@ -65,6 +60,7 @@ std::vector<const Kernels*> usable_kernels() {
   }
 #endif
   if (avx2) usable.push_back(&N_AVX2::kKernels);
+  if (AVDEC_HAS("sse4.2")) usable.push_back(&N_SSE4::kKernels);
 #elif defined(AVDEC_SIMD_TARGETS)
   usable.push_back(&N_NEON_WITHOUT_AES::kKernels);
 #endif

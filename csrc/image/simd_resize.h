@@ -16,7 +16,7 @@ class PairSum {
 
   HWY_INLINE I32 shift_rounded(int bits) const {
     const I32 total = hn::RearrangeToOddPlusEven(sum_, rest_);
-    return hn::ShiftRightSame(hn::Add(total, hn::Set(kI32, 1 << (bits - 1))), bits);
+    return hn::Shr(hn::Add(total, hn::Set(kI32, 1 << (bits - 1))), hn::Set(kI32, bits));
   }
 
  private:
@@ -29,15 +29,21 @@ HWY_INLINE I16 broadcast_pair(const int16_t* weights) {
   return hn::BitCast(kI16, hn::Set(kI32, pair));
 }
 
+HWY_INLINE U8 load_row(const RowWindow& window, int row, ptrdiff_t offset) {
+  const uint8_t* bytes = window.rows[row] + offset;
+  // In integers, because the address may lie outside the plane. Locality 2 fetches into L2.
+  const uintptr_t later = reinterpret_cast<uintptr_t>(bytes) + window.prefetch_bytes;
+  __builtin_prefetch(reinterpret_cast<const void*>(later), 0, 2);
+  return hn::LoadU(kU8, bytes);
+}
+
 // Interleaving works within blocks of 16 bytes, and so does the demotion that undoes it.
-HWY_INLINE void sum_bytes(Level* sum, const uint8_t* const* rows, const int16_t* weights, int pairs,
-                          int x) {
+HWY_INLINE void sum_bytes(Level* sum, const RowWindow& window, ptrdiff_t x) {
   PairSum first, second, third, fourth;
   const U8 zero = hn::Zero(kU8);
-  for (int pair = 0; pair < pairs; ++pair) {
-    const I16 weight = broadcast_pair(weights + 2 * pair);
-    const U8 above = hn::LoadU(kU8, rows[2 * pair] + x),
-             below = hn::LoadU(kU8, rows[2 * pair + 1] + x);
+  for (int pair = 0; pair < window.pairs; ++pair) {
+    const I16 weight = broadcast_pair(window.weights + 2 * pair);
+    const U8 above = load_row(window, 2 * pair, x), below = load_row(window, 2 * pair + 1, x);
     const U8 lower = hn::InterleaveLower(kU8, above, below);
     const U8 upper = hn::InterleaveUpper(kU8, above, below);
     first.add(hn::BitCast(kI16, hn::InterleaveLower(kU8, lower, zero)), weight);
@@ -45,44 +51,40 @@ HWY_INLINE void sum_bytes(Level* sum, const uint8_t* const* rows, const int16_t*
     third.add(hn::BitCast(kI16, hn::InterleaveLower(kU8, upper, zero)), weight);
     fourth.add(hn::BitCast(kI16, hn::InterleaveUpper(kU8, upper, zero)), weight);
   }
-  constexpr int kBits = kWeightBits - kLevelBits;
   const hn::ScalableTag<uint64_t> quads;
-  const auto even = hn::BitCast(
-      quads, hn::ReorderDemote2To(kI16, first.shift_rounded(kBits), third.shift_rounded(kBits)));
-  const auto odd = hn::BitCast(
-      quads, hn::ReorderDemote2To(kI16, second.shift_rounded(kBits), fourth.shift_rounded(kBits)));
+  const auto even = hn::BitCast(quads, hn::ReorderDemote2To(kI16, first.shift_rounded(window.shift),
+                                                            third.shift_rounded(window.shift)));
+  const auto odd = hn::BitCast(quads, hn::ReorderDemote2To(kI16, second.shift_rounded(window.shift),
+                                                           fourth.shift_rounded(window.shift)));
   hn::StoreU(hn::BitCast(kI16, hn::InterleaveWholeLower(quads, even, odd)), kI16, sum + x);
   hn::StoreU(hn::BitCast(kI16, hn::InterleaveWholeUpper(quads, even, odd)), kI16,
              sum + x + kVectorBytes / 2);
 }
 
-HWY_INLINE void sum_words(Level* sum, const uint8_t* const* rows, const int16_t* weights, int pairs,
-                          int x, int bits) {
+HWY_INLINE void sum_words(Level* sum, const RowWindow& window, ptrdiff_t x) {
   PairSum lower, upper;
-  for (int pair = 0; pair < pairs; ++pair) {
-    const I16 weight = broadcast_pair(weights + 2 * pair);
-    const I16 above = hn::BitCast(kI16, hn::LoadU(kU8, rows[2 * pair] + 2 * x));
-    const I16 below = hn::BitCast(kI16, hn::LoadU(kU8, rows[2 * pair + 1] + 2 * x));
+  for (int pair = 0; pair < window.pairs; ++pair) {
+    const I16 weight = broadcast_pair(window.weights + 2 * pair);
+    const I16 above = hn::BitCast(kI16, load_row(window, 2 * pair, 2 * x));
+    const I16 below = hn::BitCast(kI16, load_row(window, 2 * pair + 1, 2 * x));
     lower.add(hn::InterleaveLower(kI16, above, below), weight);
     upper.add(hn::InterleaveUpper(kI16, above, below), weight);
   }
-  hn::StoreU(hn::ReorderDemote2To(kI16, lower.shift_rounded(bits), upper.shift_rounded(bits)), kI16,
-             sum + x);
+  hn::StoreU(hn::ReorderDemote2To(kI16, lower.shift_rounded(window.shift),
+                                  upper.shift_rounded(window.shift)),
+             kI16, sum + x);
 }
 
-void filter_rows(Level* sum, const uint8_t* const* rows, const int16_t* weights, int pairs,
-                 int samples, int depth) {
-  const int step = depth == 8 ? kVectorBytes : kVectorBytes / 2;
-  if (samples < step)
-    return kPortableKernels.filter_rows(sum, rows, weights, pairs, samples, depth);
+void filter_rows(Level* sum, const RowWindow& given, int samples) {
+  const RowWindow window = given;  // a copy, which the stores cannot alias
+  const int step = window.two_byte_samples ? kVectorBytes / 2 : kVectorBytes;
+  if (samples < step) return kPortableKernels.filter_rows(sum, given, samples);
   // The last vector overlaps the one before it, so nothing is read past the end of a row.
   const int last = samples - step;
-  if (depth == 8) {
-    for (int x = 0; x < samples; x += step) sum_bytes(sum, rows, weights, pairs, std::min(x, last));
+  if (window.two_byte_samples) {
+    for (int x = 0; x < samples; x += step) sum_words(sum, window, std::min(x, last));
   } else {
-    const int bits = kWeightBits + depth - 8 - kLevelBits;
-    for (int x = 0; x < samples; x += step)
-      sum_words(sum, rows, weights, pairs, std::min(x, last), bits);
+    for (int x = 0; x < samples; x += step) sum_bytes(sum, window, std::min(x, last));
   }
 }
 
@@ -159,6 +161,7 @@ void filter_columns(Level* plane, const Level* columns, const Filter& filter) {
   // Four sums at a time hide the multiplier's latency. They span one to four outputs.
   constexpr int kSums = 4, kOutputs = kSums * kVectorPixels / kStripRows;
   const ptrdiff_t stride = filter.stride, outputs = std::ssize(filter.first);
+  const int bits = filter.bits;
   const int* first = filter.first.data();
   const int16_t* weights = filter.weights.data();
   for (ptrdiff_t x = 0; x < outputs; x += kOutputs) {
@@ -172,9 +175,9 @@ void filter_columns(Level* plane, const Level* columns, const Filter& filter) {
       }
     }
     for (int i = 0; i < kSums; i += 2) {
-      hn::Store(hn::OrderedDemote2To(kI16, sums[i].shift_rounded(kWeightBits),
-                                     sums[i + 1].shift_rounded(kWeightBits)),
-                kI16, plane + x * kStripRows + i * kVectorPixels);
+      hn::Store(
+          hn::OrderedDemote2To(kI16, sums[i].shift_rounded(bits), sums[i + 1].shift_rounded(bits)),
+          kI16, plane + x * kStripRows + i * kVectorPixels);
     }
   }
 }

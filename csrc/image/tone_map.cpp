@@ -118,10 +118,10 @@ ToneMap::ToneMap(const FrameFormat& format, int depth)
   const Matrix primaries = primaries_to_bt709(format.primaries);
   for (int row = 0; row < 3; ++row) std::ranges::copy(primaries[row], to_bt709[row]);
   const Shoulder shoulder;
-  gain = tabulate_by_light<float>([&](double luminance) {
+  shown = tabulate_by_light<float>([&](double luminance) {
     const double nits =
         is_pq ? kPqPeakNits * luminance : kPeakNits * std::pow(luminance, kHlgSystemGamma);
-    return shoulder(nits) / kWhiteNits / luminance;
+    return shoulder(nits) / kWhiteNits;
   });
   code = tabulate_by_light<int32_t>(
       [](double value) { return std::min(255 * std::pow(value, 1 / kSdrGamma) + 0.5, 255.0); });

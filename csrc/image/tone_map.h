@@ -12,7 +12,7 @@ namespace avdec {
 
 bool is_hdr(const FrameFormat& format);
 
-// In the order of use. Light is linear, and after `gain` 1 is SDR's white.
+// In the order of use. Light is linear.
 struct ToneMap {
   // R', G' and B' are rounded to this many steps.
   static constexpr int kSignalSteps = 4095;
@@ -33,7 +33,7 @@ struct ToneMap {
   std::vector<float> light;   // from 0 to 1
   float to_bt709[3][3];       // between primaries
   float to_luminance[3];      // from BT.709's primaries
-  std::vector<float> gain;    // by luminance
+  std::vector<float> shown;   // the luminance in SDR, where white is 1, by that in HDR
   std::vector<int32_t> code;  // the 8-bit value, by light
 };
 
