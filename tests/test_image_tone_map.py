@@ -105,10 +105,12 @@ def test_sdr_colours_below_the_knee_come_back(transfer):
     assert error.mean() <= 0.3 and error.max() <= 3
 
 
-def test_a_colour_too_bright_for_sdr_keeps_its_hue():
-    orange = np.array([[[1, 0.4, 0.1]]])
-    frame = hdr_frame(signal_of(900 * orange @ BT709_TO_BT2020.T, PQ), PQ)
-    assert errors(convert(frame, tonemap=True), 255 * orange ** (1 / 2.4)).max() <= 1.5
+def test_a_colour_too_bright_for_sdr_fades_and_keeps_its_shading():
+    nits = grays([300, 600, 1200, 2400]) * [1, 0.4, 0.1]
+    rgb = convert(hdr_frame(signal_of(nits @ BT709_TO_BT2020.T, PQ), PQ), tonemap=True)[0]
+    red, green, blue = rgb.T.astype(int)
+    assert (red >= green).all() and (green > blue).all()
+    assert (np.diff(blue) > 30).all()
 
 
 @pytest.mark.parametrize(

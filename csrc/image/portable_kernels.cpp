@@ -138,10 +138,7 @@ void merge_hdr(uint32_t* pixels, const Level* planes, size_t count, const ToneMa
       wide[c] = map.light[std::clamp(step, 0, ToneMap::kSignalSteps)];
     }
     for (int c = 0; c < 3; ++c) rgb[c] = dot(map.to_bt709[c], wide);
-    const float luminance = std::max(dot(map.to_luminance, rgb), ToneMap::kLeastLight);
-    const float shown = map.shown[ToneMap::index_of(luminance)];
-    // A colour too bright for SDR is dimmed as a whole: clipping one channel would change its hue.
-    const float gain = shown / std::max(luminance, shown * std::max({rgb[0], rgb[1], rgb[2]}));
+    const float gain = map.gain[ToneMap::index_of(dot(map.to_luminance, rgb))];
     const auto code = [&](int c) { return map.code[ToneMap::index_of(rgb[c] * gain)]; };
     set_pixel(pixels + i, code(0), code(1), code(2));
   }

@@ -127,10 +127,7 @@ void merge_hdr(uint32_t* pixels, const Level* planes, size_t count, const ToneMa
                           hn::Clamp(step, hn::Zero(kI32), hn::Set(kI32, ToneMap::kSignalSteps)));
     }
     for (int c = 0; c < 3; ++c) rgb[c] = dot(map.to_bt709[c], wide);
-    const F32 luminance = hn::Max(dot(map.to_luminance, rgb), hn::Set(kF32, ToneMap::kLeastLight));
-    const F32 shown = hn::GatherIndex(kF32, map.shown.data(), index_of(luminance));
-    const F32 brightest = hn::Max(hn::Max(rgb[0], rgb[1]), rgb[2]);
-    const F32 gain = hn::Div(shown, hn::Max(luminance, hn::Mul(shown, brightest)));
+    const F32 gain = hn::GatherIndex(kF32, map.gain.data(), index_of(dot(map.to_luminance, rgb)));
     const auto code = [&](int c) HWY_ATTR {
       return hn::GatherIndex(kI32, map.code.data(), index_of(hn::Mul(rgb[c], gain)));
     };

@@ -36,7 +36,7 @@ double hlg_to_light(double signal) {
   return signal <= 0.5 ? signal * signal / 3 : (std::exp((signal - kC) / kA) + kB) / 12;
 }
 
-// The EETF of BT.2390: luminance is kept up to a knee, and a spline brings the peak down to white.
+// The EETF of BT.2390: light is kept up to a knee, and a spline brings the peak down to white.
 class Shoulder {
  public:
   double operator()(double nits) const {
@@ -117,14 +117,14 @@ ToneMap::ToneMap(const FrameFormat& format, int depth)
   }
   const Matrix primaries = primaries_to_bt709(format.primaries);
   for (int row = 0; row < 3; ++row) std::ranges::copy(primaries[row], to_bt709[row]);
-  const Shoulder shoulder;
-  shown = tabulate_by_light<float>([&](double luminance) {
-    const double nits =
-        is_pq ? kPqPeakNits * luminance : kPeakNits * std::pow(luminance, kHlgSystemGamma);
-    return shoulder(nits) / kWhiteNits;
+  gain = tabulate_by_light<float>([&](float luminance) {
+    return is_pq ? kPqPeakNits / kPeakNits : std::pow(luminance, kHlgSystemGamma - 1);
   });
-  code = tabulate_by_light<int32_t>(
-      [](double value) { return std::min(255 * std::pow(value, 1 / kSdrGamma) + 0.5, 255.0); });
+  // Compressing each channel on its own fades bright colours to white and keeps their shading.
+  const Shoulder shoulder;
+  code = tabulate_by_light<int32_t>([&](double value) {
+    return std::lround(255 * std::pow(shoulder(value * kPeakNits) / kWhiteNits, 1 / kSdrGamma));
+  });
 }
 
 }  // namespace avdec

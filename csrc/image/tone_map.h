@@ -18,7 +18,7 @@ struct ToneMap {
   static constexpr int kSignalSteps = 4095;
 
   // Tables over light have 256 entries for each doubling, and are indexed by a float's high bits.
-  static constexpr float kLeastLight = 0x1p-22f;
+  static constexpr float kLeastLight = 0x1p-26f;
   static constexpr int kLightShift = 15;
   static constexpr int32_t kLeastLightBits = std::bit_cast<int32_t>(kLeastLight);
   static int index_of(float light) {
@@ -33,8 +33,8 @@ struct ToneMap {
   std::vector<float> light;   // from 0 to 1
   float to_bt709[3][3];       // between primaries
   float to_luminance[3];      // from BT.709's primaries
-  std::vector<float> shown;   // the luminance in SDR, where white is 1, by that in HDR
-  std::vector<int32_t> code;  // the 8-bit value, by light
+  std::vector<float> gain;    // by luminance; to the display's light, with its peak at 1
+  std::vector<int32_t> code;  // the 8-bit value, by a channel of the display's light
 };
 
 }  // namespace avdec
