@@ -58,6 +58,10 @@ AudioScan::AudioScan(Container& container, const StreamHeader& header, bool deco
 
 AudioIndex AudioScan::finish() {
   if (has_next_ && !decodes_all_ && add_sample_table()) has_next_ = false;
+  if (has_next_ && !decodes_all_) {
+    walker_ = FrameWalker::after(*next_, container_, header_, stated_duration() > 0);
+    is_walking_ = walker_ != nullptr;
+  }
   while (has_next_) add_next_packet();
   drain();
   AudioIndex index = builder_.finish(*drained_);
@@ -82,10 +86,16 @@ void AudioScan::drain() {
   if (codec_->codec_id == AV_CODEC_ID_OPUS) drained_ = PacketYield();
 }
 
+bool AudioScan::read(AVPacket& packet) {
+  if (!is_walking_) return demuxer_->read(packet);
+  is_walking_ = walker_->read(packet);
+  return is_walking_ || walker_->hand_over(demuxer_, packet);
+}
+
 void AudioScan::add_next_packet() {
   std::swap(previous_, current_);
   std::swap(current_, next_);
-  has_next_ = demuxer_->read(*next_);
+  has_next_ = read(*next_);
   AudioIndex& index = builder_.index();
   container_.input().limits().check_index_entries(std::ssize(index.packets) + 1);
   if (current_->side_data_elems > 0 || codec_->codec_id == AV_CODEC_ID_VORBIS) {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "audio/codec_rules.h"
+#include "audio/frame_walker.h"
 #include "audio/index_builder.h"
 #include "audio/packet_decoder.h"
 
@@ -25,6 +26,7 @@ class AudioScan {
   std::unique_ptr<Demuxer> release_demuxer() { return std::move(demuxer_); }
 
  private:
+  bool read(AVPacket& packet);
   void add_next_packet();
   PacketYield decode_current(bool has_shape);
   PacketYield decode(AVPacket* packet);
@@ -36,6 +38,8 @@ class AudioScan {
   Container& container_;
   const StreamHeader& header_;
   std::unique_ptr<Demuxer> demuxer_;
+  std::unique_ptr<FrameWalker> walker_;
+  bool is_walking_ = false;
   bool decodes_all_;
   bool has_clock_;
   AudioIndexBuilder builder_;

@@ -140,14 +140,15 @@ class FlacSource final : public SampleSource {
     return std::nullopt;
   }
 
+  // Nothing if the format has changed by then.
   std::optional<Frame> find_last_frame() {
     const int64_t first = landmarks_.front().position;
     for (int64_t size = kWindowBytes; size < 4 * kLargestFrameBytes; size *= 4) {
       const int64_t start = std::max(first, input_.size() - size);
       const ByteView data = view(start, size);
       for (int64_t at = std::ssize(data) - 1; at >= 0; --at) {
-        if (data[at] != 0xff) continue;
-        if (const std::optional<Frame> frame = frame_at(start + at, data.subspan(at))) return frame;
+        const ByteView rest = data.subspan(at);
+        if (rest[0] == 0xff && parse_flac_frame_header(rest)) return frame_at(start + at, rest);
       }
       if (start == first) break;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace avdec {
 namespace {
@@ -15,17 +16,11 @@ constexpr double kRestartSeconds = 1.0;
 
 void AudioIndexBuilder::add(const PacketRecord& record, int64_t duration_ticks,
                             const PacketYield& yield) {
-  if (record.timestamp != AV_NOPTS_VALUE) {
-    const auto tick = static_cast<double>(record.timestamp);
-    auto ticks = static_cast<double>(duration_ticks);
-    if (ticks <= 0 && yield.length > 0) {  // rounded down, as FFmpeg does where it knows the length
-      ticks = std::floor(static_cast<double>(yield.length) * time_base_.den /
-                         (static_cast<double>(yield.sample_rate) * time_base_.num));
-    }
-    first_tick_ = first_tick_.value_or(tick);
-    end_tick_ = std::max(end_tick_.value_or(tick), tick + ticks);
-  } else if (yield.length > 0) {
-    end_tick_.reset();
+  if (first_timestamp_ == AV_NOPTS_VALUE) first_timestamp_ = record.timestamp;
+  if (yield.length > 0 && record.timestamp == AV_NOPTS_VALUE) {
+    latest_.reset();
+  } else if (yield.length > 0 && (!latest_ || record.timestamp >= latest_->timestamp)) {
+    latest_ = {record.timestamp, duration_ticks, yield.length, yield.sample_rate};
   }
   add_samples(record.timestamp, yield);
   index_.packets.push_back(record);
@@ -35,10 +30,20 @@ AudioIndex AudioIndexBuilder::finish(const PacketYield& drained) {
   add_samples(AV_NOPTS_VALUE, drained);
   index_.first_samples.push_back(sample_count_);
   if (!has_samples()) index_.spans.push_back({0, 0, index_.format.sample_rate, 0.0});
-  const bool timestamps_serve = has_clock_ && end_tick_ && clock_shift_ == 0;
-  index_.duration = timestamps_serve ? (*end_tick_ - *first_tick_) * av_q2d(time_base_)
-                                     : index_.spans.back().end_seconds();
+  const bool timestamps_serve = has_clock_ && latest_ && clock_shift_ == 0;
+  index_.duration = timestamps_serve ? stamped_duration() : index_.spans.back().end_seconds();
   return std::move(index_);
+}
+
+// In doubles, because a hostile timestamp would overflow an integer.
+double AudioIndexBuilder::stamped_duration() const {
+  const double decoded_ticks = static_cast<double>(latest_->length) * time_base_.den /
+                               (static_cast<double>(latest_->sample_rate) * time_base_.num);
+  auto ticks = static_cast<double>(latest_->duration_ticks);
+  // Rounds down, as FFmpeg does where it knows the length.
+  if (ticks <= 0 || ticks > decoded_ticks + 1) ticks = std::floor(decoded_ticks);
+  ticks += static_cast<double>(latest_->timestamp) - static_cast<double>(first_timestamp_);
+  return std::max(0.0, ticks * seconds_per_tick_);
 }
 
 // Trims as libavcodec's discard_samples() does.
@@ -60,26 +65,25 @@ void AudioIndexBuilder::add_samples(int64_t timestamp, const PacketYield& yield)
 void AudioIndexBuilder::extend_spans(int64_t timestamp, int64_t dropped_front, int sample_rate,
                                      int64_t length) {
   const bool is_stamped = timestamp != AV_NOPTS_VALUE;
+  const auto open_span = [&](double seconds) {
+    index_.spans.push_back({sample_count_, 0, sample_rate, seconds});
+    seconds_per_sample_ = 1.0 / sample_rate;
+  };
   if (!has_samples()) {
     if (is_stamped) index_.format.start_seconds = seconds_of(timestamp, dropped_front, sample_rate);
-    index_.spans.push_back({0, 0, sample_rate, 0.0});
+    open_span(0.0);
   }
-  const double counted = index_.spans.back().end_seconds();
-  double seconds = counted;
+  const AudioSpan span = index_.spans.back();
+  double error = 0;
   if (has_clock_ && is_stamped) {
-    const double stamped = seconds_of(timestamp, dropped_front, sample_rate) -
-                           index_.format.start_seconds + clock_shift_;
-    if (stamped <= counted - kRestartSeconds) {
-      clock_shift_ += counted - stamped;
-    } else if (std::abs(stamped - counted) > kLargestJitterSeconds &&
-               timestamp != previous_timestamp_) {
-      seconds = stamped;
-    }
+    const double counted = span.seconds + static_cast<double>(span.length) * seconds_per_sample_;
+    error = seconds_of(timestamp, dropped_front, sample_rate) - index_.format.start_seconds +
+            clock_shift_ - counted;
+    if (error <= -kRestartSeconds) clock_shift_ -= std::exchange(error, 0);
+    if (std::abs(error) <= kLargestJitterSeconds || timestamp == previous_timestamp_) error = 0;
     previous_timestamp_ = timestamp;
   }
-  if (seconds != counted || sample_rate != index_.spans.back().sample_rate) {
-    index_.spans.push_back({sample_count_, 0, sample_rate, seconds});
-  }
+  if (error != 0 || sample_rate != span.sample_rate) open_span(span.end_seconds() + error);
   index_.spans.back().length += length;
 }
 
@@ -89,8 +93,7 @@ double AudioIndexBuilder::seconds_of(int64_t timestamp, int64_t samples_later,
                                      int sample_rate) const {
   const int64_t ticks =
       samples_later ? ff::av_rescale_q(samples_later, {1, sample_rate}, time_base_) : 0;
-  return (static_cast<double>(timestamp) + static_cast<double>(ticks)) * time_base_.num /
-         time_base_.den;
+  return (static_cast<double>(timestamp) + static_cast<double>(ticks)) * seconds_per_tick_;
 }
 
 }  // namespace avdec

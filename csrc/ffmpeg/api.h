@@ -82,6 +82,7 @@ extern "C" {
   X(avcodec_send_packet) \
   X(avcodec_version) \
   /* libavformat */ \
+  X(av_add_index_entry) \
   X(av_find_best_stream) \
   X(av_find_input_format) \
   X(av_read_frame) \
