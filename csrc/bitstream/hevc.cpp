@@ -1,0 +1,158 @@
+#include <algorithm>
+
+#include "bitstream/classifier.h"
+#include "bitstream/hevc_syntax.h"
+#include "bitstream/nal_units.h"
+
+namespace avdec {
+namespace {
+
+using namespace hevc;
+
+constexpr size_t kConfigurationHeaderBytes = 23;
+
+class HevcClassifier final : public Classifier {
+ public:
+  void configure(ByteView extradata) override {
+    std::vector<ByteView> units;
+    // Some muxers write version 0, so only a start code rules out an hvcC box.
+    if (extradata.size() >= kConfigurationHeaderBytes && big_endian(extradata.data(), 3) > 1) {
+      framing_.length_bytes = (extradata[21] & 3) + 1;
+      ByteView box = extradata.subspan(kConfigurationHeaderBytes);
+      for (int arrays = extradata[22]; arrays > 0 && box.size() >= 3; --arrays) {
+        const int count = static_cast<int>(big_endian(&box[1], 2));
+        box = box.subspan(3);
+        take_boxed_units(box, count, units);
+      }
+    } else {
+      framing_.length_bytes = 0;
+      units = framing_.split(extradata).units;
+    }
+    for (const ByteView unit : units) {
+      if (const std::optional<NalHeader> nal = parse_nal_header(unit)) store_if_set(unit, *nal);
+    }
+    stored_.mark_initial();
+  }
+
+  PacketFacts inspect(ByteView packet) override {
+    const NalUnits nals = framing_.split(packet);
+    PacketFacts facts;
+    std::optional<Picture> picture;
+    bool has_slices = false, has_any_unit = false, has_orientation = false, must_stay = false;
+    for (const ByteView unit : nals.units) {
+      const std::optional<NalHeader> nal = parse_nal_header(unit);
+      if (!nal) continue;
+      has_any_unit = true;
+      if (nal->layer > 0) {
+        must_stay |= nal->is_slice() && !nal->is_unused_in_its_sub_layer();
+      } else if (nal->is_slice()) {
+        has_slices = true;
+        if (const std::optional<Picture> next = parse_first_slice(unit, *nal, active_)) {
+          facts.is_irregular |= picture.has_value();
+          picture = next;
+          if (nals.is_whole) count(*picture, facts);
+        }
+      } else if (nal->type == kEndOfSequence || nal->type == kEndOfBitstream) {
+        sequence_has_ended_ = must_stay = true;
+      } else if (nal->type == kPrefixSei) {
+        for_each_sei(unit.subspan(2), [&](int type, ByteView) {
+          facts.is_irregular |= type == kFilmGrainSei;
+          has_orientation |= type == kOrientationSei;
+        });
+      } else if (store_if_set(unit, *nal)) {
+        facts.changes_headers = true;
+        facts.is_irregular |= has_slices;  // no one state of the headers fits the packet
+      }
+    }
+    facts.is_broken = !nals.is_whole || !has_any_unit || (has_slices && !picture);
+    follows_broken_packet_ |= facts.is_broken;
+    if (facts.is_broken || !picture) return facts;
+
+    const bool is_unused = picture->nal.is_unused_in_its_sub_layer() &&
+                           picture->nal.temporal_id == picture->sps.highest_temporal_id;
+    facts.pictures = {whole_packet(packet, must_stay || !is_unused, picture->is_output)};
+    facts.is_start = picture->nal.is_random_access();
+    facts.width = has_orientation ? 0 : picture->sps.width;
+    facts.height = has_orientation ? 0 : picture->sps.height;
+    return facts;
+  }
+
+  Bytes headers() const override { return stored_.as_packet(framing_); }
+
+  // Each picture lists its references, and the decoder fails it if one is missing.
+  bool notices_loss() const override { return true; }
+
+  Bytes without_metadata(ByteView packet) const override {
+    Bytes rest;
+    for (const ByteView unit : framing_.split(packet).units) {
+      const std::optional<NalHeader> nal = parse_nal_header(unit);
+      if (nal && nal->type <= kEndOfBitstream) framing_.append(rest, unit);
+    }
+    return rest;
+  }
+
+ private:
+  // Returns whether a set changed. As in the decoder, a new set voids those that build on the old.
+  bool store_if_set(ByteView unit, NalHeader nal) {
+    if (nal.layer > 0) return false;
+    if (nal.type == kVps && unit.size() > 2) return stored_.put(kVps, unit[2] >> 4, unit);
+    if (const std::optional<Sps> sps = nal.type == kSps ? parse_sps(unit) : std::nullopt) {
+      active_.sps[sps->id] = sps;
+      if (!stored_.put(kSps, sps->id, unit)) return false;
+      for (const std::optional<Pps>& pps : active_.pps) {
+        if (pps && pps->sps_id == sps->id) stored_.erase(kPps, pps->id);
+      }
+      return true;
+    }
+    if (const std::optional<Pps> pps = nal.type == kPps ? parse_pps(unit) : std::nullopt) {
+      active_.pps[pps->id] = pps;
+      return stored_.put(kPps, pps->id, unit);
+    }
+    return false;
+  }
+
+  // Picture order counts (8.3.1).
+  void count(const Picture& picture, PacketFacts& facts) {
+    const NalHeader& nal = picture.nal;
+    const bool is_splice =
+        nal.is_random_access() && !nal.is_idr() && (nal.type != kCra || sequence_has_ended_);
+    if (nal.is_idr() || is_splice || sequence_ == 0) {
+      // At these the decoder discards leading pictures, or pictures that it has not shown yet.
+      facts.is_irregular |=
+          sequence_ > 0 && (is_splice || (picture.drops_prior_pictures && last_reorders_));
+      ++sequence_;
+      base_order_ = picture.order_low_bits;
+      highest_order_ = base_order_ - 1;
+      follows_broken_packet_ = false;
+    }
+    const int64_t order =
+        unwrap_order_count(base_order_, picture.order_low_bits, picture.sps.order_bits);
+    // A stream that was joined on without an IDR picture.
+    facts.is_irregular |= nal.type == kCra && order <= highest_order_ && !follows_broken_packet_;
+    highest_order_ = std::max(highest_order_, order);
+    if (nal.temporal_id == 0 && !nal.is_leading() && !nal.is_unused_in_its_sub_layer()) {
+      base_order_ = order;
+    }
+    sequence_has_ended_ = false;
+    last_reorders_ = picture.sps.reorders;
+    facts.display_order = display_order_of(sequence_, order);
+  }
+
+  NalFraming framing_;
+  ActiveSets active_;
+  ParameterSets stored_;
+  int64_t sequence_ = 0;
+  int64_t base_order_ = 0;
+  int64_t highest_order_ = 0;
+  bool sequence_has_ended_ = false;
+  bool last_reorders_ = false;
+  bool follows_broken_packet_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Classifier> make_hevc_classifier() {
+  return std::make_unique<HevcClassifier>();
+}
+
+}  // namespace avdec

@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include "bitstream/anchor_order.h"
+#include "bitstream/bit_reader.h"
+#include "bitstream/classifier.h"
+#include "bitstream/start_codes.h"
+
+namespace avdec {
+namespace {
+
+enum StartCode { kFirstLayer = 0x20, kLastLayer = 0x2f, kUserData = 0xb2, kPicture = 0xb6 };
+enum PictureType { kI, kP, kB, kSprite };
+
+// DivX and Xvid mark a dropped frame with a packet of a few bytes.
+constexpr size_t kLongestPlaceholderBytes = 8;
+
+struct Layer {
+  int time_bits;
+  int width;
+  int height;
+};
+
+// A video object layer (ISO/IEC 14496-2, 6.2.3). Nothing unless it is plain and rectangular.
+std::optional<Layer> parse_layer(ByteView unit) {
+  BitReader reader(unit.subspan(1));
+  reader.skip(9);
+  if (reader.flag()) reader.skip(7);
+  if (reader.bits(4) == 15) reader.skip(16);  // the pixel aspect
+  if (reader.flag()) {
+    reader.skip(3);
+    if (reader.flag()) reader.skip(79);  // buffer parameters
+  }
+  if (reader.bits(2) != 0 || !reader.flag()) return std::nullopt;
+  const uint32_t ticks_per_second = reader.bits(16);
+  if (ticks_per_second == 0 || !reader.flag()) return std::nullopt;
+  const int time_bits = std::max<int>(1, std::bit_width(ticks_per_second - 1));
+  if (reader.flag()) reader.skip(time_bits);
+  const int width = reader.bits(14) & 0x1fff;
+  const int height = reader.bits(14) & 0x1fff;
+  if (reader.failed()) return std::nullopt;
+  return Layer{time_bits, width, height};
+}
+
+// False also where the markers are out of place, and the decoder has to guess the layout.
+bool is_coded(ByteView unit, const Layer& layer) {
+  BitReader reader(unit.subspan(1));
+  reader.skip(2);
+  while (reader.flag()) continue;
+  reader.skip(1 + layer.time_bits);
+  return reader.flag() && reader.flag();
+}
+
+class Mpeg4Classifier final : public Classifier {
+ public:
+  void configure(ByteView extradata) override { inspect(extradata); }
+
+  PacketFacts inspect(ByteView packet) override {
+    const std::vector<ByteView> units = split_at_start_codes(packet);
+    PacketFacts facts;
+    std::vector<ByteView> pictures;
+    Bytes user_data;
+    for (const ByteView unit : units) {
+      if (unit[0] == kPicture && unit.size() >= 2) pictures.push_back(unit);
+      if (unit[0] == kUserData && pictures.empty()) append_with_start_code(user_data, unit);
+      if (unit[0] < kFirstLayer || unit[0] > kLastLayer) continue;
+      facts.is_irregular |= !layer_unit_.empty() && !std::ranges::equal(unit, layer_unit_);
+      layer_unit_.assign(unit.begin(), unit.end());
+      layer_ = parse_layer(unit);
+    }
+    if (!user_data.empty()) {
+      facts.changes_headers = !user_data_.empty() && user_data != user_data_;
+      user_data_ = std::move(user_data);
+    }
+    if (pictures.empty()) {
+      facts.is_irregular |= packet.size() <= kLongestPlaceholderBytes;
+      facts.is_broken = units.empty();
+      return facts;
+    }
+    // Packed B-frames, and pictures that are not coded, do not come out packet by packet.
+    facts.is_irregular |= pictures.size() > 1 || !layer_ || !is_coded(pictures[0], *layer_);
+    const int type = pictures[0][1] >> 6;
+    facts.pictures = {whole_packet(packet, type != kB)};
+    facts.display_order = order_.next(type == kB);
+    facts.is_start = type == kI;
+    facts.width = layer_ ? layer_->width : 0;
+    facts.height = layer_ ? layer_->height : 0;
+    return facts;
+  }
+
+  // The user data names the encoder, from which FFmpeg picks its inverse transform.
+  Bytes headers() const override {
+    Bytes packet;
+    if (!layer_unit_.empty()) append_with_start_code(packet, layer_unit_);
+    packet.insert(packet.end(), user_data_.begin(), user_data_.end());
+    return packet;
+  }
+
+ private:
+  Bytes layer_unit_;
+  std::optional<Layer> layer_;
+  Bytes user_data_;
+  AnchorOrder order_;
+};
+
+}  // namespace
+
+std::unique_ptr<Classifier> make_mpeg4_classifier() {
+  return std::make_unique<Mpeg4Classifier>();
+}
+
+}  // namespace avdec
