@@ -1,6 +1,7 @@
 // Caps on what a file may make the process allocate. The defaults live in Python's Limits.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 
@@ -18,6 +19,10 @@ struct Limits {
 
   void check_pixels(int64_t width, int64_t height) const {
     check(width * height, max_pixels, "pixels in a frame", "max_pixels");
+  }
+  // FFmpeg's own cap counts padding and gives no clear error, so it is only a backstop.
+  int pixels_for_ffmpeg() const {
+    return static_cast<int>(2 * std::clamp<int64_t>(max_pixels, 1 << 22, (1 << 30) - 1));
   }
   void check_streams(int64_t count) const { check(count, max_streams, "streams", "max_streams"); }
   void check_index_entries(int64_t count) const {

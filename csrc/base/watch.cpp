@@ -16,6 +16,7 @@ constexpr double kLongestTimeoutSeconds = 1e9;
 
 void Watch::begin(std::optional<double> timeout_seconds, std::function<void()> poll_interrupt) {
   const Clock::time_point now = Clock::now();
+  is_cancelled_ = false;
   deadline_.reset();
   if (timeout_seconds) {
     const std::chrono::duration<double> timeout(std::min(*timeout_seconds, kLongestTimeoutSeconds));
@@ -27,6 +28,7 @@ void Watch::begin(std::optional<double> timeout_seconds, std::function<void()> p
 }
 
 void Watch::check() {
+  if (is_cancelled_) throw Error(ErrorKind::kInternal, "the call was cancelled");
   const Clock::time_point now = Clock::now();
   if (deadline_ && now >= *deadline_) {
     throw Error(ErrorKind::kTimeout, "the call ran past its timeout");

@@ -1,6 +1,7 @@
 // Ends a call early, at its deadline or when the user interrupts it.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <optional>
@@ -16,6 +17,9 @@ class Watch {
   // Cheap enough for every packet, and safe on any of the call's threads.
   void check();
 
+  // Makes check() throw for the rest of the call, once one of its threads has failed.
+  void cancel() { is_cancelled_ = true; }
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -23,6 +27,7 @@ class Watch {
   std::function<void()> poll_interrupt_;
   std::thread::id caller_;
   Clock::time_point next_poll_;
+  std::atomic<bool> is_cancelled_ = false;
 };
 
 }  // namespace avdec

@@ -2,8 +2,20 @@
 
 #include <utility>
 
+#include "base/hash.h"
+
 namespace avdec {
 namespace {
+
+constexpr size_t kFingerprintEdgeBytes = 8192;
+
+// Ogg and short transport streams have no average, and there the base rate stands in.
+AVRational frame_rate_of(const AVStream& stream) {
+  for (const AVRational rate : {stream.avg_frame_rate, stream.r_frame_rate}) {
+    if (rate.num > 0 && rate.den > 0) return rate;
+  }
+  return {0, 1};
+}
 
 StreamHeader read_header(AVFormatContext& context, const AVStream& stream, const Mp4Movie* mp4) {
   Owned<AVCodecParameters> codec = own(ff::avcodec_parameters_alloc());
@@ -17,7 +29,7 @@ StreamHeader read_header(AVFormatContext& context, const AVStream& stream, const
       .stream_index = stream.index,
       .codec = std::move(codec),
       .time_base = stream.time_base,
-      .average_frame_rate = stream.avg_frame_rate,
+      .frame_rate = frame_rate_of(stream),
       .pixel_aspect = pixel_aspect,
       .start_pts = stream.start_time,
       .duration_ticks = stream.duration,
@@ -45,6 +57,20 @@ Container::Container(std::shared_ptr<Input> input)
     has_media |= kind == AVMEDIA_TYPE_VIDEO || kind == AVMEDIA_TYPE_AUDIO;
   }
   if (!has_media) throw Error(ErrorKind::kInvalidMedia, "the file holds neither video nor audio");
+}
+
+uint64_t Container::fingerprint() {
+  Hash hash;
+  hash.add(input_->size());
+  if (mp4_ && !mp4_->is_fragmented) {
+    hash.add(mp4_->content);
+  } else {
+    const int64_t tail = std::max<int64_t>(0, input_->size() - kFingerprintEdgeBytes);
+    for (const int64_t offset : {int64_t{0}, tail}) {
+      hash.add(input_->read(offset, kFingerprintEdgeBytes));
+    }
+  }
+  return hash.value();
 }
 
 std::unique_ptr<Demuxer> Container::borrow_demuxer(int stream_index) {

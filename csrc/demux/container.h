@@ -17,7 +17,7 @@ struct StreamHeader {
   int stream_index;
   Owned<AVCodecParameters> codec;
   AVRational time_base;
-  AVRational average_frame_rate;
+  AVRational frame_rate;  // the average; 0 where unknown
   AVRational pixel_aspect;
   int64_t start_pts;
   int64_t duration_ticks;  // for some formats only FFmpeg's estimate
@@ -36,6 +36,9 @@ class Container {
   Input& input() { return *input_; }
   const std::string& format() const { return format_; }
   const std::vector<StreamHeader>& streams() const { return streams_; }
+
+  // Tells this file from others without reading it all. Stored indexes hold it: keep its values.
+  uint64_t fingerprint();
 
   // Lends a demuxer that has read no packet yet, set to one stream. Parsing a header can take tens
   // of milliseconds, so one that is still unread when given back serves the next borrower.

@@ -100,7 +100,11 @@ bool Demuxer::header_suffices() {
 
 void Demuxer::probe() {
   Dictionaries options(context_->nb_streams);
-  const int64_t max_pixels = std::min<int64_t>(input_.limits().max_pixels, INT_MAX);
+  const int max_pixels = input_.limits().pixels_for_ffmpeg();
+  std::vector<std::pair<int, int>> sizes;
+  for (unsigned i = 0; i < context_->nb_streams; ++i) {
+    sizes.emplace_back(stream(i).codecpar->width, stream(i).codecpar->height);
+  }
   for (AVDictionary*& item : options.items) {
     check_allocation(ff::av_dict_set_int(&item, "max_pixels", max_pixels, 0));
   }
@@ -108,6 +112,11 @@ void Demuxer::probe() {
   ff::avformat_find_stream_info(context_.get(),
                                 options.items.empty() ? nullptr : options.items.data());
   avio_.rethrow();
+  // The probe erases a size that is past the cap, which would hide why nothing decodes.
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    AVCodecParameters& codec = *stream(i).codecpar;
+    if (codec.width == 0) std::tie(codec.width, codec.height) = sizes[i];
+  }
 }
 
 void Demuxer::select(int stream_index) {

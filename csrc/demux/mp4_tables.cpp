@@ -90,6 +90,7 @@ Mp4Track parse_track(ByteView trak) {
   const Table durations(child(tables, "stts"), 8);
   track.is_raw_audio =
       has_text(child(media, "hdlr"), 8, "soun") && durations.count == 1 && durations.get(0, 4) == 1;
+  if (durations.count > 0) track.last_sample_duration = durations.get(durations.count - 1, 4);
   track.composition_offsets = child(tables, "ctts");
   track.composition_shift = child(tables, "cslg");
   track.sample_sizes = child(tables, "stsz");
@@ -164,6 +165,7 @@ const Mp4Track* Mp4Movie::find(uint32_t track_id) const {
 
 Mp4Movie parse_mp4_movie(ByteView moov_content) {
   Mp4Movie movie;
+  movie.content = moov_content;
   for_each_box(moov_content, [&](std::string_view type, ByteView content) {
     if (type == "mvex") movie.is_fragmented = true;
     if (type == "trak") movie.tracks.push_back(parse_track(content));

@@ -14,6 +14,7 @@ struct Mp4Track {
   uint32_t id = 0;
   uint32_t sample_count = 0;
   uint32_t description_count = 0;
+  uint32_t last_sample_duration = 0;
   int edit_count = 0;  // edits that show media, not the empty ones that delay it
   bool is_encrypted = false;
   bool is_raw_audio = false;     // one table entry per PCM sample, which FFmpeg indexes by chunk
@@ -33,6 +34,7 @@ struct Mp4Track {
 };
 
 struct Mp4Movie {
+  ByteView content;
   bool is_fragmented = false;
   std::vector<Mp4Track> tracks;
 

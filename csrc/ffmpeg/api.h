@@ -60,6 +60,7 @@ extern "C" {
   X(av_packet_alloc) \
   X(av_packet_copy_props) \
   X(av_packet_free) \
+  X(av_packet_free_side_data) \
   X(av_packet_get_side_data) \
   X(av_packet_move_ref) \
   X(av_packet_side_data_get) \

@@ -50,4 +50,8 @@ inline ByteView payload(const AVPacket& packet) {
   return {packet.data, static_cast<size_t>(packet.size)};
 }
 
+inline ByteView extradata_of(const AVCodecParameters& codec) {
+  return {codec.extradata, static_cast<size_t>(codec.extradata_size)};
+}
+
 }  // namespace avdec

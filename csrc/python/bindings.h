@@ -29,6 +29,7 @@ inline py::bytes to_python(ByteView data) {
 void bind_input(py::module_& module);
 void bind_container(py::module_& module);
 void bind_audio(py::module_& module);
+void bind_video(py::module_& module);
 void bind_image(py::module_& module);
 
 }  // namespace avdec

@@ -21,8 +21,8 @@ std::vector<StreamSummary> summarise(const Container& container) {
   for (const StreamHeader& header : container.streams()) {
     const char* kind = ff::av_get_media_type_string(header.codec->codec_type);
     streams.push_back({header.is_cover_art ? "cover_art" : (kind ? kind : "data"),
-                       ff::avcodec_get_name(header.codec->codec_id),
-                       to_double(header.average_frame_rate), &header});
+                       ff::avcodec_get_name(header.codec->codec_id), to_double(header.frame_rate),
+                       &header});
   }
   return streams;
 }
@@ -56,6 +56,7 @@ void bind_container(py::module_& module) {
         return std::make_unique<Container>(std::move(input));
       }))
       .def_property_readonly("format", &Container::format)
+      .def("fingerprint", &Container::fingerprint, WithoutGil())
       .def("streams", &list_streams);
 }
 

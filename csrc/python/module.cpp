@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "ffmpeg/api.h"
+#include "index/video_index.h"
 #include "python/bindings.h"
 
 namespace avdec {
@@ -35,6 +36,8 @@ void translate(std::exception_ptr failure) {
     if (failure) std::rethrow_exception(failure);
   } catch (const Error& error) {
     raise(error);
+  } catch (const IndexContradicted& error) {
+    py::set_error(py::module_::import("avdec._errors").attr("IndexContradicted"), error.what());
   } catch (const std::system_error& error) {
     py::set_error(PyExc_OSError, py::make_tuple(error.code().value(), error.what()));
   }
@@ -65,5 +68,6 @@ PYBIND11_MODULE(_native, module) {
   avdec::bind_input(module);
   avdec::bind_container(module);
   avdec::bind_audio(module);
+  avdec::bind_video(module);
   avdec::bind_image(module);
 }

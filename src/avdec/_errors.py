@@ -31,3 +31,11 @@ class InternalError(AVDecError):
 
 class UsageError(ValueError, AssertionError):
     """A bad argument for which Energon raises AssertionError."""
+
+
+class OutOfRange(IndexError):
+    """Reaches the caller as an IndexError that names the source."""
+
+
+class IndexContradicted(Exception):
+    """The stream is not as its index says. The decoder builds a dearer one and starts again."""

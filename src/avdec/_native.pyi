@@ -1,5 +1,8 @@
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 class Limits:
     def __init__(
         self, max_pixels: int, max_streams: int, max_index_entries: int, max_output_bytes: int
@@ -21,7 +24,50 @@ class Container:
     def __init__(self, input: Input) -> None: ...
     @property
     def format(self) -> str: ...
+    def fingerprint(self) -> int: ...
     def streams(self) -> list[dict[str, Any]]: ...
+
+class VideoIndex:
+    tier: int
+    num_frames: int
+    time_base: tuple[int, int]
+    first_pts: int
+    last_duration_ticks: int
+    stored_size: tuple[int, int]
+    rotation: int
+    is_mirrored: bool
+    def __init__(self, container: Container, stream_index: int, lowest_tier: int) -> None: ...
+    def to_bytes(self) -> bytes: ...
+    @staticmethod
+    def from_bytes(data: bytes) -> VideoIndex: ...
+    def frame_ticks(self) -> NDArray[np.int64]: ...
+    def keyframes(self) -> NDArray[np.int32]: ...
+    def cheapest(
+        self, wanted: NDArray[np.int64], lowest: NDArray[np.int64], highest: NDArray[np.int64]
+    ) -> NDArray[np.int32]: ...
+
+class VideoReader:
+    def __init__(
+        self, container: Container, stream_index: int, index: VideoIndex, threads: int
+    ) -> None: ...
+    def read(
+        self,
+        indices: NDArray[np.int64],
+        pixels: NDArray[np.uint8],
+        *,
+        rotate: bool,
+        crop: tuple[int, int, int, int],
+        bicubic: bool,
+        precise: bool,
+        tonemap: bool,
+        replaces_damaged: bool,
+        expects_more: bool,
+    ) -> NDArray[np.int32]: ...
+
+def describe_pixels(
+    container: Container, stream_index: int, index: VideoIndex
+) -> dict[str, Any]: ...
+def stored_video_duration(container: Container, stream_index: int) -> float | None: ...
 
 class AudioIndex:
     def to_bytes(self) -> bytes: ...
@@ -53,7 +99,6 @@ class AudioReader:
     ) -> None: ...
 
 def check_audio_bytes(count: float, max_output_bytes: int) -> None: ...
-
 def kernel_names() -> list[str]: ...
 
 class PictureConverter:

@@ -1,0 +1,87 @@
+#include "ffmpeg/picture_decoder.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "ffmpeg/codec.h"
+
+namespace avdec {
+namespace {
+
+// Each frame thread can hold one error; a decoder that reports more is stuck.
+constexpr int kMostErrorsInARow = 256;
+constexpr int kMostCodecThreads = 16;
+
+}  // namespace
+
+PictureDecoder::PictureDecoder(const AVCodecParameters& parameters, const Limits& limits,
+                               Options options)
+    : limits_(limits) {
+  limits.check_pixels(parameters.width, parameters.height);
+  context_ = open_codec(parameters, [&](AVCodecContext& context) {
+    context.max_pixels = limits.pixels_for_ffmpeg();
+    context.thread_count = std::min(options.threads, kMostCodecThreads);
+    // Slice threads turn off error concealment, and with it the flag on damaged frames.
+    context.thread_type = FF_THREAD_FRAME;
+    // H.264 otherwise learns the depth as it goes, and drops the picture that teaches it.
+    if (parameters.codec_id == AV_CODEC_ID_H264) context.has_b_frames = options.reorder_depth;
+    if (parameters.codec_id == AV_CODEC_ID_HEVC && options.fails_on_hevc_errors) {
+      context.err_recognition |= AV_EF_EXPLODE;
+    }
+  });
+}
+
+bool PictureDecoder::decode(AVPacket& packet, int64_t packet_index, const Receiver& receive) {
+  packet.pts = last_packet_index_ = packet_index;
+  packet.dts = AV_NOPTS_VALUE;
+  packet.flags &= ~AV_PKT_FLAG_DISCARD;  // the index hides frames
+  return receive_all(ff::avcodec_send_packet(context_.get(), &packet), receive);
+}
+
+bool PictureDecoder::drain(const Receiver& receive) {
+  return receive_all(ff::avcodec_send_packet(context_.get(), nullptr), receive);
+}
+
+void PictureDecoder::skip_non_references(bool skip) {
+  context_->skip_frame = skip ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
+}
+
+bool PictureDecoder::receive_all(int send_status, const Receiver& receive) {
+  bool is_sound = send_status >= 0;
+  for (int status = send_status, errors = 0; errors < kMostErrorsInARow;) {
+    if (status == AVERROR(ENOMEM)) throw std::bad_alloc();
+    Owned<AVFrame> frame = make_frame();
+    status = ff::avcodec_receive_frame(context_.get(), frame.get());
+    if (status == AVERROR(EAGAIN) || status == AVERROR_EOF) break;
+    errors = status < 0 ? errors + 1 : 0;
+    is_sound &= status >= 0;
+    if (status < 0) continue;
+    limits_.check_pixels(frame->width, frame->height);
+    if (frame->pts < 0 || frame->pts > last_packet_index_) frame->pts = last_packet_index_;
+    receive(std::move(frame));
+  }
+  return is_sound;
+}
+
+bool has_codec_threads(AVCodecID codec) {
+  const AVCodec* decoder = ff::avcodec_find_decoder(codec);
+  return decoder &&
+         decoder->capabilities & (AV_CODEC_CAP_FRAME_THREADS | AV_CODEC_CAP_OTHER_THREADS);
+}
+
+uint64_t hash_pixels(const AVFrame& frame) {
+  const auto format = static_cast<AVPixelFormat>(frame.format);
+  const AVPixFmtDescriptor& layout = *ff::av_pix_fmt_desc_get(format);
+  Hash hash;
+  for (int plane = 0; plane < 4 && frame.data[plane]; ++plane) {
+    const int row_bytes = ff::av_image_get_linesize(format, frame.width, plane);
+    const int shift = plane == 1 || plane == 2 ? layout.log2_chroma_h : 0;
+    for (ptrdiff_t y = 0; row_bytes > 0 && y < AV_CEIL_RSHIFT(frame.height, shift); ++y) {
+      hash.add(ByteView(frame.data[plane] + y * frame.linesize[plane], row_bytes));
+    }
+  }
+  if (layout.flags & AV_PIX_FMT_FLAG_PAL) hash.add(ByteView(frame.data[1], AVPALETTE_SIZE));
+  return hash.value();
+}
+
+}  // namespace avdec

@@ -1,0 +1,31 @@
+#include "index/builders.h"
+
+namespace avdec {
+
+VideoIndex build_video_index(Container& container, const StreamHeader& header,
+                             IndexTier lowest_tier) {
+  if (!ff::avcodec_find_decoder(header.codec->codec_id)) {
+    throw Error(ErrorKind::kInvalidMedia, "there is no decoder for the video codec ",
+                ff::avcodec_get_name(header.codec->codec_id));
+  }
+  container.input().limits().check_pixels(header.codec->width, header.codec->height);
+  std::optional<VideoIndex> index;
+  if (lowest_tier <= IndexTier::kTable) index = index_from_table(container, header);
+  try {
+    if (!index && lowest_tier <= IndexTier::kScan) index = index_from_scan(container, header);
+  } catch (const IndexContradicted&) {
+    // The first packets read differently the second time; a full decode reads them only once.
+  }
+  return index ? *std::move(index) : index_from_decode(container, header);
+}
+
+std::unique_ptr<Classifier> classifier_for(const StreamHeader& header) {
+  const AVCodecParameters& codec = *header.codec;
+  const AVCodecDescriptor* descriptor = ff::avcodec_descriptor_get(codec.codec_id);
+  std::unique_ptr<Classifier> classifier =
+      make_classifier(codec.codec_id, descriptor && descriptor->props & AV_CODEC_PROP_INTRA_ONLY);
+  if (classifier) classifier->configure(extradata_of(codec));
+  return classifier;
+}
+
+}  // namespace avdec

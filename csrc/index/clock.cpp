@@ -1,0 +1,93 @@
+#include "index/clock.h"
+
+#include <algorithm>
+
+namespace avdec {
+namespace {
+
+constexpr AVRational kFallbackFrameRate{25, 1};
+// Beyond these, timestamps and durations are nonsense, and sums of them could overflow.
+constexpr int64_t kLargestTimestamp = int64_t{1} << 60;
+constexpr int64_t kLongestDuration = int64_t{1} << 40;
+
+bool is_usable(int64_t timestamp) {
+  return timestamp > -kLargestTimestamp && timestamp < kLargestTimestamp;
+}
+
+// One for each frame, in display order.
+std::vector<int64_t> choose_stamps(const VideoIndex& index, std::span<const PacketTimes> times,
+                                   bool trusts_pts) {
+  std::vector<int64_t> pts, dts;
+  for (const FrameEntry& frame : index.frames) {
+    pts.push_back(times[frame.packet_index].pts);
+    dts.push_back(times[frame.packet_index].dts);
+  }
+  if ((trusts_pts && std::ranges::any_of(pts, is_usable)) || !std::ranges::all_of(dts, is_usable)) {
+    return pts;
+  }
+  std::ranges::sort(dts);
+  return dts;
+}
+
+}  // namespace
+
+bool stores_pts(const Container& container) {
+  return container.format() != "avi" && container.format() != "asf";
+}
+
+int64_t frame_period_ticks(const StreamHeader& header) {
+  const AVRational rate = header.frame_rate.num > 0 ? header.frame_rate : kFallbackFrameRate;
+  return std::clamp<int64_t>(ff::av_rescale_q(1, av_inv_q(rate), header.time_base), 1,
+                             kLongestDuration);
+}
+
+void set_clock(VideoIndex& index, std::span<const PacketTimes> times, const Container& container,
+               const StreamHeader& header) {
+  const std::vector<int64_t> stamps = choose_stamps(index, times, stores_pts(container));
+  const int64_t period = frame_period_ticks(header);
+  const double one_second = av_q2d(av_inv_q(header.time_base));
+  std::optional<int64_t> shift;
+  int64_t previous = 0, duration = 0;
+  for (size_t i = 0; i < index.frames.size(); ++i) {
+    FrameEntry& frame = index.frames[i];
+    frame.ticks = previous + duration;
+    if (is_usable(stamps[i])) {
+      if (!shift) index.first_pts = stamps[i] - frame.ticks;
+      // A long step back is a new timeline, which continues one frame later.
+      if (!shift || previous - (stamps[i] + *shift) >= one_second) shift = frame.ticks - stamps[i];
+      frame.ticks = std::max(previous, stamps[i] + *shift);
+    }
+    previous = frame.ticks = std::min(frame.ticks, kLargestTimestamp);
+    duration = std::min(times[frame.packet_index].duration, kLongestDuration);
+    if (index.tier == IndexTier::kScan && frame.last_packet_index != frame.packet_index) {
+      duration += std::min(times[frame.last_packet_index].duration, kLongestDuration);
+    }
+    // AVI marks a longer frame by empty chunks, so a packet's own duration is always one tick.
+    if (duration <= 0 || container.format() == "avi") duration = period;
+  }
+  index.time_base = header.time_base;
+  index.last_duration_ticks = duration;
+}
+
+std::optional<double> stored_duration(Container& container, const StreamHeader& header) {
+  if ((!header.mp4_track && container.format() != "avi") || header.duration_ticks <= 0) {
+    return std::nullopt;
+  }
+  std::unique_ptr<Demuxer> demuxer = container.borrow_demuxer(header.stream_index);
+  AVStream& stream = demuxer->stream(header.stream_index);
+  const auto entry = [&](int i) { return *ff::avformat_index_get_entry(&stream, i); };
+  const int count = ff::avformat_index_get_entries_count(&stream);
+  int first = 0, last = count - 1;
+  while (first <= last && entry(first).flags & AVINDEX_DISCARD_FRAME) ++first;
+  while (first <= last && entry(last).flags & AVINDEX_DISCARD_FRAME) --last;
+  // These are decode times, so round the ends of an edit they overstate the span by a few frames.
+  if (first > 0 || last < count - 1) last = std::max(first, last - kDeepestReordering);
+  const bool covers =
+      first < count && entry(count - 1).pos <= container.input().size() - entry(count - 1).size &&
+      static_cast<double>(entry(last).timestamp) - entry(first).timestamp <= header.duration_ticks;
+  container.give_back(std::move(demuxer));
+  if (!covers) return std::nullopt;
+  return header.duration_ticks * av_q2d(header.time_base);
+}
+
+}  // namespace avdec

@@ -1,0 +1,31 @@
+// Puts frames on a clock that starts at zero and never runs backwards.
+#pragma once
+
+#include "index/video_index.h"
+
+namespace avdec {
+
+// As the demuxer gives them; timestamps may be AV_NOPTS_VALUE, and the duration 0.
+struct PacketTimes {
+  explicit PacketTimes(const AVPacket& packet)
+      : pts(packet.pts), dts(packet.dts), duration(packet.duration) {}
+
+  int64_t pts;
+  int64_t dts;
+  int64_t duration;
+};
+
+// AVI and ASF store one timestamp per packet, and FFmpeg's pts for them are guesses.
+bool stores_pts(const Container& container);
+
+// Fills in the times of index.frames, and the index's other fields about time.
+void set_clock(VideoIndex& index, std::span<const PacketTimes> times, const Container& container,
+               const StreamHeader& header);
+
+// The usual distance between frames, at least one tick.
+int64_t frame_period_ticks(const StreamHeader& header);
+
+// The duration in seconds, where the header stores one that covers the stream.
+std::optional<double> stored_duration(Container& container, const StreamHeader& header);
+
+}  // namespace avdec

@@ -1,0 +1,141 @@
+// An index from decoding the whole stream: right for any codec, at the price of that decode.
+#include <algorithm>
+#include <map>
+
+#include "ffmpeg/picture_decoder.h"
+#include "index/builders.h"
+#include "index/clock.h"
+#include "index/first_frame.h"
+
+namespace avdec {
+namespace {
+
+// Encoders stand in for a dropped frame with a few bytes, which some decoders reject.
+constexpr int kLongestPlaceholderBytes = 8;
+
+struct Output {
+  FrameEntry frame;
+  uint64_t hash = 0;
+  bool is_key = false;
+};
+
+class FullDecode {
+ public:
+  FullDecode(Container& container, const StreamHeader& header, int reorder_depth)
+      : container_(container), header_(header) {
+    index_.tier = IndexTier::kDecode;
+    index_.reorder_depth = std::clamp(reorder_depth, 0, kDeepestReordering);
+  }
+
+  // Returns the reorder depth that the decoder ended with, if it learnt that too late.
+  std::optional<int> decode_packets() {
+    Input& input = container_.input();
+    const std::unique_ptr<Demuxer> demuxer = container_.borrow_demuxer(header_.stream_index);
+    PictureDecoder decoder(*header_.codec, input.limits(), {.reorder_depth = index_.reorder_depth});
+    std::optional<int> first_depth;
+    const auto take = [&](Owned<AVFrame> frame) {
+      first_depth = first_depth.value_or(decoder.reorder_depth());
+      add(*frame);
+    };
+    std::vector<int32_t> failed_packets;
+    for (const Owned<AVPacket> packet = make_packet(); demuxer->read(*packet);) {
+      const auto packet_index = static_cast<int32_t>(index_.packets.size());
+      input.limits().check_index_entries(std::max<int64_t>(packet_index + 1, outputs_.size()));
+      index_.packets.push_back(record_of(*packet));
+      times_.emplace_back(*packet);
+      flags_.push_back(packet->flags);
+      ++input.stats().packets_decoded;
+      if (!decoder.decode(*packet, packet_index, take) && packet->size > kLongestPlaceholderBytes) {
+        failed_packets.push_back(packet_index);
+      }
+    }
+    std::ignore = decoder.drain(take);
+    if (outputs_.empty()) throw_no_frames(header_);
+    keep_places_for(failed_packets);
+    if (decoder.reorder_depth() <= *first_depth) return std::nullopt;
+    return decoder.reorder_depth();
+  }
+
+  VideoIndex finish() {
+    for (const Output& output : outputs_) {
+      index_.frames.push_back(output.frame);
+      index_.frame_hashes.push_back(output.hash);
+    }
+    index_.link_packets();
+    index_.add_start(0, 0);
+    for (int32_t i = 0; i < std::ssize(outputs_); ++i) {
+      if (outputs_[i].is_key) index_.add_start(outputs_[i].frame.packet_index, i);
+    }
+    for (const auto& [packet_index, is_reference] : damage_) {
+      index_.damage.push_back({packet_index, is_reference});
+    }
+    set_clock(index_, times_, container_, header_);
+    return std::move(index_);
+  }
+
+ private:
+  void add(const AVFrame& frame) {
+    const auto packet_index = static_cast<int32_t>(frame.pts);
+    if (is_concealed(frame)) damage_[packet_index] = frame.pict_type != AV_PICTURE_TYPE_B;
+    if (flags_[packet_index] & AV_PKT_FLAG_DISCARD) return;
+    if (outputs_.empty()) index_.geometry = geometry_of(frame);
+    const bool is_intra = frame.flags & AV_FRAME_FLAG_KEY || frame.pict_type == AV_PICTURE_TYPE_I;
+    outputs_.push_back({{0, packet_index, static_cast<int32_t>(index_.packets.size() - 1)},
+                        hash_pixels(frame),
+                        is_intra && flags_[packet_index] & AV_PKT_FLAG_KEY});
+  }
+
+  // A damaged frame keeps its index, so one is put in where a packet failed and gave none.
+  void keep_places_for(const std::vector<int32_t>& failed_packets) {
+    std::vector<bool> has_frame(index_.packets.size());
+    for (const Output& output : outputs_) has_frame[output.frame.packet_index] = true;
+    const int32_t first_packet_index = outputs_[0].frame.packet_index;
+    const auto last_packet_index = static_cast<int32_t>(index_.packets.size() - 1);
+    std::vector<Output> merged;
+    auto next = outputs_.begin();
+    for (const int32_t packet_index : failed_packets) {
+      if (is_shown_before(packet_index, first_packet_index)) continue;
+      damage_[packet_index] = true;
+      const int flags = flags_[packet_index];
+      const bool is_cut_off = packet_index == last_packet_index && flags & AV_PKT_FLAG_CORRUPT;
+      if (has_frame[packet_index] || flags & AV_PKT_FLAG_DISCARD || is_cut_off) continue;
+      while (next != outputs_.end() && is_shown_before(next->frame.packet_index, packet_index)) {
+        merged.push_back(*next++);
+      }
+      merged.push_back({{0, packet_index, packet_index}});
+    }
+    merged.insert(merged.end(), next, outputs_.end());
+    outputs_ = std::move(merged);
+  }
+
+  // Timestamps may restart, so they decide only between neighbours.
+  bool is_shown_before(int32_t packet_index, int32_t other_packet_index) const {
+    const int64_t pts = times_[packet_index].pts, other_pts = times_[other_packet_index].pts;
+    const bool are_comparable = stores_pts(container_) && pts != AV_NOPTS_VALUE &&
+                                other_pts != AV_NOPTS_VALUE &&
+                                std::abs(packet_index - other_packet_index) <= kDeepestReordering;
+    return are_comparable ? pts < other_pts : packet_index < other_packet_index;
+  }
+
+  Container& container_;
+  const StreamHeader& header_;
+  VideoIndex index_;
+  std::vector<PacketTimes> times_;
+  std::vector<int> flags_;
+  std::vector<Output> outputs_;
+  std::map<int32_t, bool> damage_;  // whether each damaged packet is a reference
+};
+
+}  // namespace
+
+VideoIndex index_from_decode(Container& container, const StreamHeader& header) {
+  FullDecode decode(container, header, header.codec->video_delay);
+  const std::optional<int> depth = decode.decode_packets();
+  if (!depth || header.codec->codec_id != AV_CODEC_ID_H264) return decode.finish();
+  // H.264 drops the picture that teaches it the depth.
+  FullDecode second_decode(container, header, *depth);
+  second_decode.decode_packets();
+  return second_decode.finish();
+}
+
+}  // namespace avdec

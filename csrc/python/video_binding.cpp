@@ -1,0 +1,182 @@
+#include <algorithm>
+
+#include "image/orientation.h"
+#include "index/builders.h"
+#include "index/clock.h"
+#include "index/first_frame.h"
+#include "python/bindings.h"
+#include "video/tolerance.h"
+#include "video/video_reader.h"
+
+namespace avdec {
+namespace {
+
+using Indices = py::array_t<int32_t, py::array::c_style | py::array::forcecast>;
+using Pixels = py::array_t<uint8_t, py::array::c_style>;
+
+const StreamHeader& header_of(const Container& container, int stream_index) {
+  return container.streams().at(stream_index);
+}
+
+Indices to_array(const std::vector<int32_t>& values) {
+  return Indices(std::ssize(values), values.data());
+}
+
+std::span<const int32_t> checked_frames(const VideoIndex& index, const Indices& indices) {
+  const std::span<const int32_t> frames(indices.data(), indices.size());
+  if (std::ranges::any_of(frames,
+                          [&](int32_t i) { return i < 0 || i >= std::ssize(index.frames); })) {
+    throw Error(ErrorKind::kInternal, "a frame index is out of range");
+  }
+  return frames;
+}
+
+// When each frame starts, and then when the last one ends.
+py::array_t<int64_t> frame_ticks(const VideoIndex& index) {
+  py::array_t<int64_t> ticks(std::ssize(index.frames) + 1);
+  int64_t* end = std::ranges::transform(index.frames, ticks.mutable_data(), &FrameEntry::ticks).out;
+  *end = index.frames.back().ticks + index.last_duration_ticks;
+  return ticks;
+}
+
+Indices keyframes(const VideoIndex& index) {
+  std::vector<int32_t> frames;
+  for (const StartPoint& start : index.starts) {
+    const int32_t first = start.first_frame_index;
+    if (index.frames[first].packet_index == start.packet_index) frames.push_back(first);
+  }
+  return to_array(frames);
+}
+
+Indices cheapest(const VideoIndex& index, const Indices& wanted, const Indices& lowest,
+                 const Indices& highest) {
+  const auto frames = checked_frames(index, wanted);
+  const auto lows = checked_frames(index, lowest), highs = checked_frames(index, highest);
+  std::vector<Leeway> leeways;
+  for (size_t i = 0; i < std::min({frames.size(), lows.size(), highs.size()}); ++i) {
+    leeways.push_back({frames[i], lows[i], highs[i]});
+  }
+  return to_array(choose_cheapest(index.starts, leeways));
+}
+
+// What only a decoded frame tells.
+struct PixelFacts {
+  const char *format, *matrix, *range, *primaries, *transfer;
+  int bit_depth;
+  AVRational pixel_aspect;
+};
+
+PixelFacts read_pixel_facts(Container& container, const StreamHeader& header,
+                            const VideoIndex& index) {
+  const Owned<AVFrame> frame = decode_first_frame(container, header, index);
+  const AVPixFmtDescriptor& layout =
+      *ff::av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame->format));
+  return {layout.name,
+          ff::av_color_space_name(frame->colorspace),
+          ff::av_color_range_name(frame->color_range),
+          ff::av_color_primaries_name(frame->color_primaries),
+          ff::av_color_transfer_name(frame->color_trc),
+          layout.comp[0].depth,
+          header.pixel_aspect.num > 0 ? header.pixel_aspect : frame->sample_aspect_ratio};
+}
+
+py::dict describe_pixels(Container& container, int stream_index, const VideoIndex& index) {
+  PixelFacts facts;
+  {
+    const py::gil_scoped_release released;
+    facts = read_pixel_facts(container, header_of(container, stream_index), index);
+  }
+  const auto name = [](const char* text) {
+    const std::string_view given = text ? text : "unknown";
+    return given == "unknown" || given == "reserved" ? std::nullopt : std::optional(given);
+  };
+  const AVRational aspect = facts.pixel_aspect;
+  using namespace py::literals;
+  return py::dict("pixel_format"_a = facts.format, "bit_depth"_a = facts.bit_depth,
+                  "color_matrix"_a = name(facts.matrix), "color_range"_a = name(facts.range),
+                  "color_primaries"_a = name(facts.primaries),
+                  "color_transfer"_a = name(facts.transfer),
+                  "pixel_aspect"_a = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1.0);
+}
+
+// Returns the frame that each picture shows. The crop has been checked, and `pixels` is NHWC.
+Indices read(VideoReader& reader, const Indices& indices, Pixels& pixels, bool rotate,
+             std::array<int, 4> crop, bool bicubic, bool precise, bool tonemap,
+             bool replaces_damaged, bool expects_more) {
+  if (pixels.ndim() != 4 || pixels.shape(0) != indices.size() || pixels.shape(3) != 3) {
+    throw Error(ErrorKind::kInternal, "the output has the wrong shape");
+  }
+  const Geometry& geometry = reader.index().geometry;
+  const PictureSpec spec{
+      .stored_width = geometry.width,
+      .stored_height = geometry.height,
+      .orientation = rotate ? geometry.orientation : Orientation{},
+      .crop = {crop[0], crop[1], crop[2], crop[3]},
+      .width = static_cast<int>(pixels.shape(2)),
+      .height = static_cast<int>(pixels.shape(1)),
+      .interpolation = bicubic ? Interpolation::kBicubic : Interpolation::kBilinear,
+      .precise = precise,
+      .tonemap = tonemap,
+  };
+  FrameOutput output(spec, pixels.mutable_data(), checked_frames(reader.index(), indices));
+  {
+    const py::gil_scoped_release released;
+    reader.read(output, {replaces_damaged, expects_more});
+  }
+  return to_array(output.frame_indices());
+}
+
+void bind_index(py::module_& module) {
+  using Index = const VideoIndex&;
+  py::classh<VideoIndex>(module, "VideoIndex")
+      .def(py::init([](Container& container, int stream_index, int lowest_tier) {
+        const py::gil_scoped_release released;
+        return build_video_index(container, header_of(container, stream_index),
+                                 static_cast<IndexTier>(lowest_tier));
+      }))
+      .def_static("from_bytes",
+                  [](const py::bytes& data) { return VideoIndex::from_bytes(view_of(data)); })
+      .def("to_bytes", [](Index index) { return to_python(index.to_bytes()); })
+      .def_property_readonly("tier", [](Index index) { return static_cast<int>(index.tier); })
+      .def_property_readonly("num_frames", [](Index index) { return index.frames.size(); })
+      .def_property_readonly(
+          "time_base",
+          [](Index index) { return std::pair(index.time_base.num, index.time_base.den); })
+      .def_readonly("first_pts", &VideoIndex::first_pts)
+      .def_readonly("last_duration_ticks", &VideoIndex::last_duration_ticks)
+      .def_property_readonly(
+          "stored_size",
+          [](Index index) { return std::pair(index.geometry.width, index.geometry.height); })
+      .def_property_readonly(
+          "rotation", [](Index index) { return rotation_degrees(index.geometry.orientation); })
+      .def_property_readonly("is_mirrored",
+                             [](Index index) { return is_mirrored(index.geometry.orientation); })
+      .def("frame_ticks", &frame_ticks)
+      .def("keyframes", &keyframes)
+      .def("cheapest", &cheapest);
+}
+
+}  // namespace
+
+void bind_video(py::module_& module) {
+  bind_index(module);
+  py::classh<VideoReader>(module, "VideoReader", FreedWithoutGil())
+      .def(py::init([](Container& container, int stream_index, std::shared_ptr<VideoIndex> index,
+                       int threads) {
+             return std::make_unique<VideoReader>(container, header_of(container, stream_index),
+                                                  std::move(index), threads);
+           }),
+           py::keep_alive<1, 2>())
+      .def("read", &read, py::arg("indices"), py::arg("pixels").noconvert(), py::kw_only(),
+           py::arg("rotate"), py::arg("crop"), py::arg("bicubic"), py::arg("precise"),
+           py::arg("tonemap"), py::arg("replaces_damaged"), py::arg("expects_more"));
+  module.def("describe_pixels", &describe_pixels);
+  module.def(
+      "stored_video_duration",
+      [](Container& container, int stream_index) {
+        return stored_duration(container, header_of(container, stream_index));
+      },
+      WithoutGil());
+}
+
+}  // namespace avdec

@@ -1,0 +1,52 @@
+// The array that a request fills, and which frame goes where in it.
+#pragma once
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "image/picture_converter.h"
+
+namespace avdec {
+
+class FrameOutput {
+ public:
+  // `pixels` holds one packed RGB picture for each of `frame_indices`.
+  FrameOutput(const PictureSpec& spec, uint8_t* pixels, std::span<const int32_t> frame_indices);
+
+  const PictureSpec& spec() const { return spec_; }
+
+  // The frames that some place still lacks, rising and without repeats.
+  std::vector<int32_t> missing_frames() const;
+
+  // Gives the places of each missing frame to `stand_in(frame_index)`, asked in rising order.
+  template <typename StandIn>
+  void replace_missing(StandIn stand_in) {
+    for (Place& place : missing_) {
+      frame_indices_[place.position] = place.frame_index = stand_in(place.frame_index);
+    }
+    sort_missing();
+  }
+
+  // Threads may write different frames at once.
+  void write(int32_t frame_index, const AVFrame& frame, PictureConverter& converter) const;
+  void mark_done(std::vector<int32_t> frame_indices);
+
+  // What each place holds.
+  const std::vector<int32_t>& frame_indices() const { return frame_indices_; }
+
+ private:
+  struct Place {
+    int32_t frame_index;
+    size_t position;
+  };
+
+  void sort_missing();
+
+  PictureSpec spec_;
+  uint8_t* pixels_;
+  std::vector<int32_t> frame_indices_;
+  std::vector<Place> missing_;  // sorted by frame
+};
+
+}  // namespace avdec

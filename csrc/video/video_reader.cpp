@@ -1,0 +1,162 @@
+#include "video/video_reader.h"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include "base/parallel.h"
+
+namespace avdec {
+namespace {
+
+// A stretch this short is not split between workers, so that the next call can continue it.
+constexpr int64_t kLongestUnsplitPackets = 128;
+
+}  // namespace
+
+VideoReader::VideoReader(Container& container, const StreamHeader& header,
+                         std::shared_ptr<const VideoIndex> index, int threads)
+    : container_(container),
+      header_(header),
+      index_(std::move(index)),
+      threads_(threads),
+      starts_(index_->starts),
+      damage_(*index_),
+      passed_headers_(container, header, *index_),
+      workers_(1) {
+  limits().check_index_entries(std::ssize(index_->packets));
+  limits().check_pixels(index_->geometry.width, index_->geometry.height);
+}
+
+void VideoReader::read(FrameOutput& output, ReadOptions options) {
+  for (bool is_careful = false;; is_careful = !is_careful) {
+    avoid_known_damage(output, options.replaces_damaged);
+    const std::vector<int32_t> missing = output.missing_frames();
+    if (missing.empty()) return;
+    if (is_careful) {
+      decode_carefully(plan_runs(*index_, starts_, missing).front(), output);
+    } else {
+      decode_quickly(missing, output, options.expects_more);
+    }
+  }
+}
+
+void VideoReader::avoid_known_damage(FrameOutput& output, bool replaces_damaged) const {
+  int32_t searched_to = -1, last_good = -1;
+  output.replace_missing([&](int32_t frame_index) {
+    const std::optional<int32_t> cause = damage_.cause_for(frame_index, starts_);
+    if (!cause) return frame_index;
+    for (int32_t i = frame_index - 1; replaces_damaged && i > searched_to; --i) {
+      if (damage_.cause_for(i, starts_)) continue;
+      last_good = i;
+      break;
+    }
+    searched_to = frame_index;
+    if (last_good >= 0) return last_good;
+    const bool is_own = index_->frame_of_packet[*cause] == frame_index;
+    throw Error(ErrorKind::kDamagedMedia, "frame ", frame_index,
+                is_own ? " is damaged" : " depends on damaged data", " (video packet ", *cause,
+                replaces_damaged ? "), and no good frame comes before it"
+                                 : "); on_damage=\"previous\" gives the last good frame instead");
+  });
+}
+
+void VideoReader::decode_quickly(std::span<const int32_t> frame_indices, FrameOutput& output,
+                                 bool stays_open) {
+  std::vector<Run> runs = plan_runs(*index_, starts_, frame_indices);
+  for (const Run& run : runs) passed_headers_.check_before(run.start.packet_index);
+  std::vector<Run> joined = join_runs(runs);
+  const bool can_share = threads_ > 1 && has_codec_threads(header_.codec->codec_id);
+  const bool is_short_stretch =
+      can_share && joined.size() == 1 && std::ssize(frame_indices) <= kLongestUnsplitPackets &&
+      joined[0].last_packet_index - index_->frames[frame_indices[0]].packet_index <=
+          kLongestUnsplitPackets;
+  const ThreadShares shares = share_threads(is_short_stretch ? joined : runs, threads_, can_share);
+  if (shares.workers == 1) runs = std::move(joined);
+
+  // Alone, a worker goes through the file in order. Several take the longest runs first.
+  std::vector<size_t> order(runs.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (shares.workers > 1) {
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](size_t i) { return runs[i].packet_count(); });
+  }
+  workers_.resize(shares.workers);
+  std::vector<RunReport> reports(runs.size());
+  std::atomic<size_t> taken = 0;
+  std::atomic<bool> has_trouble = false;
+  int open_worker = 0;
+  run_in_parallel(shares.workers, container_.input().watch(), [&](int worker) {
+    for (size_t at = taken++; at < runs.size() && !has_trouble; at = taken++) {
+      const size_t i = order[at];
+      const bool is_last = i + 1 == runs.size();
+      if (is_last) open_worker = worker;
+      const RunMode mode = is_last && stays_open ? RunMode::kStayOpen : RunMode::kDrain;
+      reports[i] = decode(workers_[worker], shares.codec_threads, runs[i], mode, output);
+      if (shares.workers == 1)
+        has_trouble = reports[i].frame_indices.size() < runs[i].frame_indices.size();
+    }
+  });
+  std::swap(workers_[0], workers_[open_worker]);
+
+  std::vector<int32_t> done;
+  for (const RunReport& report : reports) {
+    if (index_->tier == IndexTier::kTable && (report.is_unexpected || !report.errors.empty())) {
+      throw IndexContradicted("the frames are not as the sample table says");
+    }
+    done.insert(done.end(), report.frame_indices.begin(), report.frame_indices.end());
+  }
+  output.mark_done(std::move(done));
+}
+
+// A start that is not as clean as it seemed looks like damage. So this tries, leaving nothing out:
+// the run's own start, the one before, and the stream's first packet. Damage is believed once it
+// has shown from two starts; a frame that is wrong without any goes on to the last try.
+void VideoReader::decode_carefully(const Run& run, FrameOutput& output) {
+  const auto own = std::ranges::find(starts_, run.start.packet_index, &StartPoint::packet_index);
+  for (auto start = own;; start = start == own ? own - 1 : starts_.begin()) {
+    Worker worker;
+    const Run attempt{*start, run.last_packet_index, run.frame_indices};
+    const RunReport report = decode(worker, 1, attempt, RunMode::kCareful, output);
+    DamageMap damage = damage_;
+    for (const DamagedPacket& error : report.errors) {
+      if (error.packet_index >= own->packet_index) damage.add(error);
+    }
+    const auto is_damaged = [&](int32_t i) { return damage.cause_for(i, starts_).has_value(); };
+    std::vector<int32_t> good = report.frame_indices;
+    std::erase_if(good, is_damaged);
+    const auto damaged_count = std::ranges::count_if(run.frame_indices, is_damaged);
+    const bool is_explained = std::ssize(good) + damaged_count == std::ssize(run.frame_indices) &&
+                              (!report.is_unexpected || !report.errors.empty());
+    if (is_explained && (damaged_count == 0 || start != own || start == starts_.begin())) {
+      damage_ = std::move(damage);
+      if (damaged_count == 0) starts_.erase(start + 1, own + 1);
+      return output.mark_done(std::move(good));
+    }
+    if (start == starts_.begin()) {
+      throw IndexContradicted(concatenate("frame ", run.frame_indices.front(),
+                                          " or one after it does not decode as it did before"));
+    }
+  }
+}
+
+RunReport VideoReader::decode(Worker& worker, int codec_threads, const Run& run, RunMode mode,
+                              const FrameOutput& output) {
+  if (!worker.decoder ||
+      (worker.decoder->codec_threads() != codec_threads && !worker.decoder->continues_into(run))) {
+    worker.decoder.reset();
+    worker.decoder =
+        std::make_unique<RunDecoder>(container_, header_, *index_, damage_, codec_threads);
+  }
+  if (!worker.converter || worker.converter->spec() != output.spec()) {
+    worker.converter = std::make_unique<PictureConverter>(output.spec());
+  }
+  std::unique_ptr<RunDecoder> decoder = std::move(worker.decoder);  // lost if it throws halfway
+  RunReport report = decoder->decode(run, mode, [&](int32_t frame_index, const AVFrame& frame) {
+    output.write(frame_index, frame, *worker.converter);
+  });
+  worker.decoder = std::move(decoder);
+  return report;
+}
+
+}  // namespace avdec

@@ -1,0 +1,50 @@
+// Serves requests for frames: plans them, schedules the runs, and gets to the bottom of trouble.
+#pragma once
+
+#include <memory>
+
+#include "video/frame_output.h"
+#include "video/run_decoder.h"
+
+namespace avdec {
+
+struct ReadOptions {
+  bool replaces_damaged = false;  // by the last good frame; otherwise it is an error
+  bool expects_more = true;       // so the decoder stays ready for the frames that follow
+};
+
+// For one call at a time.
+class VideoReader {
+ public:
+  VideoReader(Container& container, const StreamHeader& header,
+              std::shared_ptr<const VideoIndex> index, int threads);
+
+  const VideoIndex& index() const { return *index_; }
+  const Limits& limits() const { return container_.input().limits(); }
+
+  // Throws IndexContradicted where a dearer index would know better.
+  void read(FrameOutput& output, ReadOptions options);
+
+ private:
+  struct Worker {
+    std::unique_ptr<RunDecoder> decoder;
+    std::unique_ptr<PictureConverter> converter;
+  };
+
+  void avoid_known_damage(FrameOutput& output, bool replaces_damaged) const;
+  void decode_quickly(std::span<const int32_t> frame_indices, FrameOutput& output, bool stays_open);
+  void decode_carefully(const Run& run, FrameOutput& output);
+  RunReport decode(Worker& worker, int codec_threads, const Run& run, RunMode mode,
+                   const FrameOutput& output);
+
+  Container& container_;
+  const StreamHeader& header_;
+  std::shared_ptr<const VideoIndex> index_;
+  int threads_;
+  std::vector<StartPoint> starts_;  // the index's, less those that proved false
+  DamageMap damage_;
+  PassedHeadersCheck passed_headers_;
+  std::vector<Worker> workers_;  // the first is the one that stayed open
+};
+
+}  // namespace avdec
