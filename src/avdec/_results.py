@@ -21,7 +21,7 @@ def to_output(array: NDArray[Any], output: Output) -> Array:
     return torch.from_numpy(array)
 
 
-class _Result(dict[str, Any]):
+class Record(dict[str, Any]):
     """A mapping with attribute access. An absent part is a missing key and a None attribute."""
 
     _fields: ClassVar[tuple[str, ...]] = ()
@@ -59,7 +59,7 @@ def _summary(value: Any) -> str:
     return f"[{first}]" if value.shape[0] == 1 else f"[{first} ... {last}]"
 
 
-class Frames(_Result):
+class Frames(Record):
     """Pictures, with each one's index, time, duration and whether it is the frame asked for."""
 
     _fields = ("data", "indices", "seconds", "durations", "valid")
@@ -70,7 +70,7 @@ class Frames(_Result):
     valid: Array
 
 
-class Audio(_Result):
+class Audio(Record):
     """Samples as (channels, samples). `start` is in seconds; `num_valid` came from the file."""
 
     _fields = ("data", "sample_rate", "start", "num_valid")
@@ -80,7 +80,7 @@ class Audio(_Result):
     num_valid: int
 
 
-class Clip(_Result):
+class Clip(Record):
     """Frames and audio on one clock. A stream that the file lacks is None."""
 
     _fields = ("video", "audio")

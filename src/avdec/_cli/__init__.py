@@ -10,6 +10,7 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from avdec._cli.text import printable
 from avdec._errors import AVDecError
@@ -17,8 +18,13 @@ from avdec._errors import AVDecError
 SUBCOMMANDS: tuple[str, ...] = ()
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {printable(message)} (see --help)\n")
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="avdec",
         description="Decode, inspect and pre-encode audio and video for machine learning.",
         epilog="Run `avdec COMMAND --help` for a command's options and examples.",

@@ -1,0 +1,43 @@
+"""Checks of arguments, with errors that name the argument and the rule."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
+
+
+def checked_integer(name: str, value: Any, lowest: int, highest: int | None = None) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    number = operator.index(value)
+    if number < lowest or (highest is not None and number > highest):
+        bounds = f"at least {lowest}" if highest is None else f"from {lowest} to {highest}"
+        raise ValueError(f"{name} must be {bounds}, not {number}")
+    return number
+
+
+def checked_number(name: str, value: Any) -> float:
+    """Any float but NaN."""
+    if not hasattr(value, "__float__"):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    number = float(value)
+    if math.isnan(number):
+        raise ValueError(f"{name} must be a number, not NaN")
+    return number
+
+
+def checked_positive(name: str, value: Any) -> float:
+    number = checked_number(name, value)
+    if not 0 < number < math.inf:
+        raise ValueError(f"{name} must be positive and finite, not {number}")
+    return number
+
+
+def checked_choice(name: str, value: _T, choices: Sequence[object]) -> _T:
+    if value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+    return value
