@@ -1,0 +1,48 @@
+# Each target sets up what it needs in .venv. CONTRIBUTING.md describes them.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+CORE := pyproject.toml setup.py $(shell find csrc build_support -name '*.cpp' -o -name '*.h' -o -name '*.py')
+PYTEST := $(BIN)/python -m pytest -q -n 2
+
+.PHONY: demo test lint bench sanitize fuzz wheel-test clean
+
+demo: $(VENV)/built
+	$(BIN)/avdec preencode tests/data/samples --output_dir out/demo --num_workers 2
+	$(BIN)/avdec status out/demo
+	@find out/demo -name 'video_*' | sort
+
+test: lint
+	$(PYTEST) $(ARGS)
+
+lint: $(VENV)/built-with-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	find csrc fuzz -name '*.cpp' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
+
+bench: $(VENV)/built-with-tools
+	$(BIN)/python -m benchmarks $(ARGS)
+
+sanitize: $(VENV)/built-with-tools
+	PYTHON=$(BIN)/python build_support/sanitize.sh $(ARGS)
+
+fuzz: $(VENV)/built-with-tools
+	$(BIN)/python fuzz/run.py $(ARGS)
+
+wheel-test: $(VENV)/built-with-tools
+	PYTHON=$(BIN)/python build_support/wheel_test.sh
+
+clean:
+	rm -rf $(VENV) build dist out src/*.egg-info src/avdec/*.so
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/built: $(CORE) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/built-with-tools: $(CORE) | $(BIN)/python
+	AVDEC_STRICT=1 $(BIN)/python -m pip install --quiet --editable '.[test]'
+	touch $@ $(VENV)/built
