@@ -119,6 +119,11 @@ void AudioScan::add_next_packet() {
       yields_by_shape_[*shape] = usual_;
     }
   }
+  if (!has_clock_ && shape) {
+    grid_.add_frame(current_->size);
+  } else if (const int64_t lost = has_clock_ ? 0 : count_overwritten_samples()) {
+    yield = {.length = lost, .sample_rate = usual_.sample_rate, .state = PacketState::kDamaged};
+  }
   yield.is_hidden = is_hidden;
   builder_.add(record_of(*current_), current_->duration, yield);
 }
@@ -178,6 +183,16 @@ PacketYield AudioScan::yield_of_rejected(bool has_shape) const {
     damaged.length = static_cast<int64_t>(length);
   }
   return damaged;
+}
+
+int64_t AudioScan::count_overwritten_samples() {
+  const ByteView data = payload(*current_);
+  if (!has_next_ || has_text(data, 0, "ID3") || has_text(data, 0, "TAG") ||
+      has_text(data, 0, "APETAGEX")) {
+    return 0;
+  }
+  const int64_t samples = grid_.add_junk(current_->size) * usual_.length;
+  return samples <= kLongestDamageSamples ? samples : 0;
 }
 
 bool AudioScan::add_sample_table() {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "audio/codec_rules.h"
+#include "audio/frame_grid.h"
 #include "audio/frame_walker.h"
 #include "audio/index_builder.h"
 #include "audio/packet_decoder.h"
@@ -31,6 +32,7 @@ class AudioScan {
   PacketYield decode_current(bool has_shape);
   PacketYield decode(AVPacket* packet);
   PacketYield yield_of_rejected(bool has_shape) const;
+  int64_t count_overwritten_samples();
   bool add_sample_table();
   void drain();
   double stated_duration() const;
@@ -51,6 +53,7 @@ class AudioScan {
   PacketDecoder decoder_;
   bool decoder_saw_previous_ = true;
   PacketShapes shapes_;
+  FrameGrid grid_;
   std::unordered_map<uint64_t, PacketYield> yields_by_shape_;
   PacketYield usual_;  // of the latest packet that gave samples, without its trimming
   std::optional<PacketYield> drained_;

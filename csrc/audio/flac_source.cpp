@@ -71,8 +71,7 @@ class FlacSource final : public SampleSource {
     std::optional<Frame> frame = frame_near(first);
     for (int64_t sample = first; sample < end;) {
       if (!frame || frame->first_sample > sample) throw_damaged(sample);
-      const std::optional<Frame> next =
-          find_frame(frame->position + 1, input_.size(), frame->end_sample(), length());
+      const std::optional<Frame> next = frame_after(*frame);
       if (frame->end_sample() > sample) {
         const AVFrame* decoded = decode(decoder, *frame, next ? next->position : input_.size());
         if (!decoded) throw_damaged(sample);
@@ -123,8 +122,7 @@ class FlacSource final : public SampleSource {
     return Frame{position, header->number * unit, header->length};
   }
 
-  // The first frame that starts in [position, limit) and holds only samples of [lowest, highest).
-  // Should audio data look like such a header, the checksum fails when it is decoded.
+  // The first frame that starts in [position, limit) with a sample of [lowest, highest].
   std::optional<Frame> find_frame(int64_t position, int64_t limit, int64_t lowest,
                                   int64_t highest) {
     for (; position < limit; ++position) {
@@ -135,9 +133,19 @@ class FlacSource final : public SampleSource {
         continue;
       }
       const std::optional<Frame> frame = frame_at(position, data);
-      if (frame && frame->first_sample >= lowest && frame->end_sample() <= highest) return frame;
+      if (frame && frame->first_sample >= lowest && frame->first_sample <= highest) return frame;
     }
     return std::nullopt;
+  }
+
+  // Asking for the exact number first keeps audio data that looks like a header from cutting a
+  // frame.
+  std::optional<Frame> frame_after(const Frame& frame) {
+    const int64_t sample = frame.end_sample();
+    if (sample >= length()) return std::nullopt;
+    const int64_t limit = std::min(input_.size(), frame.position + kLargestFrameBytes);
+    const std::optional<Frame> next = find_frame(frame.position + 1, limit, sample, sample);
+    return next ? next : find_frame(frame.position + 1, input_.size(), sample, length() - 1);
   }
 
   // Nothing if the format has changed by then.
@@ -171,7 +179,7 @@ class FlacSource final : public SampleSource {
           step % 4 ? static_cast<int64_t>(ahead * bytes_per_sample) : (limit - low.position) / 2;
       const int64_t guess = std::clamp(low.position + distance, low.position + 1, limit - 1);
       const std::optional<Frame> frame =
-          find_frame(guess, limit, low.end_sample(), high.first_sample);
+          find_frame(guess, limit, low.end_sample(), high.first_sample - 1);
       if (frame && frame->first_sample <= sample) {
         low = *frame;
       } else {

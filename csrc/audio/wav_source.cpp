@@ -12,6 +12,7 @@ namespace {
 // Small enough to stay in the cache from the read to the conversion.
 constexpr int kLocalPacketBytes = 32 * 1024;
 constexpr int kRemotePacketBytes = 4 * 1024 * 1024;
+constexpr uint64_t kDtsSyncWords[] = {0x7ffe8001, 0xfe7f0180, 0x1fffe800, 0xff1f00e8};
 
 class WavSource final : public SampleSource {
  public:
@@ -65,6 +66,10 @@ std::unique_ptr<SampleSource> open_wav_source(Container& container, const Stream
   if (container.format() != "wav" || !block_bytes || header.codec->sample_rate <= 0) return nullptr;
   const std::optional<WavLayout> layout = read_wav_header(container.input());
   if (!layout || layout->block_bytes != block_bytes) return nullptr;
+  // DTS from a disc is labelled as PCM. The demuxer finds that out once it reads.
+  const Bytes head = container.input().read(layout->data_position, 4);
+  if (std::ranges::count(kDtsSyncWords, big_endian(head.data(), static_cast<int>(head.size()))))
+    return nullptr;
   return std::make_unique<WavSource>(container.input(), header, *layout);
 }
 
