@@ -155,3 +155,9 @@ def test_a_single_row_has_no_fields(rng):
 def test_a_crop_outside_the_picture_is_refused(crop):
     with pytest.raises(ValueError, match="crop"):
         Converter((32, 16), crop=crop, size=(4, 4))
+
+
+@pytest.mark.parametrize("size", [(0, 4), (4, -1), (2**30, 1)])
+def test_an_impossible_size_is_refused(size):
+    with pytest.raises(ValueError, match="cannot resize"):
+        Converter((32, 16), size=size)

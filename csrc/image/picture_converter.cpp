@@ -18,8 +18,8 @@ PictureConverter::PictureConverter(const PictureSpec& spec, const Kernels& kerne
       !fits(crop.y, crop.height, spec.stored_height)) {
     throw Error(ErrorKind::kArgument, "the crop is empty or reaches outside the picture");
   }
-  // Leaves room to count a row's bytes, padded, in an int.
-  constexpr int kLongestSide = 1 << 28;
+  // Longer than any frame of FFmpeg's. A strip takes 200 bytes a column, however few rows it has.
+  constexpr int kLongestSide = 1 << 21;
   if (!fits(0, spec.width, kLongestSide) || !fits(0, spec.height, kLongestSide)) {
     throw Error(ErrorKind::kArgument, "cannot resize to ", spec.width, "x", spec.height);
   }

@@ -9,20 +9,12 @@
 namespace avdec {
 namespace {
 
-constexpr std::array kPixelFormats = {AV_PIX_FMT_YUV420P, AV_PIX_FMT_YUVJ420P, AV_PIX_FMT_YUVA420P,
-                                      AV_PIX_FMT_YUV422P, AV_PIX_FMT_YUVJ422P};
-
 enum class Verdict : uint8_t { kUnknown, kSame, kDifferent };
 
 // By pixel format, matrix, range and interlacing. No lock, which a fork could leave held.
-std::atomic<Verdict> verdicts[kPixelFormats.size()][AVCOL_SPC_NB][2][2];
+std::atomic<Verdict> verdicts[kShortcutFormats.size()][AVCOL_SPC_NB][2][2];
 
 }  // namespace
-
-bool repeats_chroma(const FrameFormat& format) {
-  return std::ranges::count(kPixelFormats, format.pixel_format) &&
-         format.height % (format.interlaced ? 4 : 2) == 0;
-}
 
 RowConverter::RowConverter(const FrameFormat& format, const Kernels& kernels)
     : kernels_(&kernels),
@@ -33,10 +25,10 @@ RowConverter::RowConverter(const FrameFormat& format, const Kernels& kernels)
 std::optional<RowConverter> RowConverter::matching_swscale(const FrameFormat& format,
                                                            const Kernels& kernels) {
   if (!repeats_chroma(format)) return std::nullopt;
-  const auto listed = std::ranges::find(kPixelFormats, format.pixel_format);
+  const auto listed = std::ranges::find(kShortcutFormats, format.pixel_format);
   const RowConverter converter(format, kernels);
-  auto& verdict =
-      verdicts[listed - kPixelFormats.begin()][format.matrix][format.full_range][format.interlaced];
+  auto& verdict = verdicts[listed - kShortcutFormats.begin()][format.matrix][format.full_range]
+                          [format.interlaced];
   if (verdict == Verdict::kUnknown) {
     verdict = converter.agrees_with_swscale(format) ? Verdict::kSame : Verdict::kDifferent;
   }

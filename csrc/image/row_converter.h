@@ -7,10 +7,6 @@
 
 namespace avdec {
 
-// Whether swscale takes the shortcut of ff_get_unscaled_swscale(), on any processor. Otherwise it
-// interpolates chroma, and rounds differently.
-bool repeats_chroma(const FrameFormat& format);
-
 class RowConverter {
  public:
   // Nothing unless swscale, on this processor, converts such frames exactly as the kernels do.

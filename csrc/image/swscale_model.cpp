@@ -57,7 +57,7 @@ double fill_plane(AVFrame& frame, int plane, const PlanarLayout& layout) {
 // By how many levels swscale's red, green and blue exceed the exact ones, on average.
 std::array<double, 3> measure_bias(FrameFormat format) {
   // Small, but of a size for which swscale chooses the same code.
-  format.width = 64 + format.width % 2;
+  format.width = 64 + format.width % 16;
   format.height = repeats_chroma(format) ? 32 : 33;
   format.interlaced = false;
   const PlanarLayout layout = planar_layout(format.pixel_format).value();

@@ -23,6 +23,11 @@ Error refusal(const AVFrame& frame, int status) {
 
 }  // namespace
 
+bool repeats_chroma(const FrameFormat& format) {
+  return std::ranges::count(kShortcutFormats, format.pixel_format) &&
+         format.height % (format.interlaced ? 4 : 2) == 0;
+}
+
 Owned<AVFrame> make_frame(const FrameFormat& format) {
   Owned<AVFrame> frame = make_frame();
   frame->width = format.width;
@@ -45,12 +50,22 @@ FrameFormat as_rgb(FrameFormat format, int width, int height) {
 Swscaler::Swscaler(const FrameFormat& source, const FrameFormat& target)
     : source_(make_frame(source)), borrowed_(make_frame(target)), owned_(make_frame(target)) {
   if (would_abort(source)) throw refusal(*source_, AVERROR(ENOTSUP));
+  // The shortcut's C code, which Arm runs, converts pairs of pixels and leaves an odd one
+  // unwritten. The extra column comes from the padding that all of FFmpeg's frames have.
+  if (source.width % 2 && repeats_chroma(source) &&
+      target == as_rgb(source, source.width, source.height)) {
+    owned_->width = ++source_->width;
+  }
   context_->flags = SWS_BILINEAR;
   context_->threads = 1;
 }
 
 const AVFrame& Swscaler::convert(const AVFrame& frame) {
-  if (!owned_->data[0]) check_allocation(ff::av_frame_get_buffer(owned_.get(), 0));
+  if (!owned_->data[0]) {
+    check_allocation(ff::av_frame_get_buffer(owned_.get(), 0));
+    // Where only one field takes the shortcut, its odd column still goes unwritten.
+    std::fill_n(owned_->buf[0]->data, owned_->buf[0]->size, 0);
+  }
   run(frame, *owned_);
   return *owned_;
 }

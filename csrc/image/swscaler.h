@@ -1,17 +1,27 @@
 // swscale, called as PyAV's reformat(threads=1) calls it.
 #pragma once
 
+#include <array>
+
 #include "ffmpeg/handles.h"
 #include "image/color.h"
 
 namespace avdec {
+
+inline constexpr std::array kShortcutFormats = {AV_PIX_FMT_YUV420P, AV_PIX_FMT_YUVJ420P,
+                                                AV_PIX_FMT_YUVA420P, AV_PIX_FMT_YUV422P,
+                                                AV_PIX_FMT_YUVJ422P};
+
+// Whether swscale takes the shortcut of ff_get_unscaled_swscale() to RGB, on any processor.
+// Otherwise it interpolates chroma, and rounds differently.
+bool repeats_chroma(const FrameFormat& format);
 
 class Swscaler {
  public:
   // From frames of one format to another, which has the same matrix and range.
   Swscaler(const FrameFormat& source, const FrameFormat& target);
 
-  // The result is valid until the next call.
+  // The result is valid until the next call. It may have a column to spare.
   const AVFrame& convert(const AVFrame& frame);
 
   // Whether packed RGB rows without padding can go straight to this address.

@@ -1,6 +1,8 @@
 """Frames for the picture converter's tests, and a way to convert them without a decoder."""
 
 import itertools
+import platform
+import re
 
 import av
 import numpy as np
@@ -60,7 +62,22 @@ def convert(frame, *, misalignment=0, chroma_location=0, **options):
 
 
 def pyav_rgb(frame, width=None, height=None):
+    if platform.machine() != "x86_64" and width is None and _has_unpaired_column(frame):
+        return pyav_rgb(_widened(frame))[:, :-1]  # there swscale leaves that column unwritten
     return frame.reformat(width, height, "rgb24", threads=1).to_ndarray()
+
+
+def _has_unpaired_column(frame):
+    paired = re.fullmatch("yuvj?42[02]p|yuva420p", frame.format.name)
+    return paired and frame.width % 2 == 1 and frame.height % 2 == 0
+
+
+def _widened(frame):
+    wider = av.VideoFrame(frame.width + 1, frame.height, frame.format.name)
+    wider.colorspace, wider.color_range = frame.colorspace, frame.color_range
+    for index, plane in enumerate(frame.planes):
+        samples(wider, index)[:, : plane.width] = samples(frame, index)[:, : plane.width]
+    return wider
 
 
 def upright(rgb, orientation):
