@@ -13,8 +13,7 @@ constexpr std::string_view kFormatsWithClock[] = {"asf",      "avi", "flac", "fl
                                                   "matroska", "mov", "mpeg", "mpegts", "mxf",
                                                   "nut",      "ogg", "wtv"};
 constexpr double kRoundingSeconds = 1e-6;
-constexpr int64_t kLongestDamageSeconds = 10;
-constexpr int64_t kLongestDamageSamples = 1 << 24;
+constexpr double kLongestDamageSamples = 1 << 24;
 
 bool brings_configuration(const AVPacket& packet, const AVCodecParameters& codec) {
   size_t size = 0;
@@ -110,31 +109,30 @@ void AudioScan::add_next_packet() {
       has_next_ && !ff::av_packet_get_side_data(current_.get(), AV_PKT_DATA_SKIP_SAMPLES, nullptr);
   const auto known = is_typical ? yields_by_shape_.find(*shape) : yields_by_shape_.end();
   PacketYield yield;
-  if (known != yields_by_shape_.end()) {
+  if (known != yields_by_shape_.end() && timestamps_allow(known->second.length)) {
     yield = usual_ = known->second;
     decoder_saw_previous_ = false;
   } else {
-    yield = decode_current(shape.has_value());
-    if (is_typical && yield.state == PacketState::kGood && yield.length > 0) {
-      yields_by_shape_[*shape] = usual_;
+    yield = decode_current();
+    if (is_typical && yield.length > 0 && timestamps_allow(yield.length)) {
+      yields_by_shape_.emplace(*shape, usual_);
     }
   }
-  if (!has_clock_ && shape) {
+  if (shape && yield.state == PacketState::kGood) {
     grid_.add_frame(current_->size);
-  } else if (const int64_t lost = has_clock_ ? 0 : count_overwritten_samples()) {
-    yield = {.length = lost, .sample_rate = usual_.sample_rate, .state = PacketState::kDamaged};
+  } else if (builder_.has_samples() && has_next_) {
+    yield = allow_for_damage(yield, shape.has_value());
   }
   yield.is_hidden = is_hidden;
   builder_.add(record_of(*current_), current_->duration, yield);
 }
 
-PacketYield AudioScan::decode_current(bool has_shape) {
+PacketYield AudioScan::decode_current() {
   // A Vorbis packet's length depends on the one before.
   if (!std::exchange(decoder_saw_previous_, true)) {
     static_cast<void>(decoder_.decode(previous_.get()));
   }
-  const PacketYield yield = decode(current_.get());
-  return yield.state == PacketState::kGood ? yield : yield_of_rejected(has_shape);
+  return decode(current_.get());
 }
 
 PacketYield AudioScan::decode(AVPacket* packet) {
@@ -164,35 +162,53 @@ PacketYield AudioScan::decode(AVPacket* packet) {
   return yield;
 }
 
-// Decides whether a rejected packet stood for samples, and for how many.
-PacketYield AudioScan::yield_of_rejected(bool has_shape) const {
-  const PacketYield junk{.state = PacketState::kJunk};
-  if (!builder_.has_samples() || !has_next_) return junk;
-  PacketYield damaged = usual_;
-  damaged.state = PacketState::kDamaged;
-  if (!has_clock_) return has_shape ? damaged : junk;
-  if (current_->pts == AV_NOPTS_VALUE || next_->pts == AV_NOPTS_VALUE) return damaged;
-
-  const double samples_per_tick = av_q2d(header_.time_base) * usual_.sample_rate;
+// The samples from the current packet's timestamp to the next one's.
+std::optional<double> AudioScan::stamped_length() const {
+  if (!has_clock_ || current_->pts == AV_NOPTS_VALUE || next_->pts == AV_NOPTS_VALUE) {
+    return std::nullopt;
+  }
   const double ticks = static_cast<double>(next_->pts) - static_cast<double>(current_->pts);
-  const double length = std::round(ticks * samples_per_tick);
-  if (length <= 0) return junk;
-  const bool is_exact = samples_per_tick < 1.001 && length <= kLongestDamageSamples &&
-                        length <= static_cast<double>(kLongestDamageSeconds * usual_.sample_rate);
-  if (is_exact && rules_for(*codec_, 0).lengths != PacketLengths::kConstant) {
-    damaged.length = static_cast<int64_t>(length);
+  return ticks * av_q2d(header_.time_base) * usual_.sample_rate;
+}
+
+// A parser may join frames into one packet, which the first frame's header does not show. FLAC's
+// then gives no timestamp.
+bool AudioScan::timestamps_allow(int64_t length) const {
+  const std::optional<double> stamped = stamped_length();
+  if (!stamped) return container_.format() != "flac";
+  const double tick = av_q2d(header_.time_base) * usual_.sample_rate;
+  return *stamped < 1.5 * static_cast<double>(length) + tick;
+}
+
+// Decides how many samples a packet stands for that is rejected or has no shape.
+PacketYield AudioScan::allow_for_damage(const PacketYield& decoded, bool has_shape) {
+  PacketYield damaged{usual_.length, usual_.sample_rate};
+  damaged.state = PacketState::kDamaged;
+  const bool is_constant = rules_for(*codec_, 0).lengths == PacketLengths::kConstant;
+  if (const int64_t frames = is_constant ? count_merged_frames(has_shape) : 0; frames > 1) {
+    damaged.length *= frames;
+    return damaged;
+  }
+  if (decoded.state == PacketState::kGood || (!has_clock_ && !has_shape)) return decoded;
+  const std::optional<double> stamped = stamped_length();
+  if (stamped && *stamped < 0.5) return decoded;
+  const bool counts_samples = av_q2d(header_.time_base) * usual_.sample_rate < 1.001;
+  if (stamped && counts_samples && !is_constant && *stamped < kLongestDamageSamples) {
+    damaged.length = std::llround(*stamped);
   }
   return damaged;
 }
 
-int64_t AudioScan::count_overwritten_samples() {
+// A parser joins overwritten frames to a neighbour. 0 or 1 if there is no sign of that.
+int64_t AudioScan::count_merged_frames(bool has_shape) {
   const ByteView data = payload(*current_);
-  if (!has_next_ || has_text(data, 0, "ID3") || has_text(data, 0, "TAG") ||
-      has_text(data, 0, "APETAGEX")) {
+  if (has_text(data, 0, "ID3") || has_text(data, 0, "TAG") || has_text(data, 0, "APETAGEX"))
     return 0;
-  }
-  const int64_t samples = grid_.add_junk(current_->size) * usual_.length;
-  return samples <= kLongestDamageSamples ? samples : 0;
+  const auto frame_length = static_cast<double>(usual_.length);
+  auto frames = static_cast<double>(grid_.add_junk(current_->size));
+  if (frames == 0 && !has_shape) frames = std::round(stamped_length().value_or(0) / frame_length);
+  return frames > 0 && frames * frame_length < kLongestDamageSamples ? static_cast<int64_t>(frames)
+                                                                     : 0;
 }
 
 bool AudioScan::add_sample_table() {

@@ -29,10 +29,12 @@ class AudioScan {
  private:
   bool read(AVPacket& packet);
   void add_next_packet();
-  PacketYield decode_current(bool has_shape);
+  PacketYield decode_current();
   PacketYield decode(AVPacket* packet);
-  PacketYield yield_of_rejected(bool has_shape) const;
-  int64_t count_overwritten_samples();
+  std::optional<double> stamped_length() const;
+  bool timestamps_allow(int64_t length) const;
+  PacketYield allow_for_damage(const PacketYield& decoded, bool has_shape);
+  int64_t count_merged_frames(bool has_shape);
   bool add_sample_table();
   void drain();
   double stated_duration() const;

@@ -1,4 +1,4 @@
-// Counts the frames that damage has wiped out of a bare stream with a constant bit rate.
+// Counts the frames that damage has wiped out of a stream with a constant bit rate.
 #pragma once
 
 #include <cmath>
@@ -6,7 +6,7 @@
 
 namespace avdec {
 
-// Such a stream has no timestamps, but its frames lie on a grid of bytes. Junk that fills whole
+// Its frames lie on a grid of bytes. Junk that fills whole
 // cells has overwritten frames, whereas a tag or the seam of two files breaks the grid.
 class FrameGrid {
  public:
@@ -16,11 +16,11 @@ class FrameGrid {
     total_bytes_ += bytes;
   }
 
-  // Takes a packet that is no single frame. Returns the number of frames that it stands for, or 0.
+  // Takes a packet that is no sound frame. Returns the number of frames that it stands for, or 0.
   int64_t add_junk(int bytes) {
     if (frame_count_ == 0) return 0;
     const double cells = std::round(bytes / mean_bytes());
-    is_intact_ &= cells >= 2 && std::abs(bytes - cells * mean_bytes()) <= kPaddingBytes;
+    is_intact_ &= cells >= 1 && std::abs(bytes - cells * mean_bytes()) <= kPaddingBytes;
     return is_intact_ ? static_cast<int64_t>(cells) : 0;
   }
 
