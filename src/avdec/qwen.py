@@ -1,0 +1,154 @@
+"""qwen-vl-utils' functions for videos, decoded by avdec. That package is needed only for images."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from avdec._qwen_rules import Model, Request
+from avdec._qwen_video import BACKEND, choose_frames, open_video, processor_kwargs
+from avdec._results import to_output
+
+__all__ = ["fetch_video", "process_vision_info", "register"]
+
+_VISION_KEYS = ("image", "image_url", "video")
+
+
+def fetch_video(
+    ele: Request,
+    image_patch_size: int = 14,
+    return_video_sample_fps: bool = False,
+    return_video_metadata: bool = False,
+    *,
+    threads: int = 1,
+) -> Any:
+    """One video as a float32 tensor (N, 3, H, W) of whole numbers from 0 to 255.
+
+    `ele["video"]` is anything that `AVDecoder` opens, or a list of images. Beside the keys that
+    qwen-vl-utils reads, `ele` may hold a `tolerance` in seconds. With `return_video_metadata` the
+    video is a tuple (tensor, dict); with `return_video_sample_fps` the result is (video, rate).
+    """
+    if isinstance(ele["video"], list | tuple):
+        fetch_images = inspect.unwrap(_vision_process().fetch_video)
+        return fetch_images(ele, image_patch_size, return_video_sample_fps, return_video_metadata)
+    model = Model(image_patch_size)
+    return _fetch(ele, model, return_video_sample_fps, return_video_metadata, threads)
+
+
+def process_vision_info(
+    conversations: Sequence[Any],
+    return_video_kwargs: bool = False,
+    return_video_metadata: bool = False,
+    image_patch_size: int = 14,
+    *,
+    threads: int = 1,
+) -> tuple[Any, ...]:
+    """(images, videos) of one conversation or a list of them, each a list or None if empty.
+
+    `return_video_kwargs` adds a third item, the keyword arguments for the model's processor.
+    """
+    images, videos, rates = [], [], []
+    for part in _vision_parts(conversations):
+        if "image" in part or "image_url" in part:
+            images.append(_vision_process().fetch_image(part, image_patch_size=image_patch_size))
+        elif "video" in part:
+            video, rate = fetch_video(
+                part, image_patch_size, True, return_video_metadata, threads=threads
+            )
+            videos.append(video)
+            rates.append(rate)
+        else:
+            raise ValueError(f"a part of type {part['type']!r} has no image, image_url or video")
+    inputs = (images or None, videos or None)
+    if return_video_kwargs:
+        return *inputs, processor_kwargs(rates, return_video_metadata)
+    return inputs
+
+
+def register(*, threads: int = 1) -> None:
+    """Make qwen-vl-utils read videos with avdec, in this process and those forked from it.
+
+    Its own settings, such as `vision_process.FPS_MAX_FRAMES`, stay in force.
+    """
+    module = _vision_process()
+    original = inspect.unwrap(module.fetch_video)
+
+    @functools.wraps(original)
+    def replacement(
+        ele: Request,
+        image_patch_size: int = 14,
+        return_video_sample_fps: bool = False,
+        return_video_metadata: bool = False,
+    ) -> Any:
+        if isinstance(ele["video"], list | tuple):
+            return original(ele, image_patch_size, return_video_sample_fps, return_video_metadata)
+        model = _configured_model(image_patch_size)
+        return _fetch(ele, model, return_video_sample_fps, return_video_metadata, threads)
+
+    import qwen_vl_utils
+
+    # A backend alone would have to return full-size frames, and its errors would be hidden.
+    module.fetch_video = qwen_vl_utils.fetch_video = replacement
+    # Code that has already imported `fetch_video` by name still reaches avdec as the backend.
+    module.VIDEO_READER_BACKENDS[BACKEND] = functools.partial(_read_full_size, threads=threads)
+    module.FORCE_QWENVL_VIDEO_READER = BACKEND
+    module.get_video_reader_backend.cache_clear()
+
+
+def _fetch(
+    request: Request, model: Model, with_rate: bool, with_metadata: bool, threads: int
+) -> Any:
+    with open_video(request["video"], threads) as decoder:
+        choice = choose_frames(decoder, request, model)
+        frames = choice.decode(decoder)
+    tensor = to_output(frames.data.astype(np.float32), "torch").permute(0, 3, 1, 2)
+    video = (tensor, choice.metadata(frames)) if with_metadata else tensor
+    return (video, choice.sample_fps) if with_rate else video
+
+
+def _read_full_size(request: Request, threads: int) -> tuple[Any, dict[str, Any], float]:
+    # A backend is not told the patch size, so the sizing is left to its caller.
+    unsized = {key: value for key, value in request.items() if not key.endswith("_pixels")}
+    with open_video(request["video"], threads) as decoder:
+        choice = choose_frames(decoder, unsized, _configured_model(Model.patch_size))
+        frames = decoder.frames(choice.indices, tolerance=choice.tolerance)
+    return to_output(frames.data, "torch"), choice.metadata(frames), choice.sample_fps
+
+
+def _configured_model(patch_size: int) -> Model:
+    """Training frameworks change these constants of qwen-vl-utils while they run."""
+    module = _vision_process()
+    return Model(
+        patch_size,
+        fps=module.FPS,
+        min_frames=module.FPS_MIN_FRAMES,
+        max_frames=module.FPS_MAX_FRAMES,
+        min_frame_tokens=module.VIDEO_MIN_TOKEN_NUM,
+        max_frame_tokens=module.VIDEO_MAX_TOKEN_NUM,
+        sequence_length=module.MODEL_SEQ_LEN,
+    )
+
+
+def _vision_parts(conversations: Sequence[Any]) -> Iterator[Request]:
+    is_single = bool(conversations) and isinstance(conversations[0], Mapping)
+    for conversation in [conversations] if is_single else conversations:
+        for message in conversation:
+            if isinstance(message["content"], list):
+                for part in message["content"]:
+                    if part.get("type") in _VISION_KEYS or any(k in part for k in _VISION_KEYS):
+                        yield part
+
+
+def _vision_process() -> Any:
+    hint = 'run: pip install "qwen-vl-utils>=0.0.14" torchvision'
+    try:
+        from qwen_vl_utils import vision_process
+    except ImportError as error:
+        raise ImportError(f"images and register() need qwen-vl-utils ({error}); {hint}") from error
+    if not hasattr(vision_process, "VIDEO_MAX_TOKEN_NUM"):
+        raise ImportError(f"this qwen-vl-utils is too old; {hint}")
+    return vision_process
