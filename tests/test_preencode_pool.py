@@ -12,6 +12,8 @@ from support.pool_jobs import act
 from avdec._discovery import MEDIA_SUFFIXES, VIDEO_SUFFIXES, find_files
 from avdec._worker_pool import WorkerFailure, WorkerPool
 
+pytestmark = pytest.mark.integration
+
 
 def test_a_crash_a_hang_and_an_exception_cost_only_their_items():
     with WorkerPool(act, 2, timeout=2) as pool:
@@ -62,6 +64,7 @@ def test_discovery_follows_links_but_not_loops(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     folder = tmp_path / "in"
+    (folder / "lost+found").symlink_to(tmp_path / "far")
     (folder / "a/loop").symlink_to(folder)
     (folder / "linked").symlink_to(tmp_path / "far")
     (folder / "broken.mp4").symlink_to(tmp_path / "gone.mp4")

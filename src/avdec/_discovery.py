@@ -36,6 +36,8 @@ def _walk(
     with os.scandir(folder) as listing:
         children = sorted((child.name, _is_folder(child)) for child in listing)
     for name, is_folder in children:
+        if name == "lost+found":  # At the top of a disk, and readable by root alone.
+            continue
         if is_folder:
             yield from _walk(os.path.join(folder, name), suffixes, ancestors | {identity})
         # macOS leaves a "._name" beside each file that it copies, holding only attributes.

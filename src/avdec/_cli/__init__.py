@@ -15,7 +15,7 @@ from typing import NoReturn
 from avdec._cli.text import printable
 from avdec._errors import AVDecError
 
-SUBCOMMANDS: tuple[str, ...] = ()
+SUBCOMMANDS: tuple[str, ...] = ("preencode", "status")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,0 +1,186 @@
+"""An entry on disk: writing it, judging whether it is up to date, and reading it back."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from avdec._qwen_video import FrameChoice, processor_kwargs, video_metadata
+from avdec._results import Array, Audio, Frames
+from avdec.preencode._fingerprint import is_unchanged
+from avdec.preencode._layout import AUDIO_FILE, KWARGS_FILE, SIDE_FILE, VIDEO_FILE, Task
+from avdec.preencode._settings import Settings
+from avdec.preencode._staging import Writer, publish
+from avdec.preencode._tensor_file import is_whole_tensor_file, write_tensor
+
+VERSION = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Entry:
+    """A cached video. What an entry lacks is None: the old script's hold only the first two."""
+
+    video: Array  # A tensor (N, 3, H, W), float32 or uint8, from 0 to 255.
+    kwargs: dict[str, Any]  # As `process_vision_info` returns them.
+    metadata: dict[str, Any] | None = None  # Likewise.
+    indices: list[int] | None = None  # Each frame's number in the source.
+    seconds: list[float] | None = None  # Each frame's time in the source.
+    audio: Audio | None = None  # Mono float32, (1, samples).
+    settings: dict[str, Any] | None = None
+    source: dict[str, Any] | None = None  # The source's path and fingerprint.
+
+    def processor_inputs(self) -> dict[str, Any]:
+        """The video's keyword arguments for the processor of Qwen2.5-VL or Qwen3-VL.
+
+        transformers 5 refuses the list of rates in `kwargs`, and takes the rate from the metadata.
+        """
+        count = len(self.video)
+        metadata = self.metadata or video_metadata(self.kwargs["fps"][0], [*range(count)], count)
+        return {
+            "videos": [self.video],
+            "video_metadata": [metadata],
+            "do_sample_frames": False,
+            "do_resize": False,
+        }
+
+    def __repr__(self) -> str:
+        shape = "x".join(map(str, self.video.shape))
+        return (
+            f"Entry(video=<{shape} {self.video.dtype}>, kwargs={self.kwargs}, audio={self.audio})"
+        )
+
+
+def load(folder: str | os.PathLike[str], *, mmap: bool = False) -> Entry:
+    """Read the entry in `folder`. With `mmap`, frames are read from the disk as they are used."""
+    folder = os.fspath(folder)
+    if not os.path.exists(os.path.join(folder, VIDEO_FILE)):
+        raise FileNotFoundError(f"{folder} is not a cache entry: it has no {VIDEO_FILE}")
+    side = _read_side_file(folder)
+    kwargs = _read_json(os.path.join(folder, KWARGS_FILE))
+    item = _load_item(os.path.join(folder, VIDEO_FILE), mmap)
+    video, metadata = item if isinstance(item, tuple) else (item, None)
+    if side is None:
+        return Entry(video, kwargs, metadata)
+    try:
+        frames, track, audio = side["video"], side["audio"], None
+        if list(video.shape) != frames["shape"]:
+            raise ValueError(f"{folder}: {SIDE_FILE} describes another tensor than {VIDEO_FILE}")
+        if track is not None:
+            samples = _load_item(os.path.join(folder, AUDIO_FILE), mmap)
+            audio = Audio(samples, track["sample_rate"], track["start"], track["num_valid"])
+        times = frames["indices"], frames["seconds"]
+        metadata = video_metadata(frames["source_fps"], times[0], frames["frames_in_range"])
+        return Entry(video, kwargs, metadata, *times, audio, side["settings"], side["source"])
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"{os.path.join(folder, SIDE_FILE)} is damaged: {error!r}") from None
+
+
+def write_entry(
+    folder: str,
+    task: Task,
+    settings: Settings,
+    source: dict[str, Any],
+    choice: FrameChoice,
+    frames: Frames,
+    audio: Audio | None,
+) -> int:
+    """Returns the number of bytes written."""
+    count, height, width, channels = frames.data.shape
+    side = {
+        "version": VERSION,
+        "settings": _recorded_settings(task, settings),
+        "source": source,
+        "video": {
+            "shape": [count, channels, height, width],
+            "source_fps": choice.video_fps,
+            "frames_in_range": len(choice.frames),
+            "sample_fps": choice.sample_fps,
+            "indices": frames.indices.tolist(),
+            "seconds": frames.seconds.tolist(),
+        },
+        "audio": audio and {name: audio[name] for name in ("sample_rate", "start", "num_valid")},
+    }
+    with_metadata = settings.return_video_metadata
+    metadata = choice.metadata(frames) if with_metadata else None
+    writers: dict[str, Writer] = {
+        KWARGS_FILE: _json_writer(processor_kwargs([choice.sample_fps], with_metadata)),
+        SIDE_FILE: _json_writer(side),
+    }
+    if audio is not None:
+        writers[AUDIO_FILE] = lambda file: write_tensor(file, audio.data, "float32", (0, 1))
+    writers[VIDEO_FILE] = lambda file: write_tensor(
+        file, frames.data, settings.dtype, (0, 3, 1, 2), metadata
+    )
+    publish(folder, writers, obsolete={AUDIO_FILE} - writers.keys())
+    return sum(os.path.getsize(os.path.join(folder, name)) for name in writers)
+
+
+def is_up_to_date(folder: str, task: Task, settings: Settings) -> bool:
+    """Whether `folder` holds a whole entry of this source with these settings."""
+    if not is_whole_tensor_file(os.path.join(folder, VIDEO_FILE)):
+        return False
+    try:
+        kwargs = _read_json(os.path.join(folder, KWARGS_FILE))
+        side = _read_side_file(folder)
+        if side is None:
+            # The old script recorded nothing, so its entry is trusted if it could be this one.
+            is_whole_video = task.video_start is None and task.video_end is None
+            return "fps" in kwargs and is_whole_video and settings.fit_old_script
+        return (
+            side["settings"] == _recorded_settings(task, settings)
+            and (side["audio"] is None or is_whole_tensor_file(os.path.join(folder, AUDIO_FILE)))
+            and is_unchanged(task.path, side["source"])
+        )
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def _recorded_settings(task: Task, settings: Settings) -> dict[str, Any]:
+    span = {"video_start": task.video_start, "video_end": task.video_end}
+    return dataclasses.asdict(settings) | span
+
+
+def _json_writer(value: object) -> Writer:
+    return lambda file: file.write(json.dumps(value).encode())
+
+
+def _read_side_file(folder: str) -> dict[str, Any] | None:
+    path = os.path.join(folder, SIDE_FILE)
+    try:
+        side = _read_json(path)
+    except FileNotFoundError:
+        return None
+    if (version := side.get("version")) != VERSION:
+        raise ValueError(f"{path} has version {version!r}, and this avdec reads {VERSION}")
+    return side
+
+
+def _read_json(path: str) -> dict[str, Any]:
+    with open(path, "rb") as file:
+        try:
+            value = json.load(file)
+        except ValueError as error:
+            raise ValueError(f"{path} is damaged: {error}") from None
+    if not isinstance(value, dict):
+        raise ValueError(f"{path} is damaged: it holds no JSON object")
+    return value
+
+
+def _load_item(path: str, mmap: bool) -> Any:
+    import pickle
+
+    import torch
+
+    try:
+        # A cache may come from anyone, and a full unpickler would run code from it.
+        items = torch.load(path, map_location="cpu", weights_only=True, mmap=mmap)
+    except (RuntimeError, EOFError, pickle.UnpicklingError, OSError) as error:
+        if isinstance(error, FileNotFoundError | PermissionError):
+            raise
+        raise ValueError(f"{path} is damaged: {str(error).partition('.')[0]}") from error
+    if not isinstance(items, list) or len(items) != 1:
+        raise ValueError(f"{path} does not hold a list of one tensor")
+    return items[0]

@@ -1,0 +1,55 @@
+"""Pre-encodes on real Ray clusters. Run only by test_preencode_ray.py, which cuts the network off.
+
+Arguments: a scenario's name, the videos' folder and the output folder.
+"""
+
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from support.cache import COMMAND, Snag, is_running, wait_for
+
+
+def command(videos, output_dir, *options):
+    arguments = [videos, "--output_dir", output_dir, "--skip_existing", "--engine", "ray"]
+    return [*COMMAND, "preencode", *arguments, *options]
+
+
+def lose_a_node(videos, output_dir):
+    from ray.cluster_utils import Cluster
+
+    snags = [Snag(output_dir / name) for name in ("3", "4")]
+    node = {"num_cpus": 1, "object_store_memory": 80 << 20}
+    # Without this, a dead node is noticed only after most of a minute.
+    health = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 1000}
+    head = node | {"include_dashboard": False, "_system_config": health}
+    cluster = Cluster(initialize_head=True, head_node_args=head)
+    try:
+        doomed = cluster.add_node(**node)
+        with subprocess.Popen(command(videos, output_dir, "--ray_address", cluster.address)) as job:
+            # Each node has one CPU, so each is now in the middle of a video.
+            workers = [snag.wait_for_worker() for snag in snags]
+            cluster.remove_node(doomed, allow_graceful=False)
+            wait_for(lambda: sum(map(is_running, workers)) == 1)
+            for snag in snags:
+                snag.release()
+        return job.returncode
+    finally:
+        cluster.shutdown()
+
+
+def time_out_locally(videos, output_dir):
+    Snag(output_dir / "3")
+    return subprocess.call(command(videos, output_dir, "--num_workers", "2", "--timeout", "4"))
+
+
+if __name__ == "__main__":
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "Ray must not reach a network"
+    import fcntl
+    import struct
+
+    # `ip link set lo up`, on a machine that may not have `ip`: SIOCSIFFLAGS with IFF_UP.
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, 0x8914, struct.pack("16sH22x", b"lo", 1))
+    sys.exit(globals()[sys.argv[1]](Path(sys.argv[2]), Path(sys.argv[3])))
