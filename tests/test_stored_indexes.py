@@ -1,0 +1,88 @@
+"""Exported indexes and pickles: reuse, staleness, and the formats that users have stored."""
+
+import pickle
+import random
+
+import numpy as np
+import pytest
+from support.encoding import encode_video
+from support.reference import DATA, reference
+
+import avdec
+from avdec import AVDecoder
+
+STORED = DATA / "stored"
+# One for each way of building an index.
+NAMES = ["h264_b_pyramid_aac.mp4", "h264_interlaced_ac3.ts", "xvid_packed_b_frames.avi"]
+
+
+def assert_exact(decoder, source):
+    assert np.array_equal(decoder.frames(layout="NHWC").data, reference(source).frames)
+    assert np.array_equal(decoder.frame_seconds, AVDecoder(source).frame_seconds)
+
+
+def cost_of_counting(decoder):
+    _ = decoder.num_frames
+    return decoder.stats.bytes_read, decoder.stats.packets_decoded
+
+
+def cost_of_opening(source):
+    decoder = AVDecoder(source)
+    decoder.has_video_stream()
+    return decoder.stats.bytes_read, 0
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_export_and_pickle_spare_the_scan(name):
+    first = AVDecoder(DATA / name, output="numpy")
+    index, pickled = first.export_index(), pickle.dumps(first)
+    assert len(pickled) < 4000
+    by_content = AVDecoder((DATA / name).read_bytes(), index=index, output="numpy")
+    for decoder in by_content, pickle.loads(pickled):
+        assert cost_of_counting(decoder) == cost_of_opening(DATA / name)
+        assert_exact(decoder, DATA / name)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_index_of_format_1_is_used(name):
+    index = (STORED / f"{name}.index-1").read_bytes()
+    decoder = AVDecoder(DATA / name, index=index, output="numpy")
+    assert cost_of_counting(decoder) == cost_of_opening(DATA / name)
+    assert_exact(decoder, DATA / name)
+
+
+def test_pickle_of_format_1_opens():
+    decoder, frames, metadata, error = pickle.loads((STORED / "decoder.pickle-1").read_bytes())
+    assert cost_of_counting(decoder) == cost_of_opening(decoder.stream)
+    assert np.array_equal(decoder.frames([3], crop=(0, 0, 8, 8)).data, frames.data)
+    assert decoder.get_metadata() == metadata
+    assert isinstance(error, avdec.DamagedMediaError)
+    with pytest.raises(avdec.LimitError):
+        decoder.frames(num=1000)
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska", "mpegts"])
+def test_index_of_another_file_is_rebuilt(container):
+    old, new = encode_video(container, frames=30), encode_video(container, frames=40, gop=7)
+    assert_exact(AVDecoder(new, index=AVDecoder(old).export_index(), output="numpy"), new)
+
+
+def test_index_is_rebuilt_where_only_the_packets_show_it_to_be_stale():
+    whole = (DATA / "h264_clock_wraps.ts").read_bytes()
+    middle = len(whole) // 188 // 2 * 188
+    holed = whole[:middle] + bytes(188 * 8) + whole[middle + 188 * 8 :]
+    index = AVDecoder(holed).export_index()
+    decoder = AVDecoder(whole, index=index, output="numpy", on_damage="previous")
+    decoder.frames()
+    assert_exact(decoder, whole)
+
+
+def test_corrupt_index_is_rebuilt_with_a_warning():
+    path = DATA / NAMES[0]
+    index = AVDecoder(path).export_index()
+    flipped = bytearray(index)
+    flipped[len(index) // 2] ^= 1
+    newer = index[:4] + b"\x02" + index[5:]
+    for bad in b"", index[:-5], flipped, newer, random.Random(0).randbytes(300):
+        with pytest.warns(RuntimeWarning, match="index is rebuilt"):
+            assert_exact(AVDecoder(path, index=bad, output="numpy"), path)
