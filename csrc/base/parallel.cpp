@@ -15,7 +15,7 @@ void run_in_parallel(int workers, Watch& watch, const std::function<void(int)>& 
       action();
     } catch (...) {
       std::call_once(failed, [&] { failure = std::current_exception(); });
-      watch.cancel();
+      watch.set_cancelled(true);
     }
   };
   std::vector<std::future<void>> others;
@@ -35,6 +35,7 @@ void run_in_parallel(int workers, Watch& watch, const std::function<void(int)>& 
     }
   }
   others.clear();
+  watch.set_cancelled(false);
   if (failure) std::rethrow_exception(failure);
 }
 

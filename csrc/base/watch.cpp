@@ -16,7 +16,6 @@ constexpr double kLongestTimeoutSeconds = 1e9;
 
 void Watch::begin(std::optional<double> timeout_seconds, std::function<void()> poll_interrupt) {
   const Clock::time_point now = Clock::now();
-  is_cancelled_ = false;
   deadline_.reset();
   if (timeout_seconds) {
     const std::chrono::duration<double> timeout(std::min(*timeout_seconds, kLongestTimeoutSeconds));

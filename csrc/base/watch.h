@@ -17,8 +17,8 @@ class Watch {
   // Cheap enough for every packet, and safe on any of the call's threads.
   void check();
 
-  // Makes check() throw for the rest of the call, once one of its threads has failed.
-  void cancel() { is_cancelled_ = true; }
+  // While set, check() throws: one of the call's threads has failed, and the others must stop.
+  void set_cancelled(bool is_cancelled) { is_cancelled_ = is_cancelled; }
 
  private:
   using Clock = std::chrono::steady_clock;
