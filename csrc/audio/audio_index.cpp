@@ -15,7 +15,6 @@ constexpr int64_t kVersion = 1;
 constexpr int64_t kLargestPosition = int64_t{1} << 60;
 constexpr int64_t kLongestPacket = INT_MAX;
 constexpr double kLargestSeconds = 1e30;
-constexpr int kMostChannels = 512;
 
 void write_seconds(ArchiveWriter& archive, double seconds) {
   archive.integer(std::bit_cast<int64_t>(seconds));

@@ -12,6 +12,7 @@ namespace {
 constexpr std::string_view kFormatsWithClock[] = {"asf",      "avi", "flac", "flv",    "live_flv",
                                                   "matroska", "mov", "mpeg", "mpegts", "mxf",
                                                   "nut",      "ogg", "wtv"};
+constexpr size_t kMostReplayedPackets = 4;
 constexpr double kRoundingSeconds = 1e-6;
 constexpr double kLongestDamageSamples = 1 << 24;
 
@@ -79,6 +80,11 @@ double AudioScan::stated_duration() const {
   return static_cast<double>(header_.duration_ticks) * av_q2d(header_.time_base);
 }
 
+std::optional<UsedDecoder> AudioScan::release_decoder() {
+  if (!decoded_packets_) return std::nullopt;
+  return UsedDecoder{std::move(decoder_), std::move(*decoded_packets_)};
+}
+
 void AudioScan::drain() {
   if (!drained_) drained_ = decode(nullptr);
   // These samples have been counted with the packets that held them back.
@@ -137,6 +143,10 @@ PacketYield AudioScan::decode_current() {
 
 PacketYield AudioScan::decode(AVPacket* packet) {
   const bool was_accepted = decoder_.decode(packet);
+  if (packet && decoded_packets_) {
+    decoded_packets_->emplace_back(packet->data, packet->data + packet->size);
+    if (!was_accepted || decoded_packets_->size() > kMostReplayedPackets) decoded_packets_.reset();
+  }
   PacketYield yield{.length = decoder_.sample_count()};
   const bool must_give_samples = packet && rules_for(*codec_, 0).lengths != PacketLengths::kVarying;
   if (!was_accepted || (yield.length == 0 && must_give_samples)) {

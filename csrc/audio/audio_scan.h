@@ -11,6 +11,11 @@
 
 namespace avdec {
 
+struct UsedDecoder {
+  PacketDecoder decoder;
+  std::vector<Bytes> packets;
+};
+
 // The first packets are decoded, which gives the format and the priming. The rest comes from the
 // MP4 sample table if it serves, else from reading every packet and decoding those whose shape is
 // new. After any method has thrown, the scan is of no further use.
@@ -25,6 +30,9 @@ class AudioScan {
 
   // After finish(): the demuxer, which now knows where the stream's packets are.
   std::unique_ptr<Demuxer> release_demuxer() { return std::move(demuxer_); }
+
+  // After finish(): the decoder and all the packets that it has seen, if they were few and sound.
+  std::optional<UsedDecoder> release_decoder();
 
  private:
   bool read(AVPacket& packet);
@@ -53,6 +61,7 @@ class AudioScan {
   bool has_next_;
   Owned<AVCodecParameters> codec_;
   PacketDecoder decoder_;
+  std::optional<std::vector<Bytes>> decoded_packets_{std::in_place};  // for release_decoder()
   bool decoder_saw_previous_ = true;
   PacketShapes shapes_;
   FrameGrid grid_;

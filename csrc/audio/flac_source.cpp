@@ -29,7 +29,11 @@ struct Frame {
 class FlacSource final : public SampleSource {
  public:
   FlacSource(Input& input, const StreamHeader& header, int64_t position, FlacFrameHeader first)
-      : input_(input), header_(header), first_(first), landmarks_{{position, 0, first.length}} {}
+      : input_(input),
+        header_(header),
+        decoder_(*header.codec, header.time_base, input),
+        first_(first),
+        landmarks_{{position, 0, first.length}} {}
 
   // Finds the last frame and a few others. False if their numbers cannot be trusted.
   bool survey() {
@@ -37,8 +41,7 @@ class FlacSource final : public SampleSource {
     const Frame first = landmarks_.front();
     const std::optional<Frame> last = find_last_frame();
     if (!last || (total && last->end_sample() != total)) return false;
-    PacketDecoder decoder(*header_.codec, header_.time_base, input_);
-    const AVFrame* decoded = decode(decoder, *last, input_.size());
+    const AVFrame* decoded = decode(*last, input_.size());
     if (!decoded) return false;
     format_ = {decoded->sample_rate, decoded->ch_layout.nb_channels,
                static_cast<AVSampleFormat>(decoded->format), 0.0};
@@ -67,13 +70,12 @@ class FlacSource final : public SampleSource {
   void read(int64_t first, int64_t count, bool, SampleSink& sink) override {
     input_.stats().seeks += first != next_sample_;
     const int64_t end = next_sample_ = first + count;
-    PacketDecoder decoder(*header_.codec, header_.time_base, input_);
     std::optional<Frame> frame = frame_near(first);
     for (int64_t sample = first; sample < end;) {
       if (!frame || frame->first_sample > sample) throw_damaged(sample);
       const std::optional<Frame> next = frame_after(*frame);
       if (frame->end_sample() > sample) {
-        const AVFrame* decoded = decode(decoder, *frame, next ? next->position : input_.size());
+        const AVFrame* decoded = decode(*frame, next ? next->position : input_.size());
         if (!decoded) throw_damaged(sample);
         const int64_t size = std::min(end, frame->end_sample()) - sample;
         sink.write(*decoded, static_cast<int>(sample - frame->first_sample),
@@ -191,16 +193,18 @@ class FlacSource final : public SampleSource {
   }
 
   // Null if the frame is damaged. Whatever follows it before `limit` is ignored.
-  const AVFrame* decode(PacketDecoder& decoder, const Frame& frame, int64_t limit) {
+  const AVFrame* decode(const Frame& frame, int64_t limit) {
     const int64_t size = std::min(limit - frame.position, kLargestFrameBytes);
     std::copy_n(view(frame.position, size).begin(), size, resize_packet(*packet_, size).begin());
-    static_cast<void>(decoder.decode(packet_.get()));
-    if (decoder.frames().empty() || decoder.frames()[0]->nb_samples != frame.length) return nullptr;
-    return decoder.frames()[0].get();
+    static_cast<void>(decoder_.decode(packet_.get()));
+    if (decoder_.frames().empty() || decoder_.frames()[0]->nb_samples != frame.length)
+      return nullptr;
+    return decoder_.frames()[0].get();
   }
 
   Input& input_;
   const StreamHeader& header_;
+  PacketDecoder decoder_;
   FlacFrameHeader first_;
   std::vector<Frame> landmarks_;  // from the first frame to the last
   AudioFormat format_;

@@ -61,7 +61,32 @@ class IndexedSource final : public SampleSource {
     const bool needs_demuxer = index->origin != AudioIndexOrigin::kSampleTable;
     feed_ = std::make_unique<PacketFeed>(container_, header_.stream_index, *index,
                                          needs_demuxer ? scan->release_demuxer() : nullptr);
+    // Not for an index that is shared: its other readers would lack the packets.
+    if (index->origin == AudioIndexOrigin::kSampleTable && index->codec == AV_CODEC_ID_AAC) {
+      if (std::optional<UsedDecoder> used = scan->release_decoder()) {
+        spare_decoder_.emplace(std::move(used->decoder));
+        past_of_spare_ = std::move(used->packets);
+      }
+    }
     index_ = std::move(index);
+  }
+
+  // Opening an AAC decoder takes as long as decoding half a second, so the scan's serves the first
+  // read. Later ones get the same past, and with it the same noise.
+  PacketDecoder open_decoder(const AVCodecParameters& codec, bool must_be_fresh) {
+    if (must_be_fresh) return {codec, header_.time_base, container_.input()};
+    std::optional<PacketDecoder> decoder = std::move(spare_decoder_);
+    spare_decoder_.reset();
+    if (!decoder) {
+      decoder.emplace(codec, header_.time_base, container_.input());
+      const Owned<AVPacket> packet = make_packet();
+      for (const Bytes& data : past_of_spare_) {
+        std::ranges::copy(data, resize_packet(*packet, data.size()).begin());
+        static_cast<void>(decoder->decode(packet.get()));
+      }
+    }
+    decoder->flush();
+    return std::move(*decoder);
   }
 
   bool decode(int64_t first, int64_t count, bool precise, SampleSink& sink) {
@@ -77,9 +102,9 @@ class IndexedSource final : public SampleSource {
     std::unique_ptr<AudioRun> run = from_start ? std::move(run_from_start_) : nullptr;
     std::unique_ptr<PacketFeed> feed = std::move(feed_);
     if (!run || !run->reaches(first)) {
-      run = std::make_unique<AudioRun>(
-          index, rules, PacketDecoder(*codec, header_.time_base, container_.input()),
-          from_start ? 0 : run_up_start(index, rules, index.packet_of(first)));
+      const int64_t start = from_start ? 0 : run_up_start(index, rules, index.packet_of(first));
+      const bool must_be_fresh = start == 0 || past_of_spare_.empty();
+      run = std::make_unique<AudioRun>(index, rules, open_decoder(*codec, must_be_fresh), start);
       // A demuxer hands out a new configuration only once.
       if (index.changes_configuration) feed.reset();
     }
@@ -97,6 +122,8 @@ class IndexedSource final : public SampleSource {
   std::shared_ptr<const AudioIndex> index_;
   std::unique_ptr<PacketFeed> feed_;
   std::unique_ptr<AudioRun> run_from_start_;
+  std::optional<PacketDecoder> spare_decoder_;
+  std::vector<Bytes> past_of_spare_;
 };
 
 }  // namespace

@@ -27,6 +27,7 @@ PacketDecoder::PacketDecoder(const AVCodecParameters& codec, AVRational time_bas
 }
 
 bool PacketDecoder::decode(AVPacket* packet) {
+  input_.watch().check();
   for (const Owned<AVFrame>& frame : frames()) ff::av_frame_unref(frame.get());
   frame_count_ = 0;
   sample_count_ = 0;
@@ -36,7 +37,6 @@ bool PacketDecoder::decode(AVPacket* packet) {
   }
   const bool was_accepted = ff::avcodec_send_packet(context_.get(), packet) >= 0;
   for (int64_t values = 0;;) {
-    input_.watch().check();
     if (frame_count_ == frames_.size()) frames_.push_back(make_frame());
     AVFrame& frame = *frames_[frame_count_];
     const int status = ff::avcodec_receive_frame(context_.get(), &frame);
@@ -44,10 +44,15 @@ bool PacketDecoder::decode(AVPacket* packet) {
     ++frame_count_;
     sample_count_ += frame.nb_samples;
     values += int64_t{frame.nb_samples} * frame.ch_layout.nb_channels;
-    if (values > kMostValuesInPacket || frame.sample_rate <= 0) {
+    if (values > kMostValuesInPacket || frame.sample_rate <= 0 || frame.nb_samples <= 0) {
+      flush();
       throw Error(ErrorKind::kDamagedMedia, "an audio packet has an impossible length or rate");
     }
   }
+}
+
+void PacketDecoder::flush() {
+  ff::avcodec_flush_buffers(context_.get());
 }
 
 Owned<AVCodecParameters> with_codec(const AVCodecParameters& parameters, AVCodecID codec) {

@@ -20,6 +20,9 @@ class PacketDecoder {
   // Decodes a packet, or with null what the decoder still holds. False if it is rejected.
   [[nodiscard]] bool decode(AVPacket* packet);
 
+  // Readies the decoder for a packet from elsewhere. Its noise generators carry on.
+  void flush();
+
   // What the last packet gave, even if a later part of it was rejected. The caller may move from
   // the frames.
   std::span<const Owned<AVFrame>> frames() const { return {frames_.data(), frame_count_}; }

@@ -11,6 +11,9 @@ namespace avdec {
 
 struct AudioIndex;
 
+// FFmpeg opens no decoder for more.
+constexpr int kMostChannels = 512;
+
 // Of the first decoded sample.
 struct AudioFormat {
   int sample_rate = 0;

@@ -1,6 +1,7 @@
 #include "audio/wav_source.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "audio/codec_rules.h"
 #include "audio/packet_decoder.h"
@@ -14,14 +15,34 @@ constexpr int kLocalPacketBytes = 32 * 1024;
 constexpr int kRemotePacketBytes = 4 * 1024 * 1024;
 constexpr uint64_t kDtsSyncWords[] = {0x7ffe8001, 0xfe7f0180, 0x1fffe800, 0xff1f00e8};
 
+// For codecs whose bytes are the samples already, which spares opening a decoder.
+AVSampleFormat stored_format_of(AVCodecID codec) {
+  static_assert(std::endian::native == std::endian::little);
+  switch (codec) {
+    case AV_CODEC_ID_PCM_S16LE:
+      return AV_SAMPLE_FMT_S16;
+    case AV_CODEC_ID_PCM_S32LE:
+      return AV_SAMPLE_FMT_S32;
+    case AV_CODEC_ID_PCM_F32LE:
+      return AV_SAMPLE_FMT_FLT;
+    default:
+      return AV_SAMPLE_FMT_NONE;
+  }
+}
+
 class WavSource final : public SampleSource {
  public:
   WavSource(Input& input, const StreamHeader& header, const WavLayout& layout)
-      : input_(input), header_(header), layout_(layout) {}
+      : input_(input),
+        header_(header),
+        layout_(layout),
+        sample_format_(stored_format_of(header.codec->codec_id)) {
+    if (sample_format_ != AV_SAMPLE_FMT_NONE) return;
+    sample_format_ = decoder_.emplace(*header.codec, header.time_base, input).sample_format();
+  }
 
   AudioFormat format() override {
-    return {header_.codec->sample_rate, header_.codec->ch_layout.nb_channels,
-            PacketDecoder(*header_.codec, header_.time_base, input_).sample_format(), 0.0};
+    return {header_.codec->sample_rate, header_.codec->ch_layout.nb_channels, sample_format_, 0.0};
   }
 
   double duration() override {
@@ -37,25 +58,38 @@ class WavSource final : public SampleSource {
     next_sample_ = first + count;
     const int packet_bytes = input_.is_local() ? kLocalPacketBytes : kRemotePacketBytes;
     const int64_t step = std::max(1, packet_bytes / layout_.block_bytes);
-    PacketDecoder decoder(*header_.codec, header_.time_base, input_);
     const Owned<AVPacket> packet = make_packet();
     for (int64_t done = 0; done < count; done += step) {
-      const int64_t size = std::min(step, count - done);
+      const auto size = static_cast<int>(std::min(step, count - done));
       input_.read_at(layout_.data_position + (first + done) * layout_.block_bytes,
                      resize_packet(*packet, size * layout_.block_bytes));
-      if (!decoder.decode(packet.get()) || decoder.sample_count() != size) {
-        throw Error(ErrorKind::kDamagedMedia, "the WAV header does not describe its samples");
-      }
-      for (const Owned<AVFrame>& frame : decoder.frames()) sink.write(*frame, 0, frame->nb_samples);
+      write(*packet, size, sink);
     }
   }
 
  private:
+  void write(AVPacket& packet, int size, SampleSink& sink) {
+    if (decoder_) {
+      if (!decoder_->decode(&packet) || decoder_->frames().size() != 1 ||
+          decoder_->sample_count() != size) {
+        throw Error(ErrorKind::kDamagedMedia, "the WAV header does not describe its samples");
+      }
+      return sink.write(*decoder_->frames()[0], 0, size);
+    }
+    AVFrame view{};
+    view.format = sample_format_;
+    view.ch_layout = header_.codec->ch_layout;
+    view.extended_data = &packet.data;
+    sink.write(view, 0, size);
+  }
+
   int64_t length() const { return layout_.data_bytes / layout_.block_bytes; }
 
   Input& input_;
   const StreamHeader& header_;
   WavLayout layout_;
+  AVSampleFormat sample_format_;
+  std::optional<PacketDecoder> decoder_;
   int64_t next_sample_ = 0;
 };
 
@@ -63,7 +97,9 @@ class WavSource final : public SampleSource {
 
 std::unique_ptr<SampleSource> open_wav_source(Container& container, const StreamHeader& header) {
   const int block_bytes = pcm_block_bytes(*header.codec);
-  if (container.format() != "wav" || !block_bytes || header.codec->sample_rate <= 0) return nullptr;
+  if (container.format() != "wav" || !block_bytes || header.codec->sample_rate <= 0 ||
+      header.codec->ch_layout.nb_channels > kMostChannels)
+    return nullptr;
   const std::optional<WavLayout> layout = read_wav_header(container.input());
   if (!layout || layout->block_bytes != block_bytes) return nullptr;
   // DTS from a disc is labelled as PCM. The demuxer finds that out once it reads.

@@ -51,15 +51,18 @@ class AudioTrack:
         self, container: _native.Container, stream_index: int, index: _native.AudioIndex | None
     ) -> None:
         self._reader = _native.AudioReader(container, stream_index, index)
+        self._known_format: tuple[int, int, str, float] | None = None
 
     @property
     def index(self) -> _native.AudioIndex | None:
         """The result of a scan, if the stream has needed one."""
         return self._reader.index
 
-    @functools.cached_property
+    @property
     def _format(self) -> tuple[int, int, str, float]:
-        return self._reader.format()
+        if self._known_format is None:
+            self._known_format = self._reader.format()
+        return self._known_format
 
     @property
     def sample_rate(self) -> int:

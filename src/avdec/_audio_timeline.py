@@ -55,9 +55,9 @@ def packed(pieces: Sequence[Piece]) -> list[Piece]:
     """The pieces with no room before or between them."""
     result = []
     place = 0
-    for piece in pieces:
-        result.append(piece._replace(place=place))
-        place += piece.length
+    for span, first, length, _ in pieces:
+        result.append(Piece(span, first, length, place))
+        place += length
     return result
 
 
