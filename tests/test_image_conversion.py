@@ -104,6 +104,17 @@ def test_a_crop_is_a_slice_of_the_upright_picture(rng, pixel_format, orientation
             assert_array_equal(actual, cropped(whole, crop), str(crop))
 
 
+@pytest.mark.parametrize("kernels", pictures.KERNELS)
+@pytest.mark.parametrize("fields", ["prog", "tff"])
+def test_quarter_turns_of_a_large_picture(rng, fields, kernels):
+    frame = pictures.with_parameters(noise_frame(rng, "yuv420p", 600, 300), f"field_mode={fields}")
+    for orientation in pictures.ORIENTATIONS[4:]:
+        whole = upright(pyav_rgb(frame), orientation)
+        for crop in [(0, 0, 300, 600), *(pictures.random_crop(rng, 300, 600) for _ in range(10))]:
+            actual = convert(frame, orientation=orientation, crop=crop, kernels=kernels)
+            assert np.array_equal(actual, cropped(whole, crop)), (orientation, crop)
+
+
 def test_one_converter_follows_frames_that_change(rng):
     converter = Converter((96, 64))
     cropper = Converter((96, 64), crop=(5, 7, 31, 40), orientation=(True, True, False))

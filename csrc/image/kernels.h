@@ -50,6 +50,10 @@ struct Kernels {
   void (*convert_row)(uint8_t* rgb, const uint8_t* y, const uint8_t* u, const uint8_t* v, int width,
                       const YuvMatrix& matrix);
 
+  // From source[y][x] to target[x][y], for x below `width` and y below `height`.
+  void (*transpose_bytes)(uint8_t* target, ptrdiff_t target_stride, const uint8_t* source,
+                          ptrdiff_t source_stride, int width, int height);
+
   void (*filter_rows)(Level* sum, const RowWindow& window, int samples);
 
   // From strip[row][column][channel] to columns[channel][column / 2][row][column % 2], for 1 or 3

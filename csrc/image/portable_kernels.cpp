@@ -39,6 +39,13 @@ void convert_row(uint8_t* rgb, const uint8_t* y, const uint8_t* u, const uint8_t
   }
 }
 
+void transpose_bytes(uint8_t* target, ptrdiff_t target_stride, const uint8_t* source,
+                     ptrdiff_t source_stride, int width, int height) {
+  for (int y = 0; y < height; ++y) {
+    for (int x = 0; x < width; ++x) target[x * target_stride + y] = source[y * source_stride + x];
+  }
+}
+
 template <typename Sample>
 void sum_rows(Level* sum, const RowWindow& window, int samples) {
   constexpr int kBlock = 256;  // long enough for the compiler to vectorise, short enough for L1
@@ -161,8 +168,8 @@ void pack_pixels(uint8_t* rgb, ptrdiff_t rgb_stride, const uint32_t* pixels, ptr
 
 }  // namespace
 
-const Kernels kPortableKernels = {"portable",       convert_row, filter_rows, transpose_strip,
-                                  filter_columns,   merge_rgb,   merge_yuv,   merge_hdr,
-                                  transpose_pixels, pack_pixels};
+const Kernels kPortableKernels = {"portable",      convert_row,      transpose_bytes, filter_rows,
+                                  transpose_strip, filter_columns,   merge_rgb,       merge_yuv,
+                                  merge_hdr,       transpose_pixels, pack_pixels};
 
 }  // namespace avdec

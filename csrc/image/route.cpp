@@ -77,6 +77,63 @@ class RowRoute : public Route {
   std::vector<int> ring_rows_;  // which row each slot holds
 };
 
+// A quarter turn, as of a phone held upright. 4:2:0 stays 4:2:0 when its planes are transposed,
+// and they are half the size of the RGB picture.
+class QuarterTurnRoute : public Route {
+ public:
+  QuarterTurnRoute(const PictureSpec& spec, const RowConverter& converter, const Kernels& kernels)
+      : converter_(converter),
+        kernels_(kernels),
+        turn_(spec.orientation),
+        crop_(stored_crop(spec)),
+        top_(crop_.y & ~1),
+        bottom_(round_up(crop_.y + crop_.height, 2)) {
+    for (int plane = 0; plane < 3; ++plane) {
+      const int shift = plane > 0;
+      band_->linesize[plane] = round_up((bottom_ - top_) >> shift, kCacheLineBytes);
+      planes_[plane].resize(size_t{kBandColumns} * band_->linesize[plane] >> shift);
+      band_->data[plane] = planes_[plane].data();
+    }
+  }
+
+  void convert(const AVFrame& frame, uint8_t* rgb) override {
+    const int right = crop_.x + crop_.width;
+    const int skipped = turn_.flip_x ? bottom_ - crop_.y - crop_.height : crop_.y - top_;
+    for (int left = crop_.x & ~1; left < right; left += kBandColumns) {
+      const int end = std::min(left + kBandColumns, right);
+      fill_band(frame, left, end - left);
+      for (int x = std::max(left, crop_.x); x < end; ++x) {
+        const ptrdiff_t row = turn_.flip_y ? right - 1 - x : x - crop_.x;
+        converter_.convert(*band_, skipped, x - left, crop_.height, rgb + 3 * row * crop_.height);
+      }
+    }
+  }
+
+ private:
+  static constexpr int kBandColumns = 256;
+
+  void fill_band(const AVFrame& frame, int left, int columns) {
+    for (int plane = 0; plane < 3; ++plane) {
+      const int shift = plane > 0;
+      const ptrdiff_t stride = frame.linesize[plane];
+      const int first_row = (turn_.flip_x ? bottom_ - 1 : top_) >> shift;
+      kernels_.transpose_bytes(band_->data[plane], band_->linesize[plane],
+                               frame.data[plane] + first_row * stride + (left >> shift),
+                               turn_.flip_x ? -stride : stride, AV_CEIL_RSHIFT(columns, shift),
+                               (bottom_ - top_) >> shift);
+    }
+  }
+
+  RowConverter converter_;
+  const Kernels& kernels_;
+  Orientation turn_;
+  Rectangle crop_;
+  int top_;  // the crop's rows, widened to whole chroma samples
+  int bottom_;
+  Buffer<uint8_t> planes_[3];
+  Owned<AVFrame> band_ = make_frame();  // borrows them
+};
+
 // Has swscale convert the whole frame, which it can for any format.
 class SwscaleRoute : public Route {
  public:
@@ -176,6 +233,11 @@ std::unique_ptr<Route> choose_route(const PictureSpec& spec, const FrameFormat& 
   if (has_planes) {
     if (resizes(spec) && !spec.precise) return std::make_unique<PlanarRoute>(spec, format, kernels);
     if (const auto converter = RowConverter::matching_swscale(format, kernels)) {
+      const bool has_square_chroma =
+          planar_layout(format.pixel_format)->chroma_shift_y == 1 && !format.interlaced;
+      if (spec.orientation.transpose && !resizes(spec) && has_square_chroma) {
+        return std::make_unique<QuarterTurnRoute>(spec, *converter, kernels);
+      }
       return std::make_unique<RowRoute>(spec, *converter, kernels);
     }
   }

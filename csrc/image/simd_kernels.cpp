@@ -36,8 +36,9 @@ constexpr const char* kName = HWY_TARGET == HWY_AVX3_DL ? "avx512"
                               : HWY_TARGET == HWY_SSE4  ? "sse4"
                                                         : "neon";
 
-const Kernels kKernels = {kName,     convert_row, filter_rows, transpose_strip,  filter_columns,
-                          merge_rgb, merge_yuv,   merge_hdr,   transpose_pixels, pack_pixels};
+const Kernels kKernels = {kName,           convert_row,      transpose_bytes, filter_rows,
+                          transpose_strip, filter_columns,   merge_rgb,       merge_yuv,
+                          merge_hdr,       transpose_pixels, pack_pixels};
 
 }  // namespace avdec::HWY_NAMESPACE
 #endif

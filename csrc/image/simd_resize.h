@@ -16,7 +16,10 @@ class PairSum {
 
   HWY_INLINE I32 shift_rounded(int bits) const {
     const I32 total = hn::RearrangeToOddPlusEven(sum_, rest_);
-    return hn::Shr(hn::Add(total, hn::Set(kI32, 1 << (bits - 1))), hn::Set(kI32, bits));
+    const I32 biased = hn::Add(total, hn::Set(kI32, 1 << (bits - 1)));
+    // A count for each lane is the cheaper shift from AVX2 on, but SSE4 would have to emulate it.
+    if constexpr (kVectorBytes == 16) return hn::ShiftRightSame(biased, bits);
+    return hn::Shr(biased, hn::Set(kI32, bits));
   }
 
  private:
@@ -98,6 +101,40 @@ HWY_INLINE hn::Vec<Tag> load_blocks(Tag tag, const uint8_t* source, ptrdiff_t st
     const hn::Half<Tag> half;
     return hn::Combine(tag, load_blocks(half, source + kBlocks / 2 * stride, stride),
                        load_blocks(half, source, stride));
+  }
+}
+
+// Transposes 16 columns of as many rows as a vector has bytes, by four perfect shuffles.
+HWY_INLINE void transpose_tile(uint8_t* target, ptrdiff_t target_stride, const uint8_t* source,
+                               ptrdiff_t source_stride) {
+  U8 lines[5][16];
+  HWY_UNROLL(16)
+  for (int i = 0; i < 16; ++i)
+    lines[0][i] = load_blocks(kU8, source + i * source_stride, 16 * source_stride);
+  HWY_UNROLL(4)
+  for (int round = 0; round < 4; ++round) {
+    HWY_UNROLL(8)
+    for (int i = 0; i < 8; ++i) {
+      lines[round + 1][2 * i] = hn::InterleaveLower(kU8, lines[round][i], lines[round][i + 8]);
+      lines[round + 1][2 * i + 1] = hn::InterleaveUpper(kU8, lines[round][i], lines[round][i + 8]);
+    }
+  }
+  HWY_UNROLL(16)
+  for (int i = 0; i < 16; ++i) hn::StoreU(lines[4][i], kU8, target + i * target_stride);
+}
+
+void transpose_bytes(uint8_t* target, ptrdiff_t target_stride, const uint8_t* source,
+                     ptrdiff_t source_stride, int width, int height) {
+  if (width < 16 || height < kVectorBytes) {
+    return kPortableKernels.transpose_bytes(target, target_stride, source, source_stride, width,
+                                            height);
+  }
+  for (int top = 0; top < height; top += kVectorBytes) {
+    for (int left = 0; left < width; left += 16) {
+      const int x = std::min(left, width - 16), y = std::min(top, height - kVectorBytes);
+      transpose_tile(target + x * target_stride + y, target_stride, source + y * source_stride + x,
+                     source_stride);
+    }
   }
 }
 
