@@ -1,0 +1,53 @@
+"""Each fuzzer's first inputs, made from the test media."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+
+import avdec
+from avdec._index_store import IndexStore
+
+DATA = Path(__file__).resolve().parent.parent / "tests" / "data"
+CODECS = ("h264", "hevc", "av1", "vp8", "vp9", "mpeg4", "mpeg2video")
+
+
+def _files(*suffixes: str) -> list[Path]:
+    paths = sorted([*DATA.glob("*.*"), *DATA.glob("variants/*.*")])
+    media = [path for path in paths if path.suffix not in (".tsv", ".py", ".md")]
+    return [path for path in media if not suffixes or path.suffix in suffixes]
+
+
+def mp4_tables() -> Iterator[bytes]:
+    for path in _files(".mp4", ".mov", ".m4a"):
+        content = path.read_bytes()
+        start = content.rindex(b"moov") - 4
+        yield content[start : start + int.from_bytes(content[start : start + 4])]
+
+
+def classifiers() -> Iterator[bytes]:
+    for path in _files():
+        with av.open(path, metadata_errors="ignore") as container:
+            for stream in container.streams.video[:1]:
+                codec = stream.codec_context.codec.canonical_name
+                if codec in CODECS:
+                    packets = itertools.islice(container.demux(stream), 12)
+                    parts = [stream.codec_context.extradata or b"", *map(bytes, packets)]
+                    framed = (len(part).to_bytes(2) + part for part in parts if len(part) < 2**16)
+                    yield bytes([CODECS.index(codec)]) + b"".join(framed)
+
+
+def audio_headers() -> Iterator[bytes]:
+    for path in _files(".wav", ".flac"):
+        yield path.read_bytes()[: 200 if path.suffix == ".wav" else 9000]
+
+
+def index_loader() -> Iterator[bytes]:
+    for path in _files():
+        with contextlib.suppress(avdec.AVDecError):
+            store = IndexStore.from_bytes(avdec.AVDecoder(path).export_index(), 2**20)
+            yield from (entry.to_bytes() for entry in (store.video, store.audio) if entry)
