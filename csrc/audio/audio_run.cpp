@@ -36,7 +36,7 @@ AudioRun::AudioRun(const AudioIndex& index, const CodecRules& rules, PacketDecod
       is_from_start_(first_packet == 0),
       next_packet_(first_packet) {}
 
-bool AudioRun::read(int64_t first, int64_t count, int64_t history, PacketFeed& feed,
+bool AudioRun::read(int64_t first, int64_t count, int64_t history, AudioFeed& feed,
                     SampleSink& sink) {
   const int64_t end = first + count;
   const int64_t first_packet = index_.packet_of(first), last_packet = index_.packet_of(end - 1);
@@ -61,7 +61,7 @@ bool AudioRun::read(int64_t first, int64_t count, int64_t history, PacketFeed& f
   return true;
 }
 
-bool AudioRun::decode_next(int64_t first_checked, int64_t last_wanted, PacketFeed& feed) {
+bool AudioRun::decode_next(int64_t first_checked, int64_t last_wanted, AudioFeed& feed) {
   const int64_t packet_index = next_packet_++;
   if (packet_index > std::ssize(index_.packets)) return false;
   const bool is_draining = packet_index == std::ssize(index_.packets);

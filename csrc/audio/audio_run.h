@@ -3,9 +3,9 @@
 
 #include <deque>
 
+#include "audio/audio_feed.h"
 #include "audio/codec_rules.h"
 #include "audio/packet_decoder.h"
-#include "audio/packet_feed.h"
 
 namespace avdec {
 
@@ -23,7 +23,7 @@ class AudioRun {
 
   // Writes a range, and remembers the last `history` decoded values for a later one. Returns false
   // if a packet decodes to another length or rate than the index says. Throws kDamagedMedia.
-  [[nodiscard]] bool read(int64_t first, int64_t count, int64_t history, PacketFeed& feed,
+  [[nodiscard]] bool read(int64_t first, int64_t count, int64_t history, AudioFeed& feed,
                           SampleSink& sink);
 
  private:
@@ -37,7 +37,7 @@ class AudioRun {
     int64_t values() const { return int64_t{frame->nb_samples} * frame->ch_layout.nb_channels; }
   };
 
-  bool decode_next(int64_t first_checked, int64_t last_wanted, PacketFeed& feed);
+  bool decode_next(int64_t first_checked, int64_t last_wanted, AudioFeed& feed);
   void keep_frames(int64_t first_sample, int64_t begin, int64_t end);
   void forget(int64_t before_sample, int64_t history);
   void check_damage(int64_t first_packet, int64_t last_packet) const;

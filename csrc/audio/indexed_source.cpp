@@ -59,8 +59,8 @@ class IndexedSource final : public SampleSource {
   void finish(std::unique_ptr<AudioScan> scan) {
     auto index = std::make_shared<const AudioIndex>(scan->finish());
     const bool needs_demuxer = index->origin != AudioIndexOrigin::kSampleTable;
-    feed_ = std::make_unique<PacketFeed>(container_, header_.stream_index, *index,
-                                         needs_demuxer ? scan->release_demuxer() : nullptr);
+    feed_ = std::make_unique<AudioFeed>(container_, header_.stream_index, *index,
+                                        needs_demuxer ? scan->release_demuxer() : nullptr);
     // Not for an index that is shared: its other readers would lack the packets.
     if (index->origin == AudioIndexOrigin::kSampleTable && index->codec == AV_CODEC_ID_AAC) {
       if (std::optional<UsedDecoder> used = scan->release_decoder()) {
@@ -100,7 +100,7 @@ class IndexedSource final : public SampleSource {
     // Only a run from the start is continued. Any other would make the samples depend on where an
     // earlier call began, because decoders carry noise generators along.
     std::unique_ptr<AudioRun> run = from_start ? std::move(run_from_start_) : nullptr;
-    std::unique_ptr<PacketFeed> feed = std::move(feed_);
+    std::unique_ptr<AudioFeed> feed = std::move(feed_);
     if (!run || !run->reaches(first)) {
       const int64_t start = from_start ? 0 : run_up_start(index, rules, index.packet_of(first));
       const bool must_be_fresh = start == 0 || past_of_spare_.empty();
@@ -108,8 +108,7 @@ class IndexedSource final : public SampleSource {
       // A demuxer hands out a new configuration only once.
       if (index.changes_configuration) feed.reset();
     }
-    if (!feed)
-      feed = std::make_unique<PacketFeed>(container_, header_.stream_index, index, nullptr);
+    if (!feed) feed = std::make_unique<AudioFeed>(container_, header_.stream_index, index, nullptr);
     if (!run->read(first, count, from_start ? kHistoryValues : 0, *feed, sink)) return false;
     feed_ = std::move(feed);
     if (from_start) run_from_start_ = std::move(run);
@@ -120,7 +119,7 @@ class IndexedSource final : public SampleSource {
   const StreamHeader& header_;
   std::unique_ptr<AudioScan> scan_;
   std::shared_ptr<const AudioIndex> index_;
-  std::unique_ptr<PacketFeed> feed_;
+  std::unique_ptr<AudioFeed> feed_;
   std::unique_ptr<AudioRun> run_from_start_;
   std::optional<PacketDecoder> spare_decoder_;
   std::vector<Bytes> past_of_spare_;

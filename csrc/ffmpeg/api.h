@@ -8,7 +8,6 @@ extern "C" {
 #include <libavcodec/avcodec.h>
 #include <libavcodec/vorbis_parser.h>
 #include <libavformat/avformat.h>
-#include <libavutil/adler32.h>
 #include <libavutil/display.h>
 #include <libavutil/imgutils.h>
 #include <libavutil/opt.h>
@@ -22,7 +21,6 @@ extern "C" {
 // clang-format off
 #define AVDEC_FFMPEG_FUNCTIONS(X) \
   /* libavutil */ \
-  X(av_adler32_update) \
   X(av_channel_layout_default) \
   X(av_chroma_location_enum_to_pos) \
   X(av_color_primaries_name) \

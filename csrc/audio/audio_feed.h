@@ -7,11 +7,11 @@ namespace avdec {
 
 // Reads a packet's bytes straight from the file where they lie there in one piece, which needs no
 // demuxer and no seek. Otherwise asks a PacketCursor.
-class PacketFeed {
+class AudioFeed {
  public:
   // `demuxer`, if not null, has been used on this stream and may stand anywhere.
-  PacketFeed(Container& container, int stream_index, const AudioIndex& index,
-             std::unique_ptr<Demuxer> demuxer);
+  AudioFeed(Container& container, int stream_index, const AudioIndex& index,
+            std::unique_ptr<Demuxer> demuxer);
 
   // Packets up to `last_wanted` may be fetched along with this one. Throws kDamagedMedia if the
   // file does not hold what the index says.

@@ -1,4 +1,4 @@
-#include "audio/packet_feed.h"
+#include "audio/audio_feed.h"
 
 #include <algorithm>
 
@@ -23,8 +23,8 @@ std::vector<int> header_sizes_in(std::string_view format) {
 
 }  // namespace
 
-PacketFeed::PacketFeed(Container& container, int stream_index, const AudioIndex& index,
-                       std::unique_ptr<Demuxer> demuxer)
+AudioFeed::AudioFeed(Container& container, int stream_index, const AudioIndex& index,
+                     std::unique_ptr<Demuxer> demuxer)
     : input_(container.input()),
       index_(index),
       cursor_(container, stream_index, index.packets, std::move(demuxer)) {
@@ -32,7 +32,7 @@ PacketFeed::PacketFeed(Container& container, int stream_index, const AudioIndex&
   if (!index.changes_configuration) header_sizes_ = header_sizes_in(container.format());
 }
 
-void PacketFeed::read(int64_t packet_index, int64_t last_wanted, AVPacket& packet) {
+void AudioFeed::read(int64_t packet_index, int64_t last_wanted, AVPacket& packet) {
   input_.stats().seeks += packet_index != next_index_;
   next_index_ = packet_index + 1;
   if (!header_sizes_.empty() && read_directly(packet_index, last_wanted, packet)) return;
@@ -43,7 +43,7 @@ void PacketFeed::read(int64_t packet_index, int64_t last_wanted, AVPacket& packe
   }
 }
 
-bool PacketFeed::read_directly(int64_t packet_index, int64_t last_wanted, AVPacket& packet) {
+bool AudioFeed::read_directly(int64_t packet_index, int64_t last_wanted, AVPacket& packet) {
   const PacketRecord& record = index_.packets[packet_index];
   if (record.position < 0 || record.position >= input_.size()) return false;
   const ByteView data = fetch(packet_index, last_wanted);
@@ -56,7 +56,7 @@ bool PacketFeed::read_directly(int64_t packet_index, int64_t last_wanted, AVPack
 }
 
 // The bytes from a packet's position on.
-ByteView PacketFeed::fetch(int64_t packet_index, int64_t last_wanted) {
+ByteView AudioFeed::fetch(int64_t packet_index, int64_t last_wanted) {
   const auto end_of = [&](const PacketRecord& record) {
     return std::min(input_.size(), record.position + header_sizes_.back() + record.size);
   };
