@@ -1,0 +1,1 @@
+"""avdec against its peers: `python -m benchmarks --help`, and README.md for the method."""

@@ -1,0 +1,162 @@
+"""Times avdec and its peers on the same requests. benchmarks/README.md has the method."""
+
+import argparse
+import contextlib
+import dataclasses
+import json
+import os
+import platform
+import re
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import av
+
+from avdec._cli.text import printable, readable_seconds
+from benchmarks import chart, manifest, own_clips, report
+from benchmarks.cache import Cache
+from benchmarks.contenders import LIBRARIES
+from benchmarks.race import race
+from benchmarks.reference import reference_of
+from benchmarks.worker import Worker
+from benchmarks.workloads import WORKLOADS
+
+_RESULTS_VERSION = 1
+_PEERS = [library for library in LIBRARIES if library != "avdec"]
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description=__doc__,
+        epilog="workloads:\n" + "\n".join(f"  {n:16}{w.title}" for n, w in WORKLOADS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+
+    def add_names(flag: str, names: Sequence[str], default: Sequence[str], text: str) -> None:
+        add(flag, nargs="+", choices=names, default=list(default), metavar="NAME", help=text)
+
+    add("videos", nargs="?", type=Path, help="a JSONL manifest, a folder or a video")
+    add_names("--category", manifest.CATEGORIES, [], "only these: %(choices)s")
+    add("--num-requests", type=_positive, metavar="N", help="draw a sample of N videos")
+    add("--seed", type=int, default=0, help="of that sample (default: 0)")
+    add_names("--workloads", list(WORKLOADS), list(WORKLOADS), "only these, listed below")
+    add_names("--peers", [*_PEERS, "none"], _PEERS, "only these: %(choices)s")
+    add("--threads", type=_positive, default=1, metavar="N", help="for everyone (default: 1)")
+    add("--rounds", type=_positive, metavar="N", help="turns for each finalist (default: up to 3)")
+    add("--output", type=Path, default=Path("out/bench"), metavar="DIR", help="(%(default)s)")
+    add("--cache", type=Path, metavar="DIR", help="for the files that it makes (OUTPUT/cache)")
+    return parser
+
+
+def _choose_videos(arguments: argparse.Namespace, cache: Cache) -> list[Path]:
+    rows = manifest.read_rows(arguments.videos) if arguments.videos else own_clips.ROWS
+    videos = []
+    for row in manifest.select(rows, arguments.category, arguments.num_requests, arguments.seed):
+        video = row.path if arguments.videos else own_clips.make(row, cache)
+        try:
+            reference_of(video, cache)
+            videos.append(video)
+        except (av.FFmpegError, ValueError) as error:
+            print(printable(f"left out {video}: {error}"), file=sys.stderr)
+    if not videos:
+        raise ValueError("none of the videos can be decoded from start to end")
+    return videos
+
+
+def _run_workload(
+    name: str,
+    videos: list[Path],
+    workers: dict[str, Worker],
+    arguments: argparse.Namespace,
+    cache: Cache,
+) -> dict[str, Any]:
+    workload = WORKLOADS[name]
+    threads = workload.threads or arguments.threads
+    measure = "cpu_seconds" if threads == 1 else "wall_seconds"
+    rounds = arguments.rounds or workload.most_rounds or 3
+    print(f"\n{workload.title} [{name}]\n{report.case_heading()}", flush=True)
+    cases = []
+    for case in workload.cases(videos, cache):
+        case = dataclasses.replace(case, request=dataclasses.replace(case.request, threads=threads))
+        results = race(case, workers, measure, rounds, cache)
+        cases.append(
+            {"label": case.label, "most_bytes_read": case.most_bytes_read, "results": results}
+        )
+        print(*report.case_lines(cases[-1], measure), sep="\n", flush=True)
+    described = {key: getattr(workload, key) for key in ("title", "rival", "target", "aim")}
+    summary = report.summarize(cases, measure, workload.target)
+    how = {"threads": threads, "measure": measure}
+    return {"name": name, **described, **how, **summary, "cases": cases}
+
+
+def _machine() -> dict[str, Any]:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return {
+        "cpu": model[1] if model else platform.machine(),
+        "cores": len(os.sched_getaffinity(0)),
+        "load_at_start": os.getloadavg()[0],
+        "python": platform.python_version(),
+        "ffmpeg": av.ffmpeg_version_info,
+    }
+
+
+def run(arguments: argparse.Namespace) -> int:
+    began = time.monotonic()
+    cache = Cache(arguments.cache or arguments.output / "cache")
+    results = {"version": _RESULTS_VERSION, "machine": _machine(), "workloads": []}
+    videos = _choose_videos(arguments, cache)
+    arguments.output.mkdir(parents=True, exist_ok=True)
+    json_path, chart_path = arguments.output / "results.json", arguments.output / "chart.svg"
+    chart_path.unlink(missing_ok=True)
+    with contextlib.ExitStack() as stack:
+        workers = {
+            library: stack.enter_context(contextlib.closing(Worker(library, cache)))
+            for library in LIBRARIES
+            if library in ("avdec", *arguments.peers)
+        }
+        for name in arguments.workloads:
+            results["workloads"].append(_run_workload(name, videos, workers, arguments, cache))
+            results["versions"] = {
+                library: worker.version
+                for library, worker in workers.items()
+                if worker.version and library != "floor"
+            }
+            json_path.write_text(json.dumps(results, indent=1))
+    print("", *report.summary_lines(results["workloads"]), "", sep="\n")
+    written = [json_path]
+    try:
+        written += [chart_path] * chart.draw(results, chart_path)
+    except ImportError as error:
+        print(f"no chart: {error}", file=sys.stderr)
+    took = readable_seconds(time.monotonic() - began)
+    print(f"Wrote {' and '.join(map(str, written))} after {took}.")
+    return int(any(workload["verdict"] == "avdec failed" for workload in results["workloads"]))
+
+
+def main(command_line: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    arguments = parser.parse_args(command_line)
+    if sys.platform != "linux":
+        parser.error("memory and threads are measured in ways that only Linux has")
+    try:
+        return run(arguments)
+    except (OSError, ValueError) as error:
+        print(f"{parser.prog}: {printable(str(error))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

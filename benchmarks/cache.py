@@ -1,0 +1,35 @@
+"""Files that are made once and kept between runs."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+# Raise this when a recipe changes, so that no older file is taken for the new one.
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Cache:
+    root: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.root.absolute() / f"v{_VERSION}"
+
+    def file(self, name: str, source: Path | None, write: Callable[[Path], object]) -> Path:
+        """The file `name`, which `write` makes unless it has done so from this same `source`."""
+        identity = source and (source.resolve(), source.stat().st_size, source.stat().st_mtime_ns)
+        path = self.folder / hashlib.sha256(repr(identity).encode()).hexdigest()[:12] / name
+        if not path.exists():
+            print(f"making {name}", file=sys.stderr)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = path.with_name(f"{os.getpid()}-{name}")
+            try:
+                write(unfinished)
+                unfinished.replace(path)
+            finally:
+                unfinished.unlink(missing_ok=True)
+        return path

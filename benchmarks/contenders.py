@@ -1,0 +1,257 @@
+"""Each library's good ways to answer a request. Every way opens the file afresh.
+
+A library is imported only in its own worker process, so the imports are inside the functions.
+"""
+
+import bisect
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from benchmarks import jobs
+from benchmarks.check import Output
+from benchmarks.request import QWEN_SETTINGS, Request
+
+# The module to import for each, and the distribution that holds it.
+LIBRARIES = {
+    "avdec": ("avdec", "avdec"),
+    "torchcodec": ("torchcodec.decoders", "torchcodec"),
+    "decord": ("decord", "decord"),
+    "energon": ("megatron.energon.av", "megatron-energon"),
+    "pyav": ("av", "av"),
+    "soundfile": ("soundfile", "soundfile"),
+    "qwen-vl-utils": ("qwen_vl_utils", "qwen-vl-utils"),
+    "floor": ("av", "av"),
+}
+
+_LOSSY_PREROLL_SAMPLES = 4096
+
+
+def _size_arguments(request: Request) -> dict[str, int]:
+    return dict(zip(("width", "height"), request.size or (), strict=False))
+
+
+def _channels_last(frames: Any) -> Any:
+    return frames.permute(0, 2, 3, 1)
+
+
+def _resized_afterwards(frames: Any, size: tuple[int, int]) -> Any:
+    """torch's quickest antialiased resize is that of uint8 pictures with the channels last."""
+    import torch
+
+    batch = torch.as_tensor(frames).permute(0, 3, 1, 2)
+    resized = torch.nn.functional.interpolate(batch, size[::-1], mode="bilinear", antialias=True)
+    return _channels_last(resized)
+
+
+def _conversation(request: Request) -> list[dict[str, Any]]:
+    video = {"type": "video", "video": str(request.path), **QWEN_SETTINGS}
+    return [{"role": "user", "content": [video]}]
+
+
+def avdec_frames(request: Request, threads: int | None = None) -> Output:
+    import avdec
+
+    with avdec.AVDecoder(request.path, threads=threads or request.threads) as decoder:
+        size = _size_arguments(request)
+        frames = decoder.frames(request.indices, tolerance=request.tolerance, **size)
+    return Output(_channels_last(frames.data), frames.indices)
+
+
+def avdec_walk(request: Request) -> Output:
+    """Every frame passes by; the first and the last are kept for the check."""
+    import avdec
+
+    with avdec.AVDecoder(request.path, threads=request.threads, output="numpy") as decoder:
+        first = None
+        for batch in decoder.iter_frames(layout="NHWC", **_size_arguments(request)):
+            first = batch.data[0].copy() if first is None else first
+    return Output([first, batch.data[-1]], [0, batch.indices[-1]])
+
+
+def avdec_qwen(request: Request) -> Output:
+    from avdec.qwen import process_vision_info
+
+    _, videos = process_vision_info(_conversation(request), threads=request.threads)
+    return Output(_channels_last(videos[0]))
+
+
+def avdec_audio(request: Request) -> Output:
+    import avdec
+
+    with avdec.AVDecoder(request.path) as decoder:
+        return Output(decoder.audio(*request.seconds).data)
+
+
+def torchcodec_frames(request: Request, seek_mode: str, resizes_after: bool = False) -> Output:
+    from torchcodec.decoders import VideoDecoder
+    from torchcodec.transforms import Resize
+
+    decoder = VideoDecoder(
+        request.path,
+        dimension_order="NHWC",
+        num_ffmpeg_threads=request.threads,
+        seek_mode=seek_mode,
+        transforms=[Resize(request.size[::-1])] if request.size and not resizes_after else None,
+    )
+    if isinstance(indices := request.indices, range):
+        frames = decoder.get_frames_in_range(indices.start, indices.stop).data
+    else:
+        frames = decoder.get_frames_at(list(indices)).data
+    return Output(_resized_afterwards(frames, request.size) if resizes_after else frames)
+
+
+def torchcodec_audio(request: Request, decoder_name: str) -> Output:
+    from torchcodec import decoders
+
+    decoder = getattr(decoders, decoder_name)(request.path)
+    return Output(decoder.get_samples_played_in_range(*request.seconds).data)
+
+
+def decord_frames(request: Request, resizes_after: bool = False) -> Output:
+    import decord
+
+    size = {} if resizes_after else _size_arguments(request)
+    reader = decord.VideoReader(str(request.path), num_threads=request.threads, **size)
+    with decord.bridge.use_torch():  # spares the copy that asnumpy() makes
+        frames = reader.get_batch(list(request.indices))
+    return Output(_resized_afterwards(frames, request.size) if resizes_after else frames)
+
+
+def decord_audio(request: Request) -> Output:
+    import decord
+
+    reader = decord.AudioReader(str(request.path), mono=False)
+    return Output(reader[request.indices[0] : request.indices[-1] + 1].asnumpy())
+
+
+def energon_frames(request: Request, resizes_after: bool = False) -> Output:
+    import torch
+    from megatron.energon.av import AVDecoder
+
+    indices = request.indices
+    is_clip = isinstance(indices, range)
+    ranges = [(indices[0], indices[-1])] if is_clip else [(index, index) for index in indices]
+    with request.path.open("rb") as file:
+        size = None if resizes_after else request.size
+        clips, _ = AVDecoder(file, True).get_video_clips(ranges, "frames", size)
+    frames = _channels_last(clips[0] if len(clips) == 1 else torch.cat(clips))
+    return Output(_resized_afterwards(frames, request.size) if resizes_after else frames)
+
+
+def energon_audio(request: Request) -> Output:
+    from megatron.energon.av import AVDecoder
+
+    with request.path.open("rb") as file:
+        clips, _ = AVDecoder(file, True).get_audio_clips([request.seconds])
+    return Output(clips[0])
+
+
+def pyav_frames(request: Request) -> Output:
+    """One scaler and one output array serve all the frames."""
+    import av
+    from av.video.reformatter import VideoReformatter
+
+    scaler, size, pixels = VideoReformatter(), _size_arguments(request), None
+    with av.open(request.path) as container:
+        stream = container.streams.video[0]
+        stream.thread_type, stream.thread_count = "AUTO", request.threads
+        for place, frame in enumerate(_pyav_seek_each(stream, request)):
+            rgb = scaler.reformat(frame, format="rgb24", threads=request.threads, **size)
+            picture = np.rot90(rgb.to_ndarray(), frame.rotation // 90)
+            if pixels is None:
+                pixels = np.empty((len(request.indices), *picture.shape), np.uint8)
+            pixels[place] = picture
+    return Output(pixels)
+
+
+def _pyav_seek_each(stream: Any, request: Request) -> Iterator[Any]:
+    """Lists the packets, then seeks wherever a keyframe lies between two wanted frames."""
+    container = stream.container
+    stamps = sorted((p.pts, p.is_keyframe) for p in container.demux(stream) if p.size)
+    keys = [pts for pts, is_key in stamps if is_key]
+    frame = None
+    for wanted, _ in (stamps[index] for index in request.indices):
+        key = keys[max(0, bisect.bisect_right(keys, wanted) - 1)]
+        follows = frame is not None and isinstance(request.indices, range)
+        if frame is None or (key > frame.pts and not follows):
+            container.seek(key, stream=stream)
+            frames = container.decode(stream)
+            frame = next(frames)
+        while frame.pts < wanted:
+            frame = next(frames)
+        yield frame
+
+
+def pyav_audio(request: Request) -> Output:
+    import av
+
+    first, last = request.indices[0], request.indices[-1]
+    with av.open(request.path) as container:
+        stream, frames = container.streams.audio[0], []
+        preroll = 0 if stream.codec_context.codec.lossless else _LOSSY_PREROLL_SAMPLES
+        container.seek(max(0, first - preroll), stream=stream)  # a tick is a sample in these files
+        for frame in container.decode(stream):
+            frames.append(frame)
+            if frame.pts + frame.samples > last:
+                break
+        samples = np.concatenate([frame.to_ndarray() for frame in frames], axis=1)
+        if not frame.format.is_planar:
+            samples = samples.reshape(-1, stream.channels).T
+    return Output(samples[:, first - frames[0].pts : last + 1 - frames[0].pts])
+
+
+def soundfile_audio(request: Request) -> Output:
+    import soundfile
+
+    start, count = request.indices[0], len(request.indices)
+    return Output(soundfile.read(request.path, count, start, dtype="float32", always_2d=True)[0].T)
+
+
+def qwen_video(request: Request, backend: str) -> Output:
+    from qwen_vl_utils import vision_process
+
+    os.environ["TORCHCODEC_NUM_THREADS"] = str(request.threads)
+    # Its fallback would hide the backend's own error.
+    readers = vision_process.VIDEO_READER_BACKENDS
+    readers["torchvision"] = readers[backend]
+    vision_process.get_video_reader_backend = lambda: backend
+    _, videos = vision_process.process_vision_info(_conversation(request))[:2]
+    return Output(_channels_last(videos[0]))
+
+
+# By library and the name of the way.
+WAYS: dict[tuple[str, str], Callable[[Request], Output | jobs.Finished]] = {
+    ("avdec", "frames"): avdec_frames,
+    ("avdec", "one thread"): partial(avdec_frames, threads=1),
+    ("avdec", "iter_frames"): avdec_walk,
+    ("avdec", "process_vision_info"): avdec_qwen,
+    ("avdec", "preencode"): jobs.preencode,
+    ("avdec", "audio"): avdec_audio,
+    ("torchcodec", "exact"): partial(torchcodec_frames, seek_mode="exact"),
+    ("torchcodec", "approximate"): partial(torchcodec_frames, seek_mode="approximate"),
+    ("torchcodec", "exact, resized after"): partial(
+        torchcodec_frames, seek_mode="exact", resizes_after=True
+    ),
+    ("torchcodec", "approximate, resized after"): partial(
+        torchcodec_frames, seek_mode="approximate", resizes_after=True
+    ),
+    ("torchcodec", "AudioDecoder"): partial(torchcodec_audio, decoder_name="AudioDecoder"),
+    ("torchcodec", "WavDecoder"): partial(torchcodec_audio, decoder_name="WavDecoder"),
+    ("decord", "get_batch"): decord_frames,
+    ("decord", "get_batch, resized after"): partial(decord_frames, resizes_after=True),
+    ("decord", "AudioReader"): decord_audio,
+    ("energon", "get_video_clips"): energon_frames,
+    ("energon", "get_video_clips, resized after"): partial(energon_frames, resizes_after=True),
+    ("energon", "get_audio_clips"): energon_audio,
+    ("pyav", "video"): pyav_frames,
+    ("pyav", "audio"): pyav_audio,
+    ("soundfile", "read"): soundfile_audio,
+    ("qwen-vl-utils", "torchcodec"): partial(qwen_video, backend="torchcodec"),
+    ("qwen-vl-utils", "decord"): partial(qwen_video, backend="decord"),
+    ("qwen-vl-utils", "pool, torchcodec"): partial(jobs.qwen_pool, backend="torchcodec"),
+    ("qwen-vl-utils", "pool, decord"): partial(jobs.qwen_pool, backend="decord"),
+}

@@ -1,0 +1,121 @@
+"""What a start-to-end decode by PyAV says that a file holds."""
+
+import functools
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from benchmarks.cache import Cache
+
+_THUMBNAIL_SIDE = 32
+
+
+class PacketFacts(NamedTuple):
+    frame_index: int | None  # of the frame that it shows
+    is_key: bool
+    size_bytes: int
+
+
+@dataclass(frozen=True)
+class Reference:
+    codec: str
+    size: tuple[int, int]  # upright width and height
+    fps: float
+    has_audio: bool
+    packets: list[PacketFacts]
+    thumbnails: np.ndarray
+
+    @property
+    def num_frames(self) -> int:
+        return len(self.thumbnails)
+
+    @property
+    def duration(self) -> float:
+        return self.num_frames / self.fps
+
+    @property
+    def keyframes(self) -> list[int]:
+        return [p.frame_index for p in self.packets if p.is_key and p.frame_index is not None]
+
+
+def reference_of(video: Path, cache: Cache) -> Reference:
+    def write(path: Path) -> None:
+        path.write_bytes(pickle.dumps(_decode(video)))
+
+    return _load(cache.file(f"{video.name}.reference", video, write))
+
+
+@functools.lru_cache(maxsize=32)
+def _load(path: Path) -> Reference:
+    return pickle.loads(path.read_bytes())
+
+
+def numbered_packets(stream: av.VideoStream) -> list[av.Packet]:
+    """The packets with their numbers for pts, so that each frame tells which one it came from."""
+    packets = [packet for packet in stream.container.demux(stream) if packet.size]
+    for number, packet in enumerate(packets):
+        packet.pts = number
+    return packets
+
+
+def _decode(video: Path) -> Reference:
+    with av.open(video) as container:
+        if not container.streams.video:
+            raise ValueError(f"{video} has no video stream")
+        stream, scaler = container.streams.video[0], VideoReformatter()
+        packets = numbered_packets(stream)
+        frame_indices, thumbnails, size = {}, [], None
+        for packet in [*packets, None]:
+            for frame in stream.decode(packet):
+                frame_indices[frame.pts] = len(thumbnails)
+                thumbnails.append(thumbnail(shrunk(frame, scaler)).astype(np.float16))
+                size = size or (frame.width, frame.height)[:: -1 if frame.rotation % 180 else 1]
+        if size is None:
+            raise ValueError(f"{video} has no frames")
+        return Reference(
+            stream.codec_context.codec.canonical_name,
+            size,
+            float(stream.average_rate or stream.guessed_rate),
+            bool(container.streams.audio),
+            [PacketFacts(frame_indices.get(p.pts), p.is_keyframe, p.size) for p in packets],
+            np.stack(thumbnails),
+        )
+
+
+def shrunk(frame: av.VideoFrame, scaler: VideoReformatter) -> np.ndarray:
+    """Upright RGB, large enough to make a thumbnail from."""
+    side = 7 * _THUMBNAIL_SIDE
+    pixels = scaler.reformat(frame, side, side, "rgb24", interpolation="AREA", threads=1)
+    return np.rot90(pixels.to_ndarray(), frame.rotation // 90)
+
+
+def thumbnail(picture: np.ndarray) -> np.ndarray:
+    """The mean colours of a grid over an (H, W, 3) picture, which hardly depend on its size."""
+    height, width, _ = picture.shape
+    rows = _cell_weights(height) @ picture.reshape(height, -1).astype(np.float32)
+    return _cell_weights(width) @ rows.reshape(-1, width, 3)
+
+
+@functools.cache
+def _cell_weights(length: int) -> np.ndarray:
+    edges = np.linspace(0, length, _THUMBNAIL_SIDE + 1)[:, None]
+    covered = np.diff(np.clip(edges - np.arange(length), 0, 1), axis=0)
+    return (covered / covered.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def samples_of(audio: Path, wanted: range, cache: Cache) -> np.ndarray:
+    """Floats as (channels, samples)."""
+
+    def write(path: Path) -> None:
+        resampler = av.AudioResampler("fltp")
+        with av.open(audio) as container:
+            frames = container.decode(audio=0)
+            parts = [part.to_ndarray() for frame in frames for part in resampler.resample(frame)]
+        np.save(path, np.concatenate(parts, axis=1)[:, wanted.start : wanted.stop])
+
+    return np.load(cache.file(f"{audio.name}.{wanted.start}-{wanted.stop}.npy", audio, write))

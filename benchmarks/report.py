@@ -1,0 +1,94 @@
+"""Ratios and tables from the measured results."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from avdec._cli.text import printable, readable_size
+
+Json = dict[str, Any]
+
+
+def fastest(case: Json, role: str, measure: str) -> Json | None:
+    right = [r for r in case["results"] if r["role"] == role and r["status"] == "ok"]
+    return min(right, key=lambda result: result[measure], default=None)
+
+
+def summarize(cases: list[Json], measure: str, target: float | None) -> Json:
+    """Geometric means over the files, and whether the target is met."""
+
+    def mean_ratio(over: str, under: str) -> float | None:
+        pairs = [(fastest(case, over, measure), fastest(case, under, measure)) for case in cases]
+        ratios = [a[measure] / b[measure] for a, b in pairs if a and b]
+        return statistics.geometric_mean(ratios) if ratios else None
+
+    speedup = mean_ratio("peer", "avdec")
+    if not all(fastest(case, "avdec", measure) for case in cases):
+        speedup, verdict = None, "avdec failed"
+    elif target is None:
+        limited = [case for case in cases if case["most_bytes_read"]]
+        reads = [
+            (fastest(c, "avdec", measure)["bytes_read"], c["most_bytes_read"]) for c in limited
+        ]
+        verdict = "met" if all(read <= most for read, most in reads) else "MISSED"
+    elif speedup is None:
+        verdict = "no peer"
+    else:
+        verdict = "met" if speedup >= target else "MISSED"
+    return {"speedup": speedup, "over_floor": mean_ratio("avdec", "floor"), "verdict": verdict}
+
+
+def case_lines(case: Json, measure: str) -> Iterator[str]:
+    """Each library's fastest right way, or why it has none. The JSON has every way."""
+    ours = fastest(case, "avdec", measure)
+    best: dict[tuple[str, str], Json] = {}
+    for result in sorted(case["results"], key=lambda r: r.get(measure, float("inf"))):
+        best.setdefault((result["role"], result["library"]), result)
+    limit = case["most_bytes_read"]
+    yield f"  {printable(case['label'])}" + (f" (may read {readable_size(limit)})" if limit else "")
+    for result in best.values():
+        name = f"{result['library']}: {result['way']}"
+        if result["status"] != "ok":
+            yield f"    {name:42}{result['status']}: {printable(result['reason'])[:100]}"
+            continue
+        times = (_milliseconds(result[key]) for key in ("cpu_seconds", "wall_seconds"))
+        sizes = (readable_size(result[key]) for key in ("peak_bytes", "bytes_read"))
+        yield _case_row(name, [*times, *sizes, _ratio(ours and result[measure] / ours[measure])])
+
+
+def case_heading() -> str:
+    return _case_row("", ["CPU ms", "wall ms", "peak", "read", "/ avdec"])
+
+
+def _case_row(name: str, cells: Sequence[str]) -> str:
+    return f"    {name:42}" + "".join(f"{cell:>10}" for cell in cells)
+
+
+def _milliseconds(seconds: float) -> str:
+    return f"{seconds * 1000:.{2 if seconds < 0.1 else 0}f}"
+
+
+def _ratio(value: float | None) -> str:
+    return f"{value:.2f}x" if value else "-"
+
+
+def summary_lines(workloads: list[Json]) -> Iterator[str]:
+    """A Markdown table that is also aligned for a terminal."""
+    rows = [("Workload", "Against", "Time", "Speed-up", "Must reach", "Aim", "Over floor", "")]
+    for workload in workloads:
+        rows.append(
+            (
+                workload["title"],
+                workload["rival"] if workload["target"] else "the limit on bytes read",
+                "CPU" if workload["measure"] == "cpu_seconds" else "wall",
+                _ratio(workload["speedup"]),
+                _ratio(workload["target"]),
+                workload["aim"] or "-",
+                _ratio(workload["over_floor"]),
+                workload["verdict"],
+            )
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, tuple("-" * width for width in widths))
+    for row in rows:
+        yield "| " + " | ".join(map(str.ljust, row, widths)) + " |"

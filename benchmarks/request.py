@@ -1,0 +1,29 @@
+"""What every contender is asked for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+# The pre-encoder's defaults, in the words of qwen-vl-utils.
+QWEN_SETTINGS = {"total_pixels": 3584 * 28 * 28, "min_pixels": 16 * 28 * 28, "fps": 2.0}
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: Literal["frames", "walk", "qwen", "job", "audio"]
+    path: Path
+    # The frames that must come back, in rising order; for audio, the samples.
+    indices: tuple[int, ...] | range = ()
+    size: tuple[int, int] | None = None  # the width and height to resize to
+    tolerance: float = 0
+    sample_rate: int = 0
+    base: Path | None = None  # the video that `path` repeats, if it does
+    parts: tuple[Request, ...] = ()  # of a job, whose `path` is the folder that holds them
+    threads: int = 1
+
+    @property
+    def seconds(self) -> tuple[float, float]:
+        """The start and end of an audio request."""
+        return self.indices[0] / self.sample_rate, (self.indices[-1] + 1) / self.sample_rate

@@ -1,0 +1,151 @@
+"""The short, long, low-resolution, VP9 and audio files that are made from the given videos."""
+
+import itertools
+import math
+import os
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from benchmarks.cache import Cache
+from benchmarks.reference import reference_of
+
+SAMPLE_RATE = 44100
+AUDIO_SECONDS = 300
+AUDIO_CODECS = {"wav": "pcm_s16le", "flac": "flac", "m4a": "aac"}
+
+_SHORT_SECONDS = 10
+_SMALL_SIDE = 256
+_MOST_WHOLE_BYTES = 10**9
+_MOST_REPEATED_BYTES = 200 * 10**6
+_ENCODERS = {
+    "h264": ("libx264", {"preset": "medium", "crf": "23"}),
+    "hevc": ("libx265", {"preset": "fast", "crf": "28", "x265-params": "log-level=none"}),
+    "av1": ("libsvtav1", {"preset": "8", "crf": "35"}),
+    "vp9": ("libvpx-vp9", {"cpu-used": "5", "crf": "33", "b": "0", "g": "128", "row-mt": "1"}),
+}
+
+
+def encode_video(
+    path: Path, codec: str, size: tuple[int, int], fps: Fraction, frames: Iterable[av.VideoFrame]
+) -> None:
+    os.environ.setdefault("SVT_LOG", "1")  # errors only
+    encoder, options = _ENCODERS[codec]
+    with av.open(path, "w") as output:
+        stream = output.add_stream(encoder, fps, options, width=size[0], height=size[1])
+        stream.pix_fmt = "yuv420p"
+        stream.thread_type = "FRAME"  # x264 would otherwise cut each picture into slices
+        for number, frame in enumerate(frames):
+            # Through an array, so that the source's picture types do not bind the encoder.
+            planes = frame.to_ndarray(width=size[0], height=size[1], format="yuv420p")
+            picture = av.VideoFrame.from_ndarray(planes, "yuv420p")
+            picture.pts, picture.time_base = number, 1 / fps
+            output.mux(stream.encode(picture))
+        output.mux(stream.encode())
+
+
+def small(video: Path, cache: Cache) -> Path:
+    """The first ten seconds, 256 pixels on the short side, in the same codec or else H.264."""
+    codec = reference_of(video, cache).codec
+    codec = codec if codec in ("hevc", "av1") else "h264"
+    return _reencoded(video, f"{video.stem}_small.mp4", codec, _SMALL_SIDE, cache)
+
+
+def vp9(video: Path, cache: Cache) -> Path:
+    if reference_of(video, cache).codec == "vp9":
+        return video
+    return _reencoded(video, f"{video.stem}_vp9.webm", "vp9", math.inf, cache)
+
+
+def _reencoded(video: Path, name: str, codec: str, short_side: float, cache: Cache) -> Path:
+    def write(path: Path) -> None:
+        with av.open(video) as source:
+            stream = source.streams.video[0]
+            fps = Fraction(reference_of(video, cache).fps).limit_denominator(1001)
+            scale = min(1, short_side / min(stream.width, stream.height))
+            size = 2 * round(stream.width * scale / 2), 2 * round(stream.height * scale / 2)
+            frames = itertools.islice(source.decode(stream), round(_SHORT_SECONDS * fps))
+            encode_video(path, codec, size, fps, frames)
+
+    return cache.file(name, video, write)
+
+
+def fitting_memory(video: Path, cache: Cache) -> Path:
+    """The video, or as many of its first GOPs as make at most 1 GB of RGB."""
+    reference = reference_of(video, cache)
+    most = _MOST_WHOLE_BYTES // (3 * math.prod(reference.size))
+    if reference.num_frames <= most:
+        return video
+    keys = [number for number, packet in enumerate(reference.packets) if packet.is_key]
+    count = max(number for number in [0, *keys] if number <= most) or most
+    name = f"{video.stem}_first_{count}{video.suffix}"
+    return cache.file(name, video, lambda path: _copy(video, path, count, 1))
+
+
+def repeatable(video: Path, seconds: float, cache: Cache) -> Path:
+    """The video, unless its copies would be irregular or too large: then its small variant."""
+    reference = reference_of(video, cache)
+    size_bytes = sum(packet.size_bytes for packet in reference.packets)
+    is_regular = video.suffix == ".mp4" and len(reference.packets) == reference.num_frames
+    if is_regular and size_bytes * seconds / reference.duration <= _MOST_REPEATED_BYTES:
+        return video
+    return small(video, cache)
+
+
+def repeated(video: Path, times: int, cache: Cache) -> Path:
+    name = f"{video.stem}_x{times}.mp4"
+    return cache.file(name, video, lambda path: _copy(video, path, None, times))
+
+
+def _copy(video: Path, path: Path, count: int | None, times: int) -> None:
+    with av.open(video) as source, av.open(path, "w") as output:
+        template = source.streams.video[0]
+        stream = output.add_stream_from_template(template, opaque=True)
+        packets = list(itertools.islice(filter(lambda p: p.size, source.demux(template)), count))
+        stamps = [(packet.pts, packet.dts, packet.duration) for packet in packets]
+        period = sum(packet.duration or 0 for packet in packets)
+        for turn in range(times):
+            for packet, (pts, dts, duration) in zip(packets, stamps, strict=True):
+                packet.stream, packet.time_base = stream, template.time_base
+                packet.pts = None if pts is None else pts + turn * period
+                packet.dts = None if dts is None else dts + turn * period
+                packet.duration = duration
+                output.mux(packet)
+
+
+def audio(videos: list[Path], suffix: str, cache: Cache) -> Path:
+    """Five minutes of stereo: the first sound track repeated, or tones over noise if none."""
+    source = next((video for video in videos if reference_of(video, cache).has_audio), None)
+
+    def write(path: Path) -> None:
+        sound = _sound_of(source) if source else _tones()
+        samples = np.resize(sound, (1, 2 * SAMPLE_RATE * AUDIO_SECONDS))
+        # Noise substitution would make the samples depend on where decoding starts.
+        options = {"aac_pns": "0", "aac_coder": "fast"} if suffix == "m4a" else {}
+        with av.open(path, "w") as output:
+            stream = output.add_stream(AUDIO_CODECS[suffix], SAMPLE_RATE, options, layout="stereo")
+            for start in range(0, samples.size, 8192):
+                frame = av.AudioFrame.from_ndarray(samples[:, start : start + 8192], "s16")
+                frame.sample_rate, frame.pts = SAMPLE_RATE, start // 2
+                output.mux(stream.encode(frame))
+            output.mux(stream.encode())
+
+    return cache.file(f"{source.stem if source else 'tones'}_5min.{suffix}", source, write)
+
+
+def _sound_of(video: Path) -> np.ndarray:
+    resampler = av.AudioResampler("s16", "stereo", SAMPLE_RATE)
+    with av.open(video) as source:
+        frames = itertools.islice(source.decode(audio=0), 50 * AUDIO_SECONDS)
+        parts = [part.to_ndarray() for frame in frames for part in resampler.resample(frame)]
+    return np.concatenate(parts, axis=1)
+
+
+def _tones() -> np.ndarray:
+    rng = np.random.default_rng(0)
+    seconds = np.arange(7 * SAMPLE_RATE)[:, None] / SAMPLE_RATE
+    chord = sum(np.sin(2 * np.pi * rng.uniform(100, 3000, 2) * seconds) for _ in range(6))
+    return (3000 * chord + rng.normal(0, 200, (len(seconds), 2))).astype(np.int16)

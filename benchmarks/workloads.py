@@ -1,0 +1,262 @@
+"""The rows of the benchmark: what is asked, of which files and peers, and with what target."""
+
+import dataclasses
+import itertools
+import math
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from avdec._qwen_rules import Model, frame_size
+from benchmarks import variants
+from benchmarks.cache import Cache
+from benchmarks.reference import Reference, reference_of
+from benchmarks.request import QWEN_SETTINGS, Request
+
+Contender = tuple[str, str]  # a key of contenders.WAYS
+
+_SIZE = (224, 224)
+_JOB_VIDEOS = 20
+
+_AVDEC = ("avdec", "frames")
+_VIDEO_PEERS = (
+    ("torchcodec", "exact"),
+    ("torchcodec", "approximate"),
+    ("decord", "get_batch"),
+    ("energon", "get_video_clips"),
+    ("pyav", "video"),
+)
+_RESIZING_PEERS = (
+    *_VIDEO_PEERS,
+    *((library, f"{way}, resized after") for library, way in _VIDEO_PEERS if library != "pyav"),
+)
+_AUDIO_PEERS = (
+    ("torchcodec", "AudioDecoder"),
+    ("decord", "AudioReader"),
+    ("energon", "get_audio_clips"),
+    ("pyav", "audio"),
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    label: str
+    request: Request
+    ours: Contender = _AVDEC
+    peers: tuple[Contender, ...] = ()
+    has_floor: bool = True
+    most_bytes_read: int | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    cases: Callable[[list[Path], Cache], Iterator[Case]]
+    # How many times as fast as its rival avdec must be, and what it aims for.
+    target: float | None = None
+    aim: str = ""
+    rival: str = "fastest peer"
+    threads: int | None = None  # where the row fixes them
+    most_rounds: int | None = None  # where a turn is long enough to be steady
+
+
+def _spread(num_frames: int, count: int) -> tuple[int, ...]:
+    return tuple(np.linspace(0, num_frames - 1, count).round().astype(int).tolist())
+
+
+def _middle(num_frames: int, count: int) -> range:
+    first = max(0, (num_frames - count) // 2)
+    return range(first, min(first + count, num_frames))
+
+
+def _large(videos: list[Path], cache: Cache) -> list[Path]:
+    """Those of 720p or more, or all if there is none."""
+    return [video for video in videos if min(reference_of(video, cache).size) >= 720] or videos
+
+
+def spread(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    for video in videos:
+        indices = _spread(reference_of(video, cache).num_frames, 16)
+        yield Case(video.name, Request("frames", video, indices, _SIZE), peers=_RESIZING_PEERS)
+
+
+def spread_small(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    return spread([variants.small(video, cache) for video in videos], cache)
+
+
+def spread_vp9(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    return spread([variants.vp9(video, cache) for video in videos], cache)
+
+
+def consecutive(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    for video in _large(videos, cache):
+        indices = _middle(reference_of(video, cache).num_frames, 64)
+        yield Case(video.name, Request("frames", video, indices, _SIZE), peers=_RESIZING_PEERS)
+
+
+def whole(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    for video in (variants.fitting_memory(video, cache) for video in videos):
+        indices = range(reference_of(video, cache).num_frames)
+        yield Case(video.name, Request("frames", video, indices), peers=_VIDEO_PEERS)
+
+
+def _qwen_request(video: Path, reference: Reference) -> Request:
+    count = min(max(reference.duration * QWEN_SETTINGS["fps"], 4), 768, reference.num_frames)
+    count = int(count) // 2 * 2
+    # avdec's rule gives the size; were it wrong, qwen-vl-utils would fail the check.
+    height, width = frame_size(QWEN_SETTINGS, Model(14), count, *reference.size[::-1])
+    return Request("qwen", video, _spread(reference.num_frames, count), (width, height))
+
+
+def qwen(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    peers = (("qwen-vl-utils", "torchcodec"), ("qwen-vl-utils", "decord"))
+    for video in _large(videos, cache):
+        request = _qwen_request(video, reference_of(video, cache))
+        yield Case(video.name, request, ("avdec", "process_vision_info"), peers)
+
+
+def preencode(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    videos = _large(videos, cache)
+    videos = list(itertools.islice(itertools.cycle(videos), max(_JOB_VIDEOS, len(videos))))
+    peers = (("qwen-vl-utils", "pool, torchcodec"), ("qwen-vl-utils", "pool, decord"))
+    with tempfile.TemporaryDirectory(dir=cache.folder) as scratch:
+        folder, parts = Path(scratch, "videos"), []
+        folder.mkdir()
+        for number, video in enumerate(videos):
+            link = folder / f"{number:04}{video.suffix}"
+            link.symlink_to(video)
+            parts.append(_qwen_request(link, reference_of(video, cache)))
+            parts[-1] = dataclasses.replace(parts[-1], base=video)
+        request = Request("job", folder, parts=tuple(parts))
+        yield Case(f"{len(parts)} videos", request, ("avdec", "preencode"), peers)
+
+
+def _lengthened(video: Path, seconds: float, cache: Cache) -> tuple[Request, Reference, int]:
+    """A request for the video repeated to that length, its reference and its frame count."""
+    base = variants.repeatable(video, seconds, cache)
+    reference = reference_of(base, cache)
+    times = math.ceil(seconds / reference.duration)
+    request = Request("frames", variants.repeated(base, times, cache), base=base)
+    return request, reference, times * reference.num_frames
+
+
+def tolerance(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    for video in videos:
+        request, _, num_frames = _lengthened(video, 600, cache)
+        indices = _spread(num_frames, 32)
+        request = dataclasses.replace(request, indices=indices, size=_SIZE, tolerance=5)
+        yield Case(request.path.name, request, peers=(("torchcodec", "exact"),))
+
+
+def keyframe(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    for video in videos:
+        request, reference, num_frames = _lengthened(video, 3600, cache)
+        middle = num_frames // 2 - num_frames // 2 % reference.num_frames
+        request = dataclasses.replace(request, indices=(middle,))
+        yield Case(request.path.name, request, peers=(("torchcodec", "approximate"),))
+
+
+def audio(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    rate = variants.SAMPLE_RATE
+    first = variants.AUDIO_SECONDS // 2 * rate
+    soundfile = ("soundfile", "read")
+    special = {"wav": (soundfile, ("torchcodec", "WavDecoder")), "flac": (soundfile,), "m4a": ()}
+    for suffix in variants.AUDIO_CODECS:
+        path = variants.audio(videos, suffix, cache)
+        request = Request("audio", path, range(first, first + 3 * rate), sample_rate=rate)
+        yield Case(path.name, request, ("avdec", "audio"), _AUDIO_PEERS + special[suffix])
+
+
+def against_one_thread(
+    cases: Callable[[list[Path], Cache], Iterator[Case]], videos: list[Path], cache: Cache
+) -> Iterator[Case]:
+    for case in cases(videos, cache):
+        yield dataclasses.replace(case, peers=(("avdec", "one thread"),), has_floor=False)
+
+
+def growth(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    """The same requests of the first video at its own length and at ten times that."""
+    base = variants.repeatable(videos[0], 600, cache)
+    reference = reference_of(base, cache)
+    second = _middle(reference.num_frames, round(reference.fps))
+    for times in (1, 10):
+        path = base if times == 1 else variants.repeated(base, times, cache)
+        num_frames, offset = times * reference.num_frames, times // 2 * reference.num_frames
+        for label, kind, indices in (
+            ("a 1 s clip", "frames", range(second.start + offset, second.stop + offset)),
+            ("16 spread frames", "frames", _spread(num_frames, 16)),
+            ("iter_frames", "walk", (0, num_frames - 1)),
+        ):
+            ours = ("avdec", "iter_frames") if kind == "walk" else _AVDEC
+            request = Request(kind, path, indices, _SIZE, base=base)
+            yield Case(f"{label} of {path.name}", request, ours, has_floor=False)
+
+    request, reference, num_frames = _lengthened(videos[0], 3600, cache)
+    second = _middle(num_frames, round(reference.fps))
+    request = dataclasses.replace(request, indices=second, size=_SIZE)
+    allowed = _moov_bytes(request.path) + _gop_bytes(reference, second) + 10**6
+    yield Case(
+        f"a 1 s clip of {request.path.name}", request, has_floor=False, most_bytes_read=allowed
+    )
+
+
+def _moov_bytes(path: Path) -> int:
+    with path.open("rb") as file:
+        while True:
+            size, name = int.from_bytes(file.read(4)), file.read(4)
+            if name in (b"moov", b""):
+                return size
+            file.seek(int.from_bytes(file.read(8)) - 16 if size == 1 else size - 8, os.SEEK_CUR)
+
+
+def _gop_bytes(reference: Reference, indices: range) -> int:
+    """The size of the GOPs that hold these frames of the repeated video."""
+    wanted = {index % reference.num_frames for index in indices}
+    gops = list(itertools.accumulate(packet.is_key for packet in reference.packets))
+    pairs = list(zip(gops, reference.packets, strict=True))
+    needed = {gop for gop, packet in pairs if packet.frame_index in wanted}
+    return sum(packet.size_bytes for gop, packet in pairs if gop in needed)
+
+
+WORKLOADS = {
+    "spread": Workload("16 spread frames at 224x224", spread, 1.35, "1.05x floor"),
+    "spread-small": Workload(
+        "16 spread frames, short 256p clips", spread_small, 1.35, "1.05x floor"
+    ),
+    "consecutive": Workload("64 consecutive 720p frames at 224x224", consecutive, 1.25, "1.5x"),
+    "whole": Workload("A whole video at its own size", whole, 1.0, "1.3x"),
+    "vp9": Workload("16 spread frames of VP9", spread_vp9, 1.0, "1.3x"),
+    "qwen": Workload("process_vision_info, 720p", qwen, 1.8, "2.5x", "qwen-vl-utils"),
+    "tolerance": Workload(
+        "32 frames of 10 min, tolerance=5 (approximate)",
+        tolerance,
+        10,
+        "25x",
+        "torchcodec, exact",
+        most_rounds=2,
+    ),
+    "keyframe": Workload(
+        "Open a 1 h MP4, read one keyframe", keyframe, 0.9, "1.5x", "torchcodec, approximate"
+    ),
+    "audio": Workload("Open 5 min of WAV, FLAC or AAC, read 3 s", audio, 1.0, "2x"),
+    "threads-spread": Workload(
+        "threads=2, spread frames", partial(against_one_thread, spread), 1.7, "1.9x", "threads=1", 2
+    ),
+    "threads-whole": Workload(
+        "threads=2, a whole video", partial(against_one_thread, whole), 1.7, "1.9x", "threads=1", 2
+    ),
+    "preencode": Workload(
+        "avdec preencode, 720p, 2 workers",
+        preencode,
+        1 / 0.6,
+        rival="qwen-vl-utils in a pool",
+        threads=2,
+        most_rounds=1,
+    ),
+    "growth": Workload("Cost at ten times the length", growth, most_rounds=2),
+}
