@@ -81,7 +81,7 @@ def test_a_manifests_missing_video_fails_with_its_line():
     Path("list.csv").write_text("path,split,id,video_end\na.mp4,val,x,0.2\ngone.mp4,val,y,\n")
     result = encode("list.csv", "--video_root", "v")
     assert (result.returncode, list(tensor_files("out"))) == (1, ["val/x"])
-    assert re.search(r"gone.mp4.* \(list.csv, line 3\)", result.stderr)
+    assert re.search(r"gone.mp4: No such file or directory \(list.csv, line 3\)", result.stderr)
     assert preencode.load("out/val/x").indices == [0, 2, 3, 5]
 
 
@@ -132,6 +132,13 @@ def test_a_wrong_call_stops_before_any_work(arguments, message):
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert message in result.stderr
     assert not os.path.exists("out")
+
+
+def test_an_output_folder_that_cannot_be_made_is_a_wrong_call():
+    create("in/a.mp4", "out")
+    result = encode("in")
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert "cannot make the output folder" in result.stderr
 
 
 def test_a_link_in_the_output_folder_leads_nothing_outside():

@@ -16,6 +16,9 @@ from avdec.preencode._settings import Settings as _Settings
 
 __all__ = ["Entry", "Summary", "load", "run"]
 
+# Pickles name an object's module, so it must be one that will not move.
+Entry.__module__ = Summary.__module__ = __name__
+
 _Path: TypeAlias = str | os.PathLike[str]
 
 
@@ -37,9 +40,10 @@ def run(
 ) -> Summary:
     """Do what `avdec preencode` does. Each keyword is the flag of that name.
 
-    `inputs` are folders, videos, globs and manifests. `settings` are `fps`, `nframes`,
-    `max_frames`, `max_pix_size`, `min_pix_size`, `image_patch_size`, `return_video_metadata`,
-    `dtype`, `tolerance` and `audio_sample_rate`. `progress` shows a progress bar.
+    `inputs` are folders, videos, globs and manifests; give `[]` to read `annot_dir` alone.
+    `settings` are `fps`, `nframes`, `max_frames`, `max_pix_size`, `min_pix_size`,
+    `image_patch_size`, `return_video_metadata`, `dtype`, `tolerance` and `audio_sample_rate`.
+    `progress` shows a progress bar.
 
     A wrong call raises ValueError or TypeError before any work. A video that fails raises nothing:
     it is counted, listed in the failure list, and logged to the logger "avdec.preencode".

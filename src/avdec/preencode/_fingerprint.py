@@ -13,14 +13,18 @@ _MAX_HASHED_BYTES = 64 << 20
 
 
 def fingerprint(path: str) -> dict[str, Any]:
-    status = os.stat(path)
-    is_hashed = stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_HASHED_BYTES
+    try:
+        status = os.stat(path)
+        is_hashed = stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_HASHED_BYTES
+        sha256 = _sha256(path) if is_hashed else None
+    except OSError as error:
+        raise type(error)(f"{path}: {error.strerror}") from None
     return {
         "path": path,
         "size_bytes": status.st_size,
         "mtime_ns": status.st_mtime_ns,
         "ctime_ns": status.st_ctime_ns,
-        "sha256": _sha256(path) if is_hashed else None,
+        "sha256": sha256,
     }
 
 

@@ -18,7 +18,7 @@ from avdec.preencode._journal import Journal
 from avdec.preencode._layout import Task
 from avdec.preencode._plan import Plan
 from avdec.preencode._ray_pool import RayPool
-from avdec.preencode._staging import DiskFullError
+from avdec.preencode._staging import DiskFullError, is_disk_full
 
 ENGINES = ("local", "ray")
 DEFAULT_WORKERS = 8
@@ -74,26 +74,24 @@ class Summary:
 
 
 class Job:
+    """Making one prepares the output folder, which is the last point at which a call is wrong."""
+
     def __init__(self, plan: Plan, encoder: Encoder, engine: Engine) -> None:
         self._plan = plan
         self._encoder = encoder
         self._engine = engine
         self.summary = Summary(remaining=len(plan.tasks) + len(plan.ambiguous))
         self._failure_list = os.path.join(encoder.output_dir, plan.shard.failures_name)
-        self._failures: dict[str, Failure] = {}
         self._in_flight: set[Task] = set()
-
-    def run(self, on_outcome: Callable[[Task, Outcome], object]) -> Summary:
-        output_dir = self._encoder.output_dir
-        if os.path.lexists(output_dir) and not os.path.isdir(output_dir):
-            raise ValueError(f"output_dir is not a folder: {output_dir}")
-        os.makedirs(output_dir, exist_ok=True)
+        _make_writable_folder(encoder.output_dir)
         # Earlier failures stay listed until they are tried again.
         try:
             self._failures = {old.task.entry: old for old in read_failures(self._failure_list)}
         except ValueError as error:
             raise ValueError(f"{error}; mend or remove this list of earlier failures") from None
-        journal_path = os.path.join(output_dir, self._plan.shard.journal_name)
+
+    def run(self, on_outcome: Callable[[Task, Outcome], object]) -> Summary:
+        journal_path = os.path.join(self._encoder.output_dir, self._plan.shard.journal_name)
         with contextlib.closing(Journal(journal_path)) as journal:
             self._begin(journal)
             reason = "error"
@@ -183,6 +181,16 @@ class Job:
             _log.error("the failures are not listed in %s: %s", self._failure_list, error)
         else:
             self.summary.failure_list = self._failure_list if self._failures else None
+
+
+def _make_writable_folder(output_dir: str) -> None:
+    try:
+        os.makedirs(output_dir, exist_ok=True)
+    except OSError as error:
+        kind = DiskFullError if is_disk_full(error) else ValueError
+        raise kind(f"cannot make the output folder {output_dir}: {error.strerror}") from None
+    if not os.access(output_dir, os.W_OK | os.X_OK, effective_ids=True):
+        raise ValueError(f"the output folder {output_dir} is not writable")
 
 
 def _naming(task: Task, message: str) -> str:

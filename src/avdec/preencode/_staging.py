@@ -17,6 +17,10 @@ class DiskFullError(OSError):
     """The disk or the user's quota is full."""
 
 
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
 def publish(folder: str, writers: Mapping[str, Writer], obsolete: Collection[str] = ()) -> None:
     """Write each file under a temporary name, then give them their names in order.
 
@@ -45,7 +49,7 @@ def publish(folder: str, writers: Mapping[str, Writer], obsolete: Collection[str
         for name, path in staged.items():
             os.replace(path, os.path.join(folder, name))
     except OSError as error:
-        kind = DiskFullError if error.errno in (errno.ENOSPC, errno.EDQUOT) else type(error)
+        kind = DiskFullError if is_disk_full(error) else type(error)
         raise kind(f"cannot write to {folder}: {error.strerror or error}") from None
     finally:
         for path in staged.values():
