@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
 from avdec._decoder import AVDecoder
@@ -18,16 +19,23 @@ class AVWebdatasetDecoder:
 
     `av_decode` says what a member becomes: an unopened `AVDecoder`, the `AVData` of the whole
     file ("torch"; with a video's audio if `video_decode_audio`), or a PyAV container ("pyav").
+    `decoder_options` are keyword arguments for each `AVDecoder`.
     """
 
-    def __init__(self, video_decode_audio: bool, av_decode: DecodeMode = "AVDecoder") -> None:
+    def __init__(
+        self,
+        video_decode_audio: bool,
+        av_decode: DecodeMode = "AVDecoder",
+        *,
+        decoder_options: Mapping[str, Any] | None = None,
+    ) -> None:
         self.video_decode_audio = video_decode_audio
         self.av_decode = av_decode
+        self._decoder_options = dict(decoder_options or {})
 
     def read_av_data(self, data: bytes) -> AVDecoder:
-        """Build the decoder. Override this to give it options."""
         # Energon's callers use `decoder.stream` as a file. BytesIO shares the bytes.
-        return AVDecoder(io.BytesIO(data))
+        return AVDecoder(io.BytesIO(data), **self._decoder_options)
 
     def __call__(self, key: str, data: bytes) -> Any:
         """Return None for a key that names no media, so that the next handler gets it."""

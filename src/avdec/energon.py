@@ -1,0 +1,40 @@
+"""Makes a Megatron-Energon data set decode its audio and video with avdec."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from megatron.energon import SampleDecoder as _EnergonDecoder
+from megatron.energon.flavors.webdataset.sample_decoder import GuessingHandlerWrapper
+from webdataset.autodecode import Decoder
+
+from avdec._webdataset import AVWebdatasetDecoder
+
+__all__ = ["SampleDecoder"]
+
+
+class SampleDecoder(_EnergonDecoder):  # type: ignore[misc]
+    """Set an instance as a task encoder's `decoder`. Images, text and the rest stay Energon's.
+
+    It takes the options of Energon's class, and `decoder_options` for each `AVDecoder`.
+    """
+
+    def __init__(self, *, decoder_options: Mapping[str, Any] | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        config = self.config()
+        handler = AVWebdatasetDecoder(
+            config["video_decode_audio"], config["av_decode"], decoder_options=decoder_options
+        )
+        handlers = GuessingHandlerWrapper.wrap(config["guess_content"], [handler])
+        self._decode_media = Decoder(handlers, post=[])
+
+    def __call__(self, sample: dict[str, Any]) -> dict[str, Any]:
+        decoded: dict[str, Any] = self._decode_media(sample)
+        rest = {
+            key: sample[key]
+            for key, value in decoded.items()
+            if isinstance(value, bytes) or key.startswith("__")
+        }
+        decoded.update(super().__call__(rest))
+        return decoded
