@@ -62,8 +62,7 @@ class HttpRanges:
         except TimeoutError:
             raise self._error("the server did not answer in time", errno.ETIMEDOUT) from None
         except _DeadlineError:
-            message = f"{self._name}: a request took longer than the timeout of {self._timeout} s"
-            raise DecodeTimeout(message) from None
+            raise DecodeTimeout(f"a request outlasted the timeout of {self._timeout} s") from None
         return data
 
     async def _get_in_time(self, start: int, end: int) -> bytes:
