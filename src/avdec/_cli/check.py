@@ -1,0 +1,82 @@
+"""`avdec check`: finds the damaged files of a data set."""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import json
+import os
+import sys
+from collections import Counter
+from typing import Any
+
+from avdec._cli.inputs import list_media, name_of
+from avdec._cli.inspection import Fault, find_faults
+from avdec._cli.text import counted, printable
+from avdec._remote import is_url
+from avdec._worker_pool import WorkerFailure, WorkerPool
+
+_DESCRIPTION = """Decode every frame and sample of each audio and video file, and name those that
+are unreadable, truncated or damaged. The exit status is 1 if there are any."""
+_EXAMPLES = """examples:
+  avdec check videos/
+  avdec check videos/ --quick --num_workers 32 --timeout 60
+  avdec check videos/ --json | jq -r .path > bad.txt
+"""
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "check",
+        help="find the damaged files of a data set",
+        description=_DESCRIPTION,
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="FOLDER", help="folders, files or URLs")
+    add("--quick", action="store_true", help="decode only the first and the last frame of each")
+    add("--num_workers", "--num-workers", type=int, metavar="N", help="default: one for each core")
+    add("--timeout", type=float, metavar="SECONDS", help="give up on a file after this long")
+    add("--json", action="store_true", help="print a line of JSON for each bad file")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    num_workers = arguments.num_workers
+    pool: WorkerPool[str, list[Fault]] = WorkerPool(
+        functools.partial(find_faults, is_quick=arguments.quick),
+        len(os.sched_getaffinity(0)) if num_workers is None else num_workers,
+        arguments.timeout,
+    )
+    for given in arguments.inputs:
+        if not (os.path.lexists(given) or is_url(given)):
+            raise ValueError(f"{given} does not exist")
+    paths = list_media(arguments.inputs)
+    kinds = Counter[str]()
+    with pool, tqdm(total=len(paths), unit="file", leave=False, disable=None) as bar:
+        for path, outcome in pool.run(paths):
+            faults = [_as_fault(outcome)] if isinstance(outcome, WorkerFailure) else outcome
+            if faults:
+                kinds[faults[0].kind] += 1
+                bar.set_postfix(bad=kinds.total(), refresh=False)
+                bar.write(_line(name_of(path), faults, arguments.json))
+                sys.stdout.flush()
+            bar.update()
+    counts = "".join(f", {count:,} {kind}" for kind, count in kinds.most_common())
+    good = len(paths) - kinds.total()
+    summary = f"checked {counted(len(paths), 'file')}: {good:,} good{counts}"
+    print(summary, file=sys.stderr if arguments.json else sys.stdout)
+    return 1 if kinds else 0
+
+
+def _as_fault(failure: WorkerFailure) -> Fault:
+    return Fault("too slow" if failure.cause == "timeout" else "unreadable", failure.message)
+
+
+def _line(name: str, faults: list[Fault], as_json: bool) -> str:
+    if as_json:
+        return json.dumps({"path": name, "faults": [fault._asdict() for fault in faults]})
+    return printable(f"{name}: {'; '.join(f'{kind}: {message}' for kind, message in faults)}")
