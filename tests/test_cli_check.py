@@ -80,7 +80,8 @@ def test_a_folder_is_checked_by_workers(check, tmp_path):
     (tmp_path / "notes.txt").touch()
     status, (*lines, summary), err = check(tmp_path, "--num_workers", 2)
     empty, link, damaged = sorted(line.removeprefix(f"{tmp_path}/") for line in lines)
-    assert (status, err) == (1, [])
+    assert status == 1
+    assert "0/7" in "".join(err)
     assert empty.startswith("empty.mkv: unreadable: ")
     assert link == "link.wav: unreadable: No such file or directory"
     assert damaged == r"more/a\x1b[2J\n.MP4: damaged: 1 of 100 frames, from frame 49 at 1.96 s"
@@ -89,7 +90,7 @@ def test_a_folder_is_checked_by_workers(check, tmp_path):
 
 @pytest.mark.integration
 def test_good_files_give_status_zero(check):
-    assert check(SAMPLES, "--quick", "--num_workers", 1) == (0, ["checked 4 files: 4 good"], [])
+    assert check(SAMPLES, "--quick", "--num_workers", 1)[:2] == (0, ["checked 4 files: 4 good"])
 
 
 @pytest.mark.integration

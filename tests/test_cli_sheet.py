@@ -86,6 +86,15 @@ def test_a_damaged_frame_is_marked(sheet):
     assert not len(columns_with(_DAMAGE, sheet(path, "--end", 1.9, "--num", 4)))
 
 
+def test_damaged_audio_is_marked_where_it_is(sheet, tmp_path):
+    data = (DATA / "aac_priming.m4a").read_bytes()
+    middle = len(data) // 2
+    (tmp_path / "bad.m4a").write_bytes(data[:middle] + bytes(1000) + data[middle + 1000 :])
+    picture = sheet(tmp_path / "bad.m4a")
+    first, last = columns_with(_DAMAGE, picture)[[0, -1]] / picture.shape[1]
+    assert 0.4 < first < last < 0.7
+
+
 @pytest.mark.integration
 def test_a_cache_entry_shows_its_stored_frames(sheet, tmp_path):
     preencode.run(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+import itertools
 import json
 import os
 import sys
@@ -23,6 +24,7 @@ _EXAMPLES = """examples:
   avdec check videos/ --quick --num_workers 32 --timeout 60
   avdec check videos/ --json | jq -r .path > bad.txt
 """
+_LOG_INTERVAL_SECONDS = 30
 
 
 def add_parser(subparsers: Any) -> None:
@@ -56,7 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
             raise ValueError(f"{given} does not exist")
     paths = list_media(arguments.inputs)
     kinds = Counter[str]()
-    with pool, tqdm(total=len(paths), unit="file", leave=False, disable=None) as bar:
+    interval = 0.1 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS
+    with pool, tqdm(total=len(paths), unit="file", leave=False, mininterval=interval) as bar:
         for path, outcome in pool.run(paths):
             faults = [_as_fault(outcome)] if isinstance(outcome, WorkerFailure) else outcome
             if faults:
@@ -79,4 +82,8 @@ def _as_fault(failure: WorkerFailure) -> Fault:
 def _line(name: str, faults: list[Fault], as_json: bool) -> str:
     if as_json:
         return json.dumps({"path": name, "faults": [fault._asdict() for fault in faults]})
-    return printable(f"{name}: {'; '.join(f'{kind}: {message}' for kind, message in faults)}")
+    parts = (
+        f"{kind}: {'; '.join(fault.message for fault in group)}"
+        for kind, group in itertools.groupby(faults, key=lambda fault: fault.kind)
+    )
+    return printable(f"{name}: {'; '.join(parts)}")

@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
     for number, path in enumerate(paths):
         try:
             report = _probe(path)
-        except (AVDecError, OSError) as error:
+        except (AVDecError, OSError, ValueError) as error:
             failures += 1
             name, cause = name_of(path), cause_of(error, path)
             print(f"avdec: {printable(f'{name}: {cause}')}", file=sys.stderr)

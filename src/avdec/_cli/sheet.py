@@ -26,6 +26,8 @@ _EXAMPLES = """examples:
 """
 _TILE_PIXELS = 256 * 144
 _AUDIO_PIECE_SECONDS = 5
+_LONGEST_PADDED_SECONDS = 60
+_FINEST_DAMAGE_SECONDS = 0.05
 
 
 def add_parser(subparsers: Any) -> None:
@@ -108,11 +110,20 @@ def _decode_waveform(decoder: AVDecoder, start: float, end: float, columns: int)
     waveform = Waveform(start, end, columns)
     # One wrong timestamp can make a file last for years, nearly all of them empty.
     step = max(_AUDIO_PIECE_SECONDS, (end - start) / 10_000)
-    for begin in np.arange(start, end, step).tolist():
+    finest = max((end - start) / columns, _FINEST_DAMAGE_SECONDS)
+
+    def add(begin: float, finish: float) -> None:
         try:
-            waveform.add(decoder.audio(begin, min(begin + step, end), pad=step < 60))
+            waveform.add(decoder.audio(begin, finish, pad=step < _LONGEST_PADDED_SECONDS))
         except DamagedMediaError:
-            waveform.mark_damaged(begin, begin + step)
+            if finish - begin <= finest:
+                waveform.mark_damaged(begin, finish)
+            else:
+                add(begin, middle := (begin + finish) / 2)
+                add(middle, finish)
+
+    for begin in np.arange(start, end, step).tolist():
+        add(begin, min(begin + step, end))
     return waveform
 
 

@@ -122,7 +122,7 @@ def _draw_waveform(canvas: Canvas, top: int, waveform: Waveform) -> None:
     level = f"peak {20 * math.log10(peak):.1f} dBFS" if peak else "silent"
     canvas.write(_MARGIN, top - _TICK - _LINE, f"audio, {level}", _FAINT)
     for x in np.flatnonzero(waveform.is_damaged).tolist():
-        canvas.fill(_MARGIN + x, top + _TICK, 1, _WAVE_HEIGHT - 2 * _TICK, _DAMAGE)
+        canvas.fill(_MARGIN + x, top + _WAVE_HEIGHT // 2 - reach, 1, 2 * reach + 1, _DAMAGE)
     for x in np.flatnonzero(~np.isnan(waveform.lowest)).tolist():
         low, high = (round(v[x] / (peak or 1) * reach) for v in (waveform.lowest, waveform.highest))
         canvas.fill(_MARGIN + x, top + _WAVE_HEIGHT // 2 - high, 1, high - low + 1, _SOUND)
