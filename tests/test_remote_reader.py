@@ -144,7 +144,7 @@ def test_an_empty_file_has_size_zero():
 def test_a_silent_server_times_out():
     with serving(DATA) as server:
         server.may_answer.clear()
-        with pytest.raises(DecodeTimeout, match="/media"):
+        with pytest.raises(DecodeTimeout, match=r"timeout of 0\.05 s"):
             locate(server.url).open(timeout=0.05)
 
 
