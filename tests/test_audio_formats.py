@@ -54,7 +54,8 @@ def encode(codec, container, sample_rate=44_100, channels=2, **arguments):
     """Bends the arguments to what the encoder and the muxer can take."""
     if codec == "libopus":
         sample_rate = 48_000
-    if container == "flv" or (codec.endswith("ac3") and sample_rate < 32_000):
+    needs_high_rate = codec.endswith("ac3") or (codec, container) == ("libmp3lame", "mp4")
+    if container == "flv" or (needs_high_rate and sample_rate < 32_000):
         sample_rate = 44_100
     if codec == "mp2" and sample_rate < 32_000:
         sample_rate, arguments["bit_rate"] = 22_050, 96_000
@@ -227,6 +228,13 @@ def test_wav_header(header):
     assert_exact(data, "pcm")
     assert reference_samples(data).shape == (2, 3000)
     assert open_decoder(data).get_audio_duration() == 3000 / 8000
+
+
+def test_padding_behind_the_last_sample_of_a_packet():
+    # Wave64 pads its data to 8 bytes, and FFmpeg's last packet includes the padding.
+    data = encode_audio("pcm_s16le", "w64", sample_rate=8000, channels=6, seconds=8125 / 8000)
+    assert reference_samples(data).shape == (6, 8125)
+    assert_exact(data, "pcm")
 
 
 def test_rf64():

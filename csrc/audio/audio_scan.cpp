@@ -115,16 +115,18 @@ void AudioScan::add_next_packet() {
       has_next_ && !ff::av_packet_get_side_data(current_.get(), AV_PKT_DATA_SKIP_SAMPLES, nullptr);
   const auto known = is_typical ? yields_by_shape_.find(*shape) : yields_by_shape_.end();
   PacketYield yield;
+  bool is_sound = shape.has_value();
   if (known != yields_by_shape_.end() && timestamps_allow(known->second.length)) {
     yield = usual_ = known->second;
     decoder_saw_previous_ = false;
   } else {
     yield = decode_current();
-    if (is_typical && yield.length > 0 && timestamps_allow(yield.length)) {
+    is_sound &= yield.state == PacketState::kGood && !decoder_.left_bytes_over();
+    if (is_typical && is_sound && yield.length > 0 && timestamps_allow(yield.length)) {
       yields_by_shape_.emplace(*shape, usual_);
     }
   }
-  if (shape && yield.state == PacketState::kGood) {
+  if (is_sound) {
     grid_.add_frame(current_->size);
   } else if (builder_.has_samples() && has_next_) {
     yield = allow_for_damage(yield, shape.has_value());
@@ -190,7 +192,7 @@ bool AudioScan::timestamps_allow(int64_t length) const {
   return *stamped < 1.5 * static_cast<double>(length) + tick;
 }
 
-// Decides how many samples a packet stands for that is rejected or has no shape.
+// Decides how many samples a packet stands for that has no shape or did not decode in full.
 PacketYield AudioScan::allow_for_damage(const PacketYield& decoded, bool has_shape) {
   PacketYield damaged{usual_.length, usual_.sample_rate};
   damaged.state = PacketState::kDamaged;
@@ -199,7 +201,9 @@ PacketYield AudioScan::allow_for_damage(const PacketYield& decoded, bool has_sha
     damaged.length *= frames;
     return damaged;
   }
-  if (decoded.state == PacketState::kGood || (!has_clock_ && !has_shape)) return decoded;
+  const bool is_complete = decoded.state == PacketState::kGood &&
+                           (!decoder_.left_bytes_over() || timestamps_allow(decoded.length));
+  if (is_complete || (!has_clock_ && !has_shape)) return decoded;
   const std::optional<double> stamped = stamped_length();
   if (stamped && *stamped < 0.5) return decoded;
   const bool counts_samples = av_q2d(header_.time_base) * usual_.sample_rate < 1.001;

@@ -40,7 +40,10 @@ bool PacketDecoder::decode(AVPacket* packet) {
     if (frame_count_ == frames_.size()) frames_.push_back(make_frame());
     AVFrame& frame = *frames_[frame_count_];
     const int status = ff::avcodec_receive_frame(context_.get(), &frame);
-    if (status < 0) return was_accepted && (status == AVERROR(EAGAIN) || status == AVERROR_EOF);
+    if (status < 0) {
+      left_bytes_over_ = status != AVERROR(EAGAIN) && status != AVERROR_EOF;
+      return was_accepted && (frame_count_ > 0 || !left_bytes_over_);
+    }
     ++frame_count_;
     sample_count_ += frame.nb_samples;
     values += int64_t{frame.nb_samples} * frame.ch_layout.nb_channels;

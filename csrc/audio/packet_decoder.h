@@ -18,15 +18,16 @@ class PacketDecoder {
   AVSampleFormat sample_format() const { return context_->sample_fmt; }
 
   // Decodes a packet, or with null what the decoder still holds. False if it is rejected.
+  // Bytes that fail behind a good frame, such as padding, do not reject it.
   [[nodiscard]] bool decode(AVPacket* packet);
 
   // Readies the decoder for a packet from elsewhere. Its noise generators carry on.
   void flush();
 
-  // What the last packet gave, even if a later part of it was rejected. The caller may move from
-  // the frames.
+  // What the last packet gave. The caller may move from the frames.
   std::span<const Owned<AVFrame>> frames() const { return {frames_.data(), frame_count_}; }
   int64_t sample_count() const { return sample_count_; }
+  bool left_bytes_over() const { return left_bytes_over_; }
 
  private:
   Input& input_;
@@ -34,6 +35,7 @@ class PacketDecoder {
   std::vector<Owned<AVFrame>> frames_;
   size_t frame_count_ = 0;
   int64_t sample_count_ = 0;
+  bool left_bytes_over_ = false;
 };
 
 // A copy that names another codec. A parser can find that an MP4's "MP3" is MP2, for one.
