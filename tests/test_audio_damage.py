@@ -91,6 +91,9 @@ def test_truncated_file_has_the_samples_that_are_there(codec, container, tmp_pat
     assert whole.shape == reference_samples(data).shape
     sound = whole.shape[1] - 1536  # some decoders make what they can of the cut packet
     assert sound > 80_000
+    assert open_decoder(data).get_audio_duration() == pytest.approx(
+        whole.shape[1] / 48_000, abs=0.05
+    )
     np.testing.assert_array_equal(whole[:, :sound], reference_samples(intact)[:, :sound])
 
 

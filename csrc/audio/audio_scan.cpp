@@ -13,6 +13,8 @@ constexpr std::string_view kFormatsWithClock[] = {"asf",      "avi", "flac", "fl
                                                   "matroska", "mov", "mpeg", "mpegts", "mxf",
                                                   "nut",      "ogg", "wtv"};
 constexpr size_t kMostReplayedPackets = 4;
+// A stated duration that exceeds the samples by more is that of a truncated file.
+constexpr double kLongestPrimingSeconds = 0.1;
 constexpr double kRoundingSeconds = 1e-6;
 constexpr double kLongestDamageSamples = 1 << 24;
 
@@ -65,9 +67,17 @@ AudioIndex AudioScan::finish() {
   while (has_next_) add_next_packet();
   drain();
   AudioIndex index = builder_.finish(*drained_);
-  const double stated = stated_duration();
-  if (stated >= index.spans.back().end_seconds() - kRoundingSeconds) index.duration = stated;
+  const double stated = stated_duration(), decoded = index.spans.back().end_seconds();
+  if (stated >= decoded - kRoundingSeconds && stated <= decoded + kLongestPrimingSeconds) {
+    index.duration = stated;
+  }
+  if (header_.mp4_track) index.duration = mp4_duration().value_or(decoded);
   return index;
+}
+
+std::optional<double> AudioScan::mp4_duration() {
+  return whole_mp4_duration(header_, demuxer_->stream(header_.stream_index),
+                            container_.input().size());
 }
 
 // 0 where FFmpeg has only estimated one.

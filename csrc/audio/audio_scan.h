@@ -26,6 +26,8 @@ class AudioScan {
 
   AudioFormat format() { return builder_.index().format; }
 
+  std::optional<double> mp4_duration();
+
   AudioIndex finish();
 
   // After finish(): the demuxer, which now knows where the stream's packets are.

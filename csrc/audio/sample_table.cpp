@@ -14,6 +14,15 @@ constexpr int kOpusDurationTolerance = 59;
 
 }  // namespace
 
+std::optional<double> whole_mp4_duration(const StreamHeader& header, AVStream& stream,
+                                         int64_t file_bytes) {
+  if (!header.mp4_track || header.duration_ticks <= 0) return std::nullopt;
+  const AVIndexEntry* last =
+      ff::avformat_index_get_entry(&stream, ff::avformat_index_get_entries_count(&stream) - 1);
+  if (!last || last->pos > file_bytes - last->size) return std::nullopt;
+  return static_cast<double>(header.duration_ticks) * av_q2d(header.time_base);
+}
+
 std::optional<SampleTable> SampleTable::of(const StreamHeader& header,
                                            const AVCodecParameters& codec, AVStream& stream,
                                            Input& input, const AudioIndex& head,

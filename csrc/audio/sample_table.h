@@ -7,6 +7,10 @@
 
 namespace avdec {
 
+// The header's duration. Nothing outside an unfragmented MP4, or if the file ends before the track.
+std::optional<double> whole_mp4_duration(const StreamHeader& header, AVStream& stream,
+                                         int64_t file_bytes);
+
 class SampleTable {
  public:
   struct Entry {
