@@ -62,6 +62,9 @@ class Classifier {
   // Whether a later packet will show if a broken one was a reference. If not, assume that it was.
   virtual bool notices_loss() const { return false; }
 
+  // Whether a picture that is shown before the last reference is never a reference itself.
+  virtual bool reorders_only_non_references() const { return false; }
+
   // Whether a packet that is left out must still be shown to the decoder, for its header.
   virtual bool decoder_must_skip() const { return false; }
 

@@ -135,6 +135,7 @@ class H264Classifier final : public Classifier {
       describe(packet, pictures, facts);
       facts.is_start = !facts.is_second_field && pictures[0].is_first &&
                        (pictures[0].is_idr || (notes.recovers_at_once && is_intra));
+      has_seen_start_ |= facts.is_start;
       // What the decoder makes of a splice at an open GOP is its own affair.
       facts.is_irregular |= notes.has_film_grain || (facts.is_start && facts.follows_loss);
       if (notes.has_orientation) facts.width = facts.height = 0;
@@ -211,7 +212,10 @@ class H264Classifier final : public Classifier {
         // The slices of one picture, spread over packets.
         facts.is_irregular |= !slice.is_first && order == last_order_;
       }
-      facts.is_irregular |= slice.resets_order || (!is_first && !is_second_field);
+      // Whether a field without a partner is shown depends on what the decoder holds back.
+      const bool follows_lone_field = open_field_ && !is_second_field && has_seen_start_;
+      facts.is_irregular |=
+          slice.resets_order || (!is_first && !is_second_field) || follows_lone_field;
       is_reference |= slice.is_reference;
       last_order_ = order;
       open_field_ = slice.is_field && !is_second_field ? std::optional(slice) : std::nullopt;
@@ -227,6 +231,7 @@ class H264Classifier final : public Classifier {
   Bytes x264_note_;
   PictureCounter counter_;
   int64_t last_order_ = -1;
+  bool has_seen_start_ = false;
   std::optional<Slice> open_field_;  // a first field that awaits its second
 };
 

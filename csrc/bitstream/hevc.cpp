@@ -129,6 +129,9 @@ class HevcClassifier final : public Classifier {
         unwrap_order_count(base_order_, picture.order_low_bits, picture.sps.order_bits);
     // A stream that was joined on without an IDR picture.
     facts.is_irregular |= nal.type == kCra && order <= highest_order_ && !follows_broken_packet_;
+    // The decoder passes over the leading pictures of a lost keyframe without an error.
+    if (nal.is_random_access()) start_order_ = order;
+    facts.follows_loss = nal.is_leading() && order > start_order_;
     highest_order_ = std::max(highest_order_, order);
     if (nal.temporal_id == 0 && !nal.is_leading() && !nal.is_unused_in_its_sub_layer()) {
       base_order_ = order;
@@ -144,6 +147,7 @@ class HevcClassifier final : public Classifier {
   int64_t sequence_ = 0;
   int64_t base_order_ = 0;
   int64_t highest_order_ = 0;
+  int64_t start_order_ = INT64_MAX;
   bool sequence_has_ended_ = false;
   bool last_reorders_ = false;
   bool follows_broken_packet_ = false;

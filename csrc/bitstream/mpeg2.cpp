@@ -62,6 +62,8 @@ class Mpeg2Classifier final : public Classifier {
 
   Bytes headers() const override { return sequence_.units; }
 
+  bool reorders_only_non_references() const override { return true; }
+
  private:
   struct Sequence {
     Bytes units;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <optional>
+#include <utility>
 
 #include "bitstream/anchor_order.h"
 #include "bitstream/bit_reader.h"
@@ -81,6 +82,8 @@ class Mpeg4Classifier final : public Classifier {
     // Packed B-frames, and pictures that are not coded, do not come out packet by packet.
     facts.is_irregular |= pictures.size() > 1 || !layer_ || !is_coded(pictures[0], *layer_);
     const int type = pictures[0][1] >> 6;
+    // Where the first picture lacks its reference, the decoder makes one up and may show it.
+    facts.is_irregular |= !std::exchange(has_begun_, true) && type != kI;
     facts.pictures = {whole_packet(packet, type != kB)};
     facts.display_order = order_.next(type == kB);
     facts.is_start = type == kI;
@@ -97,11 +100,14 @@ class Mpeg4Classifier final : public Classifier {
     return packet;
   }
 
+  bool reorders_only_non_references() const override { return true; }
+
  private:
   Bytes layer_unit_;
   std::optional<Layer> layer_;
   Bytes user_data_;
   AnchorOrder order_;
+  bool has_begun_ = false;
 };
 
 }  // namespace

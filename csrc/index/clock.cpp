@@ -14,25 +14,54 @@ bool is_usable(int64_t timestamp) {
   return timestamp > -kLargestTimestamp && timestamp < kLargestTimestamp;
 }
 
-// One for each frame, in display order.
-std::vector<int64_t> choose_stamps(const VideoIndex& index, std::span<const PacketTimes> times,
-                                   bool trusts_pts) {
+bool has_second_field(const VideoIndex& index, const FrameEntry& frame, int64_t duration,
+                      int64_t period) {
+  if (index.tier != IndexTier::kDecode) return frame.last_packet_index != frame.packet_index;
+  const int32_t next = frame.packet_index + 1;
+  return duration <= (period + 1) / 2 && next < std::ssize(index.packets) &&
+         index.frame_of_packet[next] < 0;
+}
+
+struct Stamps {
+  std::vector<int64_t> values;  // one for each frame, in display order
+  int64_t lead = 0;             // by which they all lie after the frames' own times
+};
+
+// A frame is due when the decoder gives it out, which is `depth` packets after its turn.
+Stamps stamps_from_decode_times(std::vector<int64_t> times, int depth) {
+  std::ranges::sort(times);
+  const int64_t first = times[0];
+  times.erase(times.begin(), times.begin() + depth);
+  times.resize(times.size() + depth, AV_NOPTS_VALUE);
+  return {times, times[0] - first};
+}
+
+Stamps choose_stamps(const VideoIndex& index, std::span<const PacketTimes> times,
+                     const Container& container) {
   std::vector<int64_t> pts, dts;
   for (const FrameEntry& frame : index.frames) {
     pts.push_back(times[frame.packet_index].pts);
     dts.push_back(times[frame.packet_index].dts);
   }
-  if ((trusts_pts && std::ranges::any_of(pts, is_usable)) || !std::ranges::all_of(dts, is_usable)) {
-    return pts;
+  const int depth = measure_reordering(index.frames);
+  if (!stores_pts(container) || std::ranges::none_of(pts, is_usable)) {
+    if (std::ranges::all_of(dts, is_usable)) return stamps_from_decode_times(dts, depth);
+  } else if (depth > 0 && std::ranges::all_of(times, is_usable, &PacketTimes::pts) &&
+             !pts_tell_order(times, container)) {
+    return stamps_from_decode_times(pts, depth);
   }
-  std::ranges::sort(dts);
-  return dts;
+  return {pts};
 }
 
 }  // namespace
 
 bool stores_pts(const Container& container) {
   return container.format() != "avi" && container.format() != "asf";
+}
+
+bool pts_tell_order(std::span<const PacketTimes> times, const Container& container) {
+  return stores_pts(container) && std::ranges::all_of(times, is_usable, &PacketTimes::pts) &&
+         !std::ranges::is_sorted(times, {}, &PacketTimes::pts);
 }
 
 int64_t frame_period_ticks(const StreamHeader& header) {
@@ -43,7 +72,7 @@ int64_t frame_period_ticks(const StreamHeader& header) {
 
 void set_clock(VideoIndex& index, std::span<const PacketTimes> times, const Container& container,
                const StreamHeader& header) {
-  const std::vector<int64_t> stamps = choose_stamps(index, times, stores_pts(container));
+  const auto [stamps, lead] = choose_stamps(index, times, container);
   const int64_t period = frame_period_ticks(header);
   const double one_second = av_q2d(av_inv_q(header.time_base));
   std::optional<int64_t> shift;
@@ -52,15 +81,15 @@ void set_clock(VideoIndex& index, std::span<const PacketTimes> times, const Cont
     FrameEntry& frame = index.frames[i];
     frame.ticks = previous + duration;
     if (is_usable(stamps[i])) {
-      if (!shift) index.first_pts = stamps[i] - frame.ticks;
+      if (!shift) index.first_pts = stamps[i] - lead - frame.ticks;
       // A long step back is a new timeline, which continues one frame later.
       if (!shift || previous - (stamps[i] + *shift) >= one_second) shift = frame.ticks - stamps[i];
       frame.ticks = std::max(previous, stamps[i] + *shift);
     }
     previous = frame.ticks = std::min(frame.ticks, kLargestTimestamp);
     duration = std::min(times[frame.packet_index].duration, kLongestDuration);
-    if (index.tier == IndexTier::kScan && frame.last_packet_index != frame.packet_index) {
-      duration += std::min(times[frame.last_packet_index].duration, kLongestDuration);
+    if (has_second_field(index, frame, duration, period)) {
+      duration += std::min(times[frame.packet_index + 1].duration, kLongestDuration);
     }
     // AVI marks a longer frame by empty chunks, so a packet's own duration is always one tick.
     if (duration <= 0 || container.format() == "avi") duration = period;

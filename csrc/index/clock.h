@@ -18,6 +18,10 @@ struct PacketTimes {
 // AVI and ASF store one timestamp per packet, and FFmpeg's pts for them are guesses.
 bool stores_pts(const Container& container);
 
+// Whether pts can put the packets of a reordered stream in display order. Some muxers know nothing
+// of reordering, and store decode times in their place.
+bool pts_tell_order(std::span<const PacketTimes> times, const Container& container);
+
 // Fills in the times of index.frames, and the index's other fields about time.
 void set_clock(VideoIndex& index, std::span<const PacketTimes> times, const Container& container,
                const StreamHeader& header);

@@ -6,6 +6,7 @@
 #include "index/builders.h"
 #include "index/clock.h"
 #include "index/first_frame.h"
+#include "index/transport_loss.h"
 
 namespace avdec {
 namespace {
@@ -69,6 +70,12 @@ class FullDecode {
     for (const auto& [packet_index, is_reference] : damage_) {
       index_.damage.push_back({packet_index, is_reference});
     }
+    if (container_.format() == "mpegts") add_transport_losses();
+    if (!kept_places_.empty() && !pts_tell_order(times_, container_)) {
+      const int depth = measure_reordering(index_.frames);
+      for (const int32_t packet_index : kept_places_)
+        index_.doubt_neighbours_of(packet_index, depth);
+    }
     set_clock(index_, times_, container_, header_);
     return std::move(index_);
   }
@@ -79,14 +86,22 @@ class FullDecode {
     if (is_concealed(frame)) damage_[packet_index] = frame.pict_type != AV_PICTURE_TYPE_B;
     if (flags_[packet_index] & AV_PKT_FLAG_DISCARD) return;
     if (outputs_.empty()) index_.geometry = geometry_of(frame);
-    const bool is_intra = frame.flags & AV_FRAME_FLAG_KEY || frame.pict_type == AV_PICTURE_TYPE_I;
+    // Some decoders do not tell. A false start costs only time, since the hashes betray it.
+    const bool may_be_intra = frame.flags & AV_FRAME_FLAG_KEY ||
+                              frame.pict_type == AV_PICTURE_TYPE_I ||
+                              frame.pict_type == AV_PICTURE_TYPE_NONE;
     outputs_.push_back({{0, packet_index, static_cast<int32_t>(index_.packets.size() - 1)},
                         hash_pixels(frame),
-                        is_intra && flags_[packet_index] & AV_PKT_FLAG_KEY});
+                        may_be_intra && flags_[packet_index] & AV_PKT_FLAG_KEY});
   }
 
   // A damaged frame keeps its index, so one is put in where a packet failed and gave none.
-  void keep_places_for(const std::vector<int32_t>& failed_packets) {
+  void keep_places_for(std::vector<int32_t> failed_packets) {
+    for (auto last = failed_packets.begin(); last != failed_packets.end(); ++last) {
+      for (auto at = last; at != failed_packets.begin() && is_shown_before(*at, at[-1]); --at) {
+        std::swap(*at, at[-1]);
+      }
+    }
     std::vector<bool> has_frame(index_.packets.size());
     for (const Output& output : outputs_) has_frame[output.frame.packet_index] = true;
     const int32_t first_packet_index = outputs_[0].frame.packet_index;
@@ -103,9 +118,23 @@ class FullDecode {
         merged.push_back(*next++);
       }
       merged.push_back({{0, packet_index, packet_index}});
+      kept_places_.push_back(packet_index);
     }
     merged.insert(merged.end(), next, outputs_.end());
     outputs_ = std::move(merged);
+  }
+
+  void add_transport_losses() {
+    std::vector<PacketRole> roles(flags_.size());
+    std::vector<int32_t> flagged;
+    for (int32_t i = 0; i < std::ssize(flags_); ++i) {
+      roles[i].is_start = flags_[i] & AV_PKT_FLAG_KEY;
+      if (flags_[i] & AV_PKT_FLAG_CORRUPT) flagged.push_back(i);
+    }
+    for (const DamagedPacket& packet :
+         find_transport_losses(container_.input(), index_.packets, times_, roles, flagged, false)) {
+      index_.add_damage(packet);
+    }
   }
 
   // Timestamps may restart, so they decide only between neighbours.
@@ -123,7 +152,8 @@ class FullDecode {
   std::vector<PacketTimes> times_;
   std::vector<int> flags_;
   std::vector<Output> outputs_;
-  std::map<int32_t, bool> damage_;  // whether each damaged packet is a reference
+  std::vector<int32_t> kept_places_;  // packets that gave no frame, but have an index
+  std::map<int32_t, bool> damage_;    // whether each damaged packet is a reference
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "index/builders.h"
 #include "index/clock.h"
 #include "index/first_frame.h"
+#include "index/transport_loss.h"
 
 namespace avdec {
 namespace {
@@ -30,22 +31,30 @@ class Scan {
   bool read_packets() {
     const std::unique_ptr<Demuxer> demuxer = container_.borrow_demuxer(header_.stream_index);
     const Owned<AVPacket> packet = make_packet();
-    bool is_cut_short = false;
+    std::vector<int32_t> flagged;
     while (demuxer->read(*packet)) {
       container_.input().limits().check_index_entries(std::ssize(index_.packets) + 1);
       if (!add(*packet)) return false;
-      // In MPEG-TS the flag marks any break in the count of packets, as where files were joined.
-      is_cut_short = packet->flags & AV_PKT_FLAG_CORRUPT && container_.format() != "mpegts";
+      if (packet->flags & AV_PKT_FLAG_CORRUPT) flagged.push_back(last_packet_index());
     }
     if (pictures_.empty()) return false;
-    if (is_cut_short) end_in_partial_packet();
+    if (container_.format() == "mpegts") {
+      for (const DamagedPacket& damaged :
+           find_transport_losses(container_.input(), index_.packets, times_, roles_, flagged,
+                                 classifier_.notices_loss())) {
+        index_.add_damage(damaged);
+      }
+    } else if (!flagged.empty() && flagged.back() == last_packet_index()) {
+      end_in_partial_packet();
+    }
     // With so little understood, the stream is more likely unusual than damaged.
-    return broken_count_ * 2 < std::ssize(pictures_);
+    const int64_t understood_count = std::ssize(pictures_) - std::ssize(broken_packets_);
+    return understood_count > std::max<int64_t>(0, std::ssize(broken_packets_) - blank_count_);
   }
 
   VideoIndex finish() {
-    put_in_display_order();
-    measure_reordering();
+    const bool has_placed_all = put_in_display_order();
+    index_.reorder_depth = reorder_depth();
     const bool begins_cleanly = pictures_[0].packet_index == 0 && pictures_[0].is_start;
     index_.geometry = begins_cleanly && geometry_ ? *geometry_ : hide_undecodable_head();
 
@@ -58,6 +67,9 @@ class Scan {
     }
     if (index_.frames.empty()) throw_no_frames(header_);
     index_.link_packets();
+    for (const int32_t packet_index : broken_packets_) {
+      if (!has_placed_all) index_.doubt_neighbours_of(packet_index, index_.reorder_depth);
+    }
     std::ranges::sort(starts, {}, &StartPoint::packet_index);
     for (const StartPoint& start : starts) {
       index_.add_start(start.packet_index, start.first_frame_index);
@@ -67,18 +79,24 @@ class Scan {
   }
 
  private:
+  int32_t last_packet_index() const { return static_cast<int32_t>(index_.packets.size() - 1); }
+
   bool add(const AVPacket& packet) {
     const auto packet_index = static_cast<int32_t>(index_.packets.size());
     index_.packets.push_back(record_of(packet));
     times_.emplace_back(packet);
     const bool is_reconfigured = take_new_extradata(packet);
     const PacketFacts facts = classifier_.inspect(payload(packet));
+    if (facts.is_reference()) last_reference_pts_ = packet.pts;
+    roles_.push_back({facts.is_start, facts.is_reference()});
     container_.input().limits().check_pixels(facts.width, facts.height);
     if (facts.is_irregular || facts.shown_frames() > 1 ||
         ff::av_packet_get_side_data(&packet, AV_PKT_DATA_PALETTE, nullptr) ||
         ff::av_packet_get_side_data(&packet, AV_PKT_DATA_PARAM_CHANGE, nullptr)) {
       return false;
     }
+    // Between two edits, pictures are left out on purpose.
+    if (facts.follows_loss && header_.mp4_track && header_.mp4_track->edit_count > 1) return false;
     if (packet_index == 0) geometry_ = agreed_geometry(header_, facts.width, facts.height);
     index_.headers_change |= packet_index > 0 && (facts.changes_headers || is_reconfigured);
     if (facts.is_start || is_reconfigured) note_headers(packet_index);
@@ -86,19 +104,26 @@ class Scan {
 
     const bool is_kept = !(packet.flags & AV_PKT_FLAG_DISCARD);
     if (facts.is_broken) {
-      ++broken_count_;
-      const bool is_reference = !classifier_.notices_loss() || packet.flags & AV_PKT_FLAG_KEY;
-      index_.damage.push_back({packet_index, is_reference});
-      const int64_t order = pictures_.empty() ? INT64_MIN : pictures_.back().display_order;
-      pictures_.push_back({order, packet_index, packet_index, is_kept, false});
+      broken_packets_.push_back(packet_index);
+      blank_count_ += std::ranges::count(payload(packet), 0) == packet.size;
+      index_.damage.push_back({packet_index, may_be_reference(packet)});
+      pictures_.push_back({highest_order_, packet_index, packet_index, is_kept, false});
     } else if (facts.is_second_field && !pictures_.empty()) {
       pictures_.back().last_packet_index = packet_index;
     } else if (!facts.pictures.empty()) {
       if (facts.follows_loss) index_.damage.push_back({packet_index, true});
+      highest_order_ = std::max(highest_order_, facts.display_order);
       pictures_.push_back({facts.display_order, packet_index, packet_index,
                            is_kept && facts.shown_frames() == 1, facts.is_start});
     }
     return true;
+  }
+
+  // For the last packet, which is broken.
+  bool may_be_reference(const AVPacket& packet) const {
+    if (classifier_.notices_loss()) return packet.flags & AV_PKT_FLAG_KEY;
+    return !classifier_.reorders_only_non_references() || !stores_pts(container_) ||
+           packet.pts == AV_NOPTS_VALUE || packet.pts >= last_reference_pts_;
   }
 
   bool take_new_extradata(const AVPacket& packet) {
@@ -120,22 +145,22 @@ class Scan {
 
   // What cannot be parsed of a truncated file's last packet is not there; the rest is damaged.
   void end_in_partial_packet() {
-    const auto last = static_cast<int32_t>(index_.packets.size() - 1);
+    const int32_t last = last_packet_index();
     if (index_.damage.empty() || index_.damage.back().packet_index != last) {
       index_.damage.push_back({last, true});
-    } else if (pictures_.back().packet_index == last) {
+    } else if (!broken_packets_.empty() && broken_packets_.back() == last) {
       pictures_.back().is_shown = false;
-      broken_count_ -= broken_count_ > 0;
+      broken_packets_.pop_back();
     }
   }
 
   // The bitstream's order is what the decoder follows, but it has no place for a broken packet.
-  void put_in_display_order() {
+  // Returns false if the timestamps have none either.
+  bool put_in_display_order() {
     const auto pts = [&](const Picture& picture) { return times_[picture.packet_index].pts; };
-    if (index_.damage.empty() || !stores_pts(container_) ||
-        std::ranges::count(pictures_, AV_NOPTS_VALUE, pts) > 0) {
+    if (index_.damage.empty() || !pts_tell_order(times_, container_)) {
       std::ranges::stable_sort(pictures_, {}, &Picture::display_order);
-      return;
+      return broken_packets_.empty();
     }
     auto timeline = pictures_.begin();
     int64_t latest_pts = INT64_MIN;
@@ -147,18 +172,14 @@ class Scan {
       latest_pts = std::max(latest_pts, pts(*picture));
     }
     std::ranges::stable_sort(timeline, pictures_.end(), {}, pts);
+    return true;
   }
 
-  // The most pictures that are decoded before one and shown after it.
-  void measure_reordering() {
-    constexpr size_t kHorizon = 64;
-    for (size_t i = 0; i < pictures_.size(); ++i) {
-      int depth = 0;
-      for (size_t later = i + 1; later < std::min(i + kHorizon, pictures_.size()); ++later) {
-        depth += pictures_[later].packet_index < pictures_[i].packet_index;
-      }
-      index_.reorder_depth = std::clamp(depth, index_.reorder_depth, kDeepestReordering);
-    }
+  // Hidden pictures count too: the decoder reorders them like any other.
+  int reorder_depth() const {
+    std::vector<FrameEntry> all;
+    for (const Picture& picture : pictures_) all.push_back({0, picture.packet_index});
+    return measure_reordering(all);
   }
 
   // Each decoder has its own rules for a stream that begins mid-GOP, so it is asked.
@@ -183,9 +204,13 @@ class Scan {
   Bytes extradata_;
   VideoIndex index_;
   std::vector<PacketTimes> times_;
+  std::vector<PacketRole> roles_;
   std::vector<Picture> pictures_;
   std::optional<Geometry> geometry_;
-  int64_t broken_count_ = 0;
+  std::vector<int32_t> broken_packets_;
+  int64_t blank_count_ = 0;  // of those, the ones that are all zeros, and so surely damaged
+  int64_t highest_order_ = INT64_MIN;
+  int64_t last_reference_pts_ = AV_NOPTS_VALUE;
 };
 
 }  // namespace

@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace avdec {
+namespace {
+
+// No frame is shown further than this from its place in decode order.
+constexpr int32_t kReorderHorizon = 64;
+
+}  // namespace
 
 void VideoIndex::link_packets() {
   frame_of_packet.assign(packets.size(), -1);
@@ -24,10 +30,48 @@ void VideoIndex::add_start(int32_t packet_index, int32_t frames_before) {
   if (first_frame_index < std::ssize(frames)) starts.push_back({packet_index, first_frame_index});
 }
 
+void VideoIndex::add_damage(DamagedPacket packet) {
+  const auto place =
+      std::ranges::lower_bound(damage, packet.packet_index, {}, &DamagedPacket::packet_index);
+  if (place != damage.end() && place->packet_index == packet.packet_index) {
+    place->is_reference |= packet.is_reference;
+  } else {
+    damage.insert(place, packet);
+  }
+}
+
+void VideoIndex::doubt_neighbours_of(int32_t packet_index, int depth) {
+  const int32_t guess = frame_of_packet[packet_index];
+  if (guess < 0 || depth == 0) return;
+  const int32_t begin = std::max(0, guess - kReorderHorizon);
+  const auto end = static_cast<int32_t>(std::min(frames.size(), size_t{kReorderHorizon} + guess));
+  int32_t turn = begin, last = guess;  // its place in decode order, and the latest it can be shown
+  for (int32_t i = begin; i < end; ++i) {
+    if (frames[i].packet_index >= packet_index) continue;
+    ++turn;
+    last = std::max(last, i);
+  }
+  for (int32_t i = std::max(0, turn - depth); i <= last; ++i) {
+    add_damage({frames[i].packet_index, false});
+  }
+}
+
 const HeaderSet* VideoIndex::headers_for(int32_t packet_index) const {
   const auto after =
       std::ranges::upper_bound(header_sets, packet_index, {}, &HeaderSet::packet_index);
   return after == header_sets.begin() ? nullptr : &after[-1];
+}
+
+int measure_reordering(std::span<const FrameEntry> frames) {
+  int deepest = 0;
+  for (size_t i = 0; i < frames.size(); ++i) {
+    int depth = 0;
+    for (size_t later = i + 1; later < std::min(i + kReorderHorizon, frames.size()); ++later) {
+      depth += frames[later].packet_index < frames[i].packet_index;
+    }
+    deepest = std::max(deepest, depth);
+  }
+  return std::min(deepest, kDeepestReordering);
 }
 
 const StartPoint& start_for(std::span<const StartPoint> starts, int32_t frame_index) {

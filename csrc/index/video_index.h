@@ -80,6 +80,13 @@ struct VideoIndex {
   // after link_packets().
   void add_start(int32_t packet_index, int32_t frames_before);
 
+  // Keeps `damage` rising, with one entry for a packet.
+  void add_damage(DamagedPacket packet);
+
+  // For a damaged frame whose place in the order had to be guessed: no frame that would move if it
+  // lay elsewhere can be given out under its index. Call after link_packets().
+  void doubt_neighbours_of(int32_t packet_index, int depth);
+
   // Null if there is none at or before the packet.
   const HeaderSet* headers_for(int32_t packet_index) const;
 
@@ -87,6 +94,9 @@ struct VideoIndex {
   // Throws kArgument unless the result is safe to use.
   static VideoIndex from_bytes(ByteView data);
 };
+
+// The most frames that are decoded before one and shown after it, up to kDeepestReordering.
+int measure_reordering(std::span<const FrameEntry> frames);
 
 // The last of `starts` from which the frame can be decoded.
 const StartPoint& start_for(std::span<const StartPoint> starts, int32_t frame_index);

@@ -14,7 +14,6 @@ class DamageMap {
 
   void add(DamagedPacket packet);
   bool contains(int32_t packet_index) const { return packets_.contains(packet_index); }
-  bool is_reference(int32_t packet_index) const { return references_.contains(packet_index); }
 
   // The bad packet that the frame is, or may depend on.
   std::optional<int32_t> cause_for(int32_t frame_index, std::span<const StartPoint> starts) const;

@@ -88,7 +88,7 @@ void RunDecoder::send(InspectedPacket& item) {
   const Classifier* classifier = feed_.classifier();
   const bool is_known_bad = damage_.contains(item.packet_index);
   const bool is_needed = item.is_needed && !item.facts.is_broken &&
-                         !(classifier && is_known_bad && !damage_.is_reference(item.packet_index));
+                         !(classifier && is_known_bad && !item.facts.is_reference());
   ++(is_needed ? input_.stats().packets_decoded : input_.stats().packets_skipped);
   if (classifier && classifier->decoder_must_skip() && !item.facts.is_broken) {
     decoder_->skip_non_references(!is_needed);

@@ -41,11 +41,12 @@ void VideoReader::read(FrameOutput& output, ReadOptions options) {
   }
 }
 
-void VideoReader::avoid_known_damage(FrameOutput& output, bool replaces_damaged) const {
+void VideoReader::avoid_known_damage(FrameOutput& output, bool replaces_damaged) {
   int32_t searched_to = -1, last_good = -1;
   output.replace_missing([&](int32_t frame_index) {
     const std::optional<int32_t> cause = damage_.cause_for(frame_index, starts_);
     if (!cause) return frame_index;
+    confirm_damage(*cause);
     for (int32_t i = frame_index - 1; replaces_damaged && i > searched_to; --i) {
       if (damage_.cause_for(i, starts_)) continue;
       last_good = i;
@@ -59,6 +60,16 @@ void VideoReader::avoid_known_damage(FrameOutput& output, bool replaces_damaged)
                 replaces_damaged ? "), and no good frame comes before it"
                                  : "); on_damage=\"previous\" gives the last good frame instead");
   });
+}
+
+// Damaged packets are not decoded, so nothing else would show that a stored index is from before a
+// download's holes were filled.
+void VideoReader::confirm_damage(int32_t packet_index) {
+  if (confirmed_damage_.contains(packet_index)) return;
+  PacketReader reader(container_, header_.stream_index, *index_);
+  const auto last = std::min<int64_t>(packet_index + 1, std::ssize(index_->packets) - 1);
+  for (int32_t i = std::max(0, packet_index - 1); i <= last; ++i) reader.read(i);
+  confirmed_damage_.insert(packet_index);
 }
 
 void VideoReader::decode_quickly(std::span<const int32_t> frame_indices, FrameOutput& output,

@@ -31,7 +31,8 @@ class VideoReader {
     std::unique_ptr<PictureConverter> converter;
   };
 
-  void avoid_known_damage(FrameOutput& output, bool replaces_damaged) const;
+  void avoid_known_damage(FrameOutput& output, bool replaces_damaged);
+  void confirm_damage(int32_t packet_index);
   void decode_quickly(std::span<const int32_t> frame_indices, FrameOutput& output, bool stays_open);
   void decode_carefully(const Run& run, FrameOutput& output);
   RunReport decode(Worker& worker, int codec_threads, const Run& run, RunMode mode,
@@ -43,6 +44,7 @@ class VideoReader {
   int threads_;
   std::vector<StartPoint> starts_;  // the index's, less those that proved false
   DamageMap damage_;
+  std::set<int32_t> confirmed_damage_;
   PassedHeadersCheck passed_headers_;
   std::vector<Worker> workers_;  // the first is the one that stayed open
 };
