@@ -24,7 +24,8 @@ ENCODER_DEFAULTS = {
 }
 # These encoders take their settings as one string, to which a caller's is appended.
 PARAMETER_DEFAULTS = {
-    "libx264": ("x264-params", "scenecut=0:b-adapt=0"),
+    # With its macroblock tree, x264 writes other bytes each time on some processors.
+    "libx264": ("x264-params", "scenecut=0:b-adapt=0:mbtree=0"),
     "libx265": ("x265-params", "log-level=none:pools=none:frame-threads=1:scenecut=0:b-adapt=0"),
     "libsvtav1": ("svtav1-params", "lp=1"),
 }

@@ -5,8 +5,8 @@ from __future__ import annotations
 import csv
 import functools
 import io
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import av
@@ -27,9 +27,17 @@ class Reference:
     seconds: np.ndarray  # on avdec's clock
     stamps: tuple[float | None, ...]  # each frame's own timestamp, in seconds
     resized: np.ndarray  # true where the stream had another size, so pixels are only close
+    packet_count: int = 0
 
     def __len__(self) -> int:
         return len(self.frames)
+
+    def at_times(self, milliseconds: Iterable[int]) -> Reference:
+        """For tests that know the times better than FFmpeg, which guesses some."""
+        return replace(self, seconds=np.array(list(milliseconds)) / 1000)
+
+    def evenly_timed(self) -> Reference:
+        return self.at_times(range(0, 40 * len(self), 40))
 
     def matches(self, picture: np.ndarray, frame_index: int) -> bool:
         """Whether an (H, W, 3) picture is that frame."""
@@ -122,13 +130,17 @@ def decode_video(source: Source, stream: int = 0, *, rotate: bool = True) -> Ref
         cover = av.stream.Disposition.attached_pic
         chosen = [s for s in container.streams.video if not s.disposition & cover][stream]
         tick, period = chosen.time_base, float(1 / (chosen.guessed_rate or 25))
-        is_avi = container.format.name == "avi"
+        coded_period = float(1 / (chosen.codec_context.framerate or 25))
+        stores_pts = container.format.name not in ("avi", "asf")
+        packet_count = sum(packet.size > 0 for packet in container.demux(chosen))
     stamps = tuple(None if frame.pts is None else float(frame.pts * tick) for frame in frames)
-    if is_avi and None not in stamps:
-        stamps = tuple(sorted(stamps))  # AVI stores no pts: FFmpeg's guesses follow packet order.
+    if not stores_pts and None not in stamps:
+        stamps = tuple(sorted(stamps))  # FFmpeg's guesses follow packet order.
     durations = [float(frame.duration * tick) or period for frame in frames]
+    if not any(stamps):  # In a raw stream, a pair of fields gets the duration of one.
+        durations = [coded_period] * len(frames)
     resized = np.array([(frame.width, frame.height) != size for frame in frames])
-    return Reference(pictures, clock_seconds(stamps, durations), stamps, resized)
+    return Reference(pictures, clock_seconds(stamps, durations), stamps, resized, packet_count)
 
 
 def reference(source: Source, stream: int = 0, *, rotate: bool = True) -> Reference:

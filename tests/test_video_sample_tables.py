@@ -1,0 +1,50 @@
+"""MP4s whose oddity lies past the first packets, which are all that is checked on opening."""
+
+import pytest
+from support.exactness import TABLE, assert_exact, assert_reads, open_decoder, tier_of
+from support.odd_streams import KINDS, h264, headers_change, hevc, with_large_head
+from support.reference import reference
+
+# Only a reader that passes through these oddities can know of them.
+SEEN_IN_PASSING = [
+    "h264_droppable_headers",
+    "hevc_droppable_headers",
+    "hevc_cra_after_end_of_sequence",
+    "hevc_broken_link",
+]
+IN_TABLES = [
+    kind
+    for kind, (_, containers) in KINDS.items()
+    if "mp4" in containers and kind.startswith(("h264", "hevc", "av1"))
+]
+
+
+def large_mp4(kind):
+    return with_large_head(KINDS[kind][0]()).mux("mp4")
+
+
+@pytest.mark.parametrize("kind", [kind for kind in IN_TABLES if kind not in SEEN_IN_PASSING])
+def test_late_oddity(kind):
+    assert_exact(large_mp4(kind))
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("kind", SEEN_IN_PASSING)
+def test_the_table_gives_way_once_a_read_contradicts_it(kind, threads):
+    file = large_mp4(kind)
+    decoder, truth = open_decoder(file, threads=threads), reference(file)
+    assert tier_of(decoder) == TABLE
+    assert len(decoder.frames().indices) == decoder.num_frames == len(truth)
+    assert tier_of(decoder) > TABLE
+    for frame_index in reversed(range(len(truth))):
+        assert_reads(decoder, [frame_index], truth)
+
+
+@pytest.mark.parametrize(
+    ("make", "changes"), [(h264, {"crf": 32}), (hevc, {"params": "cbqpoffs=8"})]
+)
+def test_a_jump_over_the_only_keyframe_with_new_parameter_sets(make, changes):
+    file = with_large_head(headers_change(make, **changes)).mux("mp4")
+    decoder = open_decoder(file)
+    assert tier_of(decoder) == TABLE
+    assert_reads(decoder, [53], reference(file))
