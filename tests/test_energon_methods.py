@@ -8,7 +8,13 @@ import pytest
 from support.encoding import encode_video
 from support.reference import DATA, reference
 
-from avdec import AVDecoder, AVMetadata, get_clips_uniform, get_single_frames_uniform
+from avdec import (
+    AVDecoder,
+    AVMetadata,
+    InvalidMediaError,
+    get_clips_uniform,
+    get_single_frames_uniform,
+)
 
 
 def numbered(container="mp4", **arguments):
@@ -96,6 +102,16 @@ def test_false_flags_skip_the_work_but_keep_what_the_header_has(video):
     assert metadata.to_dict() == {"video_duration": 5, "video_fps": 30}
     assert decoder.num_frames == 150
     assert decoder.stats.packets_decoded == 0
+
+
+def test_sound_that_cannot_be_decoded_spoils_nothing_else():
+    unknown = numbered("matroska", audio="flac").replace(b"A_FLAC", b"A_WHAT")
+    decoder = AVDecoder(unknown, output="numpy")
+    assert decoder.get_metadata().video_num_frames == 150
+    assert decoder.info.audio is None
+    assert AVDecoder(unknown, index=decoder.export_index()).num_frames == 150
+    with pytest.raises(InvalidMediaError):
+        decoder.audio()
 
 
 @pytest.mark.parametrize(

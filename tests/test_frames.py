@@ -84,9 +84,7 @@ def test_own_rate_gives_each_frame_once_under_a_millisecond_clock():
 def test_adjacent_ranges_share_no_frame_and_lose_none():
     decoder = AVDecoder(DATA / "h264_repeated_timestamps.mkv", output="numpy")
     edges = [*np.unique(decoder.frame_seconds)[::3], None]
-    parts = [
-        decoder.frames(start=a, end=b, width=8) for a, b in itertools.pairwise(edges)
-    ]
+    parts = [decoder.frames(start=a, end=b, width=8) for a, b in itertools.pairwise(edges)]
     assert np.concatenate([part.indices for part in parts]).tolist() == list(range(100))
 
 

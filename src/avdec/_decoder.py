@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Literal, Unpack
@@ -13,7 +12,6 @@ from avdec._arguments import checked_integer, checked_number, checked_positive
 from avdec._batches import FrameBatches
 from avdec._clip import clip_audio, clip_video
 from avdec._energon_methods import EnergonMethods
-from avdec._errors import DamagedMediaError, InvalidMediaError
 from avdec._info import MediaInfo, Stats, describe
 from avdec._picture import Picture, PictureArguments
 from avdec._results import Audio, Clip, Frames, to_output
@@ -79,10 +77,9 @@ class AVDecoder(EnergonMethods):
         def export(session: Session) -> bytes:
             if session.find("video"):
                 _ = session.video
-            with contextlib.suppress(InvalidMediaError, DamagedMediaError):
-                if session.find("audio"):
-                    session.audio.num_samples()
-                    session.share_audio_index()
+            if session.has_decodable_audio():
+                session.audio.num_samples()
+                session.share_audio_index()
             return session.indexes.to_bytes()
 
         return self._media.run("export_index", export)

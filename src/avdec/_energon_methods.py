@@ -88,7 +88,9 @@ class EnergonMethods(DecoderBase):
     @traced
     def get_video(self) -> AVData:
         """Every frame, as one clip."""
-        return _as_data(self.get_video_clips([(0, math.inf)], "frames"), ([], []))
+        whole = [(0, math.inf)]
+        clips = self._media.run("get_video", lambda s: _video_clips(s, whole, "frames", Picture()))
+        return _as_data(clips, ([], []))
 
     @traced
     def get_audio(self) -> AVData:
@@ -141,7 +143,7 @@ class EnergonMethods(DecoderBase):
                     found.video_num_frames = session.video.num_frames
                 if get_video_frame_size:
                     found.video_width, found.video_height = session.video.size
-            if get_audio and session.find("audio"):
+            if get_audio and session.has_decodable_audio():
                 track = session.audio
                 found.audio_channels, found.audio_sample_rate = track.channels, track.sample_rate
                 if get_audio_duration or session.container.format in _FORMATS_WITH_AUDIO_DURATION:
@@ -206,7 +208,7 @@ def _sized(size: Sequence[int]) -> Picture:
 
 
 def _video_clips(
-    session: Session, ranges: list[tuple[float, float]], unit: VideoUnit, picture: Picture
+    session: Session, ranges: Sequence[tuple[float, float]], unit: VideoUnit, picture: Picture
 ) -> Clips:
     video = session.video
     clock, last = video.clock, video.num_frames - 1

@@ -78,6 +78,7 @@ class MediaInfo:
     """The container's own time of the clock's second 0."""
     video: VideoInfo | None
     audio: AudioInfo | None
+    """Also None where a video's sound cannot be decoded."""
     streams: tuple[StreamInfo, ...]
 
     def to_dict(self) -> dict[str, Any]:
@@ -90,11 +91,11 @@ def describe(session: Session) -> MediaInfo:
     video = _describe_video(session) if session.find("video") else None
     origin = session.origin()
     audio = None
-    if stream := session.find("audio"):
+    if session.has_decodable_audio():
         track = session.audio
         origin = track.start_seconds if origin is None else origin
         audio = AudioInfo(
-            stream["codec"],
+            session.require("audio")["codec"],
             track.sample_rate,
             track.channels,
             track.sample_format,

@@ -115,6 +115,16 @@ class Session:
             self._audio_entry, self._given_audio_index = entry, index
         return self._audio
 
+    def has_decodable_audio(self) -> bool:
+        """A description of the file should not fail over a sound track that nobody may want."""
+        try:
+            return self.find("audio") is not None and self.audio.sample_rate > 0
+        except (InvalidMediaError, DamagedMediaError):
+            if not self.find("video"):
+                raise
+            self._audio = None
+            return False
+
     def share_audio_index(self) -> None:
         """The audio reader scans when it has to; other sessions then need not."""
         index = self._audio and self._audio.index
