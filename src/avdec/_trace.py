@@ -52,28 +52,34 @@ def traced(method: _Method) -> _Method:
             request.write()
             raise
         if isinstance(result, Iterator):
-            return _traced_batches(result, request)
+            return _TracedBatches(result, request)
         request.write()
         return result
 
     return cast(_Method, wrapper)
 
 
-def _traced_batches(batches: Iterator[Any], request: _Request) -> Iterator[Any]:
+class _TracedBatches(Iterator[Any]):
     """One record for the whole walk, written when it ends, fails or is dropped."""
-    request.fields["batches"] = 0
-    end = object()
-    try:
-        while True:
-            with request.working():
-                # Popped to be yielded, so that no batch stays alive here while the next is made.
-                pending = [next(batches, end)]
-                if pending[0] is end:
-                    return
-                request.fields["batches"] += 1
-            yield pending.pop()
-    finally:
-        request.write()
+
+    def __init__(self, batches: Iterator[Any], request: _Request) -> None:
+        self._batches = batches
+        self._request = request
+        self._write_once = weakref.finalize(self, request.write)
+        request.fields["batches"] = 0
+
+    def __next__(self) -> Any:
+        batch = None
+        try:
+            with self._request.working():
+                batch = next(self._batches, None)
+        finally:
+            if batch is None:
+                self._write_once()
+        if batch is None:
+            raise StopIteration
+        self._request.fields["batches"] += 1
+        return batch
 
 
 class _Request:

@@ -15,7 +15,7 @@ from typing import NoReturn
 from avdec._cli.text import printable
 from avdec._errors import AVDecError
 
-SUBCOMMANDS: tuple[str, ...] = ("preencode", "status", "probe", "sheet", "check")
+SUBCOMMANDS: tuple[str, ...] = ("preencode", "status", "probe", "sheet", "check", "replay")
 
 
 class _Parser(argparse.ArgumentParser):
