@@ -181,7 +181,7 @@ def against_one_thread(
 
 def growth(videos: list[Path], cache: Cache) -> Iterator[Case]:
     """The same requests of the first video at its own length and at ten times that."""
-    base = variants.repeatable(videos[0], 600, cache)
+    base = variants.repeatable(videos[0], 3600, cache)
     reference = reference_of(base, cache)
     second = _middle(reference.num_frames, round(reference.fps))
     for times in (1, 10):
