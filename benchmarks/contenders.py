@@ -121,13 +121,6 @@ def decord_frames(request: Request, resizes_after: bool = False) -> Output:
     return Output(_resized_afterwards(frames, request.size) if resizes_after else frames)
 
 
-def decord_audio(request: Request) -> Output:
-    import decord
-
-    reader = decord.AudioReader(str(request.path), mono=False)
-    return Output(reader[request.indices[0] : request.indices[-1] + 1].asnumpy())
-
-
 def energon_frames(request: Request, resizes_after: bool = False) -> Output:
     import torch
     from megatron.energon.av import AVDecoder
@@ -243,7 +236,6 @@ WAYS: dict[tuple[str, str], Callable[[Request], Output | jobs.Finished]] = {
     ("torchcodec", "WavDecoder"): partial(torchcodec_audio, decoder_name="WavDecoder"),
     ("decord", "get_batch"): decord_frames,
     ("decord", "get_batch, resized after"): partial(decord_frames, resizes_after=True),
-    ("decord", "AudioReader"): decord_audio,
     ("energon", "get_video_clips"): energon_frames,
     ("energon", "get_video_clips, resized after"): partial(energon_frames, resizes_after=True),
     ("energon", "get_audio_clips"): energon_audio,

@@ -37,7 +37,6 @@ _RESIZING_PEERS = (
 )
 _AUDIO_PEERS = (
     ("torchcodec", "AudioDecoder"),
-    ("decord", "AudioReader"),
     ("energon", "get_audio_clips"),
     ("pyav", "audio"),
 )
