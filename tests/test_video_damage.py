@@ -243,7 +243,7 @@ def ts_packets_of(file):
     return groups
 
 
-@pytest.mark.parametrize("part", ["first", "middle", "last", "all"])
+@pytest.mark.parametrize("part", ["first", "middle", "last", "rest", "all"])
 @pytest.mark.parametrize("role", ["key", "reference", "non_reference"])
 @pytest.mark.parametrize("codec", REORDERING)
 def test_lost_transport_packets(codec, role, part):
@@ -252,13 +252,40 @@ def test_lost_transport_packets(codec, role, part):
     intact, packet_index = stream.mux("ts"), packet_in_role(stream, role)
     numbers = ts_packets_of(intact)[packet_index]
     assert len(numbers) >= 3
-    first = {"middle": numbers[1], "last": numbers[-1]}.get(part, numbers[0])
-    file = without_ts_packets(intact, first, numbers[-1] - first + 1 if part == "all" else 1)
+    first = numbers[{"middle": 1, "rest": 1, "last": -1}.get(part, 0)]
+    count = numbers[-1] - first + 1 if part in ("rest", "all") else 1
+    file = without_ts_packets(intact, first, count)
     lost = unreadable_frames(file, reference(intact))
     allowed = spoilt_by(stream, packet_index)
     if part == "first":  # The rest of it is taken for the end of the packet before.
         allowed |= spoilt_by(stream, packet_index - 1)
+    if part == "first" and codec == "hevc":  # Or it has no pts, which leaves its place in doubt.
+        allowed |= set(range(packet_index - 2, packet_index + 3))
     assert lost <= allowed
+
+
+def test_lost_picture_in_a_stream_without_b_frames():
+    stream = mpeg2(b_frames=0)
+    intact = stream.mux("ts")
+    numbers = ts_packets_of(intact)[17]
+    file = without_ts_packets(intact, numbers[0], numbers[-1] - numbers[0] + 1)
+    assert unreadable_frames(file, reference(intact)) == spoilt_by(stream, 17)
+
+
+@pytest.mark.parametrize("make", [h264, hevc])
+def test_lost_keyframe_whose_followers_find_stale_references(make):
+    stream = make("bframes=0:ref=1:open-gop=0", gop=17)
+    intact = stream.mux("ts")
+    numbers = ts_packets_of(intact)[17]
+    file = without_ts_packets(intact, numbers[0], numbers[-1] - numbers[0] + 1)
+    assert unreadable_frames(file, reference(intact)) == spoilt_by(stream, 17)
+
+
+@pytest.mark.parametrize("make", [h264, hevc])
+def test_blank_keyframe_whose_followers_find_stale_references(make):
+    stream = make("bframes=0:ref=1:open-gop=0", gop=17)
+    intact = stream.mux("mkv")
+    assert unreadable_frames(blanked(intact, 17), reference(intact)) == spoilt_by(stream, 17)
 
 
 @pytest.mark.parametrize("first_packet", [2, 7, 14])
@@ -283,12 +310,19 @@ def test_capture_that_starts_mid_gop(codec, container, first_packet):
     np.testing.assert_allclose(frames.seconds, whole.seconds[: len(whole) - first_key], atol=1e-6)
 
 
+def test_capture_that_starts_at_any_picture_of_an_open_gop():
+    stream = h264("open-gop=1:bframes=2:b-pyramid=none", gop=14)
+    for first_packet in range(1, 27):
+        file = stream[first_packet:].mux("mkv")
+        assert_same_clock(open_decoder(file), reference(file))
+
+
 @cases(mpeg4="ts mkv", flv1="flv", msmpeg4="avi")
 def test_codecs_that_paint_a_start_mid_gop_over_grey(codec, container):
     assert_exact(STREAMS[codec]()[7:].mux(container))
 
 
-@cases(h264="ts", hevc="ts", mpeg2="ts")
+@cases(h264="ts m2ts", hevc="ts", mpeg2="ts")
 def test_segments_cut_mid_gop_and_joined_again_are_not_damaged(codec, container):
     stream = STREAMS[codec]().shifted(200)
     file = b"".join(stream[start : start + 7].mux(container) for start in range(0, 40, 7))

@@ -78,6 +78,8 @@ def draw_file(rng):
         stream = flagged(stream, keys.__contains__)
     if container == "mp4" and stream.codec in ("h264", "hevc", "av1") and rng.random() < 0.5:
         stream = with_large_head(stream)
+    if container == "avi":
+        stream = stream.shifted(-stream.packets[0].dts)
     file = stream.mux(container)
     if container == "mp4" and rng.random() < 0.5:
         length = len(stream.packets) * PERIOD
@@ -94,8 +96,9 @@ def draw_playable_file(rng):
             truth = decode_video(file)
         except av.FFmpegError:
             continue
-        if len(truth):
-            return file, truth
+        is_unrecognisable = file.startswith(b"G") and len(file) < 2048  # as an MPEG-TS
+        if len(truth) and not is_unrecognisable:  # FFmpeg only guesses the times of an AVI.
+            return file, truth.evenly_timed() if file.startswith(b"RIFF") else truth
 
 
 def check_request(decoder, truth, rng, position):

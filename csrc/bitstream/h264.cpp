@@ -41,9 +41,10 @@ class PictureCounter {
   }
 
   int64_t count(const Slice& slice, bool starts_sequence) {
-    if (starts_sequence) {
+    if (starts_sequence || !has_begun()) {
       ++sequence_;
-      last_reference_order_ = frame_num_base_ = 0;
+      last_reference_order_ = slice.order_low_bits;
+      frame_num_base_ = 0;
     } else if (slice.frame_num < last_frame_num_) {
       frame_num_base_ += 1 << slice.sps->frame_num_bits;
     }

@@ -132,7 +132,7 @@ class FullDecode {
       if (flags_[i] & AV_PKT_FLAG_CORRUPT) flagged.push_back(i);
     }
     for (const DamagedPacket& packet :
-         find_transport_losses(container_.input(), index_.packets, times_, roles, flagged, false)) {
+         find_transport_losses(container_.input(), index_.packets, times_, roles, flagged)) {
       index_.add_damage(packet);
     }
   }

@@ -40,8 +40,7 @@ class Scan {
     if (pictures_.empty()) return false;
     if (container_.format() == "mpegts") {
       for (const DamagedPacket& damaged :
-           find_transport_losses(container_.input(), index_.packets, times_, roles_, flagged,
-                                 classifier_.notices_loss())) {
+           find_transport_losses(container_.input(), index_.packets, times_, roles_, flagged)) {
         index_.add_damage(damaged);
       }
     } else if (!flagged.empty() && flagged.back() == last_packet_index()) {
@@ -53,7 +52,7 @@ class Scan {
   }
 
   VideoIndex finish() {
-    const bool has_placed_all = put_in_display_order();
+    const std::vector<int32_t> guesses = put_in_display_order();
     index_.reorder_depth = reorder_depth();
     const bool begins_cleanly = pictures_[0].packet_index == 0 && pictures_[0].is_start;
     index_.geometry = begins_cleanly && geometry_ ? *geometry_ : hide_undecodable_head();
@@ -67,8 +66,8 @@ class Scan {
     }
     if (index_.frames.empty()) throw_no_frames(header_);
     index_.link_packets();
-    for (const int32_t packet_index : broken_packets_) {
-      if (!has_placed_all) index_.doubt_neighbours_of(packet_index, index_.reorder_depth);
+    for (const int32_t packet_index : guesses) {
+      index_.doubt_neighbours_of(packet_index, index_.reorder_depth);
     }
     std::ranges::sort(starts, {}, &StartPoint::packet_index);
     for (const StartPoint& start : starts) {
@@ -87,7 +86,9 @@ class Scan {
     times_.emplace_back(packet);
     const bool is_reconfigured = take_new_extradata(packet);
     const PacketFacts facts = classifier_.inspect(payload(packet));
-    if (facts.is_reference()) last_reference_pts_ = packet.pts;
+    if (facts.is_reference()) {
+      latest_pts_ = facts.is_start ? packet.pts : std::max(latest_pts_, packet.pts);
+    }
     roles_.push_back({facts.is_start, facts.is_reference()});
     container_.input().limits().check_pixels(facts.width, facts.height);
     if (facts.is_irregular || facts.shown_frames() > 1 ||
@@ -95,8 +96,12 @@ class Scan {
         ff::av_packet_get_side_data(&packet, AV_PKT_DATA_PARAM_CHANGE, nullptr)) {
       return false;
     }
-    // Between two edits, pictures are left out on purpose.
-    if (facts.follows_loss && header_.mp4_track && header_.mp4_track->edit_count > 1) return false;
+    // From one edit to the next the demuxer jumps to what it takes for a keyframe.
+    const bool is_false_key = packet.flags & AV_PKT_FLAG_KEY && !facts.is_start;
+    if (header_.mp4_track && header_.mp4_track->edit_count > 1 &&
+        (facts.follows_loss || is_false_key)) {
+      return false;
+    }
     if (packet_index == 0) geometry_ = agreed_geometry(header_, facts.width, facts.height);
     index_.headers_change |= packet_index > 0 && (facts.changes_headers || is_reconfigured);
     if (facts.is_start || is_reconfigured) note_headers(packet_index);
@@ -107,7 +112,9 @@ class Scan {
       broken_packets_.push_back(packet_index);
       blank_count_ += std::ranges::count(payload(packet), 0) == packet.size;
       index_.damage.push_back({packet_index, may_be_reference(packet)});
-      pictures_.push_back({highest_order_, packet_index, packet_index, is_kept, false});
+      // A reference begins a stretch of its own, and what else is broken is taken to come last.
+      const int64_t order = index_.damage.back().is_reference ? INT64_MIN : highest_order_;
+      pictures_.push_back({order, packet_index, packet_index, is_kept, false});
     } else if (facts.is_second_field && !pictures_.empty()) {
       pictures_.back().last_packet_index = packet_index;
     } else if (!facts.pictures.empty()) {
@@ -121,9 +128,12 @@ class Scan {
 
   // For the last packet, which is broken.
   bool may_be_reference(const AVPacket& packet) const {
-    if (classifier_.notices_loss()) return packet.flags & AV_PKT_FLAG_KEY;
-    return !classifier_.reorders_only_non_references() || !stores_pts(container_) ||
-           packet.pts == AV_NOPTS_VALUE || packet.pts >= last_reference_pts_;
+    if (!stores_pts(container_) || packet.pts == AV_NOPTS_VALUE) {
+      return !classifier_.notices_loss() || packet.flags & AV_PKT_FLAG_KEY;
+    }
+    // It may be a keyframe, whose loss goes unnoticed where the counters happen to fit.
+    if (packet.pts >= latest_pts_) return true;
+    return !classifier_.notices_loss() && !classifier_.reorders_only_non_references();
   }
 
   bool take_new_extradata(const AVPacket& packet) {
@@ -154,14 +164,33 @@ class Scan {
     }
   }
 
-  // The bitstream's order is what the decoder follows, but it has no place for a broken packet.
-  // Returns false if the timestamps have none either.
-  bool put_in_display_order() {
-    const auto pts = [&](const Picture& picture) { return times_[picture.packet_index].pts; };
-    if (index_.damage.empty() || !pts_tell_order(times_, container_)) {
-      std::ranges::stable_sort(pictures_, {}, &Picture::display_order);
-      return broken_packets_.empty();
+  // The bitstream's order is what the decoder follows, but damage can upset it. Returns the packets
+  // whose place is a guess.
+  std::vector<int32_t> put_in_display_order() {
+    std::vector<PacketTimes> times;
+    for (const Picture& picture : pictures_) times.push_back(times_[picture.packet_index]);
+    if (!index_.damage.empty() && pts_tell_order(times, container_)) {
+      sort_by_pts();
+      return {};
     }
+    std::vector<int32_t> guesses = broken_packets_;
+    auto stretch = pictures_.begin();
+    for (const auto [packet_index, is_reference] : index_.damage) {
+      const bool is_cut_off = packet_index == last_packet_index() &&
+                              !std::ranges::binary_search(broken_packets_, packet_index);
+      if (!is_reference || is_cut_off) continue;
+      // The order starts anew at a keyframe, which this may have been.
+      const auto next = std::ranges::lower_bound(stretch, pictures_.end(), packet_index, {},
+                                                 &Picture::packet_index);
+      std::ranges::stable_sort(std::exchange(stretch, next), next, {}, &Picture::display_order);
+      guesses.push_back(packet_index);
+    }
+    std::ranges::stable_sort(stretch, pictures_.end(), {}, &Picture::display_order);
+    return guesses;
+  }
+
+  void sort_by_pts() {
+    const auto pts = [&](const Picture& picture) { return times_[picture.packet_index].pts; };
     auto timeline = pictures_.begin();
     int64_t latest_pts = INT64_MIN;
     for (auto picture = timeline; picture != pictures_.end(); ++picture) {
@@ -172,7 +201,6 @@ class Scan {
       latest_pts = std::max(latest_pts, pts(*picture));
     }
     std::ranges::stable_sort(timeline, pictures_.end(), {}, pts);
-    return true;
   }
 
   // Hidden pictures count too: the decoder reorders them like any other.
@@ -210,7 +238,7 @@ class Scan {
   std::vector<int32_t> broken_packets_;
   int64_t blank_count_ = 0;  // of those, the ones that are all zeros, and so surely damaged
   int64_t highest_order_ = INT64_MIN;
-  int64_t last_reference_pts_ = AV_NOPTS_VALUE;
+  int64_t latest_pts_ = AV_NOPTS_VALUE;  // of the references since the last start
 };
 
 }  // namespace

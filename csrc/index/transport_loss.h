@@ -10,10 +10,12 @@ struct PacketRole {
   bool is_reference = true;
 };
 
-// The packets that lack bytes and, unless the codec `notices_loss`, those that follow a lost
-// reference. `flagged` lists the packets that the demuxer marked as corrupt.
-std::vector<DamagedPacket> find_transport_losses(
-    Input& input, std::span<const PacketRecord> packets, std::span<const PacketTimes> times,
-    std::span<const PacketRole> roles, std::span<const int32_t> flagged, bool notices_loss);
+// The packets that lack bytes, and those that follow a lost reference. `flagged` lists the packets
+// that the demuxer marked as corrupt.
+std::vector<DamagedPacket> find_transport_losses(Input& input,
+                                                 std::span<const PacketRecord> packets,
+                                                 std::span<const PacketTimes> times,
+                                                 std::span<const PacketRole> roles,
+                                                 std::span<const int32_t> flagged);
 
 }  // namespace avdec

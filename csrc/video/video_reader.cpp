@@ -136,12 +136,17 @@ void VideoReader::decode_carefully(const Run& run, FrameOutput& output) {
     const auto is_damaged = [&](int32_t i) { return damage.cause_for(i, starts_).has_value(); };
     std::vector<int32_t> good = report.frame_indices;
     std::erase_if(good, is_damaged);
-    const auto damaged_count = std::ranges::count_if(run.frame_indices, is_damaged);
-    const bool is_explained = std::ssize(good) + damaged_count == std::ssize(run.frame_indices) &&
-                              (!report.is_unexpected || !report.errors.empty());
-    if (is_explained && (damaged_count == 0 || start != own || start == starts_.begin())) {
+    const bool has_damaged = std::ranges::any_of(run.frame_indices, is_damaged);
+    bool meets_damage = !report.errors.empty();
+    for (int32_t i = start->packet_index; i <= run.last_packet_index; ++i) {
+      meets_damage |= damage_.contains(i);
+    }
+    // A failing packet may take a good frame with it; that is tried again without the damaged ones.
+    const bool is_explained = has_damaged || (good.size() == run.frame_indices.size() &&
+                                              (!report.is_unexpected || meets_damage));
+    if (is_explained && (!has_damaged || start != own || start == starts_.begin())) {
       damage_ = std::move(damage);
-      if (damaged_count == 0) starts_.erase(start + 1, own + 1);
+      if (!has_damaged) starts_.erase(start + 1, own + 1);
       return output.mark_done(std::move(good));
     }
     if (start == starts_.begin()) {
