@@ -230,3 +230,16 @@ def test_torch_output_collates_and_takes_tensors_as_arguments():
 def test_cover_art_is_not_video():
     with pytest.raises(NoStreamError, match=r"mp3_cover_art\.mp3: frames: .* no video"):
         AVDecoder(DATA / "mp3_cover_art.mp3").frames([0])
+
+
+@pytest.mark.parametrize("output", ["numpy", "torch"])
+def test_large_outputs_share_memory_only_once_dropped(output):
+    decoder = AVDecoder(PLAIN, output=output)
+    expected = reference(PLAIN).frames
+    held = decoder.frames(layout="NHWC").data[40:42]
+    for count in 100, 150, 95, 95:
+        indices = np.arange(count)[::-1] % 100
+        assert np.array_equal(decoder.frames(indices, layout="NHWC").data, expected[indices])
+    assert np.array_equal(held, expected[40:42])
+    first, again = (np.asarray(decoder.frames().data).ctypes.data for _ in range(2))
+    assert first == again

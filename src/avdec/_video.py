@@ -10,6 +10,7 @@ from avdec import _native
 from avdec._frame_clock import FrameClock
 from avdec._limits import Limits, check_frame_bytes
 from avdec._options import Options
+from avdec._output_memory import empty_pixels
 from avdec._picture import Picture
 from avdec._results import Frames, to_output
 from avdec._selection import Selection
@@ -61,7 +62,7 @@ class VideoTrack:
         check_frame_bytes(len(indices) * height * width * 3, self._limits)
         if max(width, height) > _LONGEST_SIDE:
             raise ValueError(f"no side may exceed {_LONGEST_SIDE} pixels, as {width}x{height} does")
-        pixels = np.empty((len(indices), height, width, 3), np.uint8)
+        pixels = empty_pixels((len(indices), height, width, 3))
         shown = self._reader.read(
             indices,
             pixels,
