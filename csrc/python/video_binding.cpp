@@ -31,11 +31,11 @@ std::span<const int32_t> checked_frames(const VideoIndex& index, const Indices& 
   return frames;
 }
 
-// When each frame starts, and then when the last one ends.
-py::array_t<int64_t> frame_ticks(const VideoIndex& index) {
-  py::array_t<int64_t> ticks(std::ssize(index.frames) + 1);
-  int64_t* end = std::ranges::transform(index.frames, ticks.mutable_data(), &FrameEntry::ticks).out;
-  *end = index.frames.back().ticks + index.last_duration_ticks;
+// A read-only view, which keeps the index alive.
+py::array frame_ticks(const py::object& owner) {
+  const std::vector<FrameEntry>& frames = owner.cast<const VideoIndex&>().frames;
+  py::array_t<int64_t> ticks({frames.size()}, {sizeof(FrameEntry)}, &frames[0].ticks, owner);
+  ticks.attr("flags").attr("writeable") = false;
   return ticks;
 }
 

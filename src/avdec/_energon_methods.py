@@ -227,4 +227,6 @@ def _video_clips(
     clips, done = [], 0
     for first, final in spans:
         clips.append(data[done : (done := done + final - first + 1)])
-    return clips, [(float(clock.seconds[a]), clock.stated_end(b)) for a, b in spans]
+    firsts, finals = np.array(spans).T
+    times = clock.starts(firsts).tolist(), clock.stated_ends(finals).tolist()
+    return clips, list(zip(*times, strict=True))

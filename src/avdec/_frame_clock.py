@@ -21,12 +21,24 @@ class FrameClock:
     def __init__(self, index: _native.VideoIndex) -> None:
         self._numerator, self._denominator = index.time_base
         self._usual_ticks = index.last_duration_ticks
-        self._ticks = index.frame_ticks()  # one more than there are frames: the end comes last
-        self._edges = self._to_seconds(self._ticks)
-        self._edges.flags.writeable = False
-        self.seconds = self._edges[:-1]
-        self.end_seconds = float(self._edges[-1])
+        self._ticks = index.frame_ticks()
+        self._end_ticks = int(self._ticks[-1]) + self._usual_ticks
+        self._all_edges: NDArray[np.float64] | None = None
+        self.num_frames = len(self._ticks)
+        self.end_seconds = self._end_ticks * self._numerator / self._denominator
         self.start_seconds = index.first_pts * self._numerator / self._denominator
+
+    @property
+    def _edges(self) -> NDArray[np.float64]:
+        """When each frame starts, and then when the last ends. A request by index needs none."""
+        if self._all_edges is None:
+            self._all_edges = self._to_seconds(np.append(self._ticks, self._end_ticks))
+            self._all_edges.flags.writeable = False
+        return self._all_edges
+
+    @property
+    def seconds(self) -> NDArray[np.float64]:
+        return self._edges[:-1]
 
     def _to_seconds(self, ticks: NDArray[np.int64]) -> NDArray[np.float64]:
         # The product is exact, so each time is rounded once.
@@ -35,15 +47,23 @@ class FrameClock:
         seconds /= self._denominator
         return seconds
 
-    def durations(self, indices: NDArray[np.int64]) -> NDArray[np.float64]:
-        return self._to_seconds(self._ticks[indices + 1] - self._ticks[indices])
+    def _ticks_after(self, indices: NDArray[np.int64]) -> NDArray[np.int64]:
+        last = self.num_frames - 1
+        return np.where(
+            indices == last, self._end_ticks, self._ticks[np.minimum(indices + 1, last)]
+        )
 
-    def stated_end(self, frame_index: int) -> float:
-        """A frame's time plus its stored duration, which a coarse clock rounds on its own."""
-        start, end = map(int, self._ticks[frame_index : frame_index + 2])
-        if end > start and abs(end - start - self._usual_ticks) <= 1:
-            end = start + self._usual_ticks
-        return end * self._numerator / self._denominator
+    def starts(self, indices: NDArray[np.int64]) -> NDArray[np.float64]:
+        return self._to_seconds(self._ticks[indices])
+
+    def durations(self, indices: NDArray[np.int64]) -> NDArray[np.float64]:
+        return self._to_seconds(self._ticks_after(indices) - self._ticks[indices])
+
+    def stated_ends(self, indices: NDArray[np.int64]) -> NDArray[np.float64]:
+        """Each frame's time plus its stored duration, which a coarse clock rounds on its own."""
+        start, end = self._ticks[indices], self._ticks_after(indices)
+        is_usual = (end > start) & (np.abs(end - start - self._usual_ticks) <= 1)
+        return self._to_seconds(np.where(is_usual, start + self._usual_ticks, end))
 
     def on_screen(self, times: NDArray[np.float64]) -> NDArray[np.int64]:
         """The frame at each time: -1 before the first, and the frame count from the end on."""

@@ -58,7 +58,7 @@ class StoredIndex(Generic[_Index]):
 class IndexStore:
     """Belongs to one state of one file. Threads share it, and replace its entries whole."""
 
-    __slots__ = ("audio", "fingerprint", "video")
+    __slots__ = ("__weakref__", "audio", "fingerprint", "video")
 
     def __init__(self, fingerprint: int) -> None:
         self.fingerprint = fingerprint

@@ -68,7 +68,7 @@ class Selection:
     def resolve(
         self, index: _native.VideoIndex, clock: FrameClock, limits: Limits
     ) -> NDArray[np.int64]:
-        count = len(clock.seconds)
+        count = clock.num_frames
         first, stop, times = 0, count, self.seconds
         if self.indices is not None:
             frames = _wrapped(self.indices, count)
@@ -94,7 +94,7 @@ class Selection:
             steps = count_steps(min(self.end, clock.end_seconds) - self.start, self.fps, limits)
             times = self.start + np.arange(steps) / self.fps
             frames = clock.on_screen(times)
-            is_inside = frames < len(clock.seconds)
+            is_inside = frames < clock.num_frames
             return frames[is_inside], times[is_inside]
         if self.num is None:
             return np.arange(first, stop), None
@@ -148,7 +148,7 @@ def _at_times(clock: FrameClock, times: NDArray[np.float64]) -> NDArray[np.int64
         raise OutOfRange(
             f"second {outside[0]:g} is out of range: the video lasts {clock.end_seconds:g} s"
         )
-    return frames.clip(max=len(clock.seconds) - 1)
+    return frames.clip(max=clock.num_frames - 1)
 
 
 def _cheapest(

@@ -11,8 +11,9 @@ import ctypes
 import itertools
 import os
 import weakref
-from collections import OrderedDict
+from collections import OrderedDict, deque
 
+from avdec._index_store import IndexStore
 from avdec._session import Session
 
 
@@ -26,6 +27,7 @@ def _capacity() -> int:
 _MAX_OPEN = _capacity()
 _keys = itertools.count()
 _idle: OrderedDict[int, weakref.ref[IdleSessions]] = OrderedDict()  # the least recently used first
+_closed: deque[weakref.ref[IndexStore]] = deque()
 
 
 class IdleSessions:
@@ -54,7 +56,10 @@ class IdleSessions:
 
     def close(self) -> None:
         while session := self.take():
-            session.indexes.shrink()
+            # Shrinking takes time, and most closed decoders are about to be dropped.
+            _closed.append(weakref.ref(session.indexes))
+            if len(_closed) > _MAX_OPEN and (oldest := _closed.popleft()()):
+                oldest.shrink()
 
 
 def _abandon_inherited() -> None:

@@ -76,5 +76,5 @@ class VideoTrack:
         )
         data = pixels.transpose(0, 3, 1, 2) if picture.layout == "NCHW" else pixels
         clock = self.clock
-        parts = data, indices, clock.seconds[indices], clock.durations(indices), shown == indices
+        parts = data, indices, clock.starts(indices), clock.durations(indices), shown == indices
         return Frames(*(to_output(part, self._options.output) for part in parts))
