@@ -5,7 +5,7 @@
 
 #include "audio/codec_rules.h"
 #include "audio/packet_decoder.h"
-#include "audio/wav_header.h"
+#include "demux/wav_header.h"
 
 namespace avdec {
 namespace {
@@ -13,7 +13,6 @@ namespace {
 // Small enough to stay in the cache from the read to the conversion.
 constexpr int kLocalPacketBytes = 32 * 1024;
 constexpr int kRemotePacketBytes = 4 * 1024 * 1024;
-constexpr uint64_t kDtsSyncWords[] = {0x7ffe8001, 0xfe7f0180, 0x1fffe800, 0xff1f00e8};
 
 // For codecs whose bytes are the samples already, which spares opening a decoder.
 AVSampleFormat stored_format_of(AVCodecID codec) {
@@ -57,12 +56,12 @@ class WavSource final : public SampleSource {
     input_.stats().seeks += first != next_sample_;
     next_sample_ = first + count;
     const int packet_bytes = input_.is_local() ? kLocalPacketBytes : kRemotePacketBytes;
-    const int64_t step = std::max(1, packet_bytes / layout_.block_bytes);
+    const int64_t step = std::max(1, packet_bytes / layout_.format.block_bytes);
     const Owned<AVPacket> packet = make_packet();
     for (int64_t done = 0; done < count; done += step) {
       const auto size = static_cast<int>(std::min(step, count - done));
-      input_.read_at(layout_.data_position + (first + done) * layout_.block_bytes,
-                     resize_packet(*packet, size * layout_.block_bytes));
+      input_.read_at(layout_.data_position + (first + done) * layout_.format.block_bytes,
+                     resize_packet(*packet, size * layout_.format.block_bytes));
       write(*packet, size, sink);
     }
   }
@@ -83,7 +82,7 @@ class WavSource final : public SampleSource {
     sink.write(view, 0, size);
   }
 
-  int64_t length() const { return layout_.data_bytes / layout_.block_bytes; }
+  int64_t length() const { return layout_.data_bytes / layout_.format.block_bytes; }
 
   Input& input_;
   const StreamHeader& header_;
@@ -96,16 +95,11 @@ class WavSource final : public SampleSource {
 }  // namespace
 
 std::unique_ptr<SampleSource> open_wav_source(Container& container, const StreamHeader& header) {
-  const int block_bytes = pcm_block_bytes(*header.codec);
-  if (container.format() != "wav" || !block_bytes || header.codec->sample_rate <= 0 ||
-      header.codec->ch_layout.nb_channels > kMostChannels)
+  const std::optional<WavLayout>& layout = container.pcm_wav();
+  if (!layout || layout->format.block_bytes != pcm_block_bytes(*header.codec) ||
+      header.codec->sample_rate <= 0 || header.codec->ch_layout.nb_channels > kMostChannels) {
     return nullptr;
-  const std::optional<WavLayout> layout = read_wav_header(container.input());
-  if (!layout || layout->block_bytes != block_bytes) return nullptr;
-  // DTS from a disc is labelled as PCM. The demuxer finds that out once it reads.
-  const Bytes head = container.input().read(layout->data_position, 4);
-  if (std::ranges::count(kDtsSyncWords, big_endian(head.data(), static_cast<int>(head.size()))))
-    return nullptr;
+  }
   return std::make_unique<WavSource>(container.input(), header, *layout);
 }
 

@@ -1,5 +1,6 @@
 #include "demux/container.h"
 
+#include <climits>
 #include <utility>
 
 #include "base/hash.h"
@@ -41,12 +42,41 @@ StreamHeader read_header(AVFormatContext& context, const AVStream& stream, const
   };
 }
 
+// For the commonest WAV files, where opening a demuxer would take longer than reading seconds.
+std::optional<StreamHeader> plain_wav_header(const WavLayout& wav) {
+  const WavFormat& format = wav.format;
+  const bool is_integer = format.tag == 1 && format.sample_bits == 16;
+  const bool is_float = format.tag == 3 && format.sample_bits == 32;
+  if (!(is_integer || is_float) || wav.has_id3_tag || format.channels < 1 || format.channels > 2 ||
+      format.block_bytes != format.channels * format.sample_bits / 8 || format.sample_rate < 1 ||
+      format.sample_rate > INT_MAX) {
+    return std::nullopt;
+  }
+  StreamHeader header{};
+  header.codec = own(ff::avcodec_parameters_alloc());
+  header.codec->codec_type = AVMEDIA_TYPE_AUDIO;
+  header.codec->codec_id = is_integer ? AV_CODEC_ID_PCM_S16LE : AV_CODEC_ID_PCM_F32LE;
+  header.codec->sample_rate = static_cast<int>(format.sample_rate);
+  header.codec->ch_layout.nb_channels = format.channels;
+  header.time_base = {1, header.codec->sample_rate};
+  header.duration_ticks = wav.data_bytes / format.block_bytes;
+  header.is_best = true;
+  return header;
+}
+
 }  // namespace
 
 Container::Container(std::shared_ptr<Input> input)
     : input_(std::move(input)),
       mp4_(read_mp4_movie(*input_)),
-      spare_(std::make_unique<Demuxer>(*input_)) {
+      wav_(mp4_ ? std::nullopt : read_wav_header(*input_)) {
+  if (wav_ && may_be_compressed(*input_, *wav_)) wav_.reset();
+  if (std::optional<StreamHeader> header = wav_ ? plain_wav_header(*wav_) : std::nullopt) {
+    format_ = "wav";
+    streams_.push_back(*std::move(header));
+    return;
+  }
+  spare_ = std::make_unique<Demuxer>(*input_);
   format_ = spare_->format();
   AVFormatContext& context = spare_->context();
   const Mp4Movie* mp4 = mp4_ && format_ == "mov" ? &*mp4_ : nullptr;

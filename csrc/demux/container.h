@@ -9,6 +9,7 @@
 
 #include "demux/demuxer.h"
 #include "demux/mp4_tables.h"
+#include "demux/wav_header.h"
 
 namespace avdec {
 
@@ -37,6 +38,9 @@ class Container {
   const std::string& format() const { return format_; }
   const std::vector<StreamHeader>& streams() const { return streams_; }
 
+  // Where the samples of a WAV file lie, unless they may be other than its header says.
+  const std::optional<WavLayout>& pcm_wav() const { return wav_; }
+
   // Tells this file from others without reading it all. Stored indexes hold it: keep its values.
   uint64_t fingerprint();
 
@@ -48,6 +52,7 @@ class Container {
  private:
   std::shared_ptr<Input> input_;
   std::optional<Mp4Movie> mp4_;
+  std::optional<WavLayout> wav_;
   std::string format_;
   std::vector<StreamHeader> streams_;
   std::mutex spare_mutex_;

@@ -14,7 +14,7 @@ constexpr const char* kAllowedFormats =
     "yuv4mpegpipe,h261,h263,h264,hevc,vvc,av1,obu,m4v,mpegvideo,vc1,vc1test,dirac,dnxhd,mjpeg,"
     "mpjpeg,jpeg_pipe,png_pipe,webp_pipe,bmp_pipe,"
     "wav,w64,aiff,au,caf,flac,mp3,aac,loas,ac3,eac3,dts,dtshd,truehd,mlp,amr,ape,wv,tta,tak,"
-    "mpc,mpc8,shn,voc,nistsphere,ircam,sox,xwma,dsf";
+    "mpc,mpc8,shn,voc,nistsphere,ircam,sox,xwma,dsf,spdif";
 
 // FFmpeg's own default; it has to lie above ours for the clearer error to be the one raised.
 constexpr int64_t kFFmpegMaxStreams = 1000;

@@ -41,6 +41,9 @@ class Limits:
             object.__setattr__(self, name, min(checked_integer(name, value, 1), _LARGEST))
 
 
+default_limits = functools.cache(Limits)
+
+
 def check_frame_count(count: float, limits: Limits) -> None:
     if count > limits.max_index_entries:
         raise LimitError(

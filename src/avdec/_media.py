@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import threading
 import warnings
 from collections.abc import Callable, Hashable
@@ -17,13 +18,18 @@ from avdec._errors import (
     OutOfRange,
 )
 from avdec._index_store import IndexStore
-from avdec._limits import Limits
+from avdec._limits import Limits, default_limits
 from avdec._options import Options
 from avdec._session import Session
 from avdec._session_pool import IdleSessions
 from avdec._source import Source
 
 _T = TypeVar("_T")
+
+
+@functools.lru_cache(maxsize=8)
+def _native_limits(limits: Limits) -> _native.Limits:
+    return _native.Limits(**vars(limits))
 
 
 class Media:
@@ -84,9 +90,9 @@ class Media:
         return self._open()
 
     def _open(self) -> Session:
-        options, limits = self.options, self.options.limits or Limits()
+        options, limits = self.options, self.options.limits or default_limits()
         with self.source.open(options.timeout) as handle:
-            native_limits = _native.Limits(**vars(limits))
+            native_limits = _native_limits(limits)
             input = _native.Input(handle, options.offset, options.length, native_limits, self.stats)
         self._begin_call(input)
         try:

@@ -38,10 +38,12 @@ class Source:
 
 
 def source_of(stream: Any) -> Source:
+    if isinstance(stream, str) and not _remote.is_url(stream):
+        return _Path(stream)
     remote = stream if isinstance(stream, _remote.RemoteFile) else _remote.locate(stream)
     if remote:
         return _Remote(remote, stream if isinstance(stream, str) else remote)
-    if isinstance(stream, str | os.PathLike):
+    if isinstance(stream, os.PathLike):
         return _Path(os.fsdecode(stream))
     with contextlib.suppress(TypeError):
         return _Buffer(stream)
