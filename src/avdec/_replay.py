@@ -50,7 +50,8 @@ class _SharedDecoder:
             if self._decoder is None:
                 assert request.path is not None
                 # Arrays, because importing torch would be charged to the first request.
-                options = _decoded(request.options) | {"output": "numpy"}
+                options = _decoded(request.options)
+                options["output"] = "numpy"
                 self._decoder = AVDecoder(request.path, True, **options)
             return self._decoder
 

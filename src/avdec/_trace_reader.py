@@ -93,4 +93,5 @@ def _parse(line: bytes, path: str, place: str) -> Recorded | None:
     times = (fields[name] for name in ("start", "end", "busy"))
     if not all(0 <= seconds < 2**40 for seconds in times) or (fields.get("batches") or 0) < 0:
         return None
-    return Recorded(path, **{name: fields.get(name) for name in _FIELD_TYPES})
+    known: dict[str, Any] = {name: fields.get(name) for name in _FIELD_TYPES}
+    return Recorded(path, **known)
