@@ -79,6 +79,11 @@ def test_edit_list(codec, edits):
     assert_exact(with_edits(STREAMS[codec]().mux("mp4"), *EDITS[edits]))
 
 
+def test_an_edit_that_returns_to_a_start_mid_gop():
+    file = hevc("open-gop=0", gop=26)[1:].mux("mp4")
+    assert_exact(with_edits(file, (387, 1200), (511, 304)))
+
+
 @pytest.mark.parametrize("start", [-200, 7000])
 @cases(h264="mp4 fmp4 mkv ts flv", hevc="mp4", vp9="webm", mpeg2="ps")
 def test_late_or_negative_start(codec, container, start):

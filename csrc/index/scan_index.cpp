@@ -96,10 +96,11 @@ class Scan {
         ff::av_packet_get_side_data(&packet, AV_PKT_DATA_PARAM_CHANGE, nullptr)) {
       return false;
     }
-    // From one edit to the next the demuxer jumps to what it takes for a keyframe.
-    const bool is_false_key = packet.flags & AV_PKT_FLAG_KEY && !facts.is_start;
+    // From one edit to the next the demuxer jumps to a supposed keyframe, or to the first packet.
+    const bool may_be_landing = packet.flags & AV_PKT_FLAG_KEY ||
+                                (packet_index > 0 && packet.pos == index_.packets[0].position);
     if (header_.mp4_track && header_.mp4_track->edit_count > 1 &&
-        (facts.follows_loss || is_false_key)) {
+        (facts.follows_loss || (may_be_landing && !facts.is_start))) {
       return false;
     }
     if (packet_index == 0) geometry_ = agreed_geometry(header_, facts.width, facts.height);
