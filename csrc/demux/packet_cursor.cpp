@@ -1,8 +1,8 @@
 #include "demux/packet_cursor.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
+
+#include "base/hash.h"
 
 namespace avdec {
 namespace {
@@ -13,18 +13,6 @@ constexpr int64_t kShortJumpBytes = 32 * 1024;
 constexpr int kMostStrangers = 64;
 constexpr int64_t kBackOffPackets[] = {0, 1, 4, 32, 256, 2048};
 constexpr size_t kChecksumEdgeBytes = 128;
-
-// Takes eight bytes at a step, because a scan hashes every packet.
-uint64_t add_to_hash(uint64_t hash, ByteView data) {
-  constexpr uint64_t kOddMultiplier = 0x9e3779b97f4a7c15;
-  for (; data.size() >= 8; data = data.subspan(8)) {
-    uint64_t word;
-    std::memcpy(&word, data.data(), 8);
-    hash = (std::rotl(hash, 29) ^ word) * kOddMultiplier;
-  }
-  const uint64_t rest = little_endian(data.data(), static_cast<int>(data.size()));
-  return (std::rotl(hash, 29) ^ rest) * kOddMultiplier;
-}
 
 bool same_content(const PacketRecord& a, const PacketRecord& b) {
   return a.size == b.size && a.checksum == b.checksum;
@@ -44,9 +32,11 @@ bool seeks_by_byte(Demuxer& demuxer) {
 PacketRecord record_of(const AVPacket& packet) {
   const ByteView data = payload(packet);
   const size_t edge = std::min(data.size(), kChecksumEdgeBytes);
-  const uint64_t hash = add_to_hash(add_to_hash(0, data.first(edge)), data.last(edge));
+  Hash hash;
+  hash.add(data.first(edge));
+  hash.add(data.last(edge));
   return {packet.pos, packet.pts != AV_NOPTS_VALUE ? packet.pts : packet.dts, packet.size,
-          static_cast<uint32_t>(hash >> 32)};
+          static_cast<uint32_t>(hash.value())};
 }
 
 PacketCursor::PacketCursor(Container& container, int stream_index,
