@@ -3,7 +3,7 @@
 
 #include "audio/audio_index.h"
 #include "video/damage_map.h"
-#include "video/plan.h"
+#include "video/schedule.h"
 #include "video/tolerance.h"
 
 using namespace avdec;
@@ -21,7 +21,7 @@ void use(const VideoIndex& index) {
     damage.cause_for(i, index.starts);
     index.headers_for(index.frames[i].packet_index);
   }
-  share_threads(join_runs(plan_runs(index, index.starts, frames)), 4, true);
+  schedule(index, plan_runs(index, index.starts, frames), 4, true);
   const std::vector<int32_t> chosen = choose_cheapest(index.starts, leeways);
   for (size_t i = 0; i < chosen.size(); ++i) {
     if (chosen[i] < leeways[i].lowest || chosen[i] > leeways[i].highest) std::abort();

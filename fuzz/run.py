@@ -27,6 +27,7 @@ SOURCES = {
         "index/video_index*.cpp",
         "video/damage_map.cpp",
         "video/plan.cpp",
+        "video/schedule.cpp",
         "video/tolerance.cpp",
     ],
 }

@@ -92,8 +92,8 @@ def test_sequential_calls_decode_each_packet_once(path, size, step, threads):
 
     decoded, _, seeks = cost_of(decoder, read)
     # Workers that share a call across a keyframe each start at their own.
-    assert decoded <= truth.packet_count * threads
-    assert seeks == 0 or step > 1 or threads > 1
+    assert decoded <= truth.packet_count
+    assert seeks == 0 or step > 1 or (threads > 1 and len(decoder.keyframes) == len(truth))
 
 
 @stored_files

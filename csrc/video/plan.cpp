@@ -3,19 +3,6 @@
 #include <algorithm>
 
 namespace avdec {
-namespace {
-
-// What each codec thread after the first adds, as a share of one core.
-constexpr double kCodecThreadGain = 0.7;
-
-// The packets of the busiest worker, if each takes the longest run that is left.
-int64_t longest_share(std::span<const int64_t> falling_lengths, int workers) {
-  std::vector<int64_t> shares(workers);
-  for (const int64_t length : falling_lengths) *std::ranges::min_element(shares) += length;
-  return std::ranges::max(shares);
-}
-
-}  // namespace
 
 std::vector<Run> plan_runs(const VideoIndex& index, std::span<const StartPoint> starts,
                            std::span<const int32_t> frame_indices) {
@@ -46,27 +33,6 @@ std::vector<Run> join_runs(std::span<const Run> runs) {
                           last.frame_indices.size() + run.frame_indices.size()};
   }
   return joined;
-}
-
-ThreadShares share_threads(std::span<const Run> runs, int threads, bool has_codec_threads) {
-  ThreadShares best{1, 1};
-  if (threads == 1) return best;
-  std::vector<int64_t> lengths;
-  for (const Run& run : runs) lengths.push_back(run.packet_count());
-  std::ranges::sort(lengths, std::greater());
-  double least_time = HUGE_VAL;
-  for (int workers = std::min<int64_t>(threads, std::ssize(runs)); workers > 0; workers /= 2) {
-    const int codec_threads = has_codec_threads ? threads / workers : 1;
-    // Codec threads work on successive packets, so a short run cannot occupy them all.
-    const int64_t busy_threads = std::min<int64_t>(codec_threads, lengths.front());
-    const double time =
-        longest_share(lengths, workers) / (1 + kCodecThreadGain * (busy_threads - 1));
-    if (time < least_time) {
-      least_time = time;
-      best = {workers, codec_threads};
-    }
-  }
-  return best;
 }
 
 }  // namespace avdec

@@ -24,12 +24,4 @@ std::vector<Run> plan_runs(const VideoIndex& index, std::span<const StartPoint> 
 // Joins runs that touch or overlap, as those of open GOPs do, so no packet is decoded twice.
 std::vector<Run> join_runs(std::span<const Run> runs);
 
-struct ThreadShares {
-  int workers;        // each decodes whole runs
-  int codec_threads;  // for each worker
-};
-
-// Parallel runs scale best, but only while they are of similar length.
-ThreadShares share_threads(std::span<const Run> runs, int threads, bool has_codec_threads);
-
 }  // namespace avdec

@@ -2,17 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <numeric>
 
 #include "base/parallel.h"
 
 namespace avdec {
-namespace {
-
-// A stretch this short is not split between workers, so that the next call can continue it.
-constexpr int64_t kLongestUnsplitPackets = 128;
-
-}  // namespace
 
 VideoReader::VideoReader(Container& container, const StreamHeader& header,
                          std::shared_ptr<const VideoIndex> index, int threads)
@@ -74,38 +67,29 @@ void VideoReader::confirm_damage(int32_t packet_index) {
 
 void VideoReader::decode_quickly(std::span<const int32_t> frame_indices, FrameOutput& output,
                                  bool stays_open) {
-  std::vector<Run> runs = plan_runs(*index_, starts_, frame_indices);
+  const std::vector<Run> runs = plan_runs(*index_, starts_, frame_indices);
   for (const Run& run : runs) passed_headers_.check_before(run.start.packet_index);
-  std::vector<Run> joined = join_runs(runs);
-  const bool can_share = threads_ > 1 && has_codec_threads(header_.codec->codec_id);
-  const bool is_short_stretch =
-      can_share && joined.size() == 1 && std::ssize(frame_indices) <= kLongestUnsplitPackets &&
-      joined[0].last_packet_index - index_->frames[frame_indices[0]].packet_index <=
-          kLongestUnsplitPackets;
-  const ThreadShares shares = share_threads(is_short_stretch ? joined : runs, threads_, can_share);
-  if (shares.workers == 1) runs = std::move(joined);
-
-  // Alone, a worker goes through the file in order. Several take the longest runs first.
-  std::vector<size_t> order(runs.size());
-  std::iota(order.begin(), order.end(), 0);
-  if (shares.workers > 1) {
-    std::ranges::stable_sort(order, std::greater(),
-                             [&](size_t i) { return runs[i].packet_count(); });
+  const bool can_share = has_codec_threads(header_.codec->codec_id);
+  for (const Stage& stage : schedule(*index_, runs, threads_, can_share)) {
+    decode_stage(stage, stays_open ? frame_indices.back() : -1, output);
   }
-  workers_.resize(shares.workers);
-  std::vector<RunReport> reports(runs.size());
+}
+
+// The run that ends in `open_frame_index` stays open.
+void VideoReader::decode_stage(const Stage& stage, int32_t open_frame_index, FrameOutput& output) {
+  workers_.resize(stage.workers);
+  std::vector<RunReport> reports(stage.runs.size());
   std::atomic<size_t> taken = 0;
-  std::atomic<bool> has_trouble = false;
   int open_worker = 0;
-  run_in_parallel(shares.workers, container_.input().watch(), [&](int worker) {
-    for (size_t at = taken++; at < runs.size() && !has_trouble; at = taken++) {
-      const size_t i = order[at];
-      const bool is_last = i + 1 == runs.size();
-      if (is_last) open_worker = worker;
-      const RunMode mode = is_last && stays_open ? RunMode::kStayOpen : RunMode::kDrain;
-      reports[i] = decode(workers_[worker], shares.codec_threads, runs[i], mode, output);
-      if (shares.workers == 1)
-        has_trouble = reports[i].frame_indices.size() < runs[i].frame_indices.size();
+  run_in_parallel(stage.workers, container_.input().watch(), [&](int worker) {
+    for (size_t i = taken++; i < stage.runs.size(); i = taken++) {
+      const Run& run = stage.runs[i];
+      const bool stays_open = run.frame_indices.back() == open_frame_index;
+      if (stays_open) open_worker = worker;
+      const RunMode mode = stays_open ? RunMode::kStayOpen : RunMode::kDrain;
+      reports[i] = decode(workers_[worker], stage.codec_threads, run, mode, output);
+      // After trouble the rest is planned anew.
+      if (reports[i].frame_indices.size() < run.frame_indices.size()) taken = stage.runs.size();
     }
   });
   std::swap(workers_[0], workers_[open_worker]);

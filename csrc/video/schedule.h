@@ -1,0 +1,20 @@
+// Shares a request's runs and its threads out. A pure function of the index.
+#pragma once
+
+#include "video/plan.h"
+
+namespace avdec {
+
+// Runs that are decoded at the same time.
+struct Stage {
+  std::vector<Run> runs;  // in the order in which workers take them
+  int workers = 1;
+  int codec_threads = 1;  // for each worker
+};
+
+// Parallel runs scale almost perfectly and codec threads do not, so these get only what would leave
+// workers idle. `runs` are as plan_runs() gives them; the last is in the last stage.
+std::vector<Stage> schedule(const VideoIndex& index, std::span<const Run> runs, int threads,
+                            bool has_codec_threads);
+
+}  // namespace avdec
