@@ -38,6 +38,18 @@ def test_shapes_do_not_depend_on_where_the_clip_lies(video, start, choice, indic
     assert not clip.audio.data[:, clip.audio.num_valid :].any()
 
 
+def test_sound_is_on_the_clock_without_a_decode_of_the_whole_picture():
+    file = encode_video(
+        "matroska", codec="ffv1", milliseconds=range(500, 8500, 40), frames=200, audio="flac"
+    )
+    fresh, indexed = (AVDecoder(file, output="numpy") for _ in range(2))
+    assert indexed.num_frames == 200
+    sound = fresh.audio(1, 1.1).data
+    assert fresh.stats.packets_decoded < 50
+    assert np.array_equal(sound, indexed.audio(1, 1.1).data)
+    assert np.array_equal(sound, fresh.audio(72_000, 76_800, unit="samples").data)
+
+
 def test_missing_streams():
     silent = AVDecoder(DATA / "h264_plain.mp4", output="numpy")
     clip = silent.clip(0, 0.5, num=2, sample_rate=8000)

@@ -3,7 +3,7 @@
 namespace avdec {
 
 VideoIndex build_video_index(Container& container, const StreamHeader& header,
-                             IndexTier lowest_tier) {
+                             IndexTier lowest_tier, size_t most_decoded_frames) {
   if (!ff::avcodec_find_decoder(header.codec->codec_id)) {
     throw Error(ErrorKind::kInvalidMedia, "there is no decoder for the video codec ",
                 ff::avcodec_get_name(header.codec->codec_id));
@@ -16,7 +16,7 @@ VideoIndex build_video_index(Container& container, const StreamHeader& header,
   } catch (const IndexContradicted&) {
     // The first packets read differently the second time; a full decode reads them only once.
   }
-  return index ? *std::move(index) : index_from_decode(container, header);
+  return index ? *std::move(index) : index_from_decode(container, header, most_decoded_frames);
 }
 
 std::unique_ptr<Classifier> classifier_for(const StreamHeader& header) {

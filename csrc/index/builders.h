@@ -6,14 +6,15 @@
 
 namespace avdec {
 
-// The cheapest index that can be trusted, of `lowest_tier` or dearer.
+// The cheapest index that can be trusted, of `lowest_tier` or dearer. A decode stops after
+// `most_decoded_frames`, and its index then serves only to tell when the stream starts.
 VideoIndex build_video_index(Container& container, const StreamHeader& header,
-                             IndexTier lowest_tier);
+                             IndexTier lowest_tier, size_t most_decoded_frames);
 
 // These two give nothing where they cannot tell what a start-to-end decode would yield.
 std::optional<VideoIndex> index_from_table(Container& container, const StreamHeader& header);
 std::optional<VideoIndex> index_from_scan(Container& container, const StreamHeader& header);
-VideoIndex index_from_decode(Container& container, const StreamHeader& header);
+VideoIndex index_from_decode(Container& container, const StreamHeader& header, size_t most_frames);
 
 // Configured with the stream's extradata. Null for a codec that has none.
 std::unique_ptr<Classifier> classifier_for(const StreamHeader& header);

@@ -29,7 +29,7 @@ class FullDecode {
   }
 
   // Returns the reorder depth that the decoder ended with, if it learnt that too late.
-  std::optional<int> decode_packets() {
+  std::optional<int> decode_packets(size_t most_frames) {
     Input& input = container_.input();
     const std::unique_ptr<Demuxer> demuxer = container_.borrow_demuxer(header_.stream_index);
     PictureDecoder decoder(*header_.codec, input.limits(), {.reorder_depth = index_.reorder_depth});
@@ -39,7 +39,8 @@ class FullDecode {
       add(*frame);
     };
     std::vector<int32_t> failed_packets;
-    for (const Owned<AVPacket> packet = make_packet(); demuxer->read(*packet);) {
+    const Owned<AVPacket> packet = make_packet();
+    while (outputs_.size() < most_frames && demuxer->read(*packet)) {
       const auto packet_index = static_cast<int32_t>(index_.packets.size());
       input.limits().check_index_entries(std::max<int64_t>(packet_index + 1, outputs_.size()));
       index_.packets.push_back(record_of(*packet));
@@ -158,13 +159,13 @@ class FullDecode {
 
 }  // namespace
 
-VideoIndex index_from_decode(Container& container, const StreamHeader& header) {
+VideoIndex index_from_decode(Container& container, const StreamHeader& header, size_t most_frames) {
   FullDecode decode(container, header, header.codec->video_delay);
-  const std::optional<int> depth = decode.decode_packets();
+  const std::optional<int> depth = decode.decode_packets(most_frames);
   if (!depth || header.codec->codec_id != AV_CODEC_ID_H264) return decode.finish();
   // H.264 drops the picture that teaches it the depth.
   FullDecode second_decode(container, header, *depth);
-  second_decode.decode_packets();
+  second_decode.decode_packets(most_frames);
   return second_decode.finish();
 }
 

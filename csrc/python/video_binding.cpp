@@ -129,11 +129,15 @@ Indices read(VideoReader& reader, const Indices& indices, Pixels& pixels, bool r
 void bind_index(py::module_& module) {
   using Index = const VideoIndex&;
   py::classh<VideoIndex>(module, "VideoIndex")
-      .def(py::init([](Container& container, int stream_index, int lowest_tier) {
-        const py::gil_scoped_release released;
-        return build_video_index(container, header_of(container, stream_index),
-                                 static_cast<IndexTier>(lowest_tier));
-      }))
+      .def(py::init([](Container& container, int stream_index, int lowest_tier,
+                       std::optional<size_t> most_decoded_frames) {
+             const py::gil_scoped_release released;
+             return build_video_index(container, header_of(container, stream_index),
+                                      static_cast<IndexTier>(lowest_tier),
+                                      most_decoded_frames.value_or(SIZE_MAX));
+           }),
+           py::arg("container"), py::arg("stream_index"), py::arg("lowest_tier"),
+           py::arg("most_decoded_frames") = py::none())
       .def_static("from_bytes",
                   [](const py::bytes& data) { return VideoIndex::from_bytes(view_of(data)); })
       .def("to_bytes", [](Index index) { return to_python(index.to_bytes()); })

@@ -36,7 +36,13 @@ class VideoIndex:
     stored_size: tuple[int, int]
     rotation: int
     is_mirrored: bool
-    def __init__(self, container: Container, stream_index: int, lowest_tier: int) -> None: ...
+    def __init__(
+        self,
+        container: Container,
+        stream_index: int,
+        lowest_tier: int,
+        most_decoded_frames: int | None = None,
+    ) -> None: ...
     def to_bytes(self) -> bytes: ...
     @staticmethod
     def from_bytes(data: bytes) -> VideoIndex: ...

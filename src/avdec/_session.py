@@ -7,6 +7,7 @@ from typing import Any, Literal
 from avdec import _native
 from avdec._audio import AudioTrack
 from avdec._errors import DamagedMediaError, IndexContradicted, InvalidMediaError, NoStreamError
+from avdec._frame_clock import FrameClock
 from avdec._index_store import IndexStore, StoredIndex
 from avdec._limits import Limits
 from avdec._options import Options
@@ -15,6 +16,7 @@ from avdec._video import VideoTrack
 Kind = Literal["video", "audio"]
 
 _DEAREST_TIER = 2
+_HEAD_FRAMES = 24  # more than a decoder reorders
 
 
 class Session:
@@ -33,6 +35,7 @@ class Session:
         self.options = options
         self.limits = limits
         self._video: tuple[StoredIndex[_native.VideoIndex], VideoTrack] | None = None
+        self._head_clock: FrameClock | None = None
         self._audio: AudioTrack | None = None
         self._audio_entry: StoredIndex[_native.AudioIndex] | None = None
         self._given_audio_index: _native.AudioIndex | None = None
@@ -84,7 +87,12 @@ class Session:
 
     def _index_video(self, lowest_tier: int) -> StoredIndex[_native.VideoIndex]:
         stream_index = self.require("video")["index"]
-        index = _native.VideoIndex(self.container, stream_index, lowest_tier)
+        return self._store_video_index(
+            _native.VideoIndex(self.container, stream_index, lowest_tier)
+        )
+
+    def _store_video_index(self, index: _native.VideoIndex) -> StoredIndex[_native.VideoIndex]:
+        stream_index = self.require("video")["index"]
         entry = self.indexes.video = StoredIndex(stream_index, index, _native.VideoIndex.from_bytes)
         return entry
 
@@ -100,8 +108,18 @@ class Session:
 
     def origin(self) -> float | None:
         """The container's time of the first frame. None where the first sample is second 0."""
+        stream = self.find("video")
+        if stream is None:
+            return None
         try:
-            return self.video.clock.start_seconds if self.find("video") else None
+            if self.indexes.video is None and self._head_clock is None:
+                # Reading the sound must not take a decode of the whole picture.
+                index = _native.VideoIndex(self.container, stream["index"], 0, _HEAD_FRAMES)
+                if index.tier == _DEAREST_TIER:
+                    self._head_clock = FrameClock(index)
+                else:
+                    self._store_video_index(index)
+            return (self._head_clock or self.video.clock).start_seconds
         except InvalidMediaError:
             return None  # sound beside a picture that cannot be decoded is still of use
 
