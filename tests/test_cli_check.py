@@ -12,6 +12,7 @@ from avdec._cli.inspection import find_faults
 
 FAULTS = {
     "h264_blank_packet.mp4": ("damaged", "1 of 100 frames, from frame 49 at 1.96 s"),
+    "h264_joined_mid_gop.ts": ("truncated", "it begins in mid-GOP, with 14 undecodable packets"),
     "h264_truncated.mp4": ("truncated", "30% of what the header promises is missing"),
     "mp3_truncated.mp3": ("truncated", "40% of what the header promises is missing"),
 }

@@ -146,6 +146,11 @@ void bind_index(py::module_& module) {
       .def_property_readonly(
           "time_base",
           [](Index index) { return std::pair(index.time_base.num, index.time_base.den); })
+      .def_property_readonly("undecodable_head_packets",
+                             [](Index index) {
+                               return std::min(index.stray_packet_count,
+                                               index.frames[0].packet_index);
+                             })
       .def_readonly("first_pts", &VideoIndex::first_pts)
       .def_readonly("last_duration_ticks", &VideoIndex::last_duration_ticks)
       .def_property_readonly(

@@ -31,6 +31,7 @@ class VideoIndex:
     tier: int
     num_frames: int
     time_base: tuple[int, int]
+    undecodable_head_packets: int
     first_pts: int
     last_duration_ticks: int
     stored_size: tuple[int, int]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from avdec._cli.inputs import cause_of
+from avdec._cli.text import counted
 from avdec._cli.truncation import missing_share
 from avdec._decoder import AVDecoder
 from avdec._errors import AVDecError, DamagedMediaError, LimitError
@@ -61,7 +62,16 @@ def _streams_in_use(session: Session) -> tuple[list[StreamChoice], list[StreamCh
     return choices("video"), choices("audio")
 
 
+def _lost_at_start(session: Session) -> int:
+    # In MP4 such packets are the lead-in of a deliberate cut.
+    return 0 if session.container.format == "mov" else session.video.index.undecodable_head_packets
+
+
 def _video_faults(decoder: AVDecoder, is_quick: bool) -> Iterator[Fault]:
+    if lost := decoder._media.run("check", _lost_at_start):
+        yield Fault(
+            "truncated", f"it begins in mid-GOP, with {counted(lost, 'undecodable packet')}"
+        )
     batches = decoder.iter_frames(
         _BATCH_FRAMES, indices=[0, -1] if is_quick else None, crop=_CORNER
     )
