@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from avdec._cli.text import printable, readable_size
+from avdec._text import printable, readable_size
 
 Json = dict[str, Any]
 

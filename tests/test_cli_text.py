@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from avdec._cli.text import counted, printable, readable_seconds, readable_size
+from avdec._text import counted, printable, readable_seconds, readable_size
 
 
 def test_nothing_that_a_terminal_acts_on_is_left():

@@ -12,8 +12,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from avdec._cli.text import printable
 from avdec._errors import AVDecError
+from avdec._text import printable
 
 SUBCOMMANDS: tuple[str, ...] = ("preencode", "status", "probe", "sheet", "check", "replay")
 

@@ -13,8 +13,8 @@ from typing import Any
 
 from avdec._cli.inputs import list_media, name_of
 from avdec._cli.inspection import Fault, find_faults
-from avdec._cli.text import counted, printable
 from avdec._remote import is_url
+from avdec._text import counted, printable
 from avdec._worker_pool import WorkerFailure, WorkerPool
 
 _DESCRIPTION = """Decode every frame and sample of each audio and video file, and name those that

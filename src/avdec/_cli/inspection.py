@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from avdec._cli.inputs import cause_of
-from avdec._cli.text import counted
 from avdec._cli.truncation import missing_share
 from avdec._decoder import AVDecoder
 from avdec._errors import AVDecError, DamagedMediaError, LimitError
 from avdec._options import StreamChoice
+from avdec._text import counted
 
 if TYPE_CHECKING:
     from avdec._session import Session

@@ -13,10 +13,10 @@ from statistics import fmean
 from typing import Any
 
 from avdec._cli.inputs import cause_of, list_media, name_of
-from avdec._cli.text import counted, printable, readable_seconds, readable_size
 from avdec._decoder import AVDecoder
 from avdec._errors import AVDecError
 from avdec._info import AudioInfo, MediaInfo, StreamInfo, VideoInfo
+from avdec._text import counted, printable, readable_seconds, readable_size
 
 _EXAMPLES = """examples:
   avdec probe clip.mp4           everything about one file

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from avdec._cli.text import counted, printable, readable_seconds
+from avdec._text import counted, printable, readable_seconds
 
 if TYPE_CHECKING:
     from avdec._replay import Replayed

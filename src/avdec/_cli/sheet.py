@@ -12,10 +12,10 @@ import numpy as np
 from avdec._arguments import checked_integer
 from avdec._cli.inputs import cause_of, name_of
 from avdec._cli.sheet_drawing import Grid, Sheet, Tile, draw
-from avdec._cli.text import printable, readable_seconds
 from avdec._cli.waveform import Waveform
 from avdec._decoder import AVDecoder
 from avdec._errors import AVDecError, DamagedMediaError
+from avdec._text import printable, readable_seconds
 
 _DESCRIPTION = """Draw evenly spread frames with their times and numbers, above the waveform.
 From an entry of `avdec preencode`, draw the stored frames: what the model will see."""

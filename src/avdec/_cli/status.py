@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from avdec._cli.text import counted, printable, readable_seconds, readable_size
+from avdec._text import counted, printable, readable_seconds, readable_size
 
 if TYPE_CHECKING:
     from avdec.preencode._status import JobStatus

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from avdec._text import printable
 from avdec._worker_pool import WorkerFailure, WorkerPool
 from avdec.preencode._encoder import Encoder, Written
 from avdec.preencode._failures import Failure, read_failures, write_failures
@@ -121,7 +122,7 @@ class Job:
         self.summary.missing = len(self._plan.missing)
         for task in self._plan.missing:
             self.summary.by_split.setdefault(task.split, Counter())["missing"] += 1
-            _log.warning("missing: %s", task.origin)
+            _log.warning("missing: %s", printable(task.origin))
 
     def _work(self, journal: Journal, on_outcome: Callable[[Task, Outcome], object]) -> str:
         """Returns why the run ended."""
@@ -170,7 +171,7 @@ class Job:
             self._failures[task.entry] = Failure(task, cause, message)
             journal.record(event, entry=task.entry, path=task.path, cause=cause, message=message)
             listed = f" ({task.manifest}, line {task.line})" if task.manifest else ""
-            _log.error("failed: %s%s", message, listed)
+            _log.error("failed: %s", printable(message + listed))
         summary.by_split.setdefault(task.split, Counter())[event] += 1
         summary.remaining -= 1
 
