@@ -1,6 +1,5 @@
 // The input is an MP4 file.
-#include "demux/mp4_tables.h"
-
+#include "demux/long_track.h"
 #include "memory_input.h"
 
 using namespace avdec;
@@ -10,6 +9,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try {
     const std::optional<Mp4Movie> movie = read_mp4_movie(input);
     if (!movie) return 0;
+    if (const std::optional<LongTrack> track = LongTrack::find(*movie, 1)) {
+      track->visit_samples([](const Mp4Sample&) { return true; });
+    }
     for (const Mp4Track& track : movie->tracks) {
       movie->find(track.id);
       const ByteView chunks = track.chunk_positions;

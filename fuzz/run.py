@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "fuzz"
 _INPUT = ["io/input.cpp", "base/watch.cpp"]
 SOURCES = {
-    "mp4_tables": ["demux/mp4_tables.cpp", *_INPUT],
+    "mp4_tables": ["demux/mp4_tables.cpp", "demux/long_track.cpp", *_INPUT],
     "classifiers": ["bitstream/*.cpp"],
     "audio_headers": ["demux/wav_header.cpp", "audio/flac_frames.cpp", *_INPUT],
     "index_loader": [

@@ -39,6 +39,7 @@ StreamHeader read_header(AVFormatContext& context, const AVStream& stream, const
       .is_best = best == stream.index,
       .language = language ? language->value : "",
       .mp4_track = mp4 && !mp4->is_fragmented && !is_cover_art ? mp4->find(stream.id) : nullptr,
+      .long_track = nullptr,
   };
 }
 
@@ -69,6 +70,7 @@ std::optional<StreamHeader> plain_wav_header(const WavLayout& wav) {
 Container::Container(std::shared_ptr<Input> input)
     : input_(std::move(input)),
       mp4_(read_mp4_movie(*input_)),
+      long_track_(mp4_ ? LongTrack::find(*mp4_) : std::nullopt),
       wav_(mp4_ ? std::nullopt : read_wav_header(*input_)) {
   if (wav_ && may_be_compressed(*input_, *wav_)) wav_.reset();
   if (std::optional<StreamHeader> header = wav_ ? plain_wav_header(*wav_) : std::nullopt) {
@@ -76,17 +78,27 @@ Container::Container(std::shared_ptr<Input> input)
     streams_.push_back(*std::move(header));
     return;
   }
-  spare_ = std::make_unique<Demuxer>(*input_);
+  spare_ = open_without_long_track();
   format_ = spare_->format();
   AVFormatContext& context = spare_->context();
   const Mp4Movie* mp4 = mp4_ && format_ == "mov" ? &*mp4_ : nullptr;
   bool has_media = false;
   for (unsigned i = 0; i < context.nb_streams; ++i) {
     streams_.push_back(read_header(context, *context.streams[i], mp4));
-    const AVMediaType kind = streams_.back().codec->codec_type;
+    StreamHeader& header = streams_.back();
+    if (long_track_ && header.mp4_track == &long_track_->track()) {
+      header.long_track = &*long_track_;
+      header.duration_ticks = std::min(header.duration_ticks, long_track_->edit_ticks());
+    }
+    const AVMediaType kind = header.codec->codec_type;
     has_media |= kind == AVMEDIA_TYPE_VIDEO || kind == AVMEDIA_TYPE_AUDIO;
   }
   if (!has_media) throw Error(ErrorKind::kInvalidMedia, "the file holds neither video nor audio");
+}
+
+std::unique_ptr<Demuxer> Container::open_without_long_track() {
+  return std::make_unique<Demuxer>(
+      *input_, long_track_ ? long_track_->table_positions() : std::vector<int64_t>());
 }
 
 uint64_t Container::fingerprint() {
@@ -105,11 +117,13 @@ uint64_t Container::fingerprint() {
 
 std::unique_ptr<Demuxer> Container::borrow_demuxer(int stream_index) {
   std::unique_ptr<Demuxer> demuxer;
+  const bool needs_long_track = streams_.at(stream_index).long_track;
   {
     const std::lock_guard lock(spare_mutex_);
-    demuxer = std::move(spare_);
+    if (spare_ && (!needs_long_track || spare_->sees_all_boxes())) demuxer = std::move(spare_);
   }
-  if (!demuxer) demuxer = std::make_unique<Demuxer>(*input_);
+  if (!demuxer)
+    demuxer = needs_long_track ? std::make_unique<Demuxer>(*input_) : open_without_long_track();
   demuxer->select(stream_index);
   return demuxer;
 }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "demux/demuxer.h"
-#include "demux/mp4_tables.h"
+#include "demux/long_track.h"
 #include "demux/wav_header.h"
 
 namespace avdec {
@@ -26,7 +26,8 @@ struct StreamHeader {
   bool is_cover_art;
   bool is_best;  // FFmpeg's choice within its kind
   std::string language;
-  const Mp4Track* mp4_track;  // null outside MP4, and in a fragmented one
+  const Mp4Track* mp4_track;    // null outside MP4, and in a fragmented one
+  const LongTrack* long_track;  // null unless the stream is one
 };
 
 // One call at a time uses a container, though that call may read on several threads.
@@ -50,8 +51,11 @@ class Container {
   void give_back(std::unique_ptr<Demuxer> demuxer);
 
  private:
+  std::unique_ptr<Demuxer> open_without_long_track();
+
   std::shared_ptr<Input> input_;
   std::optional<Mp4Movie> mp4_;
+  std::optional<LongTrack> long_track_;
   std::optional<WavLayout> wav_;
   std::string format_;
   std::vector<StreamHeader> streams_;

@@ -47,7 +47,8 @@ struct Dictionaries {
 
 }  // namespace
 
-Demuxer::Demuxer(Input& input) : input_(input), avio_(input) {
+Demuxer::Demuxer(Input& input, std::vector<int64_t> hidden_boxes)
+    : input_(input), avio_(input, std::move(hidden_boxes)) {
   if (input.size() == 0) throw Error(ErrorKind::kInvalidMedia, "the file is empty");
   const AVInputFormat* known_format = format_from_signature(input);
   Dictionaries options(1);

@@ -13,7 +13,7 @@ class Demuxer {
  public:
   // Reads the header, and probes packets only where the header does not describe the streams.
   // Throws kInvalidMedia or kLimit.
-  explicit Demuxer(Input& input);
+  explicit Demuxer(Input& input, std::vector<int64_t> hidden_boxes = {});
 
   AVFormatContext& context() { return *context_; }
   AVStream& stream(int stream_index) { return *context_->streams[stream_index]; }
@@ -30,6 +30,8 @@ class Demuxer {
   // These land where FFmpeg sees fit: identify the next packet before trusting it.
   bool seek_to_timestamp(int64_t timestamp);
   bool seek_to_byte(int64_t position);
+
+  bool sees_all_boxes() const { return !avio_.hides_boxes(); }
 
   // Whether the next packet is the file's first.
   bool is_unread() const { return unread_; }

@@ -11,6 +11,7 @@ namespace avdec {
 
 // The views point into the `moov` box, which the Input keeps in memory.
 struct Mp4Track {
+  ByteView content;
   uint32_t id = 0;
   uint32_t sample_count = 0;
   uint32_t description_count = 0;
@@ -35,6 +36,7 @@ struct Mp4Track {
 
 struct Mp4Movie {
   ByteView content;
+  int64_t position = 0;  // of the content in the file
   bool is_fragmented = false;
   std::vector<Mp4Track> tracks;
 

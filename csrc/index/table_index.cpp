@@ -41,51 +41,93 @@ bool insert_in_order(VideoIndex& index, FrameEntry frame) {
   return true;
 }
 
+// Takes a track's samples in decode order.
+class TableBuilder {
+ public:
+  TableBuilder(const Input& input, int64_t count) : file_bytes_(input.size()) {
+    input.limits().check_index_entries(count);
+    index_.packets.reserve(count);
+    index_.frames.reserve(count);
+  }
+
+  bool add(const Mp4Sample& sample) {
+    if (sample.size <= 0 || sample.position < 0 || sample.position > file_bytes_ - sample.size)
+      return false;
+    const auto packet_index = static_cast<int32_t>(index_.packets.size());
+    index_.packets.push_back({sample.position, sample.pts, sample.size, 0});
+    if (sample.is_key) key_packets_.push_back(packet_index);
+    if (sample.is_hidden) return true;
+    if (index_.frames.empty() || sample.pts > index_.frames.back().ticks) {
+      index_.last_duration_ticks = sample.duration;
+    }
+    return insert_in_order(index_, {sample.pts, packet_index, packet_index});
+  }
+
+  std::optional<VideoIndex> finish(const StreamHeader& header) {
+    // Frames shown before the first packet's may or may not be decodable.
+    if (index_.frames.empty() || index_.frames[0].ticks < index_.packets[0].timestamp)
+      return std::nullopt;
+    index_.link_packets();
+    for (const int32_t packet_index : key_packets_) {
+      const auto shown_from = std::ranges::lower_bound(
+          index_.frames, index_.packets[packet_index].timestamp, {}, &FrameEntry::ticks);
+      index_.add_start(packet_index, shown_from - index_.frames.begin());
+    }
+    if (index_.last_duration_ticks <= 0) index_.last_duration_ticks = frame_period_ticks(header);
+    index_.time_base = header.time_base;
+    index_.first_pts = index_.frames[0].ticks;
+    for (FrameEntry& frame : index_.frames) frame.ticks -= index_.first_pts;
+    return std::move(index_);
+  }
+
+ private:
+  int64_t file_bytes_;
+  VideoIndex index_;
+  std::vector<int32_t> key_packets_{0};
+};
+
 // FFmpeg has applied the edit list to its entries, but keeps their pts to itself.
-bool read_samples(AVStream& stream, const StreamHeader& header, const Input& input,
-                  VideoIndex& index) {
+std::optional<VideoIndex> from_entries(AVStream& stream, const StreamHeader& header,
+                                       const Input& input) {
   const Mp4Track& track = *header.mp4_track;
   const auto entry = [&](int i) { return *ff::avformat_index_get_entry(&stream, i); };
   const int count = ff::avformat_index_get_entries_count(&stream);
-  input.limits().check_index_entries(count);
+  TableBuilder builder(input, count);
   const std::optional<uint32_t> first = count > 0 ? track.sample_at(entry(0).pos) : std::nullopt;
-  if (!first || track.sample_at(entry(count - 1).pos) != *first + count - 1) return false;
+  if (!first || track.sample_at(entry(count - 1).pos) != *first + count - 1) return std::nullopt;
   const std::optional<std::vector<int64_t>> offsets = track.pts_offsets(*first, count);
-  if (!offsets) return false;
-
-  std::vector<int32_t> key_packets{0};
-  index.packets.reserve(count);
-  index.frames.reserve(count);
-  for (int32_t i = 0; i < count; ++i) {
-    const AVIndexEntry sample = entry(i);
-    if (sample.size <= 0 || sample.pos < 0 || sample.pos > input.size() - sample.size ||
-        sample.timestamp < -kLargestTimestamp || sample.timestamp > kLargestTimestamp) {
-      return false;
-    }
-    const int64_t pts = sample.timestamp + (*offsets)[i];
-    index.packets.push_back({sample.pos, pts, sample.size, 0});
-    if (sample.flags & AVINDEX_KEYFRAME) key_packets.push_back(i);
-    if (!(sample.flags & AVINDEX_DISCARD_FRAME) && !insert_in_order(index, {pts, i, i})) {
-      return false;
+  if (!offsets) return std::nullopt;
+  for (int i = 0; i < count; ++i) {
+    const AVIndexEntry own = entry(i);
+    const int64_t next_dts = entry(std::min(i + 1, count - 1)).timestamp;
+    if (std::min(own.timestamp, next_dts) < -kLargestTimestamp ||
+        std::max(own.timestamp, next_dts) > kLargestTimestamp ||
+        !builder.add(
+            {.position = own.pos,
+             .size = own.size,
+             .pts = own.timestamp + (*offsets)[i],
+             .duration = i + 1 < count ? next_dts - own.timestamp : track.last_sample_duration,
+             .is_key = (own.flags & AVINDEX_KEYFRAME) != 0,
+             .is_hidden = (own.flags & AVINDEX_DISCARD_FRAME) != 0})) {
+      return std::nullopt;
     }
   }
-  // Frames shown before the first packet's may or may not be decodable.
-  if (index.frames.empty() || index.frames[0].ticks < index.packets[0].timestamp) return false;
+  return builder.finish(header);
+}
 
-  index.link_packets();
-  for (const int32_t packet_index : key_packets) {
-    const auto shown_from = std::ranges::lower_bound(
-        index.frames, index.packets[packet_index].timestamp, {}, &FrameEntry::ticks);
-    index.add_start(packet_index, shown_from - index.frames.begin());
+std::optional<VideoIndex> read_samples(Container& container, const StreamHeader& header) {
+  if (header.long_track) {
+    TableBuilder builder(container.input(), header.mp4_track->sample_count);
+    if (header.long_track->visit_samples(
+            [&](const Mp4Sample& sample) { return builder.add(sample); })) {
+      return builder.finish(header);
+    }
   }
-  const int32_t last = index.frames.back().packet_index;
-  const int64_t duration = last + 1 < count ? entry(last + 1).timestamp - entry(last).timestamp
-                                            : track.last_sample_duration;
-  index.last_duration_ticks = duration > 0 ? duration : frame_period_ticks(header);
-  index.time_base = header.time_base;
-  index.first_pts = index.frames[0].ticks;
-  for (FrameEntry& frame : index.frames) frame.ticks -= index.first_pts;
-  return true;
+  std::unique_ptr<Demuxer> demuxer = container.borrow_demuxer(header.stream_index);
+  std::optional<VideoIndex> index =
+      from_entries(demuxer->stream(header.stream_index), header, container.input());
+  container.give_back(std::move(demuxer));
+  return index;
 }
 
 // A muxer that misstates one part of a stream usually does so from the start.
@@ -120,12 +162,8 @@ bool check_head(Container& container, const StreamHeader& header, VideoIndex& in
 
 std::optional<VideoIndex> index_from_table(Container& container, const StreamHeader& header) {
   if (!is_plain(header)) return std::nullopt;
-  VideoIndex index;
-  std::unique_ptr<Demuxer> demuxer = container.borrow_demuxer(header.stream_index);
-  const bool is_read =
-      read_samples(demuxer->stream(header.stream_index), header, container.input(), index);
-  container.give_back(std::move(demuxer));
-  if (!is_read || !check_head(container, header, index)) return std::nullopt;
+  std::optional<VideoIndex> index = read_samples(container, header);
+  if (!index || !check_head(container, header, *index)) return std::nullopt;
   return index;
 }
 

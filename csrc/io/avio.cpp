@@ -10,7 +10,8 @@ constexpr int kBufferBytes = 32 * 1024;
 
 }  // namespace
 
-Avio::Avio(Input& input) : input_(input) {
+Avio::Avio(Input& input, std::vector<int64_t> hidden_boxes)
+    : input_(input), hidden_boxes_(std::move(hidden_boxes)) {
   auto* buffer = static_cast<uint8_t*>(ff::av_malloc(kBufferBytes));
   if (!buffer) throw std::bad_alloc();
   context_.reset(ff::avio_alloc_context(buffer, kBufferBytes, 0, this, &read, nullptr, &seek));
@@ -29,6 +30,11 @@ int Avio::read(void* self, uint8_t* buffer, int size) noexcept {
   if (avio.failure_) return AVERROR_EXIT;
   try {
     const size_t count = avio.input_.read_at(avio.position_, {buffer, static_cast<size_t>(size)});
+    for (const int64_t box : avio.hidden_boxes_) {
+      for (int64_t i = 0, at = box - avio.position_; i < 4; ++i, ++at) {
+        if (at >= 0 && at < static_cast<int64_t>(count)) buffer[at] = "free"[i];
+      }
+    }
     avio.position_ += count;
     return count ? static_cast<int>(count) : AVERROR_EOF;
   } catch (...) {

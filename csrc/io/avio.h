@@ -12,12 +12,15 @@ namespace avdec {
 // gets an error code, and the owner calls rethrow() once FFmpeg has returned.
 class Avio {
  public:
-  explicit Avio(Input& input);
+  // The boxes whose types lie at `hidden_boxes` read as "free".
+  Avio(Input& input, std::vector<int64_t> hidden_boxes);
   Avio(const Avio&) = delete;
   Avio& operator=(const Avio&) = delete;
 
   AVIOContext* context() { return context_.get(); }
   AVIOInterruptCB interrupt_callback() { return {&Avio::should_stop, this}; }
+
+  bool hides_boxes() const { return !hidden_boxes_.empty(); }
 
   void rethrow() const;
 
@@ -27,6 +30,7 @@ class Avio {
   static int should_stop(void* self) noexcept;
 
   Input& input_;
+  std::vector<int64_t> hidden_boxes_;
   int64_t position_ = 0;
   std::exception_ptr failure_;
   Owned<AVIOContext> context_;
