@@ -174,11 +174,11 @@ def test_a_dry_run_counts_only_what_is_left():
 
 def test_from_python(caplog, capsys):
     create("in/a.mp4", "in/b.mp4")
-    create("in/c.mp4", content=b"")
+    create("in/c\x1b.mp4", content=b"")
     assert preencode.run(Path("in/a.mp4"), Path("out"), dtype="uint8").done == 1
     summary = preencode.run(["in"], "out", dtype="uint8", skip_existing=True, num_workers=2)
     assert (summary.done, summary.skipped, summary.failed) == (1, 1, 1)
     assert summary.failure_list == os.path.realpath("out/failures.csv")
-    assert "c.mp4" in caplog.text and capsys.readouterr().out == ""
+    assert r"c\x1b.mp4" in caplog.text and capsys.readouterr().out == ""
     with pytest.raises(TypeError, match="frames_per_second"):
         preencode.run("in", "out", frames_per_second=2)
