@@ -139,7 +139,7 @@ class H264Classifier final : public Classifier {
       has_seen_start_ |= facts.is_start;
       // What the decoder makes of a splice at an open GOP is its own affair.
       facts.is_irregular |= notes.has_film_grain || (facts.is_start && facts.follows_loss);
-      if (notes.has_orientation) facts.width = facts.height = 0;
+      if (notes.has_orientation || pictures[0].sps->crops_left) facts.width = facts.height = 0;
     }
     return facts;
   }

@@ -132,7 +132,10 @@ std::optional<Sps> parse_sps(ByteView unit) {
   if (reader.flag()) {
     const int unit_x = sps.has_chroma && chroma_format != 3 ? 2 : 1;
     const int unit_y = (sps.has_chroma && chroma_format == 1 ? 2 : 1) * (sps.allows_fields ? 2 : 1);
-    for (int side = 0; side < 2; ++side) sps.width -= unit_x * reader.golomb(sps.width / unit_x);
+    const int left = unit_x * reader.golomb(sps.width / unit_x);
+    sps.crops_left = left > 0;
+    sps.width -= left;
+    sps.width -= unit_x * reader.golomb(sps.width / unit_x);
     for (int side = 0; side < 2; ++side) sps.height -= unit_y * reader.golomb(sps.height / unit_y);
   }
   if (reader.failed()) return std::nullopt;

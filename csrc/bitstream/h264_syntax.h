@@ -26,6 +26,7 @@ struct Sps {
   bool allows_fields = false;
   int width = 0;
   int height = 0;
+  bool crops_left = false;  // which FFmpeg does only as far as its rows stay aligned
 };
 
 struct Pps {

@@ -72,8 +72,9 @@ class HevcClassifier final : public Classifier {
                            picture->nal.temporal_id == picture->sps.highest_temporal_id;
     facts.pictures = {whole_packet(packet, must_stay || !is_unused, picture->is_output)};
     facts.is_start = picture->nal.is_random_access();
-    facts.width = has_orientation ? 0 : picture->sps.width;
-    facts.height = has_orientation ? 0 : picture->sps.height;
+    if (has_orientation || picture->sps.crops_left) return facts;
+    facts.width = picture->sps.width;
+    facts.height = picture->sps.height;
     return facts;
   }
 

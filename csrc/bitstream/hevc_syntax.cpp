@@ -44,7 +44,10 @@ std::optional<Sps> parse_sps(ByteView unit) {
   if (reader.flag()) {
     const int unit_x = chroma_format == 1 || chroma_format == 2 ? 2 : 1;
     const int unit_y = chroma_format == 1 ? 2 : 1;
-    for (int side = 0; side < 2; ++side) sps.width -= unit_x * reader.golomb(sps.width / unit_x);
+    const int left = unit_x * reader.golomb(sps.width / unit_x);
+    sps.crops_left = left > 0;
+    sps.width -= left;
+    sps.width -= unit_x * reader.golomb(sps.width / unit_x);
     for (int side = 0; side < 2; ++side) sps.height -= unit_y * reader.golomb(sps.height / unit_y);
   }
   reader.golomb();  // the bit depths

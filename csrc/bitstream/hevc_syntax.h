@@ -45,6 +45,7 @@ struct Sps {
   bool reorders = false;
   int width = 0;
   int height = 0;
+  bool crops_left = false;  // which FFmpeg does only as far as its rows stay aligned
 };
 
 struct Pps {

@@ -7,7 +7,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from av.bitstream import BitStreamFilterContext
+
 from .h264_writer import Picture, group, write_h264
+from .reference import open_container
 from .streams import (
     START_CODE,
     Stream,
@@ -156,6 +159,16 @@ def size_changes(make: Callable[..., Stream]) -> Stream:
     return make(frames=14) + smaller + make(frames=14, first_number=28)
 
 
+def cropped_all_round(stream: Stream) -> Stream:
+    """FFmpeg keeps the columns that are cropped on the left, so frames are wider than stated."""
+    sides = "crop_left=2:crop_right=4:crop_top=6:crop_bottom=2"
+    with open_container(stream.header_file) as source:
+        video = source.streams.video[0]
+        rewrite = BitStreamFilterContext(f"{stream.codec}_metadata={sides}", video)
+        data = [bytes(new) for packet in source.demux(video) for new in rewrite.filter(packet)]
+    return replace(stream, header_file=b"".join(data)).changed(data=lambda at, _: data[at])
+
+
 def with_large_head(stream: Stream) -> Stream:
     """Pad the first packet, so that an MP4's table is believed without a look at the others."""
     padding = b"\xff" * (2**19 - 1) + b"\x80"
@@ -200,6 +213,7 @@ KINDS: dict[str, tuple[Callable[[], Stream], str]] = {
     ),
     "h264_old_x264_444": (lambda: old_x264("cabac=0"), "mp4 mkv ts raw"),
     "h264_size_changes": (lambda: size_changes(h264), "mp4 mkv ts raw"),
+    "h264_cropped": (lambda: cropped_all_round(h264()), "mp4 mkv raw"),
     "h264_depth_changes": (
         lambda: h264(frames=14) + h264(first_number=14, pixel_format="yuv422p10le"),
         "mp4 ts",
@@ -231,6 +245,7 @@ KINDS: dict[str, tuple[Callable[[], Stream], str]] = {
     "hevc_headers_change": (lambda: headers_change(hevc, params="cbqpoffs=8"), HEVC),
     "hevc_droppable_headers": (lambda: parameters_in_droppable_packet(hevc, "cbqpoffs=8"), HEVC),
     "hevc_size_changes": (lambda: size_changes(hevc), HEVC),
+    "hevc_cropped": (lambda: cropped_all_round(hevc()), "mp4 mkv raw"),
     "mpeg2_open_gop": (mpeg2, f"{MPEG} ps avi"),
     "mpeg2_open_gop_start": (lambda: from_second_key(mpeg2()), f"{MPEG} ps"),
     "mpeg2_spliced": (lambda: spliced_at_open_key(mpeg2), f"{MPEG} ps"),
