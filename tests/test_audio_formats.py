@@ -125,6 +125,13 @@ def test_aac_whose_decoder_doubles_the_rate(container):
     assert_exact(data, "aac")
 
 
+@pytest.mark.parametrize(("codec", "options"), [("aac", {"aac_pns": "1"}), ("ac3", {})])
+def test_mp4_cut_without_encoding(codec, options):
+    # The packets that the edit hides have moved the decoder's noise generator on.
+    whole = encode_audio(codec, "mp4", bit_rate=64_000, options=options)
+    assert_exact(remux(whole, "mp4", delay=lambda *_: -0.7), codec, noisy=True)
+
+
 def test_fragmented_mp4():
     flags = {"movflags": "empty_moov", "frag_duration": "300000"}
     assert_exact(encode_audio("aac", "mp4", container_options=flags), "aac")

@@ -113,7 +113,9 @@ class IndexedSource final : public SampleSource {
     std::unique_ptr<AudioRun> run = from_start ? std::move(run_from_start_) : nullptr;
     std::unique_ptr<AudioFeed> feed = std::move(feed_);
     if (!run || !run->reaches(first)) {
-      const int64_t start = from_start ? 0 : run_up_start(index, rules, index.packet_of(first));
+      // From the first sample, even what an edit hides is decoded: the whole stream is then exact.
+      const int64_t start =
+          from_start || first == 0 ? 0 : run_up_start(index, rules, index.packet_of(first));
       const bool must_be_fresh = start == 0 || past_of_spare_.empty();
       run = std::make_unique<AudioRun>(index, rules, open_decoder(*codec, must_be_fresh), start);
       // A demuxer hands out a new configuration only once.
