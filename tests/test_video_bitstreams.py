@@ -3,8 +3,8 @@
 import functools
 
 import pytest
-from support.exactness import assert_exact
-from support.odd_streams import KINDS
+from support.exactness import assert_exact, assert_reads, open_decoder
+from support.odd_streams import KINDS, from_second_key, open_h264
 from support.reference import reference
 
 CASES = [(kind, container) for kind, (_, names) in KINDS.items() for container in names.split()]
@@ -22,3 +22,13 @@ def test_odd_stream(kind, container):
     is_mistimed = kind == "xvid_packed" or (kind, container) == ("h264_open_gop_start", "avi")
     # There FFmpeg gives each frame the time of its packet, which is a decode time.
     assert_exact(file, truth.evenly_timed() if is_mistimed and container != "raw" else truth)
+
+
+@pytest.mark.parametrize("cut", range(24, 64))
+def test_h264_spliced_at_an_open_gop(cut):
+    # At some cuts the frame numbers run on by chance, and only the picture order shows the splice.
+    stream = open_h264(frames=64)[:cut] + from_second_key(open_h264(first_number=100))
+    file = stream.mux("mkv")
+    truth, decoder = reference(file), open_decoder(file)
+    assert decoder.num_frames == len(truth)
+    assert_reads(decoder, [len(truth) - 1, 0], truth)

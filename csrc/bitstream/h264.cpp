@@ -138,7 +138,9 @@ class H264Classifier final : public Classifier {
                        (pictures[0].is_idr || (notes.recovers_at_once && is_intra));
       has_seen_start_ |= facts.is_start;
       // What the decoder makes of a splice at an open GOP is its own affair.
-      facts.is_irregular |= notes.has_film_grain || (facts.is_start && facts.follows_loss);
+      const bool is_splice = facts.follows_loss || facts.display_order <= highest_order_;
+      facts.is_irregular |= notes.has_film_grain || (facts.is_start && is_splice);
+      highest_order_ = std::max(highest_order_, facts.display_order);
       if (notes.has_orientation || pictures[0].sps->crops_left) facts.width = facts.height = 0;
     }
     return facts;
@@ -232,6 +234,7 @@ class H264Classifier final : public Classifier {
   Bytes x264_note_;
   PictureCounter counter_;
   int64_t last_order_ = -1;
+  int64_t highest_order_ = INT64_MIN;
   bool has_seen_start_ = false;
   std::optional<Slice> open_field_;  // a first field that awaits its second
 };
