@@ -210,3 +210,11 @@ def test_several_video_streams(container, tmp_path):
 )
 def test_video_beside_sound(container, codec, audio):
     assert_exact(encode_video(container, codec=codec, audio=audio))
+
+
+def test_a_clock_rate_is_not_taken_for_the_frame_rate():
+    dv = encode_video("dv", codec="dvvideo", size=(720, 576), frames=3)
+    assert open_decoder(dv).info.video.fps == 25
+    stamps = [40 * n + n * n % 7 for n in range(50)]
+    recording = encode_video("webm", codec="libvpx", frames=50, rate=1000, milliseconds=stamps)
+    assert open_decoder(recording).get_video_fps() == pytest.approx(25, abs=0.6)

@@ -17,6 +17,7 @@ Kind = Literal["video", "audio"]
 
 _DEAREST_TIER = 2
 _HEAD_FRAMES = 24  # more than a decoder reorders
+_SLOWEST_CLOCK_HERTZ = 1000  # where it knows no frame rate, FFmpeg may give that of the timestamps
 
 
 class Session:
@@ -104,7 +105,9 @@ class Session:
 
     def video_fps(self) -> float:
         fps: float | None = self.require("video")["fps"]
-        return fps or self.video.num_frames / self.video.clock.end_seconds
+        if fps and fps < _SLOWEST_CLOCK_HERTZ:
+            return fps
+        return self.video.num_frames / self.video.clock.end_seconds
 
     def origin(self) -> float | None:
         """The container's time of the first frame. None where the first sample is second 0."""
