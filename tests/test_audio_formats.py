@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.encoding import encode_video
 from support.reference import DATA, decode_linearly, manifest, open_container
 from support.sound import (
     assert_close,
@@ -130,6 +131,13 @@ def test_mp4_cut_without_encoding(codec, options):
     # The packets that the edit hides have moved the decoder's noise generator on.
     whole = encode_audio(codec, "mp4", bit_rate=64_000, options=options)
     assert_exact(remux(whole, "mp4", delay=lambda *_: -0.7), codec, noisy=True)
+
+
+def test_mp2_labelled_as_mp3():
+    plain = encode_video("avi", audio="mp2")
+    data = plain.replace(b"strf(\0\0\0\x50", b"strf(\0\0\0\x55")
+    assert data != plain
+    assert_exact(data, "mp2")
 
 
 def test_fragmented_mp4():

@@ -27,6 +27,17 @@ bool brings_configuration(const AVPacket& packet, const AVCodecParameters& codec
          (codec.codec_id == AV_CODEC_ID_VORBIS && has_text(payload(packet), 1, "vorbis"));
 }
 
+// Containers label any layer of MPEG audio as MP3, which a parser corrects only after some frames.
+AVCodecID true_codec(Input& input, const AVStream& stream, ByteView first_packet) {
+  const bool is_layer_3 =
+      first_packet.size() >= 2 && (big_endian(first_packet.data(), 2) & 0xffe6) == 0xffe2;
+  if (stream.codecpar->codec_id != AV_CODEC_ID_MP3 || is_layer_3) return stream.codecpar->codec_id;
+  Demuxer probed(input);
+  probed.probe();
+  probed.select(stream.index);
+  return probed.stream(stream.index).codecpar->codec_id;
+}
+
 }  // namespace
 
 AudioScan::AudioScan(Container& container, const StreamHeader& header, bool decodes_all)
@@ -37,7 +48,9 @@ AudioScan::AudioScan(Container& container, const StreamHeader& header, bool deco
       has_clock_(std::ranges::count(kFormatsWithClock, container.format()) > 0),
       builder_(header.time_base, has_clock_),
       has_next_(demuxer_->read(*next_)),
-      codec_(with_codec(*header.codec, demuxer_->stream(header.stream_index).codecpar->codec_id)),
+      codec_(with_codec(
+          *header.codec,
+          true_codec(container.input(), demuxer_->stream(header.stream_index), payload(*next_)))),
       decoder_(*codec_, header.time_base, container.input()),
       shapes_(*codec_) {
   AudioIndex& index = builder_.index();

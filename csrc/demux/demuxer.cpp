@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <utility>
 #include <vector>
 
 namespace avdec {
@@ -100,6 +101,7 @@ bool Demuxer::header_suffices() {
 }
 
 void Demuxer::probe() {
+  if (std::exchange(is_probed_, true)) return;
   Dictionaries options(context_->nb_streams);
   const int max_pixels = input_.limits().pixels_for_ffmpeg();
   std::vector<std::pair<int, int>> sizes;

@@ -21,6 +21,9 @@ class Demuxer {
   // FFmpeg's first name for the format: "mov", "matroska", "mpegts", ...
   std::string_view format() const;
 
+  // Describes the streams by their first packets, unless that has been done. Call before select().
+  void probe();
+
   // Makes read() return this stream's packets only.
   void select(int stream_index);
 
@@ -38,7 +41,6 @@ class Demuxer {
 
  private:
   bool header_suffices();
-  void probe();
   bool seek(int64_t target, int flags);
 
   Input& input_;
@@ -46,6 +48,7 @@ class Demuxer {
   Owned<AVFormatContext> context_;
   int selected_ = -1;
   bool unread_ = true;
+  bool is_probed_ = false;
 };
 
 }  // namespace avdec
