@@ -1,5 +1,6 @@
 """MP4s whose oddity lies past the first packets, which are all that is checked on opening."""
 
+import numpy as np
 import pytest
 from support.exactness import TABLE, assert_exact, assert_reads, open_decoder, tier_of
 from support.odd_streams import KINDS, h264, headers_change, hevc, with_large_head
@@ -48,3 +49,15 @@ def test_a_jump_over_the_only_keyframe_with_new_parameter_sets(make, changes):
     decoder = open_decoder(file)
     assert tier_of(decoder) == TABLE
     assert_reads(decoder, [53], reference(file))
+
+
+def test_times_that_a_muxer_squeezed_together_do_not_change_on_reading():
+    stream = h264()
+    # The B-frames are moved behind the picture that they precede, as when dts may not step back.
+    anchor_pts = stream.packets[25].pts
+    squeezed = stream.changed(pts=lambda at, p: anchor_pts + at - 25 if 25 < at < 29 else p.pts)
+    decoder = open_decoder(
+        with_large_head(squeezed.with_derived_dts()).mux("mp4", video_track_timescale="1000")
+    )
+    before = decoder.frame_seconds.copy()
+    np.testing.assert_array_equal(decoder.frames().seconds, before)

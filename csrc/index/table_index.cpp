@@ -14,6 +14,7 @@ namespace {
 constexpr int32_t kFewestCheckedPackets = 8;
 constexpr int64_t kFewestCheckedBytes = 128 * 1024;
 constexpr int64_t kMostCheckedBytes = 512 * 1024;
+constexpr int64_t kFineClockTicks = 16;  // for each frame
 constexpr int64_t kLargestTimestamp = int64_t{1} << 60;
 
 // Codecs for which MP4 demands one shown frame in each sample.
@@ -39,6 +40,17 @@ bool insert_in_order(VideoIndex& index, FrameEntry frame) {
   *place = frame;
   index.reorder_depth = std::max(index.reorder_depth, depth);
   return true;
+}
+
+// Where joined streams overlap, FFmpeg's muxer squeezes timestamps to one tick apart, and they no
+// longer tell the order.
+bool has_squeezed_frames(std::span<const FrameEntry> frames) {
+  const int64_t mean_ticks = (frames.back().ticks - frames.front().ticks) / std::ssize(frames);
+  const auto are_squeezed = [](const FrameEntry& a, const FrameEntry& b) {
+    return b.ticks - a.ticks == 1;
+  };
+  return mean_ticks >= kFineClockTicks &&
+         std::ranges::adjacent_find(frames, are_squeezed) != frames.end();
 }
 
 // Takes a track's samples in decode order.
@@ -67,6 +79,7 @@ class TableBuilder {
     // Frames shown before the first packet's may or may not be decodable.
     if (index_.frames.empty() || index_.frames[0].ticks < index_.packets[0].timestamp)
       return std::nullopt;
+    if (index_.reorder_depth > 0 && has_squeezed_frames(index_.frames)) return std::nullopt;
     index_.link_packets();
     for (const int32_t packet_index : key_packets_) {
       const auto shown_from = std::ranges::lower_bound(
