@@ -140,6 +140,9 @@ class HevcClassifier final : public Classifier {
     sequence_has_ended_ = false;
     last_reorders_ = picture.sps.reorders;
     facts.display_order = display_order_of(sequence_, order);
+    // The decoder refuses the second picture of an order, which only a splice or damage brings.
+    facts.is_irregular |= facts.display_order == last_display_order_ && !follows_broken_packet_;
+    last_display_order_ = facts.display_order;
   }
 
   NalFraming framing_;
@@ -149,6 +152,7 @@ class HevcClassifier final : public Classifier {
   int64_t base_order_ = 0;
   int64_t highest_order_ = 0;
   int64_t start_order_ = INT64_MAX;
+  int64_t last_display_order_ = INT64_MIN;
   bool sequence_has_ended_ = false;
   bool last_reorders_ = false;
   bool follows_broken_packet_ = false;

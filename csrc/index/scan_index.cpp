@@ -51,7 +51,8 @@ class Scan {
     return understood_count > std::max<int64_t>(0, std::ssize(broken_packets_) - blank_count_);
   }
 
-  VideoIndex finish() {
+  std::optional<VideoIndex> finish() {
+    if (index_.damage.empty() && revisits_an_order()) return std::nullopt;
     const std::vector<int32_t> guesses = put_in_display_order();
     index_.reorder_depth = reorder_depth();
     const bool begins_cleanly = pictures_[0].packet_index == 0 && pictures_[0].is_start;
@@ -163,6 +164,18 @@ class Scan {
       pictures_.back().is_shown = false;
       broken_packets_.pop_back();
     }
+  }
+
+  // After a splice in mid-GOP, pictures may claim places that earlier ones have taken.
+  bool revisits_an_order() const {
+    std::vector<int64_t> orders;
+    for (const Picture& picture : pictures_) {
+      if (orders.empty() || orders.back() != picture.display_order) {
+        orders.push_back(picture.display_order);
+      }
+    }
+    std::ranges::sort(orders);
+    return std::ranges::adjacent_find(orders) != orders.end();
   }
 
   // The bitstream's order is what the decoder follows, but damage can upset it. Returns the packets
