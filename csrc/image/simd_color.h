@@ -3,6 +3,8 @@ HWY_BEFORE_NAMESPACE();
 namespace avdec::HWY_NAMESPACE {
 namespace {
 
+constexpr int kPrefetchBytes = 1024;
+
 struct MatrixVectors {
   HWY_INLINE explicit MatrixVectors(const YuvMatrix& matrix)
       : black(hn::Set(kI16, matrix.black)),
@@ -47,6 +49,10 @@ void convert_row(uint8_t* rgb, const uint8_t* y, const uint8_t* u, const uint8_t
   const MatrixVectors vectors(matrix);
   for (int next = 0; next < done; next += kVectorBytes) {
     const ptrdiff_t x = std::min(next, done - kVectorBytes);
+    // A large output is not in the cache, and the processor's own prefetch stops at each page.
+    for (int line = 0; line < 3 * kVectorBytes; line += kCacheLineBytes) {
+      __builtin_prefetch(rgb + 3 * x + kPrefetchBytes + line, /*for writing*/ 1);
+    }
     convert_vector(rgb + 3 * x, y + x, u + x / 2, v + x / 2, vectors);
   }
   if (done == width) return;

@@ -1,6 +1,7 @@
 // Compiles the kernels for each instruction set, and finds those that the processor has.
 //
 // Highway's own dispatch lives in its shared library, of which nothing is used here.
+#include "image/buffer.h"
 #include "image/kernels.h"
 
 #if defined(__x86_64__) || (defined(__aarch64__) && defined(__AARCH64EL__))
