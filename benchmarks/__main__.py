@@ -53,7 +53,12 @@ def _parser() -> argparse.ArgumentParser:
     add_names("--workloads", list(WORKLOADS), list(WORKLOADS), "only these, listed below")
     add_names("--peers", [*_PEERS, "none"], _PEERS, "only these: %(choices)s")
     add("--threads", type=_positive, default=1, metavar="N", help="for everyone (default: 1)")
-    add("--rounds", type=_positive, metavar="N", help="turns for each finalist (default: up to 3)")
+    add(
+        "--rounds",
+        type=_positive,
+        metavar="N",
+        help="turns for each finalist (default: 5 on most rows)",
+    )
     add("--output", type=Path, default=Path("out/bench"), metavar="DIR", help="(%(default)s)")
     add("--cache", type=Path, metavar="DIR", help="for the files that it makes (OUTPUT/cache)")
     return parser
@@ -84,7 +89,7 @@ def _run_workload(
     workload = WORKLOADS[name]
     threads = workload.threads or arguments.threads
     measure = "cpu_seconds" if threads == 1 else "wall_seconds"
-    rounds = arguments.rounds or workload.most_rounds or 3
+    rounds = arguments.rounds or workload.rounds
     print(f"\n{workload.title} [{name}]\n{report.case_heading()}", flush=True)
     cases = []
     for case in workload.cases(videos, cache):

@@ -61,7 +61,7 @@ class Workload:
     aim: str = ""
     rival: str = "fastest peer"
     threads: int | None = None  # where the row fixes them
-    most_rounds: int | None = None  # where a turn is long enough to be steady
+    rounds: int = 5  # fewer where a turn is long and steady, more where it needs two quiet cores
 
 
 def _spread(num_frames: int, count: int) -> tuple[int, ...]:
@@ -237,17 +237,29 @@ WORKLOADS = {
         10,
         "25x",
         "torchcodec, exact",
-        most_rounds=2,
+        rounds=2,
     ),
     "keyframe": Workload(
         "Open a 1 h MP4, read one keyframe", keyframe, 0.9, "1.5x", "torchcodec, approximate"
     ),
     "audio": Workload("Open 5 min of WAV, FLAC or AAC, read 3 s", audio, 1.0, "2x"),
     "threads-spread": Workload(
-        "threads=2, spread frames", partial(against_one_thread, spread), 1.7, "1.9x", "threads=1", 2
+        "threads=2, spread frames",
+        partial(against_one_thread, spread),
+        1.7,
+        "1.9x",
+        "threads=1",
+        threads=2,
+        rounds=9,
     ),
     "threads-whole": Workload(
-        "threads=2, a whole video", partial(against_one_thread, whole), 1.7, "1.9x", "threads=1", 2
+        "threads=2, a whole video",
+        partial(against_one_thread, whole),
+        1.7,
+        "1.9x",
+        "threads=1",
+        threads=2,
+        rounds=9,
     ),
     "preencode": Workload(
         "avdec preencode, 720p, 2 workers",
@@ -255,7 +267,7 @@ WORKLOADS = {
         1 / 0.6,
         rival="qwen-vl-utils in a pool",
         threads=2,
-        most_rounds=1,
+        rounds=1,
     ),
-    "growth": Workload("Cost at ten times the length", growth, most_rounds=2),
+    "growth": Workload("Cost at ten times the length", growth, rounds=2),
 }
