@@ -104,6 +104,16 @@ def test_a_request_decodes_no_packet_twice(path):
     assert decoded <= truth.packet_count
 
 
+@pytest.mark.parametrize("threads", [2, 3, 8])
+@pytest.mark.parametrize("make", [h264, vp9])
+def test_workers_with_uneven_gops_share_frames_and_not_packets(make, threads):
+    gops = [make(frames=length, gop=length, first_number=length) for length in (100, 180, 130)]
+    file = sum(gops[1:], gops[0]).mux("mkv")
+    decoder, truth = open_decoder(file, threads=threads), reference(file)
+    decoded, _, _ = cost_of(decoder, lambda: assert_reads(decoder, range(len(truth)), truth))
+    assert decoded == truth.packet_count
+
+
 @stored_files
 def test_a_keyframe_costs_a_few_packets(path):
     decoder = open_decoder(path)

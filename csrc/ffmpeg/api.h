@@ -32,6 +32,7 @@ extern "C" {
   X(av_dict_set) \
   X(av_dict_set_int) \
   X(av_frame_alloc) \
+  X(av_frame_clone) \
   X(av_frame_copy_props) \
   X(av_frame_free) \
   X(av_frame_get_buffer) \

@@ -19,11 +19,6 @@ constexpr int64_t kLongestUnsplitPackets = 128;
 // Beyond this many runs, setting one apart changes little.
 constexpr size_t kMostUnevenRuns = 32;
 
-struct CostedRun {
-  Run run;
-  double cost;
-};
-
 struct TimedStage {
   Stage stage;
   double time = HUGE_VAL;
@@ -37,6 +32,12 @@ double cost_of(const VideoIndex& index, const Run& run) {
   const double frames =
       kUnwantedShare * run.packet_count() + (1 - kUnwantedShare) * run.frame_indices.size();
   return frames * index.geometry.width * index.geometry.height + kPixelsPerByte * bytes;
+}
+
+std::vector<CostedRun> with_costs(const VideoIndex& index, std::span<const Run> runs) {
+  std::vector<CostedRun> costed;
+  for (const Run& run : runs) costed.push_back({run, cost_of(index, run)});
+  return costed;
 }
 
 // What the busiest worker does, if each takes the dearest run that is left.
@@ -56,9 +57,10 @@ TimedStage quickest_stage(std::span<const CostedRun> dearest_first, int threads,
     const double time = largest_share(dearest_first, workers) / (1 + gain * (busy - 1));
     if (time < best.time) best = {{{}, workers, codec_threads}, time};
   }
-  for (const CostedRun& item : dearest_first) best.stage.runs.push_back(item.run);
+  best.stage.runs.assign(dearest_first.begin(), dearest_first.end());
   if (best.stage.workers == 1) {
-    std::ranges::sort(best.stage.runs, {}, [](const Run& run) { return run.start.packet_index; });
+    std::ranges::sort(best.stage.runs, {},
+                      [](const CostedRun& item) { return item.run.start.packet_index; });
   }
   return best;
 }
@@ -75,14 +77,13 @@ std::vector<Stage> schedule(const VideoIndex& index, std::span<const Run> runs, 
   const std::vector<Run> joined = join_runs(runs);
   const bool are_independent =
       std::ranges::all_of(runs, [](const Run& run) { return run.packet_count() == 1; });
-  const Stage alone{joined, 1, has_codec_threads ? threads : 1};
+  const Stage alone{with_costs(index, joined), 1, has_codec_threads ? threads : 1};
   if (threads == 1 ||
       (is_short_stretch(index, joined) && (has_codec_threads || !are_independent))) {
     return {alone};
   }
 
-  std::vector<CostedRun> all;
-  for (const Run& run : runs) all.push_back({run, cost_of(index, run)});
+  std::vector<CostedRun> all = with_costs(index, runs);
   std::ranges::stable_sort(all, std::greater(), &CostedRun::cost);
   const double pixels = static_cast<double>(index.geometry.width) * index.geometry.height;
   const double gain =

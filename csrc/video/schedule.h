@@ -5,9 +5,14 @@
 
 namespace avdec {
 
+struct CostedRun {
+  Run run;
+  double cost;  // an estimate, in no particular unit
+};
+
 // Runs that are decoded at the same time.
 struct Stage {
-  std::vector<Run> runs;  // in the order in which workers take them
+  std::vector<CostedRun> runs;  // in the order in which workers take them
   int workers = 1;
   int codec_threads = 1;  // for each worker
 };

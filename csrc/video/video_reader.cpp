@@ -1,9 +1,9 @@
 #include "video/video_reader.h"
 
 #include <algorithm>
-#include <atomic>
 
 #include "base/parallel.h"
+#include "video/work_queue.h"
 
 namespace avdec {
 
@@ -79,17 +79,29 @@ void VideoReader::decode_quickly(std::span<const int32_t> frame_indices, FrameOu
 void VideoReader::decode_stage(const Stage& stage, int32_t open_frame_index, FrameOutput& output) {
   workers_.resize(stage.workers);
   std::vector<RunReport> reports(stage.runs.size());
-  std::atomic<size_t> taken = 0;
+  WorkQueue queue(stage);
+  Watch& watch = container_.input().watch();
   int open_worker = 0;
-  run_in_parallel(stage.workers, container_.input().watch(), [&](int worker) {
-    for (size_t i = taken++; i < stage.runs.size(); i = taken++) {
-      const Run& run = stage.runs[i];
+  run_in_parallel(stage.workers, watch, [&](int number) {
+    Worker& worker = workers_[number];
+    const auto deliver = [&](int32_t frame_index, const AVFrame& frame) {
+      if (queue.pass_on(number, frame_index, frame)) return;
+      worker.write(frame_index, frame, output);
+      while (const auto passed = queue.take_frame()) {
+        worker.write(passed->frame_index, *passed->frame, output);
+      }
+    };
+    while (const std::optional<size_t> i = queue.take_run(number)) {
+      const Run& run = stage.runs[*i].run;
       const bool stays_open = run.frame_indices.back() == open_frame_index;
-      if (stays_open) open_worker = worker;
+      if (stays_open) open_worker = number;
       const RunMode mode = stays_open ? RunMode::kStayOpen : RunMode::kDrain;
-      reports[i] = decode(workers_[worker], stage.codec_threads, run, mode, output);
+      reports[*i] = decode(worker, stage.codec_threads, run, mode, deliver);
       // After trouble the rest is planned anew.
-      if (reports[i].frame_indices.size() < run.frame_indices.size()) taken = stage.runs.size();
+      if (reports[*i].frame_indices.size() < run.frame_indices.size()) queue.drop_waiting_runs();
+    }
+    while (const auto passed = queue.wait_for_frame(watch)) {
+      worker.write(passed->frame_index, *passed->frame, output);
     }
   });
   std::swap(workers_[0], workers_[open_worker]);
@@ -112,7 +124,10 @@ void VideoReader::decode_carefully(const Run& run, FrameOutput& output) {
   for (auto start = own;; start = start == own ? own - 1 : starts_.begin()) {
     Worker worker;
     const Run attempt{*start, run.last_packet_index, run.frame_indices};
-    const RunReport report = decode(worker, 1, attempt, RunMode::kCareful, output);
+    const RunReport report = decode(worker, 1, attempt, RunMode::kCareful,
+                                    [&](int32_t frame_index, const AVFrame& frame) {
+                                      worker.write(frame_index, frame, output);
+                                    });
     DamageMap damage = damage_;
     for (const DamagedPacket& error : report.errors) {
       if (error.packet_index >= own->packet_index) damage.add(error);
@@ -141,22 +156,25 @@ void VideoReader::decode_carefully(const Run& run, FrameOutput& output) {
 }
 
 RunReport VideoReader::decode(Worker& worker, int codec_threads, const Run& run, RunMode mode,
-                              const FrameOutput& output) {
+                              const RunDecoder::Deliver& deliver) {
   if (!worker.decoder ||
       (worker.decoder->codec_threads() != codec_threads && !worker.decoder->continues_into(run))) {
     worker.decoder.reset();
     worker.decoder =
         std::make_unique<RunDecoder>(container_, header_, *index_, damage_, codec_threads);
   }
-  if (!worker.converter || worker.converter->spec() != output.spec()) {
-    worker.converter = std::make_unique<PictureConverter>(output.spec());
-  }
   std::unique_ptr<RunDecoder> decoder = std::move(worker.decoder);  // lost if it throws halfway
-  RunReport report = decoder->decode(run, mode, [&](int32_t frame_index, const AVFrame& frame) {
-    output.write(frame_index, frame, *worker.converter);
-  });
+  RunReport report = decoder->decode(run, mode, deliver);
   worker.decoder = std::move(decoder);
   return report;
+}
+
+void VideoReader::Worker::write(int32_t frame_index, const AVFrame& frame,
+                                const FrameOutput& output) {
+  if (!converter || converter->spec() != output.spec()) {
+    converter = std::make_unique<PictureConverter>(output.spec());
+  }
+  output.write(frame_index, frame, *converter);
 }
 
 }  // namespace avdec

@@ -30,6 +30,8 @@ class VideoReader {
   struct Worker {
     std::unique_ptr<RunDecoder> decoder;
     std::unique_ptr<PictureConverter> converter;
+
+    void write(int32_t frame_index, const AVFrame& frame, const FrameOutput& output);
   };
 
   void avoid_known_damage(FrameOutput& output, bool replaces_damaged);
@@ -38,7 +40,7 @@ class VideoReader {
   void decode_stage(const Stage& stage, int32_t open_frame_index, FrameOutput& output);
   void decode_carefully(const Run& run, FrameOutput& output);
   RunReport decode(Worker& worker, int codec_threads, const Run& run, RunMode mode,
-                   const FrameOutput& output);
+                   const RunDecoder::Deliver& deliver);
 
   Container& container_;
   const StreamHeader& header_;
