@@ -70,17 +70,26 @@ void VideoReader::decode_quickly(std::span<const int32_t> frame_indices, FrameOu
   const std::vector<Run> runs = plan_runs(*index_, starts_, frame_indices);
   for (const Run& run : runs) passed_headers_.check_before(run.start.packet_index);
   const bool can_share = has_codec_threads(header_.codec->codec_id);
-  for (const Stage& stage : schedule(*index_, runs, threads_, can_share)) {
+  for (Stage& stage : schedule(*index_, runs, threads_, can_share)) {
+    put_continued_run_first(stage);
     decode_stage(stage, stays_open ? frame_indices.back() : -1, output);
   }
 }
 
-// The run that ends in `open_frame_index` stays open.
+void VideoReader::put_continued_run_first(Stage& stage) const {
+  const RunDecoder* open = workers_[0].decoder.get();
+  const auto found = std::ranges::find_if(
+      stage.runs, [&](const CostedRun& item) { return open && open->continues_into(item.run); });
+  if (found != stage.runs.end()) std::rotate(stage.runs.begin(), found, found + 1);
+}
+
+// The first worker gets the first run. The run that ends in `open_frame_index` stays open.
 void VideoReader::decode_stage(const Stage& stage, int32_t open_frame_index, FrameOutput& output) {
   workers_.resize(stage.workers);
   std::vector<RunReport> reports(stage.runs.size());
   WorkQueue queue(stage);
   Watch& watch = container_.input().watch();
+  const std::optional<size_t> first_run = queue.take_run(0);
   int open_worker = 0;
   run_in_parallel(stage.workers, watch, [&](int number) {
     Worker& worker = workers_[number];
@@ -91,7 +100,7 @@ void VideoReader::decode_stage(const Stage& stage, int32_t open_frame_index, Fra
         worker.write(passed->frame_index, *passed->frame, output);
       }
     };
-    while (const std::optional<size_t> i = queue.take_run(number)) {
+    for (auto i = number == 0 ? first_run : queue.take_run(number); i; i = queue.take_run(number)) {
       const Run& run = stage.runs[*i].run;
       const bool stays_open = run.frame_indices.back() == open_frame_index;
       if (stays_open) open_worker = number;

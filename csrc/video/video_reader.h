@@ -37,6 +37,7 @@ class VideoReader {
   void avoid_known_damage(FrameOutput& output, bool replaces_damaged);
   void confirm_damage(int32_t packet_index);
   void decode_quickly(std::span<const int32_t> frame_indices, FrameOutput& output, bool stays_open);
+  void put_continued_run_first(Stage& stage) const;
   void decode_stage(const Stage& stage, int32_t open_frame_index, FrameOutput& output);
   void decode_carefully(const Run& run, FrameOutput& output);
   RunReport decode(Worker& worker, int codec_threads, const Run& run, RunMode mode,
