@@ -4,8 +4,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 CORE := pyproject.toml setup.py $(shell find csrc build_support -name '*.cpp' -o -name '*.h' -o -name '*.py')
 PYTEST := $(BIN)/python -m pytest -q -n 2
+THREADED_TESTS := $(patsubst %,tests/test_%.py,workers limits sources video_costs video_damage video_property)
 
-.PHONY: demo test lint bench sanitize fuzz wheel-test clean
+.PHONY: demo test lint bench sanitize sanitize-threads fuzz wheel-test clean
 
 demo: $(VENV)/built
 	$(BIN)/avdec preencode tests/data/samples --output_dir out/demo --num_workers 2
@@ -26,6 +27,11 @@ bench: $(VENV)/built-with-tools
 
 sanitize: $(VENV)/built-with-tools
 	PYTHON=$(BIN)/python build_support/sanitize.sh $(ARGS)
+
+# ThreadSanitizer cannot follow a fork once there are threads.
+sanitize-threads: $(VENV)/built-with-tools
+	SANITIZERS=thread PYTHON=$(BIN)/python build_support/sanitize.sh $(THREADED_TESTS) \
+		-k 'not fork and not data_loader and not new_processes' $(ARGS)
 
 fuzz: $(VENV)/built-with-tools
 	$(BIN)/python fuzz/run.py $(ARGS)
