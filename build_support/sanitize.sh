@@ -14,5 +14,6 @@ AVDEC_SANITIZE=$sanitizers "$python" setup.py --quiet build --build-base "$folde
 preload="$(g++ -print-file-name=$runtime) $(g++ -print-file-name=libstdc++.so)"
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:alloc_dealloc_mismatch=0
 export UBSAN_OPTIONS=print_stacktrace=1
-export TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1
+# GCC 12's runtime guesses the size of a new thread's storage, and now and then dies of the guess.
+export TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1:intercept_tls_get_addr=0
 PYTHONPATH=$folder/lib LD_PRELOAD=$preload "$python" -m pytest -q -n 2 --capture=sys "$@"
