@@ -119,8 +119,8 @@ def test_times_are_true_where_the_rate_varies(encode, tmp_path):
 
 def test_a_header_that_is_far_off_does_not_set_the_rate(encode, tmp_path):
     milliseconds = range(0, 6000, 100)
-    path = write_video(tmp_path / "v.mkv", frames=60, rate=1000, milliseconds=milliseconds)
-    assert AVDecoder(path).get_video_fps() == 1000
+    path = write_video(tmp_path / "v.mkv", frames=60, rate=500, milliseconds=milliseconds)
+    assert AVDecoder(path).get_video_fps() == 500
     encode(path)
     entry = preencode.load(tmp_path / "a")
     assert len(entry.video) == 10

@@ -80,7 +80,7 @@ def choose_frames(decoder: AVDecoder, request: Request, model: Model | None = No
 
 
 def _average_fps(decoder: AVDecoder, duration: float | None) -> float:
-    """The header's rate, unless the frames belie it, as in recordings that claim 1000 a second."""
+    """The header's rate, unless the frames belie it, as in recordings of a varying rate."""
     stated, seconds = decoder.get_video_fps(), decoder.frame_seconds
     if not duration or not seconds[-1]:
         return stated
