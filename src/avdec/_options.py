@@ -48,13 +48,7 @@ class Options:
             raise TypeError(f"limits must be an avdec.Limits, not {self.limits!r}")
 
     def thread_budget(self) -> int:
-        if self.threads:
-            return self.threads
-        return (
-            len(os.sched_getaffinity(0))
-            if hasattr(os, "sched_getaffinity")
-            else os.cpu_count() or 1
-        )
+        return self.threads or usable_cores()
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values only, with the limits as a dict."""
@@ -65,6 +59,10 @@ class Options:
     def from_dict(cls, values: dict[str, Any]) -> Options:
         values = values | {"limits": values["limits"] and Limits(**values["limits"])}
         return cls(**values)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _checked_stream(name: str, choice: StreamChoice) -> StreamChoice:

@@ -13,6 +13,7 @@ from typing import Any
 
 from avdec._cli.inputs import list_media, name_of
 from avdec._cli.inspection import Fault, find_faults
+from avdec._options import usable_cores
 from avdec._remote import is_url
 from avdec._text import counted, printable
 from avdec._worker_pool import WorkerFailure, WorkerPool
@@ -50,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     num_workers = arguments.num_workers
     pool: WorkerPool[str, list[Fault]] = WorkerPool(
         functools.partial(find_faults, is_quick=arguments.quick),
-        len(os.sched_getaffinity(0)) if num_workers is None else num_workers,
+        usable_cores() if num_workers is None else num_workers,
         arguments.timeout,
     )
     for given in arguments.inputs:
