@@ -3,6 +3,7 @@
 import av
 import numpy as np
 import pytest
+from support.cases import cases
 from support.encoding import draw_frame, encode_video, read_frame_number
 from support.exactness import assert_exact, assert_reads, assert_same_clock, open_decoder
 from support.mp4_boxes import with_edits, with_second_description, without_box
@@ -20,11 +21,6 @@ STREAMS = {
     "vp9": vp9,
     "av1": av1,
 }
-
-
-def cases(**containers):
-    pairs = [(codec, name) for codec, names in containers.items() for name in names.split()]
-    return pytest.mark.parametrize(("codec", "container"), pairs)
 
 
 def frame_numbers(decoder):

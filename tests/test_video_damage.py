@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from support.cases import cases
 from support.encoding import encode_video
 from support.exactness import assert_exact, assert_reads, assert_same_clock, open_decoder
 from support.odd_streams import (
@@ -40,11 +41,6 @@ STREAMS = {
     "msmpeg4": lambda: demux(encode_video("nut", codec="msmpeg4", frames=40)),
 }
 REORDERING = ("h264", "open_h264", "hevc", "mpeg2", "mpeg4")
-
-
-def cases(**containers):
-    pairs = [(codec, name) for codec, names in containers.items() for name in names.split()]
-    return pytest.mark.parametrize(("codec", "container"), pairs)
 
 
 def packet_spans(file):
