@@ -4,7 +4,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 CORE := pyproject.toml setup.py $(shell find csrc build_support -name '*.cpp' -o -name '*.h' -o -name '*.py')
 PYTEST := $(BIN)/python -m pytest -q -n 2
-THREADED_TESTS := $(patsubst %,tests/test_%.py,workers limits sources video_costs video_damage video_property)
+THREADED_TESTS := $(patsubst %,tests/%.py,session/test_workers base/test_limits sources/test_local \
+	video/test_costs video/test_damage video/test_property)
 
 .PHONY: demo test lint bench sanitize sanitize-threads fuzz wheel-test clean
 
@@ -20,6 +21,7 @@ lint: $(VENV)/built-with-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	find csrc fuzz -name '*.cpp' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
 
 bench: $(VENV)/built-with-tools

@@ -15,7 +15,7 @@ from typing import Any
 
 import av
 
-from avdec._text import printable, readable_seconds
+from avdec._base.text import printable, readable_seconds
 from benchmarks import chart, manifest, own_clips, report
 from benchmarks.cache import Cache
 from benchmarks.contenders import LIBRARIES

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from avdec._text import printable, readable_size
+from avdec._base.text import printable, readable_size
 
 Json = dict[str, Any]
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from avdec._qwen_rules import Model, frame_size
+from avdec._qwen.rules import Model, frame_size
 from benchmarks import variants
 from benchmarks.cache import Cache
 from benchmarks.reference import Reference, reference_of

@@ -58,7 +58,14 @@ def fuzz_native(name: str, seconds: int) -> bool:
 
 
 def fuzz_readers(seconds: int) -> bool:
-    command = [sys.executable, "-m", "pytest", "-q", "--timeout=0", "tests/test_fuzz_readers.py"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "--timeout=0",
+        "tests/jobs/test_fuzz_readers.py",
+    ]
     environment = os.environ | {"AVDEC_FUZZ_SECONDS": str(seconds)}
     return subprocess.run(command, cwd=ROOT, env=environment).returncode == 0
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import av
 
 import avdec
-from avdec._index_store import IndexStore
+from avdec._session.index_store import IndexStore
 
 DATA = Path(__file__).resolve().parent.parent / "tests" / "data"
 CODECS = ("h264", "hevc", "av1", "vp8", "vp9", "mpeg4", "mpeg2video")

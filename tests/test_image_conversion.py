@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from support import pictures
 from support.pictures import Converter, convert, cropped, noise_frame, pyav_rgb, upright
 
-from avdec._errors import InvalidMediaError
+from avdec._base.errors import InvalidMediaError
 
 MATRICES = [0, pictures.BT709, pictures.UNSPECIFIED, pictures.FCC, 5, pictures.BT601]
 MATRICES += [pictures.SMPTE240M, pictures.BT2020]

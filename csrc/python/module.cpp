@@ -28,7 +28,7 @@ void raise(const Error& error) {
     case ErrorKind::kInternal:
       break;
   }
-  py::set_error(py::module_::import("avdec._errors").attr(name), error.what());
+  py::set_error(py::module_::import("avdec._base.errors").attr(name), error.what());
 }
 
 void translate(std::exception_ptr failure) {
@@ -37,7 +37,8 @@ void translate(std::exception_ptr failure) {
   } catch (const Error& error) {
     raise(error);
   } catch (const IndexContradicted& error) {
-    py::set_error(py::module_::import("avdec._errors").attr("IndexContradicted"), error.what());
+    py::set_error(py::module_::import("avdec._base.errors").attr("IndexContradicted"),
+                  error.what());
   } catch (const std::system_error& error) {
     py::set_error(PyExc_OSError, py::make_tuple(error.code().value(), error.what()));
   }

@@ -1,11 +1,30 @@
-"""The audio and video decoder for machine learning: the right frame, fast, from pip alone."""
+"""The audio and video decoder for machine learning: the right frame, fast, from pip alone.
+
+Start with `AVDecoder`. The modules `preencode`, `qwen`, `transformers` and `energon` are imported
+when they are first used.
+
+Example:
+    >>> import avdec
+    >>> avdec.AVDecoder("clip.mp4").frames(num=16, width=224, height=224).data.shape
+    torch.Size([16, 3, 224, 224])
+"""
 
 import importlib
 from typing import TYPE_CHECKING
 
-from avdec._decoder import AVDecoder
-from avdec._energon_types import AVData, AVMetadata
-from avdec._errors import (
+from avdec import _pickled_names  # noqa: F401
+from avdec._api.decoder import AVDecoder
+from avdec._api.energon_results import AVData, AVMetadata
+from avdec._api.info import AudioInfo, MediaInfo, Stats, StreamInfo, VideoInfo
+from avdec._api.results import Audio, Clip, Frames
+from avdec._api.sampling import (
+    get_clips_uniform,
+    get_single_frames_uniform,
+    random_clips,
+    random_resized_crop,
+)
+from avdec._api.webdataset import AVWebdatasetDecoder
+from avdec._base.errors import (
     AVDecError,
     DamagedMediaError,
     DecodeTimeout,
@@ -13,16 +32,7 @@ from avdec._errors import (
     LimitError,
     NoStreamError,
 )
-from avdec._info import AudioInfo, MediaInfo, Stats, StreamInfo, VideoInfo
-from avdec._limits import Limits
-from avdec._results import Audio, Clip, Frames
-from avdec._sampling import (
-    get_clips_uniform,
-    get_single_frames_uniform,
-    random_clips,
-    random_resized_crop,
-)
-from avdec._webdataset import AVWebdatasetDecoder
+from avdec._base.limits import Limits
 
 __version__ = "0.1.0"
 
@@ -52,14 +62,18 @@ __all__ = [
     "random_resized_crop",
 ]
 
-# Pickles and tracebacks name an object's module, so it must be one that will not move.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
-
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from avdec import energon as energon
+    from avdec import preencode as preencode
+    from avdec import qwen as qwen
+    from avdec import transformers as transformers
+else:
 
     def __getattr__(name: str) -> object:
-        # These import other libraries, so they load on first use.
         if name in ("energon", "preencode", "qwen", "transformers"):
             return importlib.import_module(f"avdec.{name}")
         raise AttributeError(f"module 'avdec' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        # Not energon: help() gets whatever is listed, and that one needs Megatron-Energon.
+        return sorted({*globals(), "preencode", "qwen", "transformers"})

@@ -9,15 +9,25 @@ from megatron.energon import SampleDecoder as _EnergonDecoder
 from megatron.energon.flavors.webdataset.sample_decoder import GuessingHandlerWrapper
 from webdataset.autodecode import Decoder
 
-from avdec._webdataset import AVWebdatasetDecoder
+from avdec import AVWebdatasetDecoder
 
 __all__ = ["SampleDecoder"]
 
 
 class SampleDecoder(_EnergonDecoder):  # type: ignore[misc]
-    """Set an instance as a task encoder's `decoder`. Images, text and the rest stay Energon's.
+    """Energon's sample decoder, with avdec for audio and video. The rest stays Energon's.
 
-    It takes the options of Energon's class, and `decoder_options` for each `AVDecoder`.
+    Args:
+        decoder_options: Keyword arguments for each `AVDecoder`.
+        options: Those of Energon's class, such as `av_decode` and `image_decode`.
+
+    Example:
+        >>> from megatron.energon import DefaultTaskEncoder
+        >>> class Encoder(DefaultTaskEncoder):
+        ...     decoder = avdec.energon.SampleDecoder()
+        >>> sample = {"__key__": "0", "mp4": pathlib.Path("clip.mp4").read_bytes()}
+        >>> Encoder.decoder(sample)["mp4"].num_frames
+        100
     """
 
     def __init__(self, *, decoder_options: Mapping[str, Any] | None = None, **options: Any) -> None:

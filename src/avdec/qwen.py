@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from avdec._qwen_rules import Model, Request
-from avdec._qwen_video import BACKEND, choose_frames, open_video, processor_kwargs
-from avdec._results import to_output
+from avdec._qwen.rules import Model, Request
+from avdec._qwen.video import BACKEND, choose_frames, open_video, processor_kwargs
 
 __all__ = ["fetch_video", "process_vision_info", "register"]
 
@@ -26,11 +25,26 @@ def fetch_video(
     *,
     threads: int = 1,
 ) -> Any:
-    """One video as a float32 tensor (N, 3, H, W) of whole numbers from 0 to 255.
+    """Decode one video as qwen-vl-utils' function of this name does.
 
-    `ele["video"]` is anything that `AVDecoder` opens, or a list of images. Beside the keys that
-    qwen-vl-utils reads, `ele` may hold a `tolerance` in seconds. With `return_video_metadata` the
-    video is a tuple (tensor, dict); with `return_video_sample_fps` the result is (video, rate).
+    Args:
+        ele: The request. "video" is anything that `AVDecoder` opens, or a list of images. Beside
+            qwen-vl-utils' keys, such as "fps" and "max_pixels", it may hold a "tolerance".
+        image_patch_size: 14 for Qwen2.5-VL, 16 for Qwen3-VL.
+        return_video_sample_fps: Return (video, the rate of its frames).
+        return_video_metadata: Make the video a tuple (tensor, dict), as Qwen3-VL wants it.
+        threads: How many the decoder may use.
+
+    Returns:
+        A float32 tensor (N, 3, H, W) of whole numbers from 0 to 255, in tuples as the flags say.
+
+    Raises:
+        ValueError: The request contradicts itself, or leaves fewer than 2 frames.
+        AVDecError, OSError: The file cannot be read, as for `AVDecoder.frames`.
+
+    Example:
+        >>> avdec.qwen.fetch_video({"video": "clip.mp4", "fps": 2}).shape
+        torch.Size([8, 3, 252, 448])
     """
     if isinstance(ele["video"], list | tuple):
         fetch_images = inspect.unwrap(_vision_process().fetch_video)
@@ -47,9 +61,26 @@ def process_vision_info(
     *,
     threads: int = 1,
 ) -> tuple[Any, ...]:
-    """(images, videos) of one conversation or a list of them, each a list or None if empty.
+    """Load the images and videos of chat messages, as qwen-vl-utils' function of this name does.
 
-    `return_video_kwargs` adds a third item, the keyword arguments for the model's processor.
+    Args:
+        conversations: One list of messages, or a list of such lists.
+        return_video_kwargs: Add a third item, the keyword arguments for the model's processor.
+        return_video_metadata, image_patch_size, threads: As in `fetch_video`.
+
+    Returns:
+        (images, videos), each a list, or None if there are none. A video is a float32 tensor
+        (N, 3, H, W), as from `fetch_video`.
+
+    Raises:
+        ImportError: There is an image, and qwen-vl-utils is not installed.
+        ValueError, AVDecError, OSError: As in `fetch_video`.
+
+    Example:
+        >>> messages = [{"role": "user", "content": [{"type": "video", "video": "clip.mp4"}]}]
+        >>> images, videos = avdec.qwen.process_vision_info(messages)
+        >>> images, videos[0].shape
+        (None, torch.Size([8, 3, 252, 448]))
     """
     images, videos, rates = [], [], []
     for part in _vision_parts(conversations):
@@ -73,6 +104,18 @@ def register(*, threads: int = 1) -> None:
     """Make qwen-vl-utils read videos with avdec, in this process and those forked from it.
 
     Its own settings, such as `vision_process.FPS_MAX_FRAMES`, stay in force.
+
+    Args:
+        threads: How many each video's decoder may use.
+
+    Raises:
+        ImportError: qwen-vl-utils is not installed, or is older than 0.0.14.
+
+    Example:
+        >>> import qwen_vl_utils
+        >>> avdec.qwen.register()
+        >>> qwen_vl_utils.fetch_video({"video": "clip.mp4", "nframes": 4}).shape
+        torch.Size([4, 3, 252, 448])
     """
     module = _vision_process()
     original = inspect.unwrap(module.fetch_video)
@@ -102,21 +145,25 @@ def register(*, threads: int = 1) -> None:
 def _fetch(
     request: Request, model: Model, with_rate: bool, with_metadata: bool, threads: int
 ) -> Any:
+    import torch
+
     with open_video(request["video"], threads) as decoder:
         choice = choose_frames(decoder, request, model)
         frames = choice.decode(decoder)
-    tensor = to_output(frames.data.astype(np.float32), "torch").permute(0, 3, 1, 2)
+    tensor = torch.from_numpy(frames.data.astype(np.float32)).permute(0, 3, 1, 2)
     video = (tensor, choice.metadata(frames)) if with_metadata else tensor
     return (video, choice.sample_fps) if with_rate else video
 
 
 def _read_full_size(request: Request, threads: int) -> tuple[Any, dict[str, Any], float]:
+    import torch
+
     # A backend is not told the patch size, so the sizing is left to its caller.
     unsized = {key: value for key, value in request.items() if not key.endswith("_pixels")}
     with open_video(request["video"], threads) as decoder:
         choice = choose_frames(decoder, unsized, _configured_model(Model.patch_size))
         frames = decoder.frames(choice.indices, tolerance=choice.tolerance)
-    return to_output(frames.data, "torch"), choice.metadata(frames), choice.sample_fps
+    return torch.from_numpy(frames.data), choice.metadata(frames), choice.sample_fps
 
 
 def _configured_model(patch_size: int) -> Model:

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from avdec._decoder import AVDecoder
-from avdec._results import to_output
+from avdec import AVDecoder
 
 __all__ = ["register"]
 
@@ -19,7 +18,20 @@ _BACKEND = "avdec"
 def register(*, threads: int = 1) -> None:
     """Add the backend "avdec" to `load_video`, and make every video processor use it.
 
-    This holds for the calling process and those forked from it. `threads` is the decoder's.
+    This holds for the calling process and those forked from it.
+
+    Args:
+        threads: How many each video's decoder may use.
+
+    Raises:
+        ImportError: transformers is not installed.
+
+    Example:
+        >>> from transformers.video_utils import load_video
+        >>> avdec.transformers.register()
+        >>> frames, metadata = load_video("clip.mp4", backend="avdec", num_frames=4)
+        >>> frames.shape
+        (4, 180, 320, 3)
     """
     from transformers import video_processing_utils, video_utils
 
@@ -59,6 +71,7 @@ def _fetch_videos(
     self: Any, video_url_or_urls: Any, sample_indices_fn: Callable[..., Any] | None = None
 ) -> Any:
     """Frames as the processors get them from torchcodec: a contiguous tensor (N, 3, H, W)."""
+    import torch
     from transformers.video_utils import load_video
 
     if isinstance(video_url_or_urls, list):
@@ -71,5 +84,5 @@ def _fetch_videos(
         video_url_or_urls, backend=_BACKEND, sample_indices_fn=sample_indices_fn
     )
     if isinstance(video_url_or_urls, str):  # load_video hands anything else back as it is
-        frames = to_output(frames, "torch").permute(0, 3, 1, 2).contiguous()
+        frames = torch.from_numpy(frames).permute(0, 3, 1, 2).contiguous()
     return frames, metadata

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import io
 import json
 import os
@@ -12,11 +13,18 @@ import time
 from pathlib import Path
 
 from avdec._cli import main
+from avdec._jobs import failures, plan
+from avdec.preencode._entry import FILE_NAMES
+from avdec.preencode._request import LOG
 
 # An entry, a journal and a failure list of version 1, which every later avdec must read.
 STORED = Path(__file__).resolve().parent.parent / "stored_cache"
 COMMAND = [sys.executable, "-m", "avdec"]
 ENTRY_FILES = ["avdec_entry.json", "video_inputs.pt", "video_kwargs.json"]
+
+# As the pre-encoder calls them.
+make_plan = functools.partial(plan.make_plan, log=LOG, reserved_names=FILE_NAMES)
+read_failures = functools.partial(failures.read_failures, log=LOG)
 
 
 def avdec(*arguments):

@@ -13,7 +13,8 @@ import av
 import numpy as np
 from av.sidedata.sidedata import Type as SideDataType
 
-DATA = Path(__file__).resolve().parent.parent / "data"
+ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / "tests" / "data"
 SAMPLES = DATA / "samples"
 
 Source = str | Path | bytes

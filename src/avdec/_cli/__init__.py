@@ -1,6 +1,7 @@
-"""The `avdec` command. Each subcommand is a module with `add_parser(subparsers)`.
+"""The `avdec` command: it parses, calls a lower layer and prints.
 
-`add_parser` sets the default `run`, which takes the parsed arguments and returns the exit status.
+Each subcommand is a module with `add_parser(subparsers)`. That sets the default `run`, which takes
+the parsed arguments and returns the exit status.
 """
 
 from __future__ import annotations
@@ -12,8 +13,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from avdec._errors import AVDecError
-from avdec._text import printable
+from avdec import AVDecError
+from avdec._base.text import printable
 
 SUBCOMMANDS: tuple[str, ...] = ("preencode", "status", "probe", "sheet", "check", "replay")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import functools
+import contextlib
 import itertools
 import json
 import os
@@ -11,12 +11,10 @@ import sys
 from collections import Counter
 from typing import Any
 
-from avdec._cli.inputs import list_media, name_of
-from avdec._cli.inspection import Fault, find_faults
-from avdec._options import usable_cores
-from avdec._remote import is_url
-from avdec._text import counted, printable
-from avdec._worker_pool import WorkerFailure, WorkerPool
+from avdec._base.text import counted, printable
+from avdec._inspection.faults import Fault, check_files
+from avdec._inspection.files import list_media, name_of
+from avdec._sources.remote import is_url
 
 _DESCRIPTION = """Decode every frame and sample of each audio and video file, and name those that
 are unreadable, truncated or damaged. The exit status is 1 if there are any."""
@@ -48,21 +46,21 @@ def add_parser(subparsers: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    num_workers = arguments.num_workers
-    pool: WorkerPool[str, list[Fault]] = WorkerPool(
-        functools.partial(find_faults, is_quick=arguments.quick),
-        usable_cores() if num_workers is None else num_workers,
-        arguments.timeout,
-    )
     for given in arguments.inputs:
         if not (os.path.lexists(given) or is_url(given)):
             raise ValueError(f"{given} does not exist")
     paths = list_media(arguments.inputs)
+    results = check_files(
+        paths,
+        is_quick=arguments.quick,
+        num_workers=arguments.num_workers,
+        timeout=arguments.timeout,
+    )
     kinds = Counter[str]()
     interval = 0.1 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS
-    with pool, tqdm(total=len(paths), unit="file", leave=False, mininterval=interval) as bar:
-        for path, outcome in pool.run(paths):
-            faults = [_as_fault(outcome)] if isinstance(outcome, WorkerFailure) else outcome
+    bar = tqdm(total=len(paths), unit="file", leave=False, mininterval=interval)
+    with contextlib.closing(results), bar:
+        for path, faults in results:
             if faults:
                 kinds[faults[0].kind] += 1
                 bar.set_postfix(bad=kinds.total(), refresh=False)
@@ -74,10 +72,6 @@ def run(arguments: argparse.Namespace) -> int:
     summary = f"checked {counted(len(paths), 'file')}: {good:,} good{counts}"
     print(summary, file=sys.stderr if arguments.json else sys.stdout)
     return 1 if kinds else 0
-
-
-def _as_fault(failure: WorkerFailure) -> Fault:
-    return Fault("too slow" if failure.cause == "timeout" else "unreadable", failure.message)
 
 
 def _line(name: str, faults: list[Fault], as_json: bool) -> str:

@@ -14,13 +14,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from avdec._text import counted, printable, readable_seconds, readable_size
+from avdec._base.text import counted, printable, readable_seconds, readable_size
 
 if TYPE_CHECKING:
-    from avdec.preencode._encoder import Encoder, Written
-    from avdec.preencode._job import Engine, Outcome, Summary
-    from avdec.preencode._layout import Task
-    from avdec.preencode._plan import Plan
+    from avdec._jobs.job import Outcome
+    from avdec._jobs.layout import Task
+    from avdec._jobs.summary import Summary
+    from avdec.preencode._encoder import Written
+    from avdec.preencode._request import Request
 
 _LISTED_ENTRIES = 10
 _EXAMPLES = """\
@@ -102,30 +103,30 @@ def _add_option(group: Any, name: str, kind: Any, text: str) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from avdec.preencode._encoder import Encoder
-    from avdec.preencode._job import Engine
-    from avdec.preencode._plan import make_plan
+    from avdec._jobs.engine import Engine
+    from avdec.preencode._request import LOG, Request
     from avdec.preencode._settings import Settings
 
     if not arguments.output_dir:
         raise ValueError("give --output_dir, the folder for the cache")
     given = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(Settings)}
     settings = Settings(**{name: value for name, value in given.items() if value is not None})
-    encoder = Encoder(os.path.realpath(arguments.output_dir), settings, arguments.skip_existing)
     engine = Engine(
         arguments.engine or "local", arguments.num_workers, arguments.timeout, arguments.ray_address
     )
-    with _log_shown():
-        plan = make_plan(
+    with _shown(LOG):
+        request = Request.of(
             arguments.inputs,
+            arguments.output_dir,
+            settings,
+            engine,
             video_root=arguments.video_root,
             annot_dir=arguments.annot_dir,
             splits=arguments.splits,
             shard=_parse_shard(arguments.shard or "0/1"),
+            skip_existing=arguments.skip_existing,
         )
-        if arguments.dry_run:
-            return _dry_run(plan, encoder, engine)
-        return _encode(plan, encoder, engine, arguments.output_dir)
+        return _dry_run(request) if arguments.dry_run else _encode(request, arguments.output_dir)
 
 
 def _parse_shard(text: str) -> tuple[int, int]:
@@ -135,17 +136,16 @@ def _parse_shard(text: str) -> tuple[int, int]:
     return int(number), int(total)
 
 
-def _encode(plan: Plan, encoder: Encoder, engine: Engine, output_dir: str) -> int:
+def _encode(request: Request, output_dir: str) -> int:
     from tqdm import tqdm
 
     from avdec.preencode._encoder import Written
-    from avdec.preencode._job import Job
 
     began = time.monotonic()
-    job = Job(plan, encoder, engine)
+    job = request.job()
     listed: dict[str, Written] = {}
 
-    def advance(task: Task, outcome: Outcome) -> None:
+    def advance(task: Task, outcome: Outcome[Written]) -> None:
         if isinstance(outcome, Written) and len(listed) < _LISTED_ENTRIES:
             listed[os.path.join(output_dir, task.entry, "")] = outcome
         if job.summary.failed:
@@ -170,7 +170,7 @@ def _encode(plan: Plan, encoder: Encoder, engine: Engine, output_dir: str) -> in
         took = readable_seconds(time.monotonic() - began)
         entries = counted(summary.done, "entry", "entries")
         print(f"Wrote {entries}, {readable_size(summary.size_bytes)}, in {took}:")
-        _print_entries(listed, summary.done, encoder.settings.dtype)
+        _print_entries(listed, summary.done, request.encoder.settings.dtype)
     _print_counts(summary)
     if summary.remaining:
         left = counted(summary.remaining, "video")
@@ -199,10 +199,8 @@ def _print_counts(summary: Summary) -> None:
         print(f"[{printable(split or 'all')}] {text}")
 
 
-def _dry_run(plan: Plan, encoder: Encoder, engine: Engine) -> int:
-    from avdec.preencode._estimate import estimate
-
-    result = estimate(plan, encoder, engine)
+def _dry_run(request: Request) -> int:
+    plan, result = request.plan, request.estimate()
     problems = [f"missing: {task.origin}" for task in plan.missing]
     problems += [f"would fail: {failure.message}" for failure in plan.ambiguous]
     problems += [f"would fail: {task.origin}: {why.message}" for task, why in result.unreadable]
@@ -229,9 +227,8 @@ class _AboveProgressBar(logging.Handler):
 
 
 @contextlib.contextmanager
-def _log_shown() -> Iterator[None]:
-    logger, handler = logging.getLogger("avdec.preencode"), _AboveProgressBar()
-    level = logger.level
+def _shown(logger: logging.Logger) -> Iterator[None]:
+    handler, level = _AboveProgressBar(), logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:

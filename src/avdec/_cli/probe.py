@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import itertools
 import json
 import sys
 import textwrap
 from collections.abc import Iterator
-from statistics import fmean
 from typing import Any
 
-from avdec._cli.inputs import cause_of, list_media, name_of
-from avdec._decoder import AVDecoder
-from avdec._errors import AVDecError
-from avdec._info import AudioInfo, MediaInfo, StreamInfo, VideoInfo
-from avdec._text import counted, printable, readable_seconds, readable_size
+from avdec import AudioInfo, AVDecError, StreamInfo, VideoInfo
+from avdec._base.text import counted, printable, readable_seconds, readable_size
+from avdec._inspection.files import cause_of, list_media, name_of
+from avdec._inspection.probe import Report, probe
 
 _EXAMPLES = """examples:
   avdec probe clip.mp4           everything about one file
@@ -41,22 +38,6 @@ _FORMAT_NAMES = {"mov": "mp4/mov", "matroska": "matroska/webm"}
 _HDR_NAMES = {"smpte2084": "PQ", "arib-std-b67": "HLG"}
 
 
-@dataclasses.dataclass(frozen=True)
-class _Keyframes:
-    count: int
-    mean_spacing_frames: float
-    max_spacing_frames: int
-    mean_frames_to_decode: float  # from the keyframe to a random frame, both included
-
-
-@dataclasses.dataclass(frozen=True)
-class _Report:
-    name: str
-    info: MediaInfo
-    num_frames: int = 0
-    keyframes: _Keyframes | None = None
-
-
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "probe",
@@ -77,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
     rows, failures = [], 0
     for number, path in enumerate(paths):
         try:
-            report = _probe(path)
+            report = probe(path)
         except (AVDecError, OSError, ValueError) as error:
             failures += 1
             name, cause = name_of(path), cause_of(error, path)
@@ -98,20 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if failures else 0
 
 
-def _probe(path: str) -> _Report:
-    with AVDecoder(path, output="numpy") as decoder:
-        info = decoder.info
-        if info.video is None:
-            return _Report(name_of(path), info)
-        starts, count = decoder.keyframes, decoder.num_frames
-    spacings = [b - a for a, b in itertools.pairwise(sorted({0, *starts.tolist(), count}))]
-    cost = sum(spacing * (spacing + 1) / 2 for spacing in spacings) / count
-    # The end of the file cuts the last group short.
-    keyframes = _Keyframes(len(starts), fmean(spacings[:-1] or spacings), max(spacings), cost)
-    return _Report(name_of(path), info, count, keyframes)
-
-
-def _as_dict(report: _Report) -> dict[str, Any]:
+def _as_dict(report: Report) -> dict[str, Any]:
     values: dict[str, Any] = {"path": report.name} | report.info.to_dict()
     if report.keyframes:
         keyframes = dataclasses.asdict(report.keyframes)
@@ -125,7 +93,7 @@ def _print_item(item: dict[str, Any], number: int, count: int) -> None:
     print("[\n" * (number == 0) + text + ("," if number < count - 1 else "\n]"))
 
 
-def _details(report: _Report) -> Iterator[tuple[str, str]]:
+def _details(report: Report) -> Iterator[tuple[str, str]]:
     info, video, keyframes = report.info, report.info.video, report.keyframes
     start = f", starts at {info.start_seconds:.3f} s" if abs(info.start_seconds) >= 5e-4 else ""
     yield (
@@ -188,7 +156,7 @@ def _stream_text(stream: StreamInfo) -> str:
     return ", ".join(facts)
 
 
-def _row(report: _Report) -> tuple[str, ...]:
+def _row(report: Report) -> tuple[str, ...]:
     video, audio, keyframes = report.info.video, report.info.audio, report.keyframes
     picture: tuple[str, ...] = ("-",) * 6
     if video and keyframes:

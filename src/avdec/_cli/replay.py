@@ -9,10 +9,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from avdec._text import counted, printable, readable_seconds
+from avdec._base.text import counted, printable, readable_seconds
 
 if TYPE_CHECKING:
-    from avdec._replay import Replayed
+    from avdec._inspection.replay import Replayed
 
 _LISTED_FILES = 5
 _LISTED_FAILURES = 10
@@ -46,8 +46,8 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from avdec._replay import obstacle, replay
-    from avdec._trace_reader import read_trace
+    from avdec._inspection.replay import obstacle, replay
+    from avdec._inspection.trace_reader import read_trace
 
     for name, least in (("parallel", 1), ("speed", 0), ("start", 0), ("count", 1)):
         value = getattr(arguments, name)

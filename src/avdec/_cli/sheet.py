@@ -7,15 +7,8 @@ import math
 import os
 from typing import Any
 
-import numpy as np
-
-from avdec._arguments import checked_integer
-from avdec._cli.inputs import cause_of, name_of
-from avdec._cli.sheet_drawing import Grid, Sheet, Tile, draw
-from avdec._cli.waveform import Waveform
-from avdec._decoder import AVDecoder
-from avdec._errors import AVDecError, DamagedMediaError
-from avdec._text import printable, readable_seconds
+from avdec._base.arguments import checked_integer
+from avdec._base.text import printable
 
 _DESCRIPTION = """Draw evenly spread frames with their times and numbers, above the waveform.
 From an entry of `avdec preencode`, draw the stored frames: what the model will see."""
@@ -24,10 +17,6 @@ _EXAMPLES = """examples:
   avdec sheet film.mkv -o scene.png --start 60 --end 75 --num 12 --width 480
   avdec sheet cache/clip -o entry.png
 """
-_TILE_PIXELS = 256 * 144
-_AUDIO_PIECE_SECONDS = 5
-_LONGEST_PADDED_SECONDS = 60
-_FINEST_DAMAGE_SECONDS = 0.05
 
 
 def add_parser(subparsers: Any) -> None:
@@ -51,6 +40,9 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from avdec._inspection.sheet import SheetOptions, read_sheet
+    from avdec._inspection.sheet_drawing import draw
+
     path, output = arguments.file, arguments.output
     for name in "num", "columns", "width":
         if (value := getattr(arguments, name)) is not None:
@@ -62,122 +54,16 @@ def run(arguments: argparse.Namespace) -> int:
     if os.path.exists(output) and os.path.exists(path) and os.path.samefile(path, output):
         raise ValueError(f"the output would overwrite the input, {path}")
 
-    if os.path.isdir(path) or path.endswith(".pt"):
-        sheet = _of_entry(path if os.path.isdir(path) else os.path.dirname(path) or ".", arguments)
-    else:
-        try:
-            with AVDecoder(path, output="numpy", threads=0) as decoder:
-                sheet = _of_file(decoder, arguments)
-        except (AVDecError, OSError) as error:
-            raise AVDecError(f"{name_of(path)}: {cause_of(error, path)}") from None
-    png = draw(sheet).to_png()
+    options = SheetOptions(
+        num=arguments.num,
+        columns=arguments.columns,
+        width=arguments.width,
+        start=arguments.start,
+        end=arguments.end,
+        tonemap=arguments.tonemap,
+    )
+    picture = draw(read_sheet(path, options))
     os.makedirs(os.path.dirname(output) or ".", exist_ok=True)
-    with open(output, "wb") as file:
-        file.write(png)
+    picture.save(output, "PNG")
     print(f"wrote {printable(output)}")
     return 0
-
-
-def _of_file(decoder: AVDecoder, arguments: argparse.Namespace) -> Sheet:
-    video, audio = decoder.info.video, decoder.info.audio
-    ends = video.duration if video else 0, audio.start + audio.duration if audio else 0
-    start, end = _range(arguments, 0, max(ends))
-    facts = [readable_seconds(max(ends))]
-    grid, tiles, waveform = Grid.of(0, (0, 0), None), [], None
-    if video:
-        indices = _spread(decoder.frame_seconds, start, end, arguments.num)
-        width = arguments.width or round(math.sqrt(_TILE_PIXELS * video.width / video.height))
-        grid = Grid.of(len(indices), _scaled(video.width, video.height, width), arguments.columns)
-        tiles = [_decode_tile(decoder, index, grid, arguments.tonemap) for index in indices]
-        facts.append(f"{video.codec} {video.width}x{video.height} {video.fps:.4g} fps")
-        facts.append(f"{len(tiles)} of {decoder.num_frames:,} frames")
-    if audio:
-        facts.append(f"{audio.codec} {audio.sample_rate / 1000:g} kHz {audio.channels} ch")
-        waveform = _decode_waveform(decoder, start, end, grid.width)
-    return Sheet(name_of(arguments.file), "  |  ".join(facts), grid, tiles, start, end, waveform)
-
-
-def _decode_tile(decoder: AVDecoder, frame_index: int, grid: Grid, tonemap: bool) -> Tile:
-    size: dict[str, Any] = {"width": grid.tile_width, "height": grid.tile_height}
-    try:
-        picture = decoder.frames([frame_index], layout="NHWC", tonemap=tonemap, **size).data[0]
-    except DamagedMediaError:
-        picture = None
-    return Tile(picture, frame_index, float(decoder.frame_seconds[frame_index]))
-
-
-def _decode_waveform(decoder: AVDecoder, start: float, end: float, columns: int) -> Waveform:
-    waveform = Waveform(start, end, columns)
-    # One wrong timestamp can make a file last for years, nearly all of them empty.
-    step = max(_AUDIO_PIECE_SECONDS, (end - start) / 10_000)
-    finest = max((end - start) / columns, _FINEST_DAMAGE_SECONDS)
-
-    def add(begin: float, finish: float) -> None:
-        try:
-            waveform.add(decoder.audio(begin, finish, pad=step < _LONGEST_PADDED_SECONDS))
-        except DamagedMediaError:
-            if finish - begin <= finest:
-                waveform.mark_damaged(begin, finish)
-            else:
-                add(begin, middle := (begin + finish) / 2)
-                add(middle, finish)
-
-    for begin in np.arange(start, end, step).tolist():
-        add(begin, min(begin + step, end))
-    return waveform
-
-
-def _of_entry(folder: str, arguments: argparse.Namespace) -> Sheet:
-    from avdec.preencode import load
-
-    if arguments.tonemap:
-        raise ValueError("--tonemap applies to files: an entry's frames are drawn as they are")
-    entry = load(folder, mmap=True)
-    if getattr(entry.video, "ndim", 0) != 4 or entry.video.shape[1] != 3 or not entry.video.numel():
-        raise ValueError(f"{folder} holds no frames of the shape (N, 3, H, W)")
-    count, _, height, width = entry.video.shape
-    # The old script's entries record only their rate.
-    seconds = np.array(entry.seconds or np.arange(count) / (entry.kwargs.get("fps") or [1])[0])
-    numbers = entry.indices or range(count)
-    audio = entry.audio
-    sound_end = audio.start + audio.data.shape[1] / audio.sample_rate if audio else 0
-    start, end = _range(arguments, seconds[0], max(seconds[-1] + 1e-3, sound_end))
-
-    places = _spread(seconds, start, end, arguments.num)
-    grid = Grid.of(len(places), _scaled(width, height, arguments.width or width), arguments.columns)
-    tiles = [Tile(_stored_picture(entry.video[i], grid), numbers[i], seconds[i]) for i in places]
-    dtype = str(entry.video.dtype).removeprefix("torch.")
-    facts = ["cache entry", f"{width}x{height} {dtype}", f"{len(tiles)} of {count:,} frames"]
-    waveform = None
-    if audio:
-        facts.append(f"{audio.sample_rate / 1000:g} kHz")
-        waveform = Waveform(start, end, grid.width)
-        waveform.add(audio)
-    return Sheet(folder, "  |  ".join(facts), grid, tiles, start, end, waveform)
-
-
-def _stored_picture(frame: Any, grid: Grid) -> Any:
-    from torch.nn.functional import interpolate
-
-    size = grid.tile_height, grid.tile_width
-    resized = interpolate(frame[None].float(), size, mode="bilinear", antialias=True)[0]
-    return resized.round().clamp(0, 255).byte().permute(1, 2, 0).numpy()
-
-
-def _range(arguments: argparse.Namespace, first: float, last: float) -> tuple[float, float]:
-    start, end = max(arguments.start, first), min(arguments.end, last)
-    if not start < end:
-        name = name_of(arguments.file)
-        raise ValueError(f"{name}: nothing to draw, as it runs from {first:g} to {last:g} s")
-    return start, end
-
-
-def _spread(seconds: Any, start: float, end: float, num: int) -> list[int]:
-    """Up to `num` different frames, from the one on screen at `start` to the last before `end`."""
-    first = max(int(np.searchsorted(seconds, start, "right")) - 1, 0) if start else 0
-    last = max(int(np.searchsorted(seconds, end)) - 1, first)
-    return [round(place) for place in np.linspace(first, last, min(num, last - first + 1))]
-
-
-def _scaled(width: int, height: int, new_width: int) -> tuple[int, int]:
-    return max(new_width, 1), max(round(height * new_width / width), 1)

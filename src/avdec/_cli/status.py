@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from avdec._text import counted, printable, readable_seconds, readable_size
+from avdec._base.text import counted, printable, readable_seconds, readable_size
 
 if TYPE_CHECKING:
-    from avdec.preencode._status import JobStatus
+    from avdec._jobs.status import JobStatus
 
 _CENTURY_SECONDS = 100 * 365 * 86400
 
@@ -30,8 +30,8 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from avdec.preencode._layout import FAILURES_NAME
-    from avdec.preencode._status import read_status
+    from avdec._jobs.layout import FAILURES_NAME
+    from avdec._jobs.status import read_status
 
     folder = arguments.output_dir
     rows = list(_rows(read_status(folder)))

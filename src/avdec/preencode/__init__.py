@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
-from typing import Any, TypeAlias
 
-from avdec.preencode._encoder import Encoder as _Encoder
+from avdec._jobs.engine import Engine as _Engine
+from avdec._jobs.summary import Summary
+from avdec.preencode import _pickled_names  # noqa: F401
 from avdec.preencode._entry import Entry, load
-from avdec.preencode._job import Engine as _Engine
-from avdec.preencode._job import Job as _Job
-from avdec.preencode._job import Summary
-from avdec.preencode._plan import make_plan as _make_plan
+from avdec.preencode._request import Path as _Path
+from avdec.preencode._request import Request as _Request
 from avdec.preencode._settings import Settings as _Settings
 
 __all__ = ["Entry", "Summary", "load", "run"]
-
-# Pickles name an object's module, so it must be one that will not move.
-Entry.__module__ = Summary.__module__ = __name__
-
-_Path: TypeAlias = str | os.PathLike[str]
 
 
 def run(
@@ -36,31 +29,77 @@ def run(
     engine: str = "local",
     ray_address: str | None = None,
     progress: bool = False,
-    **settings: Any,
+    fps: float | None = None,
+    nframes: int | None = None,
+    max_frames: int | None = None,
+    max_pix_size: int = _Settings.max_pix_size,
+    min_pix_size: int = _Settings.min_pix_size,
+    image_patch_size: int = _Settings.image_patch_size,
+    return_video_metadata: bool = False,
+    dtype: str = _Settings.dtype,
+    tolerance: float = 0.0,
+    audio_sample_rate: int | None = None,
 ) -> Summary:
-    """Do what `avdec preencode` does. Each keyword is the flag of that name.
+    """Write a cache, as `avdec preencode` does. Each keyword is the flag of that name.
 
-    `inputs` are folders, videos, globs and manifests; give `[]` to read `annot_dir` alone.
-    `settings` are `fps`, `nframes`, `max_frames`, `max_pix_size`, `min_pix_size`,
-    `image_patch_size`, `return_video_metadata`, `dtype`, `tolerance` and `audio_sample_rate`.
-    `progress` shows a progress bar.
+    A video that fails raises nothing: it is counted, listed in the cache's `failures.csv`, and
+    logged to the logger "avdec.preencode".
 
-    A wrong call raises ValueError or TypeError before any work. A video that fails raises nothing:
-    it is counted, listed in the failure list, and logged to the logger "avdec.preencode".
+    Args:
+        inputs: Folders, videos, globs and manifests. Give `[]` to read `annot_dir` alone.
+        output_dir: The cache. Each video gets a folder in it, its entry.
+        video_root: Where a manifest's relative paths begin. By default its own folder.
+        annot_dir: A folder of `<split>@<generator>.txt` files. It needs `video_root`.
+        splits: Take only these. By default all; with `annot_dir`, train and test.
+        shard: (i, n) does only part i of n, counted from 0.
+        skip_existing: Keep whole entries whose source and settings are unchanged.
+        num_workers: Worker processes. By default 8; on Ray, one for each CPU.
+        timeout: Seconds after which a video fails.
+        engine, ray_address: "local" or "ray", and the cluster to join in place of a new one.
+        progress: Show a progress bar.
+        fps, max_frames: Frames for each second of video (2), and the most to take (768).
+        nframes: Take this many from every video, in place of those two.
+        max_pix_size, min_pix_size: The most tokens for a whole video, and the fewest for a frame.
+        image_patch_size: 14 for Qwen2.5-VL, 16 for Qwen3-VL.
+        return_video_metadata: Store each video as (tensor, metadata), for Qwen3-VL.
+        dtype: "float32", or "uint8" for a quarter of the space.
+        tolerance: Seconds by which a frame may give way to one that is cheaper to decode.
+        audio_sample_rate: Also store mono sound at this rate.
+
+    Returns:
+        A `Summary`, with the counts of videos done, skipped and failed.
+
+    Raises:
+        TypeError, ValueError: An argument or a manifest is wrong. No work has begun.
+
+    Example:
+        >>> avdec.preencode.run("clip.mp4", "cache", dtype="uint8").done
+        1
     """
     from tqdm import tqdm
 
-    encoder = _Encoder(os.path.realpath(output_dir), _Settings(**settings), skip_existing)
-    workers = _Engine(engine, num_workers, timeout, ray_address)
-    if isinstance(inputs, str | os.PathLike):
-        inputs = [inputs]
-    plan = _make_plan(
-        [os.fspath(given) for given in inputs],
-        video_root=None if video_root is None else os.fspath(video_root),
-        annot_dir=None if annot_dir is None else os.fspath(annot_dir),
-        splits=[splits] if isinstance(splits, str) else None if splits is None else list(splits),
-        shard=shard,
+    settings = _Settings(
+        fps=fps,
+        nframes=nframes,
+        max_frames=max_frames,
+        max_pix_size=max_pix_size,
+        min_pix_size=min_pix_size,
+        image_patch_size=image_patch_size,
+        return_video_metadata=return_video_metadata,
+        dtype=dtype,
+        tolerance=tolerance,
+        audio_sample_rate=audio_sample_rate,
     )
-    job = _Job(plan, encoder, workers)
+    job = _Request.of(
+        inputs,
+        output_dir,
+        settings,
+        _Engine(engine, num_workers, timeout, ray_address),
+        video_root=video_root,
+        annot_dir=annot_dir,
+        splits=splits,
+        shard=shard,
+        skip_existing=skip_existing,
+    ).job()
     with tqdm(total=job.summary.remaining, unit="video", disable=not progress) as bar:
         return job.run(lambda task, outcome: bar.update())

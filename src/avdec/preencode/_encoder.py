@@ -1,4 +1,4 @@
-"""The work on one video, which is the same on every engine."""
+"""What one video becomes: the `Work` that a pre-encoding job does."""
 
 from __future__ import annotations
 
@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avdec._decoder import AVDecoder
-from avdec._qwen_video import FrameChoice, choose_frames, open_video
-from avdec._results import Audio
+from avdec import Audio, AVDecoder
+from avdec._jobs.fingerprint import fingerprint
+from avdec._jobs.layout import Task
+from avdec._jobs.staging import discard_unfinished
+from avdec._qwen.video import FrameChoice, choose_frames, open_video
 from avdec.preencode._entry import is_up_to_date, write_entry
-from avdec.preencode._fingerprint import fingerprint
-from avdec.preencode._layout import Task
 from avdec.preencode._settings import Settings
-from avdec.preencode._staging import discard_unfinished
 
 
 class Written(NamedTuple):

@@ -8,34 +8,62 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from avdec._qwen_video import FrameChoice, processor_kwargs, video_metadata
-from avdec._results import Array, Audio, Frames
-from avdec.preencode._fingerprint import is_unchanged
-from avdec.preencode._layout import AUDIO_FILE, KWARGS_FILE, SIDE_FILE, VIDEO_FILE, Task
+from avdec import Audio, Frames
+from avdec._jobs.fingerprint import is_unchanged
+from avdec._jobs.layout import Task
+from avdec._jobs.staging import Writer, publish
+from avdec._qwen.video import FrameChoice, processor_kwargs, video_metadata
 from avdec.preencode._settings import Settings
-from avdec.preencode._staging import Writer, publish
 from avdec.preencode._tensor_file import is_whole_tensor_file, write_tensor
 
 VERSION = 1
 
+VIDEO_FILE = "video_inputs.pt"
+KWARGS_FILE = "video_kwargs.json"
+AUDIO_FILE = "audio_inputs.pt"
+SIDE_FILE = "avdec_entry.json"
+FILE_NAMES = frozenset({VIDEO_FILE, KWARGS_FILE, AUDIO_FILE, SIDE_FILE})
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Entry:
-    """A cached video. What an entry lacks is None: the old script's hold only the first two."""
+    """One video of a cache. What it lacks is None: the old script's hold only the first two.
 
-    video: Array  # A tensor (N, 3, H, W), float32 or uint8, from 0 to 255.
-    kwargs: dict[str, Any]  # As `process_vision_info` returns them.
-    metadata: dict[str, Any] | None = None  # Likewise.
-    indices: list[int] | None = None  # Each frame's number in the source.
-    seconds: list[float] | None = None  # Each frame's time in the source.
-    audio: Audio | None = None  # Mono float32, (1, samples).
+    Attributes:
+        video: A tensor (N, 3, H, W), float32 or uint8, from 0 to 255.
+        kwargs, metadata: As `avdec.qwen.process_vision_info` returns them.
+        indices, seconds: Each frame's number and time in the source.
+        audio: Mono float32 `Audio` (1, samples), if the run had an `audio_sample_rate`.
+        settings: Those of the run that wrote it.
+        source: The source's path, size, times and hash.
+
+    Example:
+        >>> summary = avdec.preencode.run("clip.mp4", "cache", nframes=4)
+        >>> avdec.preencode.load("cache/clip").indices
+        [0, 33, 66, 99]
+    """
+
+    video: Any
+    kwargs: dict[str, Any]
+    metadata: dict[str, Any] | None = None
+    indices: list[int] | None = None
+    seconds: list[float] | None = None
+    audio: Audio | None = None
     settings: dict[str, Any] | None = None
-    source: dict[str, Any] | None = None  # The source's path and fingerprint.
+    source: dict[str, Any] | None = None
 
     def processor_inputs(self) -> dict[str, Any]:
         """The video's keyword arguments for the processor of Qwen2.5-VL or Qwen3-VL.
 
         transformers 5 refuses the list of rates in `kwargs`, and takes the rate from the metadata.
+
+        Returns:
+            A dict to pass as `processor(text=..., **entry.processor_inputs())`.
+
+        Example:
+            >>> summary = avdec.preencode.run("clip.mp4", "cache")
+            >>> list(avdec.preencode.load("cache/clip").processor_inputs())
+            ['videos', 'video_metadata', 'do_sample_frames', 'do_resize']
         """
         count = len(self.video)
         metadata = self.metadata or video_metadata(self.kwargs["fps"][0], [*range(count)], count)
@@ -54,7 +82,24 @@ class Entry:
 
 
 def load(folder: str | os.PathLike[str], *, mmap: bool = False) -> Entry:
-    """Read the entry in `folder`. With `mmap`, frames are read from the disk as they are used."""
+    """Read one video back from a cache.
+
+    Args:
+        folder: The video's own folder in the cache.
+        mmap: Read frames from the disk only as they are used.
+
+    Returns:
+        An `Entry`, whose `video` is a float32 or uint8 tensor (N, 3, H, W).
+
+    Raises:
+        FileNotFoundError: The folder holds no entry.
+        ValueError: The entry is damaged, or was written by a newer avdec.
+
+    Example:
+        >>> summary = avdec.preencode.run("clip.mp4", "cache", nframes=4)
+        >>> avdec.preencode.load("cache/clip").video.shape
+        torch.Size([4, 3, 168, 308])
+    """
     folder = os.fspath(folder)
     if not os.path.exists(os.path.join(folder, VIDEO_FILE)):
         raise FileNotFoundError(f"{folder} is not a cache entry: it has no {VIDEO_FILE}")

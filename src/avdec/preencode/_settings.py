@@ -7,7 +7,7 @@ import numbers
 from dataclasses import dataclass
 from typing import Any
 
-from avdec._qwen_rules import Model
+from avdec._qwen.rules import Model
 
 DTYPES = ("float32", "uint8")
 

@@ -1,0 +1,1 @@
+"""What `import avdec` gives: `AVDecoder`, its results, sampling and tracing."""

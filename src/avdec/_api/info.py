@@ -1,0 +1,200 @@
+"""What a decoder says about its file and its work."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from avdec._api.results import Record
+from avdec._session.session import Session
+
+
+class Stats(Record):
+    """The work that a decoder has done since it was made. A dict with attribute access.
+
+    Attributes:
+        bytes_read: From the source.
+        seeks: Jumps to another place in the file.
+        packets_decoded: Compressed frames, and blocks of samples, that went through a codec.
+        packets_skipped: Those left out because no wanted frame depends on them.
+
+    Example:
+        >>> decoder = avdec.AVDecoder("clip.mp4")
+        >>> frames = decoder.frames([99])
+        >>> decoder.stats.packets_decoded < 10
+        True
+    """
+
+    _fields = ("bytes_read", "seeks", "packets_decoded", "packets_skipped")
+    bytes_read: int
+    seeks: int
+    packets_decoded: int
+    packets_skipped: int
+
+
+@dataclasses.dataclass(frozen=True)
+class VideoInfo:
+    """The chosen video stream. Names of codecs, formats and colours are FFmpeg's.
+
+    Attributes:
+        codec, pixel_format, bit_depth: As stored.
+        width, height: Of the frames returned, so after rotation.
+        fps: The average frame rate.
+        duration: In seconds.
+        color_matrix, color_range, color_primaries, color_transfer: As tagged, or None.
+        rotation: Degrees counter-clockwise that make the stored picture upright.
+        mirrored: Whether making it upright also mirrors it.
+        pixel_aspect: A pixel's width over its height. Frames are not stretched by it.
+
+    Example:
+        >>> video = avdec.AVDecoder("clip.mp4").info.video
+        >>> video.codec, video.width, video.height, video.fps
+        ('h264', 320, 180, 25.0)
+    """
+
+    codec: str
+    width: int
+    height: int
+    fps: float
+    duration: float
+    pixel_format: str
+    bit_depth: int
+    color_matrix: str | None
+    color_range: str | None
+    color_primaries: str | None
+    color_transfer: str | None
+    rotation: int
+    mirrored: bool
+    pixel_aspect: float
+
+
+@dataclasses.dataclass(frozen=True)
+class AudioInfo:
+    """The chosen audio stream.
+
+    Attributes:
+        codec, sample_rate, channels, sample_format: As stored. Names are FFmpeg's.
+        duration: In seconds.
+        start: The first sample's time in seconds. Negative if it comes before the first frame.
+
+    Example:
+        >>> audio = avdec.AVDecoder("clip.mp4").info.audio
+        >>> audio.codec, audio.sample_rate, audio.channels
+        ('aac', 48000, 1)
+    """
+
+    codec: str
+    sample_rate: int
+    channels: int
+    sample_format: str
+    duration: float
+    start: float
+
+
+@dataclasses.dataclass(frozen=True)
+class StreamInfo:
+    """Any stream, as the file's header describes it.
+
+    Attributes:
+        index: Its number among all the streams of the file.
+        kind: "video", "audio", "cover_art", "subtitle", "data" or "attachment".
+        codec: FFmpeg's name for it.
+        language, width, height, sample_rate, channels: None where the header has none.
+
+    Example:
+        >>> [stream.kind for stream in avdec.AVDecoder("clip.mp4").info.streams]
+        ['video', 'audio']
+    """
+
+    index: int
+    kind: str
+    codec: str
+    language: str | None
+    width: int | None
+    height: int | None
+    sample_rate: int | None
+    channels: int | None
+
+
+@dataclasses.dataclass(frozen=True)
+class MediaInfo:
+    """What a file holds, as `AVDecoder.info` gives it.
+
+    Attributes:
+        format: FFmpeg's name for the container, such as "mov" for MP4.
+        size_bytes: Of the media.
+        start_seconds: The container's own time of what avdec calls second 0.
+        video: The chosen video stream, or None.
+        audio: The chosen audio stream, or None. Also None for a video's undecodable sound.
+        streams: Every stream of the file.
+
+    Example:
+        >>> info = avdec.AVDecoder("clip.mp4").info
+        >>> info.format, info.video.duration
+        ('mov', 4.0)
+    """
+
+    format: str
+    size_bytes: int
+    start_seconds: float
+    video: VideoInfo | None
+    audio: AudioInfo | None
+    streams: tuple[StreamInfo, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Make a dict for JSON.
+
+        Returns:
+            The fields by name, as nested dicts and lists of plain values.
+
+        Example:
+            >>> avdec.AVDecoder("clip.mp4").info.to_dict()["video"]["codec"]
+            'h264'
+        """
+        values = dataclasses.asdict(self)
+        return values | {"streams": list(values["streams"])}
+
+
+def describe(session: Session) -> MediaInfo:
+    video = _describe_video(session) if session.find("video") else None
+    origin = session.origin()
+    audio = None
+    if session.has_decodable_audio():
+        track = session.audio
+        origin = track.start_seconds if origin is None else origin
+        audio = AudioInfo(
+            session.require("audio")["codec"],
+            track.sample_rate,
+            track.channels,
+            track.sample_format,
+            track.duration(),
+            track.start_seconds - origin,
+        )
+    streams = tuple(map(_describe_stream, session.streams))
+    return MediaInfo(
+        session.container.format, session.input.size, origin or 0.0, video, audio, streams
+    )
+
+
+def _describe_video(session: Session) -> VideoInfo:
+    track = session.video
+    return VideoInfo(
+        session.require("video")["codec"],
+        *track.size,
+        fps=session.video_fps(),
+        duration=session.video_duration(),
+        rotation=track.index.rotation,
+        mirrored=track.index.is_mirrored,
+        **track.pixel_facts(),
+    )
+
+
+def _describe_stream(stream: dict[str, Any]) -> StreamInfo:
+    language = stream["language"].decode(errors="replace")
+    return StreamInfo(
+        stream["index"],
+        stream["kind"],
+        stream["codec"],
+        None if language in ("", "und") else language,
+        *(stream[name] or None for name in ("width", "height", "sample_rate", "channels")),
+    )

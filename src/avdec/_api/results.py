@@ -1,0 +1,140 @@
+"""What a decoder returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+
+from numpy.typing import NDArray
+
+from avdec._audio.track import DecodedAudio
+from avdec._base.options import Output
+from avdec._video.track import DecodedFrames
+
+# A torch.Tensor or a numpy.ndarray, as the decoder's `output` says.
+Array: TypeAlias = Any
+
+
+class Record(dict[str, Any]):
+    """A mapping with attribute access. An absent part is a missing key and a None attribute."""
+
+    _fields: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, *values: Any, **named: Any) -> None:
+        # torch's collation and pinning rebuild a mapping by passing its type another mapping.
+        is_copy = len(values) == 1 and type(values[0]) in (dict, type(self))
+        parts = dict(values[0]) if is_copy else dict(zip(self._fields, values, strict=False))
+        super().__init__({k: v for k, v in (parts | named).items() if v is not None})
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name in self or name in self._fields:
+                return self.get(name)
+            raise AttributeError(f"{type(self).__name__} has no field {name!r}")
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            self[name] = value
+
+    def __dir__(self) -> Iterable[str]:
+        return [*super().__dir__(), *self._fields]
+
+    def __repr__(self) -> str:
+        parts = ", ".join(f"{name}={_summary(value)}" for name, value in self.items())
+        return f"{type(self).__name__}({parts})"
+
+
+def _summary(value: Any) -> str:
+    if not hasattr(value, "shape") or not value.shape:
+        return repr(value)
+    dtype = str(value.dtype).removeprefix("torch.")
+    if len(value.shape) > 1 or value.shape[0] == 0:
+        return f"<{'x'.join(map(str, value.shape))} {dtype}>"
+    if dtype == "bool":
+        return f"<{int(value.sum())} of {value.shape[0]}>"
+    first, last = (round(value[at].item(), 3) for at in (0, -1))
+    return f"[{first}]" if value.shape[0] == 1 else f"[{first} ... {last}]"
+
+
+class Frames(Record):
+    """Decoded frames. A dict with attribute access, so a DataLoader collates and pins it.
+
+    Each field is a torch tensor, or a NumPy array if the decoder has `output="numpy"`.
+
+    Attributes:
+        data: uint8 RGB, (N, 3, H, W), or (N, H, W, 3) with `layout="NHWC"`.
+        indices: int64 (N,). Each frame's number in the video.
+        seconds: float64 (N,). When each frame appears.
+        durations: float64 (N,). How many seconds each is shown for.
+        valid: bool (N,). False where another frame stands in for a damaged or missing one.
+
+    Example:
+        >>> frames = avdec.AVDecoder("clip.mp4").frames([0, 25])
+        >>> frames.data.shape, frames.seconds.tolist()
+        (torch.Size([2, 3, 180, 320]), [0.0, 1.0])
+    """
+
+    _fields = ("data", "indices", "seconds", "durations", "valid")
+    data: Array
+    indices: Array
+    seconds: Array
+    durations: Array
+    valid: Array
+
+
+class Audio(Record):
+    """Decoded sound. A dict with attribute access, so a DataLoader collates and pins it.
+
+    Attributes:
+        data: (channels, samples), float32 by default. A tensor, or an array with `output="numpy"`.
+        sample_rate: In hertz.
+        start: The first sample's time in seconds.
+        num_valid: How many samples came from the file. The others are padding.
+
+    Example:
+        >>> sound = avdec.AVDecoder("clip.mp4").audio(1, 2)
+        >>> sound.data.shape, sound.sample_rate
+        (torch.Size([1, 48000]), 48000)
+    """
+
+    _fields = ("data", "sample_rate", "start", "num_valid")
+    data: Array
+    sample_rate: int
+    start: float
+    num_valid: int
+
+
+class Clip(Record):
+    """Frames and sound of the same stretch of time. A dict with attribute access.
+
+    Attributes:
+        video: The `Frames`, or None if the file has no video.
+        audio: The `Audio`, or None if the file has no sound.
+
+    Example:
+        >>> clip = avdec.AVDecoder("clip.mp4").clip(1, 2, num=4)
+        >>> clip.video.indices.tolist(), clip.audio.start
+        ([25, 37, 50, 62], 1.0)
+    """
+
+    _fields = ("video", "audio")
+    video: Frames | None
+    audio: Audio | None
+
+
+def to_output(array: NDArray[Any], output: Output) -> Array:
+    """Wrap an array for the caller without copying it."""
+    if output == "numpy":
+        return array
+    import torch
+
+    return torch.from_numpy(array)
+
+
+def as_frames(decoded: DecodedFrames, output: Output) -> Frames:
+    return Frames(*(to_output(part, output) for part in decoded))
+
+
+def as_audio(decoded: DecodedAudio, output: Output) -> Audio:
+    data, sample_rate, start, num_valid = decoded
+    return Audio(to_output(data, output), sample_rate, start, num_valid)

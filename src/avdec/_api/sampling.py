@@ -1,0 +1,254 @@
+"""Even and random choices of clips, frames and crops."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Literal, Protocol, TypeAlias, TypedDict, Unpack, cast, overload
+
+import numpy as np
+
+from avdec._api.decoder import AVDecoder
+from avdec._api.energon_results import AVData
+from avdec._api.results import Array, Clip
+from avdec._base.arguments import checked_integer, checked_number, checked_positive
+from avdec._base.errors import NoStreamError
+from avdec._video.picture import Interpolation, Layout
+
+_CROP_ATTEMPTS = 10
+
+
+class TorchGenerator(Protocol):
+    """A `torch.Generator`, named without importing torch."""
+
+    def initial_seed(self) -> int: ...
+
+
+# Quoted, because NumPy imports its random module only when it is used.
+Generator: TypeAlias = "TorchGenerator | np.random.Generator | int | None"
+
+
+class ClipArguments(TypedDict, total=False):
+    """The keywords of `AVDecoder.clip`."""
+
+    num: int | None
+    fps: float | None
+    sample_rate: int | None
+    channels: int | None
+    width: int | None
+    height: int | None
+    short_side: int | None
+    crop: Sequence[int] | None
+    interpolation: Interpolation
+    precise: bool
+    layout: Layout
+    tonemap: bool
+
+
+def get_clips_uniform(
+    av_decoder: AVDecoder,
+    clip_duration_seconds: float,
+    num_clips: int,
+    request_video: bool = False,
+    request_audio: bool = False,
+    video_out_frame_size: tuple[int, int] | None = None,
+) -> AVData:
+    """Decode clips spaced evenly from the start to the end, as Energon's function does.
+
+    Args:
+        av_decoder: The file.
+        clip_duration_seconds: Each clip's length. With 0, the clips are single frames.
+        num_clips: How many.
+        request_video, request_audio: What to decode. At least one must be true.
+        video_out_frame_size: (width, height). By default the source's.
+
+    Returns:
+        `AVData` with uint8 video clips (T, 3, H, W) and audio clips (channels, samples).
+
+    Raises:
+        NoStreamError: The file lacks a stream that is asked for. It is also a ValueError.
+        DamagedMediaError: Part of a clip cannot be decoded.
+        TypeError, ValueError: An argument is wrong.
+
+    Example:
+        >>> data = avdec.get_clips_uniform(avdec.AVDecoder("clip.mp4"), 1, 3, request_audio=True)
+        >>> data.audio_timestamps
+        [(0.0, 1.0), (1.5, 2.5), (3.0, 4.0)]
+    """
+    length = checked_number("clip_duration_seconds", clip_duration_seconds)
+    if not 0 <= length < math.inf:
+        raise ValueError(f"clip_duration_seconds must be finite and not negative, not {length}")
+    num_clips = checked_integer("num_clips", num_clips, 0)
+    durations = {}
+    if request_video:
+        durations["video"] = av_decoder.get_video_duration()[0]
+    if request_audio:
+        durations["audio"] = av_decoder.get_audio_duration()
+    if not durations:
+        raise ValueError("request_video, request_audio or both must be true")
+    for kind, duration in durations.items():
+        if duration is None:
+            raise _NoDuration(f"{av_decoder!r}: the file has no {kind} stream, and so no duration")
+    shortest = min(duration or 0 for duration in durations.values())
+
+    margin = 0.5 / av_decoder.get_video_fps() if length == 0 else 0
+    first = min(margin, shortest / 2)
+    starts = np.linspace(first, max(shortest - length - margin, first), num_clips).tolist()
+    ranges = [(start, start + length) for start in starts]
+    return av_decoder.get_clips(
+        video_clip_ranges=ranges if request_video else None,
+        audio_clip_ranges=ranges if request_audio else None,
+        video_out_frame_size=video_out_frame_size,
+    )
+
+
+class _NoDuration(NoStreamError, ValueError):
+    """Energon's samplers raise ValueError for a missing stream."""
+
+
+@overload
+def get_single_frames_uniform(
+    av_decoder: AVDecoder,
+    num_frames: int,
+    *,
+    video_out_frame_size: tuple[int, int] | None = None,
+    return_timestamps: Literal[False] = False,
+) -> Array: ...
+@overload
+def get_single_frames_uniform(
+    av_decoder: AVDecoder,
+    num_frames: int,
+    *,
+    video_out_frame_size: tuple[int, int] | None = None,
+    return_timestamps: Literal[True],
+) -> tuple[Array, list[float]]: ...
+def get_single_frames_uniform(
+    av_decoder: AVDecoder,
+    num_frames: int,
+    *,
+    video_out_frame_size: tuple[int, int] | None = None,
+    return_timestamps: bool = False,
+) -> Array | tuple[Array, list[float]]:
+    """Decode frames spaced evenly in time, as Energon's function does.
+
+    Args:
+        av_decoder: The file.
+        num_frames: How many.
+        video_out_frame_size: (width, height). By default the source's.
+        return_timestamps: Return each frame's time too.
+
+    Returns:
+        uint8 RGB frames (num_frames, 3, H, W), or a tuple of them and a list of seconds.
+
+    Raises:
+        NoStreamError: The file has no video. It is also a ValueError.
+        DamagedMediaError: A frame cannot be decoded.
+        TypeError, ValueError: An argument is wrong.
+
+    Example:
+        >>> avdec.get_single_frames_uniform(avdec.AVDecoder("clip.mp4"), 4).shape
+        torch.Size([4, 3, 180, 320])
+    """
+    num_frames = checked_integer("num_frames", num_frames, 1)
+    data = get_clips_uniform(av_decoder, 0, num_frames, True, False, video_out_frame_size)
+    if isinstance(data.video_clips[0], np.ndarray):
+        frames: Array = np.concatenate(data.video_clips)
+    else:
+        import torch
+
+        frames = torch.cat(data.video_clips)
+    return (frames, [start for start, _ in data.video_timestamps]) if return_timestamps else frames
+
+
+def random_clips(
+    decoder: AVDecoder,
+    duration: float,
+    count: int = 1,
+    *,
+    generator: Generator = None,
+    **clip_arguments: Unpack[ClipArguments],
+) -> list[Clip]:
+    """Decode clips at random starts, within the media if they fit.
+
+    Args:
+        decoder: The file.
+        duration: Each clip's length in seconds.
+        count: How many.
+        generator: One of torch or NumPy, or a seed. The default is torch's own, which a DataLoader
+            seeds anew for each worker and epoch.
+        clip_arguments: Keywords of `AVDecoder.clip`, such as `num`, `width` and `sample_rate`.
+
+    Returns:
+        A list of `count` `Clip`s in time order, each as `AVDecoder.clip` returns it.
+
+    Raises:
+        DamagedMediaError, TypeError, ValueError: As in `AVDecoder.clip`.
+
+    Example:
+        >>> clips = avdec.random_clips(avdec.AVDecoder("clip.mp4"), 1, count=2, num=4, width=160)
+        >>> [clip.video.data.shape for clip in clips]
+        [torch.Size([4, 3, 90, 160]), torch.Size([4, 3, 90, 160])]
+    """
+    duration = checked_positive("duration", duration)
+    total = decoder.get_video_duration()[0] or decoder.get_audio_duration() or 0
+    shares = sorted(_uniform(generator)(checked_integer("count", count, 1)))
+    latest = max(total - duration, 0)
+    return [decoder.clip(share * latest, duration, **clip_arguments) for share in shares]
+
+
+def random_resized_crop(
+    decoder: AVDecoder,
+    *,
+    scale: tuple[float, float] = (0.08, 1.0),
+    ratio: tuple[float, float] = (3 / 4, 4 / 3),
+    generator: Generator = None,
+) -> tuple[int, int, int, int]:
+    """Draw a `crop` as torchvision's RandomResizedCrop does.
+
+    Pass it with `width` and `height`, and only its pixels are resized and converted.
+
+    Args:
+        decoder: The file.
+        scale: The least and the most of the picture's area that the crop covers.
+        ratio: The least and the most of its width over its height.
+        generator: As in `random_clips`.
+
+    Returns:
+        (x, y, width, height) in upright pixels.
+
+    Raises:
+        NoStreamError: The file has no video.
+        ValueError: `scale` or `ratio` is not a rising pair of positive numbers.
+
+    Example:
+        >>> decoder = avdec.AVDecoder("clip.mp4")
+        >>> crop = avdec.random_resized_crop(decoder, scale=(0.3, 1.0))
+        >>> decoder.frames(num=8, crop=crop, width=112, height=112).data.shape
+        torch.Size([8, 3, 112, 112])
+    """
+    for name, (low, high) in ("scale", scale), ("ratio", ratio):
+        if checked_positive(name, low) > checked_positive(name, high):
+            raise ValueError(f"{name} must be (lowest, highest), not {(low, high)}")
+    width, height = decoder._media.run("random_resized_crop", lambda session: session.video.size)
+    left, top, *shares = _uniform(generator)(2 + 2 * _CROP_ATTEMPTS)
+    for area_share, ratio_share in zip(shares[::2], shares[1::2], strict=True):
+        area = width * height * (scale[0] + area_share * (scale[1] - scale[0]))
+        aspect = ratio[0] * (ratio[1] / ratio[0]) ** ratio_share
+        crop_width, crop_height = round(math.sqrt(area * aspect)), round(math.sqrt(area / aspect))
+        if 0 < crop_width <= width and 0 < crop_height <= height:
+            break
+    else:  # the largest central crop of an allowed ratio
+        crop_width = max(min(width, round(height * ratio[1])), 1)
+        crop_height = max(min(height, round(width / ratio[0])), 1)
+        left = top = 0.5
+    x, y = int(left * (width - crop_width + 1)), int(top * (height - crop_height + 1))
+    return x, y, crop_width, crop_height
+
+
+def _uniform(generator: Generator) -> Callable[[int], list[float]]:
+    if isinstance(generator, int | np.integer | np.random.Generator):
+        return lambda count: np.random.default_rng(generator).random(count).tolist()
+    import torch
+
+    source = cast("torch.Generator | None", generator)
+    return lambda count: torch.rand(count, dtype=torch.float64, generator=source).tolist()

@@ -1,0 +1,72 @@
+"""Caps on what one file or request may make the process allocate."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import os
+
+from avdec._base.arguments import checked_integer
+from avdec._base.errors import LimitError
+
+_CGROUP_MEMORY_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_LARGEST = 2**63 - 1
+
+
+@functools.cache
+def _half_of_memory() -> int:
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    for path in _CGROUP_MEMORY_FILES:
+        with contextlib.suppress(OSError, ValueError), open(path, "rb") as file:
+            total = min(total, int(file.read()))
+    return total // 2
+
+
+@dataclasses.dataclass(frozen=True)
+class Limits:
+    """Caps on what a file or a request may allocate. Past one, a call raises `LimitError`.
+
+    Args:
+        max_pixels: In one frame of the stream.
+        max_streams: In one file.
+        max_index_entries: Packets in one stream, and frames in one request. The default is a day
+            at 190 frames a second.
+        max_output_bytes: Of one request. By default half of the machine's or container's memory.
+
+    Raises:
+        TypeError, ValueError: A limit is not a whole number of at least 1.
+
+    Example:
+        >>> limits = avdec.Limits(max_pixels=1920 * 1080)
+        >>> avdec.AVDecoder("clip.mp4", limits=limits).num_frames
+        100
+    """
+
+    max_pixels: int = 8192 * 8192
+    max_streams: int = 256
+    max_index_entries: int = 2**24
+    max_output_bytes: int = dataclasses.field(default_factory=_half_of_memory)
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            object.__setattr__(self, name, min(checked_integer(name, value, 1), _LARGEST))
+
+
+default_limits = functools.cache(Limits)
+
+
+def check_frame_count(count: float, limits: Limits) -> None:
+    if count > limits.max_index_entries:
+        raise LimitError(
+            f"{count:.0f} frames exceed the limit of {limits.max_index_entries}; raise it with "
+            "limits=avdec.Limits(max_index_entries=...), or use iter_frames on shorter ranges"
+        )
+
+
+def check_frame_bytes(size: int, limits: Limits) -> None:
+    if size > limits.max_output_bytes:
+        raise LimitError(
+            f"{size} bytes of output exceed the limit of {limits.max_output_bytes}; raise it with "
+            "limits=avdec.Limits(max_output_bytes=...), or read in batches with iter_frames"
+        )

@@ -1,0 +1,71 @@
+"""The options that a decoder is made with."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from typing import Any, Literal, TypeAlias
+
+from avdec._base.arguments import checked_choice, checked_integer, checked_number
+from avdec._base.limits import Limits
+
+StreamChoice: TypeAlias = int | Literal["best"] | None
+Output: TypeAlias = Literal["torch", "numpy"]
+OnDamage: TypeAlias = Literal["raise", "previous"]
+
+_LARGEST_OFFSET = 2**62
+_MOST_THREADS = 1024
+
+
+@dataclasses.dataclass(slots=True)
+class Options:
+    offset: int
+    length: int | None
+    video_stream: StreamChoice
+    audio_stream: StreamChoice
+    threads: int
+    output: Output
+    rotate: bool
+    on_damage: OnDamage
+    timeout: float | None
+    limits: Limits | None  # None stays None in a pickle, so each machine applies its own default
+
+    def __post_init__(self) -> None:
+        self.offset = checked_integer("offset", self.offset, 0, _LARGEST_OFFSET)
+        if self.length is not None:
+            self.length = checked_integer("length", self.length, 0, _LARGEST_OFFSET)
+        self.video_stream = _checked_stream("video_stream", self.video_stream)
+        self.audio_stream = _checked_stream("audio_stream", self.audio_stream)
+        self.threads = checked_integer("threads", self.threads, 0, _MOST_THREADS)
+        checked_choice("output", self.output, ("torch", "numpy"))
+        self.rotate = bool(self.rotate)
+        checked_choice("on_damage", self.on_damage, ("raise", "previous"))
+        if self.timeout is not None:
+            self.timeout = checked_number("timeout", self.timeout)
+            if self.timeout <= 0:
+                raise ValueError(f"timeout must be positive, not {self.timeout}")
+        if not isinstance(self.limits, Limits | None):
+            raise TypeError(f"limits must be an avdec.Limits, not {self.limits!r}")
+
+    def thread_budget(self) -> int:
+        return self.threads or usable_cores()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values only, with the limits as a dict."""
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return values | {"limits": self.limits and dict(vars(self.limits))}
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> Options:
+        values = values | {"limits": values["limits"] and Limits(**values["limits"])}
+        return cls(**values)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _checked_stream(name: str, choice: StreamChoice) -> StreamChoice:
+    if isinstance(choice, str):
+        return checked_choice(name, choice, ("best",))
+    return None if choice is None else checked_integer(name, choice, 0)

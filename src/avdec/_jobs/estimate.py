@@ -1,0 +1,45 @@
+"""Estimates a job's disk space from a sample of its videos, without decoding or writing."""
+
+from __future__ import annotations
+
+import os
+import random
+import shutil
+from dataclasses import dataclass
+
+from avdec._jobs.engine import DEFAULT_WORKERS, Engine
+from avdec._jobs.layout import Task
+from avdec._jobs.plan import Plan
+from avdec._jobs.work import Work, Written
+from avdec._jobs.worker_pool import WorkerFailure, WorkerPool
+
+_SAMPLE_SIZE = 100
+_SAMPLES_PER_WORKER = 10  # Starting a worker takes longer than opening several videos.
+
+
+@dataclass(frozen=True)
+class Estimate:
+    size_bytes: int
+    free_bytes: int
+    sampled: int
+    up_to_date: int  # Of the sample.
+    unreadable: list[tuple[Task, WorkerFailure]]  # Of the sample.
+
+
+def estimate(plan: Plan, work: Work[Written], engine: Engine) -> Estimate:
+    # At random, because a list often repeats with a period, such as one row for each generator.
+    sample = random.Random(0).sample(plan.tasks, min(_SAMPLE_SIZE, len(plan.tasks)))
+    workers = min(engine.num_workers or DEFAULT_WORKERS, 1 + len(sample) // _SAMPLES_PER_WORKER)
+    with WorkerPool(work.measure, workers, engine.timeout) as pool:
+        outcomes = list(pool.run(sample))
+    sampled_bytes = sum(size for _, size in outcomes if isinstance(size, int))
+    folder = work.output_dir
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    return Estimate(
+        size_bytes=sampled_bytes * len(plan.tasks) // max(1, len(sample)),
+        free_bytes=shutil.disk_usage(folder).free,
+        sampled=len(sample),
+        up_to_date=sum(size is None for _, size in outcomes),
+        unreadable=[(task, why) for task, why in outcomes if isinstance(why, WorkerFailure)],
+    )

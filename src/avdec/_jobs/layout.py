@@ -1,0 +1,83 @@
+"""The names in an output folder, and the task that fills one entry of it."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+JOURNAL_NAME = re.compile(r"journal(-\d+-of-\d+)?\.jsonl")
+FAILURES_NAME = re.compile(r"failures(-\d+-of-\d+)?\.csv")
+
+
+class Shard(NamedTuple):
+    """Part `number` of `total`, counted from 0. Each has its own journal and failure list."""
+
+    number: int = 0
+    total: int = 1
+
+    @property
+    def journal_name(self) -> str:
+        return f"journal{self._label}.jsonl"
+
+    @property
+    def failures_name(self) -> str:
+        return f"failures{self._label}.csv"
+
+    @property
+    def _label(self) -> str:
+        return f"-{self.number}-of-{self.total}" if self.total > 1 else ""
+
+
+class Task(NamedTuple):
+    """One video and its place. A tuple, because a plan holds millions."""
+
+    path: str
+    entry: str  # The folder under the output folder: split, generator and id.
+    split: str = ""
+    generator: str = ""
+    video_start: float | None = None
+    video_end: float | None = None
+    manifest: str = ""
+    line: int = 0
+
+    @property
+    def id(self) -> str:
+        return self.entry[sum(len(level) + 1 for level in (self.split, self.generator) if level) :]
+
+    @property
+    def origin(self) -> str:
+        """For messages: the video, and where it was listed."""
+        return f"{self.path} ({self.manifest}, line {self.line})" if self.manifest else self.path
+
+
+def clean_name(kind: str, name: str) -> str:
+    """A split, generator or id as a relative path that cannot leave the output folder."""
+    if not name:
+        return name
+    parts = [part for part in name.split("/") if part not in ("", ".")]
+    if name.startswith("/") or ".." in parts or not parts or "\0" in name:
+        raise ValueError(f"the {kind} {name!r} is not a folder inside the output folder")
+    return as_file_name("/".join(parts))
+
+
+def as_file_name(text: str) -> str:
+    """Where the locale is ASCII, a name must be handed to the system as its UTF-8 bytes."""
+    if text.isascii():
+        return text
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return os.fsdecode(text.encode(errors="surrogateescape"))
+    return text
+
+
+def entry_name(split: str, generator: str, video_id: str) -> str:
+    """Join names that `clean_name` has passed, leaving out the levels that are empty."""
+    if not video_id:
+        raise ValueError("there is neither an id nor a file name to call the entry by")
+    entry = "/".join(filter(None, (split, generator, video_id)))
+    top = entry.partition("/")[0]
+    if JOURNAL_NAME.fullmatch(top) or FAILURES_NAME.fullmatch(top):
+        raise ValueError(f"{top!r} is the name of a file that avdec writes")
+    return entry

@@ -1,0 +1,168 @@
+"""Turns a manifest's records into tasks. A value that is in doubt is an error, never a guess."""
+
+from __future__ import annotations
+
+import logging
+import math
+import os
+import re
+import sys
+import unicodedata
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from avdec._jobs.layout import Task, as_file_name, clean_name, entry_name
+from avdec._jobs.records import read_records
+from avdec._jobs.text_file import ListError
+from avdec._sources.discovery import MEDIA_SUFFIXES, has_suffix
+
+_NAMES = ("split", "generator", "id")
+_URL = re.compile(r"[a-z][\w+.-]+://", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_NOT_UTF8 = re.compile("[\ud800-\udfff\ufffd]")
+# What databases, R and pandas write for no value. As a name it could also be meant.
+_NO_VALUE = frozenset(
+    {"NULL", "null", "\\N", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "None", "-"}
+)
+# What a spreadsheet leaves of a value that it took for a formula or for a large number.
+_MANGLED = re.compile(r"#(N/A|NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|#+)|\d[.,]\d+E\+\d+")
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')
+_DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_CLOCK = re.compile(r"(?:(\d{1,6}):)?(\d{1,6}):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
+
+
+def read_manifest_rows(
+    path: str, log: logging.Logger, video_root: str | None = None
+) -> Iterator[tuple[Task, dict[str, str]]]:
+    """Each task with the values of its row."""
+    # A pipe, such as /dev/stdin, has no folder of its own.
+    has_folder = os.path.isfile(path) and not path.startswith(("/dev/stdin", "/dev/fd/"))
+    root = absolute(video_root or (os.path.dirname(path) if has_folder else ""))
+    for line, values in read_records(path, log):
+        try:
+            if "path" not in values:
+                raise ValueError("the video's path is empty")
+            if values.get("percent_encoded") == "yes":
+                values = {k: unquote(v, errors="surrogateescape") for k, v in values.items()}
+                video = absolute(as_file_name(values["path"]), root)
+            else:
+                video, values = _as_meant(values, root)
+            task = _task(video, values, path, line)
+        except ValueError as error:
+            raise ListError(path, line, error) from None
+        yield task, values
+
+
+def is_read_verbatim(task: Task) -> bool:
+    """Whether a row with the task's values would be taken as it stands, the file there or not."""
+    names = (task.split, task.generator, task.id)
+    is_plain_path = has_suffix(task.path, MEDIA_SUFFIXES) and "\\" not in task.path
+    try:
+        has_plain_names = all(_checked_name("", name) == name for name in names)
+    except ValueError:
+        return False
+    return is_plain_path and has_plain_names and not _NOT_UTF8.search(task.path)
+
+
+def absolute(path: str, root: str | None = None) -> str:
+    """As `os.path.abspath`, but ".." stays, since it may follow a link."""
+    path = os.path.join(root or os.getcwd(), path)
+    return path if "/.." in path else os.path.normpath(path)
+
+
+def default_id(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
+
+
+def _task(video: str, values: dict[str, str], manifest: str, line: int) -> Task:
+    split = sys.intern(clean_name("split", values.get("split", "")))
+    generator = sys.intern(clean_name("generator", values.get("generator", "")))
+    entry = entry_name(split, generator, clean_name("id", values.get("id") or default_id(video)))
+    start, end = _seconds(values, "video_start"), _seconds(values, "video_end")
+    if end is not None and end <= (start or 0):
+        raise ValueError(f"video_end ({end:g}) is not after video_start ({start or 0:g})")
+    return Task(video, entry, split, generator, start, end, manifest, line)
+
+
+def _as_meant(values: dict[str, str], root: str) -> tuple[str, dict[str, str]]:
+    """Undo what Windows, macOS and spreadsheets do to text. Returns the video's path too."""
+    for column, value in values.items():
+        if value[0] == "=" and (formula := _TEXT_FORMULA.fullmatch(value)):
+            values[column] = formula[1]
+    written = values["path"]
+    if _CONTROL.search(written):
+        raise ValueError(f"the path {written!r} holds a control character")
+    if written.lower().startswith("file:///"):
+        written = unquote(written[len("file://") :], errors="surrogateescape")
+    elif _URL.match(written):
+        raise ValueError("the video is a URL; download it or mount its storage first")
+    video = _find(written, root)
+
+    if _NOT_UTF8.search(written) and not os.path.exists(video):
+        # Excel's plain "CSV" is in the Windows code page. Finding the file confirms which one.
+        values = {column: _as_windows_text(value) for column, value in values.items()}
+        video = _find(values["path"], root)
+        if not os.path.exists(video):
+            raise ValueError(f"{written!r} is not UTF-8 text; save the file as UTF-8")
+    if not has_suffix(video, MEDIA_SUFFIXES) and not os.path.isfile(video):
+        raise ValueError(
+            f"{written!r} is not a video file; a manifest has one path a line, "
+            "or a header with a video_path, video or path column"
+        )
+    for column in _NAMES:
+        if name := values.get(column):
+            values[column] = _checked_name(column, name)
+    return video, values
+
+
+def _find(written: str, root: str) -> str:
+    """The path as written, unless only another spelling of it exists. Most cost no look-up."""
+    video = absolute(as_file_name(written), root)
+    is_plain = written.isascii() and "\\" not in written and not written.startswith("~")
+    if is_plain or os.path.lexists(video):
+        return video
+    written = os.path.expanduser(written.replace("\\", "/"))
+    spellings = (unicodedata.normalize(form, written) for form in ("NFC", "NFD"))
+    candidates = [absolute(as_file_name(spelling), root) for spelling in (written, *spellings)]
+    return next(filter(os.path.lexists, candidates), candidates[0])
+
+
+def _as_windows_text(value: str) -> str:
+    return value.encode(errors="surrogateescape").decode("cp1252", errors="replace")
+
+
+def _checked_name(column: str, name: str) -> str:
+    if _CONTROL.search(name):
+        raise ValueError(f"the {column} {name!r} holds a control character")
+    if _NOT_UTF8.search(name):
+        raise ValueError(f"the {column} {name!r} is not UTF-8 text; save the file as UTF-8")
+    if name in _NO_VALUE:
+        raise ValueError(
+            f"the {column} is {name!r}; leave it empty for none, or write ./{name} for that name"
+        )
+    if _MANGLED.fullmatch(name):
+        raise ValueError(f"the {column} {name!r} is what a spreadsheet left of the real one")
+    return unicodedata.normalize("NFC", name)
+
+
+def _seconds(values: dict[str, str], column: str) -> float | None:
+    text = values.get(column)
+    if not text or text in _NO_VALUE:
+        return None
+    if _THOUSANDS.fullmatch(text):
+        readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
+        raise ValueError(f"{column} {text!r} is ambiguous; write {readings}")
+    if _DECIMAL.fullmatch(text):
+        seconds = float(text.replace(",", "."))
+    elif clock := _CLOCK.fullmatch(text):
+        whole, _, fraction = clock[3].replace(",", ".").partition(".")
+        # Through text, so that 1:02.3 is the very number that 62.3 is.
+        seconds = float(f"{int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + int(whole)}.{fraction}")
+    else:
+        raise ValueError(f"{column} {text!r} is not a time such as 62.5 or 0:01:02.5")
+    if not 0 <= seconds < math.inf:
+        raise ValueError(
+            f"{column} {text!r} must be finite and at least 0; leave it empty for none"
+        )
+    return abs(seconds)  # Not -0.0, whose sign would begin a formula in the failure list.

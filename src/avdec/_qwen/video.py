@@ -1,0 +1,100 @@
+"""Decodes the frames of a Qwen-VL request."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from typing import Any
+
+from avdec import AVDecoder, Frames
+from avdec._qwen.rules import Model, Request, frame_count, frame_range, frame_size, spread_indices
+
+BACKEND = "avdec"
+
+_RATE_TOLERANCE = 0.1
+
+
+def open_video(source: Any, threads: int = 1) -> AVDecoder:
+    # FFmpeg's best streams are the ones that qwen-vl-utils' own readers take.
+    return AVDecoder(
+        source, video_stream="best", audio_stream="best", threads=threads, output="numpy"
+    )
+
+
+@dataclass(frozen=True)
+class FrameChoice:
+    """What a request takes from one video."""
+
+    frames: range
+    video_fps: float
+    indices: list[int]
+    height: int
+    width: int
+    tolerance: float
+
+    @property
+    def sample_fps(self) -> float:
+        return len(self.indices) / len(self.frames) * self.video_fps
+
+    def decode(self, decoder: AVDecoder) -> Frames:
+        """uint8 (N, H, W, 3), resized as torchvision does it."""
+        return decoder.frames(
+            self.indices,
+            width=self.width,
+            height=self.height,
+            interpolation="bicubic",
+            precise=True,
+            tolerance=self.tolerance,
+            layout="NHWC",
+        )
+
+    def metadata(self, decoded: Frames) -> dict[str, Any]:
+        return video_metadata(self.video_fps, decoded.indices.tolist(), len(self.frames))
+
+
+def video_metadata(fps: float, indices: list[int], frames_in_range: int) -> dict[str, Any]:
+    """What a processor works out each frame's time from."""
+    return {
+        "fps": fps,
+        "frames_indices": indices,
+        "total_num_frames": frames_in_range,
+        "video_backend": BACKEND,
+    }
+
+
+def choose_frames(decoder: AVDecoder, request: Request, model: Model | None = None) -> FrameChoice:
+    model = model or Model()
+    num_frames = decoder.num_frames
+    # Not `info`, which also opens the sound, and fails where that cannot be decoded.
+    video = decoder.get_metadata(get_audio=False)
+    assert video.video_height and video.video_width  # num_frames has raised otherwise.
+    video_fps = _average_fps(decoder, video.video_duration)
+    try:
+        frames = frame_range(request, num_frames, video_fps)
+        count = frame_count(request, model, len(frames), video_fps)
+        height, width = frame_size(request, model, count, video.video_height, video.video_width)
+    except ValueError as error:
+        raise type(error)(f"{_source_name(decoder)}: {error}") from None
+    indices = spread_indices(frames, count)
+    return FrameChoice(frames, video_fps, indices, height, width, request.get("tolerance", 0))
+
+
+def _source_name(decoder: AVDecoder) -> str:
+    """The name in `AVDecoder('name')`, which unlike `decoder.stream` holds no URL's password."""
+    return str(ast.literal_eval(repr(decoder).removeprefix("AVDecoder")))
+
+
+def _average_fps(decoder: AVDecoder, duration: float | None) -> float:
+    """The header's rate, unless the frames belie it, as in recordings of a varying rate."""
+    stated, seconds = decoder.get_video_fps(), decoder.frame_seconds
+    if not duration or not seconds[-1]:
+        return stated
+    # The duration misleads in a truncated file, and the span where the last frame lasts long.
+    by_duration, by_span = len(seconds) / duration, (len(seconds) - 1) / seconds[-1]
+    is_borne_out = any(abs(stated / rate - 1) <= _RATE_TOLERANCE for rate in (by_duration, by_span))
+    return stated if is_borne_out else by_duration
+
+
+def processor_kwargs(sample_fps: list[float], with_metadata: bool) -> dict[str, Any]:
+    """The processor's arguments. Qwen3-VL finds the rate in the metadata instead."""
+    return {"do_sample_frames": False} | ({} if with_metadata else {"fps": sample_fps})

@@ -1,0 +1,1 @@
+"""Open files, the pool that keeps them between calls, and the indexes that they share."""

@@ -1,0 +1,171 @@
+"""One opening of a file, with the readers of its chosen streams. One call at a time uses it."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from avdec._audio.track import AudioTrack
+from avdec._base.core import native
+from avdec._base.errors import (
+    DamagedMediaError,
+    IndexContradicted,
+    InvalidMediaError,
+    NoStreamError,
+)
+from avdec._base.limits import Limits
+from avdec._base.options import Options
+from avdec._session.index_store import IndexStore, StoredIndex
+from avdec._video.frame_clock import FrameClock
+from avdec._video.track import VideoTrack
+
+Kind = Literal["video", "audio"]
+
+_DEAREST_TIER = 2
+_HEAD_FRAMES = 24  # more than a decoder reorders
+_SLOWEST_CLOCK_HERTZ = 1000  # where it knows no frame rate, FFmpeg may give that of the timestamps
+
+
+class Session:
+    def __init__(
+        self,
+        input: native.Input,
+        container: native.Container,
+        indexes: IndexStore,
+        options: Options,
+        limits: Limits,
+    ) -> None:
+        self.input = input
+        self.container = container
+        self.streams = container.streams()
+        self.indexes = indexes
+        self.options = options
+        self.limits = limits
+        self._video: tuple[StoredIndex[native.VideoIndex], VideoTrack] | None = None
+        self._head_clock: FrameClock | None = None
+        self._audio: AudioTrack | None = None
+        self._audio_entry: StoredIndex[native.AudioIndex] | None = None
+        self._given_audio_index: native.AudioIndex | None = None
+
+    def find(self, kind: Kind) -> dict[str, Any] | None:
+        """The chosen stream. None if the file has none, unless one was asked for by number."""
+        streams = [stream for stream in self.streams if stream["kind"] == kind]
+        choice = self.options.video_stream if kind == "video" else self.options.audio_stream
+        if isinstance(choice, int):
+            if choice >= len(streams):
+                raise NoStreamError(
+                    f"there is no {kind} stream {choice}: the file has {len(streams)}"
+                )
+            return streams[choice]
+        if choice == "best":
+            streams.sort(key=lambda stream: not stream["best"])
+        return streams[0] if streams else None
+
+    def require(self, kind: Kind) -> dict[str, Any]:
+        stream = self.find(kind)
+        if stream is None:
+            raise NoStreamError(f"the file has no {kind} stream")
+        return stream
+
+    @property
+    def video(self) -> VideoTrack:
+        """Indexes the stream, unless that has been done."""
+        entry = self.indexes.video
+        if self._video is None or self._video[0] is not entry:
+            stream_index = self.require("video")["index"]
+            if entry is None or entry.stream_index != stream_index:
+                entry = self._index_video(lowest_tier=0)
+            track = VideoTrack(self.container, stream_index, entry.get(), self.options, self.limits)
+            self._video = entry, track
+        return self._video[1]
+
+    def distrust_video_index(self, cause: IndexContradicted) -> None:
+        """Replace the index by one that knows better."""
+        assert self._video is not None
+        entry, track = self._video
+        if entry is not self.indexes.video:
+            return  # another thread has done so
+        if entry.is_imported:
+            self._index_video(lowest_tier=0)
+        elif track.index.tier < _DEAREST_TIER:
+            self._index_video(lowest_tier=track.index.tier + 1)
+        else:
+            raise DamagedMediaError(str(cause)) from None
+
+    def _index_video(self, lowest_tier: int) -> StoredIndex[native.VideoIndex]:
+        stream_index = self.require("video")["index"]
+        return self._store_video_index(native.VideoIndex(self.container, stream_index, lowest_tier))
+
+    def _store_video_index(self, index: native.VideoIndex) -> StoredIndex[native.VideoIndex]:
+        stream_index = self.require("video")["index"]
+        entry = self.indexes.video = StoredIndex(stream_index, index, native.VideoIndex.from_bytes)
+        return entry
+
+    def stored_video_duration(self) -> float | None:
+        return native.stored_video_duration(self.container, self.require("video")["index"])
+
+    def video_duration(self) -> float:
+        return self.stored_video_duration() or self.video.clock.end_seconds
+
+    def video_fps(self) -> float:
+        fps: float | None = self.require("video")["fps"]
+        if fps and fps < _SLOWEST_CLOCK_HERTZ:
+            return fps
+        return self.video.num_frames / self.video.clock.end_seconds
+
+    def origin(self) -> float | None:
+        """The container's time of the first frame. None where the first sample is second 0."""
+        stream = self.find("video")
+        if stream is None:
+            return None
+        try:
+            if self.indexes.video is None and self._head_clock is None:
+                # Reading the sound must not take a decode of the whole picture.
+                index = native.VideoIndex(self.container, stream["index"], 0, _HEAD_FRAMES)
+                if index.tier == _DEAREST_TIER:
+                    self._head_clock = FrameClock(index)
+                else:
+                    self._store_video_index(index)
+            return (self._head_clock or self.video.clock).start_seconds
+        except InvalidMediaError:
+            return None  # sound beside a picture that cannot be decoded is still of use
+
+    @property
+    def audio(self) -> AudioTrack:
+        entry = self.indexes.audio
+        if self._audio is None or self._audio_entry is not entry:
+            stream_index = self.require("audio")["index"]
+            index = entry.get() if entry and entry.stream_index == stream_index else None
+            self._audio = AudioTrack(self.container, stream_index, index)
+            self._audio_entry, self._given_audio_index = entry, index
+        return self._audio
+
+    def has_decodable_audio(self) -> bool:
+        """A description of the file should not fail over a sound track that nobody may want."""
+        try:
+            return self.find("audio") is not None and self.audio.sample_rate > 0
+        except (InvalidMediaError, DamagedMediaError):
+            if not self.find("video"):
+                raise
+            self._audio = None
+            return False
+
+    def share_audio_index(self) -> None:
+        """The audio reader scans when it has to; other sessions then need not."""
+        index = self._audio and self._audio.index
+        if index and index is not self._given_audio_index:
+            entry = StoredIndex(self.require("audio")["index"], index, native.AudioIndex.from_bytes)
+            self.indexes.audio = self._audio_entry = entry
+            self._given_audio_index = index
+
+    def export_indexes(self) -> bytes:
+        """Builds those of the chosen streams first."""
+        if self.find("video"):
+            _ = self.video
+        if self.has_decodable_audio():
+            self.audio.num_samples()
+            self.share_audio_index()
+        return self.indexes.to_bytes()
+
+    def close(self) -> None:
+        """Let go of the file now, though a traceback may keep this object alive."""
+        vars(self).clear()

@@ -1,0 +1,1 @@
+"""Where bytes come from: paths, folders, buffers, file objects and URLs."""

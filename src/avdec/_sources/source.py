@@ -1,0 +1,183 @@
+"""Where a decoder's bytes come from, and how that place is passed to another process."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import io
+import os
+import stat
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+from avdec._base.errors import InvalidMediaError, UsageError
+from avdec._sources.file_reader import FileReader, keep_private_after_fork
+from avdec._sources.remote import RemoteFile, is_url, locate
+
+
+class Source:
+    """Reads nothing until it is opened."""
+
+    name: str
+    path: str | None = None  # by which another process can open it
+
+    def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
+        """A descriptor, a buffer or a reader for the core, which keeps its own hold on it."""
+        raise NotImplementedError
+
+    def stamp(self) -> Hashable:
+        """Changes when the content may have."""
+        return None
+
+    def portable(self, offset: int, length: int | None) -> tuple[object, int]:
+        """A stream that can be pickled, and the offset of the media within it."""
+        raise NotImplementedError
+
+
+def source_of(stream: Any) -> Source:
+    if isinstance(stream, str) and not is_url(stream):
+        return _Path(stream)
+    remote = stream if isinstance(stream, RemoteFile) else locate(stream)
+    if remote:
+        return _Remote(remote, stream if isinstance(stream, str) else remote)
+    if isinstance(stream, os.PathLike):
+        return _Path(os.fsdecode(stream))
+    with contextlib.suppress(TypeError):
+        return _Buffer(stream)
+    if isinstance(stream, io.TextIOBase):
+        raise UsageError("stream must be opened in binary mode ('rb'), not in text mode")
+    if not (hasattr(stream, "read") and hasattr(stream, "seek")):
+        kind = type(stream).__name__
+        raise TypeError(f"stream must be a path, a buffer or a seekable binary file, not {kind}")
+    # Subclasses may have their own idea of reading.
+    if type(stream) is io.BytesIO:
+        return _BytesFile(stream)
+    if type(stream.raw if type(stream) is io.BufferedReader else stream) is io.FileIO:
+        return _PlainFile(stream)
+    return _File(stream)
+
+
+def _stamp_of(status: os.stat_result) -> Hashable:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _absolute(path: str) -> str:
+    # Not abspath, which would resolve ".." without regard to symbolic links.
+    return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+
+
+class _Path(Source):
+    path: str
+
+    def __init__(self, path: str) -> None:
+        self.name = path
+        self.path = _absolute(path) if path else path
+
+    @contextlib.contextmanager
+    def open(self, timeout: float | None) -> Iterator[int]:
+        # Without O_NONBLOCK, opening a named pipe would wait for a writer.
+        descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            mode = os.fstat(descriptor).st_mode
+            if stat.S_ISDIR(mode):
+                raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), self.path)
+            if not stat.S_ISREG(mode):
+                raise InvalidMediaError("not a regular file; read a pipe into bytes first")
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def stamp(self) -> Hashable:
+        try:
+            return _stamp_of(os.stat(self.path))
+        except OSError:
+            return None  # a file that is open stays readable, and opening it will say what is wrong
+
+    def portable(self, offset: int, length: int | None) -> tuple[object, int]:
+        return self.path, offset
+
+
+class _Buffer(Source):
+    def __init__(self, buffer: Any) -> None:
+        with memoryview(buffer) as view:
+            if not view.c_contiguous:
+                raise ValueError("a buffer must be contiguous")
+            self.name = f"<{view.nbytes} bytes>"
+        self._buffer = buffer
+
+    def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
+        return contextlib.nullcontext(self._buffer)
+
+    def portable(self, offset: int, length: int | None) -> tuple[object, int]:
+        whole = self._buffer if type(self._buffer) is bytes else memoryview(self._buffer).cast("B")
+        return bytes(whole[offset : None if length is None else offset + length]), 0
+
+
+class _File(Source):
+    """Any seekable file. Its `name` need not be its content, as with a tar member."""
+
+    def __init__(self, file: Any) -> None:
+        name = getattr(file, "name", None)
+        has_name = isinstance(name, str | bytes | os.PathLike) and name
+        self.name = os.fsdecode(name) if has_name else f"<{type(file).__name__}>"  # type: ignore[arg-type]
+        self._file = file
+        self._prepare_for_fork()
+
+    def _prepare_for_fork(self) -> None:
+        keep_private_after_fork(self._file)
+
+    def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
+        return contextlib.nullcontext(FileReader(self._file, self.name))
+
+    def portable(self, offset: int, length: int | None) -> tuple[object, int]:
+        reader = FileReader(self._file, self.name)
+        rest = max(reader.size - offset, 0)
+        return io.BytesIO(reader.read_at(offset, rest if length is None else min(length, rest))), 0
+
+
+class _BytesFile(_File):
+    def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
+        # This shares the bytes; getbuffer() would copy them, and keep the file from being closed.
+        return contextlib.nullcontext(self._file.getvalue())
+
+
+class _PlainFile(_File):
+    """A file on disk, which is read through its descriptor without moving its position."""
+
+    def __init__(self, file: Any) -> None:
+        super().__init__(file)
+        self.path = None if isinstance(file.name, int) else _absolute(self.name)
+
+    def _prepare_for_fork(self) -> None:
+        pass
+
+    def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
+        is_regular = stat.S_ISREG(os.fstat(self._file.fileno()).st_mode)
+        if not (is_regular and self._file.readable()):
+            return super().open(timeout)
+        return contextlib.nullcontext(self._file.fileno())
+
+    def stamp(self) -> Hashable:
+        return _stamp_of(os.fstat(self._file.fileno()))
+
+    def portable(self, offset: int, length: int | None) -> tuple[object, int]:
+        with contextlib.suppress(OSError):
+            if self.path and (
+                self._file.closed
+                or os.path.samestat(os.stat(self.path), os.fstat(self._file.fileno()))
+            ):
+                return self.path, offset
+        return super().portable(offset, length)
+
+
+class _Remote(Source):
+    def __init__(self, remote: RemoteFile, pickled_as: object) -> None:
+        self.name = remote.name
+        self._remote = remote
+        self._pickled_as = pickled_as
+
+    def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
+        return contextlib.nullcontext(self._remote.open(timeout))
+
+    def portable(self, offset: int, length: int | None) -> tuple[object, int]:
+        return self._pickled_as, offset

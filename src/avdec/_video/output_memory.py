@@ -1,0 +1,83 @@
+"""Memory for large outputs.
+
+Faulting in fresh pages can take half as long as decoding into them. So the last two large outputs
+that the caller has dropped are used again. Meanwhile the kernel may take their pages if it needs
+them.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import mmap
+import os
+import sys
+import time
+import weakref
+from collections import deque
+
+import numpy as np
+from numpy.typing import NDArray
+
+_SMALLEST_REUSED_BYTES = 4 << 20  # malloc reuses smaller blocks well
+_HUGE_PAGE_BYTES = 2 << 20
+_SLOW_FAULT_SECONDS = 0.001  # what the small pages of one huge page take
+
+# Two, because a loop over batches holds one while it asks for the next.
+_spare: deque[mmap.mmap] = deque(maxlen=2)
+os.register_at_fork(before=_spare.clear)  # pages shared with a child would have to be copied
+
+
+def empty_pixels(shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    size = math.prod(shape)
+    if size < _SMALLEST_REUSED_BYTES or sys.platform != "linux":
+        return np.empty(shape, np.uint8)
+    block_bytes = size + -size % _HUGE_PAGE_BYTES
+    try:
+        block = _reuse(block_bytes) or _allocate(block_bytes)
+    except OSError:
+        _spare.clear()  # they count against a cap on address space
+        return np.empty(shape, np.uint8)
+    # Every view, and so every tensor, keeps this array alive.
+    owner = np.frombuffer(block, np.uint8, size)
+    weakref.finalize(owner, _keep, block).atexit = False
+    return owner.reshape(shape)
+
+
+def _keep(block: mmap.mmap) -> None:
+    with contextlib.suppress(OSError, AttributeError):
+        block.madvise(mmap.MADV_FREE)
+        _spare.append(block)
+
+
+def _reuse(size: int) -> mmap.mmap | None:
+    for block in list(_spare):
+        if size / 2 <= len(block) <= size * 2:
+            # Another thread may have taken it, and resizing fails while anything looks into it.
+            with contextlib.suppress(ValueError, IndexError, BufferError, OSError):
+                _spare.remove(block)
+                block.resize(size)
+                return block
+    return None
+
+
+def _allocate(size: int) -> mmap.mmap:
+    block = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    with contextlib.suppress(OSError):  # a kernel without huge pages
+        block.madvise(mmap.MADV_HUGEPAGE)
+        if not _faults_quickly(block):
+            block.madvise(mmap.MADV_NOHUGEPAGE)
+    return block
+
+
+def _faults_quickly(block: mmap.mmap) -> bool:
+    """Huge pages are usually the faster, but not where the kernel has to compact memory for them,
+    or a hypervisor has taken back the free ones. The first eighth of the block tells."""
+    slow_faults = 0
+    for offset in range(0, len(block) // 8, _HUGE_PAGE_BYTES):
+        began = time.thread_time()
+        block[offset] = 0
+        slow_faults += time.thread_time() - began > _SLOW_FAULT_SECONDS
+        if slow_faults == 2:
+            return False
+    return True

@@ -1,0 +1,198 @@
+"""The benchmark's own logic. Nothing here depends on how long anything takes."""
+
+import dataclasses
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from support.reference import ROOT
+
+from benchmarks import contenders, floor, manifest, report, soak, variants
+from benchmarks.__main__ import main
+from benchmarks.bare_decoder import BareDecoder
+from benchmarks.cache import Cache
+from benchmarks.check import Output, digest, fault
+from benchmarks.race import race
+from benchmarks.reference import reference_of, samples_of
+from benchmarks.request import Request
+from benchmarks.worker import Failure, Sample, Worker
+from benchmarks.workloads import Case
+
+DATA = ROOT / "tests" / "data"
+VIDEO = DATA / "h264_b_pyramid_aac.mp4"
+REQUEST = Request("frames", VIDEO, (3, 20, 41), (224, 224))
+ROWS = [manifest.Row(Path(f"{n}.mp4"), "mixed" if n else "low_entropy") for n in range(5)]
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return Cache(tmp_path_factory.mktemp("cache"))
+
+
+def judge(request, output, cache):
+    return fault(request, [digest(output)], cache, has_size=True)
+
+
+def decoded(**changes):
+    return contenders.pyav_frames(dataclasses.replace(REQUEST, **changes))
+
+
+def test_a_manifest_is_read_beside_its_videos(tmp_path):
+    (tmp_path / "é.mp4").touch()
+    text = '\ufeff{"video_path": "é.mp4", "category": "mixed"}\r\n\r\n{"path": "é.mp4"}'
+    (tmp_path / "list.jsonl").write_bytes(text.encode())
+    rows = [manifest.Row(tmp_path / "é.mp4", category) for category in ("mixed", None)]
+    assert manifest.read_rows(tmp_path / "list.jsonl") == rows
+    assert manifest.read_rows(tmp_path) == rows[1:]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("{", "Expecting"),
+        ("[]", "a row must be a JSON object"),
+        ("{}", "a row needs a path"),
+        ('{"path": "a.mp4", "category": "noisy"}', "the category 'noisy' is not"),
+        ('{"path": "a.mp4"}', "there is no file"),
+    ],
+)
+def test_a_bad_row_is_named(tmp_path, row, cause):
+    (tmp_path / "list.jsonl").write_text(f"\n{row}\n")
+    with pytest.raises(ValueError, match=f"list.jsonl, line 2: {cause}"):
+        manifest.read_rows(tmp_path / "list.jsonl")
+
+
+def test_a_sample_is_seeded_and_repeats_rows_only_when_they_run_out():
+    assert manifest.select(ROWS, ["mixed"], None, 0) == ROWS[1:]
+    assert manifest.select(ROWS, [], 3, 7) == manifest.select(ROWS, [], 3, 7)
+    assert len({tuple(manifest.select(ROWS, [], 3, seed)) for seed in range(9)}) > 1
+    assert len(set(manifest.select(ROWS, [], 4, 0))) == 4
+    assert sorted(Counter(manifest.select(ROWS, ["mixed"], 10, 0)).values()) == [2, 2, 3, 3]
+
+
+def test_an_empty_selection_is_an_error(tmp_path, capsys):
+    assert main([str(tmp_path)]) == 2
+    assert "no videos were found" in capsys.readouterr().err
+    assert main([str(VIDEO), "--category", "mixed"]) == 2
+    assert "no video has the category mixed" in capsys.readouterr().err
+
+
+def test_the_check_takes_the_right_frames_and_no_others(cache):
+    assert judge(REQUEST, decoded(), cache) is None
+    assert judge(REQUEST, decoded(indices=(3, 21, 41)), cache).startswith("frame 20 ")
+    assert judge(REQUEST, decoded(indices=(3, 20)), cache) == "2 frames instead of 3"
+    assert "shape" in judge(REQUEST, decoded(size=(224, 112)), cache)
+    assert "off by" in judge(REQUEST, Output(decoded().data[..., ::-1]), cache)
+
+
+def test_the_check_holds_a_contender_to_the_tolerance_and_to_its_word(cache):
+    lenient = dataclasses.replace(REQUEST, tolerance=0.2)
+
+    def judged(indices, claimed):
+        return judge(lenient, Output(decoded(indices=indices).data, claimed), cache)
+
+    assert judged((0, 20, 41), (0, 20, 41)) is None
+    assert judged((0, 20, 41), (3, 20, 41)).startswith("frame 3 ")
+    assert "from the one asked for" in judged((3, 10, 41), (3, 10, 41))
+
+
+def test_the_check_rejects_audio_that_is_one_sample_late(cache):
+    request = Request("audio", DATA / "wav_plain.wav", range(9000, 10000))
+    right, late = (samples_of(request.path, range(n, n + 1000), cache) for n in (9000, 9001))
+    assert judge(request, Output(right), cache) is None
+    assert "off by" in judge(request, Output(late), cache)
+
+
+@pytest.mark.parametrize(
+    "name", [VIDEO.name, "hevc_open_gop.mp4", "av1_hidden_frames.mp4", "mpeg4_b_frames.avi"]
+)
+def test_the_floor_leaves_packets_out_and_still_gives_the_very_frames(cache, monkeypatch, name):
+    reference, counts, decode = reference_of(DATA / name, cache), [], BareDecoder.decode
+    monkeypatch.setattr(BareDecoder, "decode", lambda *given: counts.append(decode(*given)))
+    indices = list(range(5, reference.num_frames, 17))
+    output = floor.prepare(Request("frames", DATA / name, tuple(indices)), cache)()
+    assert np.array_equal(digest(output).values.astype(np.float16), reference.thumbnails[indices])
+    wanted = [n for n, packet in enumerate(reference.packets) if packet.frame_index in indices]
+    assert len(indices) <= counts[0] < sum(map(len, floor.spans(reference, wanted)))
+
+
+def test_a_repeated_video_shows_the_same_frames_again_and_is_made_once(cache):
+    path = variants.repeated(VIDEO, 3, cache)
+    thumbnails = reference_of(VIDEO, cache).thumbnails
+    assert np.array_equal(reference_of(path, cache).thumbnails, np.concatenate([thumbnails] * 3))
+    with av.open(path) as container:
+        assert len(set(np.diff([frame.pts for frame in container.decode(video=0)]))) == 1
+    inode = path.stat().st_ino
+    assert variants.repeated(VIDEO, 3, cache).stat().st_ino == inode
+
+
+def test_the_time_of_a_wrong_result_does_not_count(cache):
+    class Fixed:
+        def __init__(self, seconds, output):
+            self.measure = lambda *_: Sample(seconds, seconds, 0, 0, [digest(output)])
+
+    late = decoded(indices=(4, 21, 42))
+    workers = {"avdec": Fixed(2, decoded()), "late": Fixed(1, late), "slow": Fixed(6, decoded())}
+    case = Case("", REQUEST, peers=(("late", ""), ("slow", "")))
+    results = race(case, workers, "cpu_seconds", 2, cache)
+    assert [result["status"] for result in results] == ["ok", "wrong", "ok"]
+    summary = report.summarize([{"results": results}], "cpu_seconds", 3.5)
+    assert summary == {"speedup": pytest.approx(3), "over_floor": None, "verdict": "MISSED"}
+
+
+@pytest.mark.integration
+def test_a_worker_reports_a_failure_and_goes_on(cache):
+    worker = Worker("pyav", cache)
+    try:
+        failure = worker.measure("video", dataclasses.replace(REQUEST, path=DATA / "gone"), False)
+        assert isinstance(failure, Failure)
+        assert failure.reason.startswith("FileNotFoundError")
+        assert isinstance(worker.measure("video", REQUEST, False), Sample)
+    finally:
+        worker.close()
+
+
+@pytest.mark.integration
+def test_a_whole_run_with_a_missing_peer(tmp_path):
+    (tmp_path / "decord.py").write_text("raise ImportError('not on this machine')")
+    paths = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    flags = [
+        "--workloads",
+        "spread",
+        "--peers",
+        "pyav",
+        "decord",
+        "floor",
+        "--rounds",
+        "1",
+        "--output",
+    ]
+    printed = subprocess.run(
+        [sys.executable, "-m", "benchmarks", VIDEO, *flags, tmp_path],
+        cwd=ROOT,
+        env=os.environ | {"PYTHONPATH": paths},
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
+    (workload,) = json.loads((tmp_path / "results.json").read_text())["workloads"]
+    statuses = {result["library"]: result["status"] for result in workload["cases"][0]["results"]}
+    assert statuses == {"avdec": "ok", "pyav": "ok", "floor": "ok", "decord": "missing"}
+    assert "missing: ImportError: not on this machine" in printed
+    assert f"{workload['speedup']:.2f}x" in printed
+    assert workload["title"] in (tmp_path / "chart.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("at_the_end", "status"), [((10**7 - 1, 5), 0), ((10**7, 5), 1), ((0, 6), 1)]
+)
+def test_the_soak_fails_on_growth(monkeypatch, at_the_end, status):
+    readings = iter([(0, 5), at_the_end])
+    monkeypatch.setattr(soak, "usage", lambda: next(readings))
+    assert soak.main(["--rounds", "1", "--warm-up", "30"]) == status

@@ -1,0 +1,139 @@
+"""Pickles every public object and kind of source with the installed avdec, as a stored sample.
+
+    python tests/data/make_pickles.py tests/data/stored/pickles-N.zip
+
+Add a sample whenever a pickled class moves or changes, and never rewrite an old one.
+"""
+
+import array
+import functools
+import io
+import mmap
+import os
+import pickle
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+from unittest import mock
+
+import fsspec
+import numpy as np
+
+import avdec
+
+VIDEO = Path(__file__).resolve().parent / "samples" / "sync.mp4"
+PATH, URL = "/data/clip.mp4", "http://127.0.0.1:8000/clip.mp4"
+
+
+def decoders():
+    """The names say where the media is: in the pickle, at PATH, or at URL."""
+    data = VIDEO.read_bytes()
+    with open(VIDEO, "rb") as file:
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    # An open file is pickled by its name, unless that names another file by now.
+    closed = open(VIDEO, "rb")  # noqa: SIM115
+    closed.raw.name = PATH
+    closed.close()
+    sources = {
+        "inside-bytes": data,
+        "inside-bytearray": bytearray(data),
+        "inside-memoryview": memoryview(data),
+        "inside-array": array.array("B", data),
+        "inside-numpy": np.frombuffer(data, np.uint8),
+        "inside-mmap": mapped,
+        "inside-bytesio": io.BytesIO(data),
+        "inside-file-object": io.BufferedReader(io.BytesIO(data)),
+        "path-str": PATH,
+        "path-pathlib": Path(PATH),
+        "path-open-file": closed,
+        "path-file-url": f"file://{PATH}",
+        "path-fsspec": fsspec.core.OpenFile(fsspec.filesystem("file"), PATH),
+        "url-str": URL,
+        "url-fsspec": fsspec.core.OpenFile(fsspec.filesystem("http"), URL),
+    }
+    found = {name: avdec.AVDecoder(source) for name, source in sources.items()}
+    found["inside-slice"] = avdec.AVDecoder(b"tar" + data + b"end", offset=3, length=len(data))
+    configured = found["inside-configured"] = avdec.AVDecoder(
+        data, True, video_stream="best", output="numpy", limits=avdec.Limits(max_index_entries=500)
+    )
+    configured.export_index()
+    configured.label = "flash"
+    return {f"decoder-{name}": decoder for name, decoder in found.items()}
+
+
+def results():
+    decoder = avdec.AVDecoder(VIDEO.read_bytes())
+    arrays = avdec.AVDecoder(VIDEO.read_bytes(), output="numpy")
+    found = {
+        "frames": decoder.frames([25, 3], width=16),
+        "frames-numpy": arrays.frames([25, 3], width=16),
+        "audio": decoder.audio(1, 1.01),
+        "clip": decoder.clip(1, 0.01, num=1, width=16),
+        "data": decoder.get_clips([(1, 1)], [(1, 1.01)], video_out_frame_size=(16, 9)),
+        "metadata": decoder.get_metadata(),
+        "info": decoder.info,
+        "stats": avdec.Stats(1, 2, 3, 4),
+        "limits": avdec.Limits(1, 2, 3, 4),
+        "summary": avdec.preencode.Summary(done=2, failed=1),
+        "entry": avdec.preencode.load(VIDEO.parents[2] / "stored_cache" / "clip"),
+    }
+    return {f"result-{name}": value for name, value in found.items()}
+
+
+def errors():
+    def raised(call):
+        try:
+            call()
+        except Exception as error:
+            return error
+        raise AssertionError("nothing was raised")
+
+    silent = avdec.AVDecoder((VIDEO.parent / "more" / "fractal.webm").read_bytes())
+    found = {name: getattr(avdec, name)("cause") for name in avdec.__all__ if "Error" in name}
+    found["DecodeTimeout"] = avdec.DecodeTimeout("cause")
+    found["usage"] = raised(lambda: silent.get_video_clips([(2, 1)]))
+    found["no-duration"] = raised(lambda: avdec.get_clips_uniform(silent, 1, 1, request_audio=True))
+    found["qwen"] = raised(
+        lambda: avdec.qwen.fetch_video({"video": VIDEO.read_bytes(), "fps": 1, "nframes": 2})
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        Path("list.csv").write_text("path,id\n,1")
+        found["manifest"] = raised(lambda: avdec.preencode.run("list.csv", "cache"))
+        with mock.patch("os.makedirs", side_effect=OSError(28, "No space left on device")):
+            found["disk-full"] = raised(lambda: avdec.preencode.run(VIDEO, "/data/cache"))
+        os.chdir("/")
+    return {f"error-{name}": error for name, error in found.items()}
+
+
+def public_names():
+    """Each class, function and method itself, by its dotted name."""
+    found = {}
+    for module in avdec, avdec.energon, avdec.preencode, avdec.qwen, avdec.transformers:
+        for name in module.__all__:
+            value = found[f"{module.__name__}.{name}"] = getattr(module, name)
+            for member in dir(value) if isinstance(value, type) else ():
+                method = getattr(value, member, None)
+                is_ours = getattr(method, "__module__", None) or ""
+                if member[0] != "_" and callable(method) and is_ours.startswith("avdec"):
+                    found[f"{module.__name__}.{name}.{member}"] = method
+    return found
+
+
+def everything():
+    options = {"decoder_options": {"output": "numpy"}}
+    handlers = {
+        "handler-webdataset": avdec.AVWebdatasetDecoder(False, **options),
+        "handler-energon": avdec.energon.SampleDecoder(**options),
+        "handler-partial": functools.partial(avdec.AVDecoder.frames, num=2),
+    }
+    return decoders() | results() | errors() | handlers | {"names": public_names()}
+
+
+if __name__ == "__main__":
+    with zipfile.ZipFile(sys.argv[1], "x", zipfile.ZIP_DEFLATED) as archive:
+        for name, value in everything().items():
+            # Protocol 3 has no frames, so that a test can put in its own path and port.
+            is_located = name.startswith(("decoder-path", "decoder-url"))
+            archive.writestr(name, pickle.dumps(value, 3 if is_located else 4))

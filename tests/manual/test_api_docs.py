@@ -1,0 +1,39 @@
+"""docs/api.md keeps up with the code."""
+
+import dataclasses
+import inspect
+import re
+
+import pytest
+from support.reference import ROOT
+
+import avdec
+
+TEXT = (ROOT / "docs" / "api.md").read_text()
+WORDS = set(re.findall(r"\w+", TEXT))
+
+FUNCTIONS = {
+    name: value
+    for owner in (avdec, avdec.AVDecoder)
+    for name, value in inspect.getmembers(owner, inspect.isfunction)
+    if not name.startswith("_") and name != "iter_frames"  # documented as taking those of frames
+} | {"AVDecoder": avdec.AVDecoder}
+
+
+def test_every_public_name_and_field_is_mentioned():
+    names = {*avdec.__all__, *(name for name in dir(avdec.AVDecoder) if not name.startswith("_"))}
+    for value in map(vars(avdec).get, avdec.__all__):
+        names |= set(getattr(value, "_fields", ()))
+        if dataclasses.is_dataclass(value):
+            names |= {field.name for field in dataclasses.fields(value)}
+    assert names - WORDS == set()
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_documented_signature_is_the_real_one(name):
+    def listed(function):
+        parameters = inspect.signature(function).parameters.values()
+        return [(p.name, p.kind, p.default) for p in parameters if p.name != "self"]
+
+    written = re.findall(rf"(?<![\w.]){name}\(((?:[^()]|\([^()]*\))*)\)", TEXT)
+    assert listed(eval(f"(lambda {max(written, key=len)}: None)")) == listed(FUNCTIONS[name])

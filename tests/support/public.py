@@ -1,0 +1,18 @@
+"""The public API, by dotted name."""
+
+import inspect
+
+import avdec
+
+
+def public_members():
+    """Classes and functions, with the function behind each method and property."""
+    found = {}
+    for module in avdec, avdec.energon, avdec.preencode, avdec.qwen, avdec.transformers:
+        for name in module.__all__:
+            value = found[f"{module.__name__}.{name}"] = getattr(module, name)
+            for member, held in vars(value).items() if inspect.isclass(value) else ():
+                function = getattr(held, "fget", getattr(held, "__func__", held))
+                if inspect.isfunction(function) and not member.startswith("_"):
+                    found[f"{module.__name__}.{name}.{member}"] = function
+    return found
