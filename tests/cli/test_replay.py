@@ -7,9 +7,10 @@ from types import SimpleNamespace
 import pytest
 from support.reference import DATA
 
-from avdec import AVDecoder, _replay
+from avdec import AVDecoder
 from avdec._cli import main
 from avdec._cli.replay import _latencies
+from avdec._inspection import replay as replaying
 
 STORED = DATA / "stored" / "trace-1.jsonl"
 
@@ -79,7 +80,7 @@ def test_start_and_count_choose_a_part(tmp_path, capsys, calls):
 def test_speed_scales_the_pauses(tmp_path, capsys, monkeypatch, speed, expected):
     pauses = []
     clock = SimpleNamespace(sleep=pauses.append, perf_counter=lambda: sum(pauses))
-    monkeypatch.setattr(_replay, "time", clock)
+    monkeypatch.setattr(replaying, "time", clock)
     write(tmp_path / "a.jsonl", line(1), line(3), line(9))
     assert replay(capsys, tmp_path, speed=speed)[0] == 0
     assert pauses == expected
