@@ -1,15 +1,19 @@
-"""The examples and the README's code run as they are printed."""
+"""The examples, the tutorial and the README's code run as they are printed."""
 
 import ast
 import re
 import runpy
+import shlex
 import shutil
 import sys
 
+import numpy as np
 import pytest
+from PIL import Image
 from support.reference import ROOT, SAMPLES
 
 from avdec import preencode
+from avdec._cli import main
 
 pytestmark = pytest.mark.integration
 
@@ -49,12 +53,47 @@ def test_load_cache(run_example, tmp_path):
     assert grids == [[count // 2, height // 14, width // 14] for count, _, height, width in shapes]
 
 
-def test_the_readmes_code_runs_in_order(tmp_path, monkeypatch):
-    # It runs in a copy of what it may read, so that what it writes stays out of the checkout.
+@pytest.fixture
+def in_a_clone(tmp_path, monkeypatch):
+    """A copy of what the manual's code reads, so that what it writes stays out of the checkout."""
     shutil.copytree(ROOT / "tests" / "data", tmp_path / "tests" / "data")
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
+
+
+def code_blocks(text):
+    return re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S)
+
+
+def test_the_readmes_code_runs_in_order(in_a_clone):
+    text = (ROOT / "README.md").read_text()
+    blocks = [block for language, block in code_blocks(text) if language == "python"]
     assert blocks
     names = {"__name__": "__main__"}
     for number, block in enumerate(blocks, 1):
         exec(compile(block, f"README.md, block {number}", "exec"), names)
+
+
+def test_the_tutorial_prints_and_draws_what_it_shows(in_a_clone, capsys):
+    text = (ROOT / "docs" / "tutorial.md").read_text()
+    names, printed = {"__name__": "__main__"}, ""
+    for language, block in code_blocks(text):
+        if language == "text":
+            assert printed == block
+            printed = ""
+            continue
+        assert not printed, "the tutorial does not show this output"
+        if language == "sh":
+            assert main(shlex.split(block.removeprefix(".venv/bin/avdec "))) == 0
+            capsys.readouterr()
+        else:
+            exec(compile(block, "tutorial.md", "exec"), names)
+            printed = capsys.readouterr().out
+    assert names["batch"] and not printed
+
+    pictures = re.findall(r"\(tutorial/(\w+\.png)\)", text)
+    assert len(pictures) == 3
+    for name in pictures:
+        with Image.open(name) as drawn, Image.open(ROOT / "docs" / "tutorial" / name) as shown:
+            assert drawn.size == shown.size
+            # Fonts and processors differ a little.
+            assert np.abs(np.asarray(drawn, int) - np.asarray(shown)).mean() < 4, name
