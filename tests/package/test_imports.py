@@ -15,7 +15,7 @@ pytestmark = pytest.mark.integration
 
 _IMPORTED = """
 import sys
-import numpy
+import numpy.typing
 before = set(sys.modules)
 import avdec
 avdec.AVDecoder(sys.argv[1], output="numpy").clip(0, 1, num=2)
