@@ -11,6 +11,11 @@ void DamageMap::add(DamagedPacket packet) {
   if (packet.is_reference) references_.insert(packet.packet_index);
 }
 
+bool DamageMap::contains_any(int32_t first_packet_index, int32_t last_packet_index) const {
+  const auto found = packets_.lower_bound(first_packet_index);
+  return found != packets_.end() && *found <= last_packet_index;
+}
+
 std::optional<int32_t> DamageMap::cause_for(int32_t frame_index,
                                             std::span<const StartPoint> starts) const {
   if (packets_.empty()) return std::nullopt;

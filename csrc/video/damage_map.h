@@ -14,6 +14,7 @@ class DamageMap {
 
   void add(DamagedPacket packet);
   bool contains(int32_t packet_index) const { return packets_.contains(packet_index); }
+  bool contains_any(int32_t first_packet_index, int32_t last_packet_index) const;
 
   // The bad packet that the frame is, or may depend on.
   std::optional<int32_t> cause_for(int32_t frame_index, std::span<const StartPoint> starts) const;

@@ -125,43 +125,86 @@ void VideoReader::decode_stage(const Stage& stage, int32_t open_frame_index, Fra
   output.mark_done(std::move(done));
 }
 
-// A start that is not as clean as it seemed looks like damage. So this tries, leaving nothing out:
-// the run's own start, the one before, and the stream's first packet. Damage is believed once it
-// has shown from two starts; a frame that is wrong without any goes on to the last try.
+// A start that is not as clean as it seemed looks like damage. To tell the two apart:
+//
+// 1. Decode the run from its own start, with one thread and nothing left out.
+// 2. If its frames are sound, take them. Starts that failed on the way here were false, and are not
+//    used again.
+// 3. If errors spoil some of its frames, believe that only from a second start, or from the
+//    stream's first packet. Then record the damage and take the other frames. read() asks again for
+//    a good frame that a failing packet took with it.
+// 4. Otherwise go back to 2 with a decode from the start before, and then from the first packet.
+// 5. If even that leaves a frame wrong without an error to explain it, the index is wrong.
 void VideoReader::decode_carefully(const Run& run, FrameOutput& output) {
-  const auto own = std::ranges::find(starts_, run.start.packet_index, &StartPoint::packet_index);
-  for (auto start = own;; start = start == own ? own - 1 : starts_.begin()) {
-    Worker worker;
-    const Run attempt{*start, run.last_packet_index, run.frame_indices};
-    const RunReport report = decode(worker, 1, attempt, RunMode::kCareful,
-                                    [&](int32_t frame_index, const AVFrame& frame) {
-                                      worker.write(frame_index, frame, output);
-                                    });
-    DamageMap damage = damage_;
-    for (const DamagedPacket& error : report.errors) {
-      if (error.packet_index >= own->packet_index) damage.add(error);
+  for (const StartPoint& start : starts_to_try(run)) {
+    Attempt attempt = judge(run, start, decode_everything(run, start, output));
+    if (attempt.verdict == Verdict::kSound) {
+      forget_false_starts(run, start);
+      return accept(std::move(attempt), output);
     }
-    const auto is_damaged = [&](int32_t i) { return damage.cause_for(i, starts_).has_value(); };
-    std::vector<int32_t> good = report.frame_indices;
-    std::erase_if(good, is_damaged);
-    const bool has_damaged = std::ranges::any_of(run.frame_indices, is_damaged);
-    bool meets_damage = !report.errors.empty();
-    for (int32_t i = start->packet_index; i <= run.last_packet_index; ++i) {
-      meets_damage |= damage_.contains(i);
-    }
-    // A failing packet may take a good frame with it; that is tried again without the damaged ones.
-    const bool is_explained = has_damaged || (good.size() == run.frame_indices.size() &&
-                                              (!report.is_unexpected || meets_damage));
-    if (is_explained && (!has_damaged || start != own || start == starts_.begin())) {
-      damage_ = std::move(damage);
-      if (!has_damaged) starts_.erase(start + 1, own + 1);
-      return output.mark_done(std::move(good));
-    }
-    if (start == starts_.begin()) {
-      throw IndexContradicted(concatenate("frame ", run.frame_indices.front(),
-                                          " or one after it does not decode as it did before"));
+    const bool is_second_start = start.packet_index != run.start.packet_index;
+    const bool is_first_packet = start.packet_index == starts_.front().packet_index;
+    if (attempt.verdict == Verdict::kDamaged && (is_second_start || is_first_packet)) {
+      return accept(std::move(attempt), output);
     }
   }
+  throw IndexContradicted(concatenate("frame ", run.frame_indices.front(),
+                                      " or one after it does not decode as it did before"));
+}
+
+// The run's own, the one before it and the stream's first, without repeats.
+std::vector<StartPoint> VideoReader::starts_to_try(const Run& run) const {
+  const auto own = std::ranges::find(starts_, run.start.packet_index, &StartPoint::packet_index);
+  const ptrdiff_t earlier_count = own - starts_.begin();
+  std::vector<StartPoint> starts{*own};
+  if (earlier_count >= 1) starts.push_back(own[-1]);
+  if (earlier_count >= 2) starts.push_back(starts_.front());
+  return starts;
+}
+
+RunReport VideoReader::decode_everything(const Run& run, const StartPoint& start,
+                                         const FrameOutput& output) {
+  Worker worker;  // a new one, so that nothing of the trouble is left in it
+  return decode(
+      worker, 1, {start, run.last_packet_index, run.frame_indices}, RunMode::kCareful,
+      [&](int32_t frame_index, const AVFrame& frame) { worker.write(frame_index, frame, output); });
+}
+
+VideoReader::Attempt VideoReader::judge(const Run& run, const StartPoint& start,
+                                        const RunReport& report) const {
+  Attempt attempt{Verdict::kUnexplained, damage_, report.frame_indices};
+  for (const DamagedPacket& error : report.errors) {
+    // An earlier error has shown from one start only, which may itself be false.
+    if (error.packet_index >= run.start.packet_index) attempt.damage.add(error);
+  }
+  const auto is_spoiled = [&](int32_t frame_index) {
+    return attempt.damage.cause_for(frame_index, starts_).has_value();
+  };
+  std::erase_if(attempt.good_frame_indices, is_spoiled);
+
+  const bool is_complete = attempt.good_frame_indices.size() == run.frame_indices.size();
+  // Damage that spoils no wanted frame still explains why others are missing or out of order.
+  const bool met_damage =
+      !report.errors.empty() || damage_.contains_any(start.packet_index, run.last_packet_index);
+  if (std::ranges::any_of(run.frame_indices, is_spoiled)) {
+    attempt.verdict = Verdict::kDamaged;
+  } else if (is_complete && (!report.is_unexpected || met_damage)) {
+    attempt.verdict = Verdict::kSound;
+  }
+  return attempt;
+}
+
+// Those after the start that worked, up to the run's own.
+void VideoReader::forget_false_starts(const Run& run, const StartPoint& sound_start) {
+  std::erase_if(starts_, [&](const StartPoint& start) {
+    return start.packet_index > sound_start.packet_index &&
+           start.packet_index <= run.start.packet_index;
+  });
+}
+
+void VideoReader::accept(Attempt attempt, FrameOutput& output) {
+  damage_ = std::move(attempt.damage);
+  output.mark_done(std::move(attempt.good_frame_indices));
 }
 
 RunReport VideoReader::decode(Worker& worker, int codec_threads, const Run& run, RunMode mode,

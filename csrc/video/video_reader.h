@@ -34,12 +34,32 @@ class VideoReader {
     void write(int32_t frame_index, const AVFrame& frame, const FrameOutput& output);
   };
 
+  enum class Verdict {
+    kSound,        // every wanted frame came out, and none depends on damage
+    kDamaged,      // some wanted frame depends on damage
+    kUnexplained,  // a frame is missing or out of order, and no damage accounts for it
+  };
+
+  // What a careful decode from one start showed. None of it counts until it is accepted.
+  struct Attempt {
+    Verdict verdict;
+    DamageMap damage;  // the known and the new
+    std::vector<int32_t> good_frame_indices;
+  };
+
   void avoid_known_damage(FrameOutput& output, bool replaces_damaged);
   void confirm_damage(int32_t packet_index);
   void decode_quickly(std::span<const int32_t> frame_indices, FrameOutput& output, bool stays_open);
   void put_continued_run_first(Stage& stage) const;
   void decode_stage(const Stage& stage, int32_t open_frame_index, FrameOutput& output);
+
   void decode_carefully(const Run& run, FrameOutput& output);
+  std::vector<StartPoint> starts_to_try(const Run& run) const;
+  RunReport decode_everything(const Run& run, const StartPoint& start, const FrameOutput& output);
+  Attempt judge(const Run& run, const StartPoint& start, const RunReport& report) const;
+  void forget_false_starts(const Run& run, const StartPoint& sound_start);
+  void accept(Attempt attempt, FrameOutput& output);
+
   RunReport decode(Worker& worker, int codec_threads, const Run& run, RunMode mode,
                    const RunDecoder::Deliver& deliver);
 
