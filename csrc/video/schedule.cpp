@@ -42,9 +42,7 @@ std::vector<CostedRun> with_costs(const VideoIndex& index, std::span<const Run> 
 
 // What the busiest worker does, if each takes the dearest run that is left.
 double largest_share(std::span<const CostedRun> dearest_first, int workers) {
-  std::vector<double> shares(workers);
-  for (const CostedRun& item : dearest_first) *std::ranges::min_element(shares) += item.cost;
-  return std::ranges::max(shares);
+  return std::ranges::max(share_out(dearest_first, std::vector<double>(workers)));
 }
 
 TimedStage quickest_stage(std::span<const CostedRun> dearest_first, int threads, double gain) {
@@ -71,6 +69,11 @@ bool is_short_stretch(const VideoIndex& index, std::span<const Run> joined) {
 }
 
 }  // namespace
+
+std::vector<double> share_out(std::span<const CostedRun> runs, std::vector<double> loads) {
+  for (const CostedRun& item : runs) *std::ranges::min_element(loads) += item.cost;
+  return loads;
+}
 
 std::vector<Stage> schedule(const VideoIndex& index, std::span<const Run> runs, int threads,
                             bool has_codec_threads) {

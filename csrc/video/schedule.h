@@ -17,6 +17,9 @@ struct Stage {
   int codec_threads = 1;  // for each worker
 };
 
+// The workers' loads once each of the runs in turn has gone to the one with the least.
+std::vector<double> share_out(std::span<const CostedRun> runs, std::vector<double> loads);
+
 // Parallel runs scale almost perfectly and codec threads do not, so these get only what would leave
 // workers idle. `runs` are as plan_runs() gives them; the last is in the last stage.
 std::vector<Stage> schedule(const VideoIndex& index, std::span<const Run> runs, int threads,

@@ -40,12 +40,11 @@ bool WorkQueue::pass_on(int worker, int32_t frame_index, const AVFrame& frame) {
 }
 
 bool WorkQueue::will_finish_last(int worker) const {
-  if (stage_.runs.size() - next_run_ > kMostForeseenRuns * loads_.size()) return false;
-  std::vector<double> ends;
-  for (const Load& load : loads_) ends.push_back(load.cost_left);
-  for (size_t i = next_run_; i < stage_.runs.size(); ++i) {
-    *std::ranges::min_element(ends) += stage_.runs[i].cost;
-  }
+  const auto waiting = std::span(stage_.runs).subspan(next_run_);
+  if (waiting.size() > kMostForeseenRuns * loads_.size()) return false;
+  std::vector<double> costs_left;
+  for (const Load& load : loads_) costs_left.push_back(load.cost_left);
+  const std::vector<double> ends = share_out(waiting, std::move(costs_left));
   const auto [earliest, latest] = std::ranges::minmax(ends);
   return ends[worker] == latest && latest > earliest + loads_[worker].cost_per_frame;
 }
