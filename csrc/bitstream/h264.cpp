@@ -141,7 +141,7 @@ class H264Classifier final : public Classifier {
       const bool is_splice = facts.follows_loss || facts.display_order <= highest_order_;
       facts.is_irregular |= notes.has_film_grain || (facts.is_start && is_splice);
       highest_order_ = std::max(highest_order_, facts.display_order);
-      if (notes.has_orientation || pictures[0].sps->crops_left) facts.width = facts.height = 0;
+      if (notes.has_orientation || pictures[0].sps->size.crops_left) facts.width = facts.height = 0;
     }
     return facts;
   }
@@ -224,8 +224,8 @@ class H264Classifier final : public Classifier {
       open_field_ = slice.is_field && !is_second_field ? std::optional(slice) : std::nullopt;
     }
     facts.pictures = {whole_packet(packet, is_reference)};
-    facts.width = pictures[0].sps->width;
-    facts.height = pictures[0].sps->height;
+    facts.width = pictures[0].sps->size.width;
+    facts.height = pictures[0].sps->size.height;
   }
 
   NalFraming framing_;

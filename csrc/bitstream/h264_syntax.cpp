@@ -124,20 +124,12 @@ std::optional<Sps> parse_sps(ByteView unit) {
   }
   reader.golomb();  // max_num_ref_frames
   sps.allows_gaps = reader.flag();
-  sps.width = (reader.golomb(kMostMacroblocksPerSide) + 1) * 16;
-  sps.height = (reader.golomb(kMostMacroblocksPerSide) + 1) * 16;
+  const int width = (reader.golomb(kMostMacroblocksPerSide) + 1) * 16;
+  int height = (reader.golomb(kMostMacroblocksPerSide) + 1) * 16;
   sps.allows_fields = !reader.flag();
-  if (sps.allows_fields) sps.height *= 2;
+  if (sps.allows_fields) height *= 2;
   reader.skip(sps.allows_fields ? 2 : 1);
-  if (reader.flag()) {
-    const int unit_x = sps.has_chroma && chroma_format != 3 ? 2 : 1;
-    const int unit_y = (sps.has_chroma && chroma_format == 1 ? 2 : 1) * (sps.allows_fields ? 2 : 1);
-    const int left = unit_x * reader.golomb(sps.width / unit_x);
-    sps.crops_left = left > 0;
-    sps.width -= left;
-    sps.width -= unit_x * reader.golomb(sps.width / unit_x);
-    for (int side = 0; side < 2; ++side) sps.height -= unit_y * reader.golomb(sps.height / unit_y);
-  }
+  sps.size = read_cropping(reader, width, height, chroma_format, sps.allows_fields);
   if (reader.failed()) return std::nullopt;
   return sps;
 }

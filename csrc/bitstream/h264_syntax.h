@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "bitstream/cropping.h"
 
 namespace avdec::h264 {
 
@@ -24,9 +25,7 @@ struct Sps {
   std::vector<int64_t> order_cycle;
   bool allows_gaps = false;
   bool allows_fields = false;
-  int width = 0;
-  int height = 0;
-  bool crops_left = false;  // which FFmpeg does only as far as its rows stay aligned
+  CroppedSize size;
 };
 
 struct Pps {

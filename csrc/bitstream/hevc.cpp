@@ -72,9 +72,9 @@ class HevcClassifier final : public Classifier {
                            picture->nal.temporal_id == picture->sps.highest_temporal_id;
     facts.pictures = {whole_packet(packet, must_stay || !is_unused, picture->is_output)};
     facts.is_start = picture->nal.is_random_access();
-    if (has_orientation || picture->sps.crops_left) return facts;
-    facts.width = picture->sps.width;
-    facts.height = picture->sps.height;
+    if (has_orientation || picture->sps.size.crops_left) return facts;
+    facts.width = picture->sps.size.width;
+    facts.height = picture->sps.size.height;
     return facts;
   }
 

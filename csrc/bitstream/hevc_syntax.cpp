@@ -39,17 +39,9 @@ std::optional<Sps> parse_sps(ByteView unit) {
   sps.id = reader.golomb(15);
   const int chroma_format = reader.golomb(3);
   sps.has_separate_planes = chroma_format == 3 && reader.flag();
-  sps.width = reader.golomb(kLongestSide);
-  sps.height = reader.golomb(kLongestSide);
-  if (reader.flag()) {
-    const int unit_x = chroma_format == 1 || chroma_format == 2 ? 2 : 1;
-    const int unit_y = chroma_format == 1 ? 2 : 1;
-    const int left = unit_x * reader.golomb(sps.width / unit_x);
-    sps.crops_left = left > 0;
-    sps.width -= left;
-    sps.width -= unit_x * reader.golomb(sps.width / unit_x);
-    for (int side = 0; side < 2; ++side) sps.height -= unit_y * reader.golomb(sps.height / unit_y);
-  }
+  const int width = reader.golomb(kLongestSide);
+  const int height = reader.golomb(kLongestSide);
+  sps.size = read_cropping(reader, width, height, chroma_format, /*allows_fields=*/false);
   reader.golomb();  // the bit depths
   reader.golomb();
   sps.order_bits = reader.golomb(12) + 4;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/bytes.h"
+#include "bitstream/cropping.h"
 
 namespace avdec::hevc {
 
@@ -43,9 +44,7 @@ struct Sps {
   bool has_separate_planes = false;
   int order_bits = 0;
   bool reorders = false;
-  int width = 0;
-  int height = 0;
-  bool crops_left = false;  // which FFmpeg does only as far as its rows stay aligned
+  CroppedSize size;
 };
 
 struct Pps {
