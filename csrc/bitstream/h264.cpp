@@ -6,6 +6,7 @@
 #include "bitstream/classifier.h"
 #include "bitstream/h264_syntax.h"
 #include "bitstream/nal_units.h"
+#include "bitstream/order_history.h"
 
 namespace avdec {
 namespace {
@@ -133,14 +134,14 @@ class H264Classifier final : public Classifier {
       open_field_.reset();
       facts.is_broken = true;
     } else if (!pictures.empty()) {
+      const int64_t highest_before = orders_.highest();
       describe(packet, pictures, facts);
       facts.is_start = !facts.is_second_field && pictures[0].is_first &&
                        (pictures[0].is_idr || (notes.recovers_at_once && is_intra));
       has_seen_start_ |= facts.is_start;
       // What the decoder makes of a splice at an open GOP is its own affair.
-      const bool is_splice = facts.follows_loss || facts.display_order <= highest_order_;
+      const bool is_splice = facts.follows_loss || facts.display_order <= highest_before;
       facts.is_irregular |= notes.has_film_grain || (facts.is_start && is_splice);
-      highest_order_ = std::max(highest_order_, facts.display_order);
       if (notes.has_orientation || pictures[0].sps->size.crops_left) facts.width = facts.height = 0;
     }
     return facts;
@@ -213,14 +214,16 @@ class H264Classifier final : public Classifier {
         facts.follows_loss = follows_loss;
         facts.display_order = order;
         // The slices of one picture, spread over packets.
-        facts.is_irregular |= !slice.is_first && order == last_order_;
+        facts.is_irregular |= !slice.is_first && orders_.is_last(order);
+        orders_.add(order);
+      } else {
+        orders_.add_within_packet(order);
       }
       // Whether a field without a partner is shown depends on what the decoder holds back.
       const bool follows_lone_field = open_field_ && !is_second_field && has_seen_start_;
       facts.is_irregular |=
           slice.resets_order || (!is_first && !is_second_field) || follows_lone_field;
       is_reference |= slice.is_reference;
-      last_order_ = order;
       open_field_ = slice.is_field && !is_second_field ? std::optional(slice) : std::nullopt;
     }
     facts.pictures = {whole_packet(packet, is_reference)};
@@ -233,8 +236,7 @@ class H264Classifier final : public Classifier {
   ParameterSets stored_;
   Bytes x264_note_;
   PictureCounter counter_;
-  int64_t last_order_ = -1;
-  int64_t highest_order_ = INT64_MIN;
+  OrderHistory orders_;
   bool has_seen_start_ = false;
   std::optional<Slice> open_field_;  // a first field that awaits its second
 };

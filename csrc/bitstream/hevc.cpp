@@ -1,8 +1,7 @@
-#include <algorithm>
-
 #include "bitstream/classifier.h"
 #include "bitstream/hevc_syntax.h"
 #include "bitstream/nal_units.h"
+#include "bitstream/order_history.h"
 
 namespace avdec {
 namespace {
@@ -123,26 +122,25 @@ class HevcClassifier final : public Classifier {
           sequence_ > 0 && (is_splice || (picture.drops_prior_pictures && last_reorders_));
       ++sequence_;
       base_order_ = picture.order_low_bits;
-      highest_order_ = base_order_ - 1;
+      orders_ = {};
       follows_broken_packet_ = false;
     }
     const int64_t order =
         unwrap_order_count(base_order_, picture.order_low_bits, picture.sps.order_bits);
-    // A stream that was joined on without an IDR picture.
-    facts.is_irregular |= nal.type == kCra && order <= highest_order_ && !follows_broken_packet_;
+    // The decoder refuses the second picture of an order, which only a splice or damage brings. A
+    // keyframe that goes back belongs to a stream that was joined on without an IDR picture.
+    const bool goes_back = nal.type == kCra && order <= orders_.highest();
+    facts.is_irregular |= (orders_.is_last(order) || goes_back) && !follows_broken_packet_;
+    orders_.add(order);
     // The decoder passes over the leading pictures of a lost keyframe without an error.
     if (nal.is_random_access()) start_order_ = order;
     facts.follows_loss = nal.is_leading() && order > start_order_;
-    highest_order_ = std::max(highest_order_, order);
     if (nal.temporal_id == 0 && !nal.is_leading() && !nal.is_unused_in_its_sub_layer()) {
       base_order_ = order;
     }
     sequence_has_ended_ = false;
     last_reorders_ = picture.sps.reorders;
     facts.display_order = display_order_of(sequence_, order);
-    // The decoder refuses the second picture of an order, which only a splice or damage brings.
-    facts.is_irregular |= facts.display_order == last_display_order_ && !follows_broken_packet_;
-    last_display_order_ = facts.display_order;
   }
 
   NalFraming framing_;
@@ -150,9 +148,8 @@ class HevcClassifier final : public Classifier {
   ParameterSets stored_;
   int64_t sequence_ = 0;
   int64_t base_order_ = 0;
-  int64_t highest_order_ = 0;
+  OrderHistory orders_;  // of this sequence
   int64_t start_order_ = INT64_MAX;
-  int64_t last_display_order_ = INT64_MIN;
   bool sequence_has_ended_ = false;
   bool last_reorders_ = false;
   bool follows_broken_packet_ = false;

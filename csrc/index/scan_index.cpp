@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "bitstream/order_history.h"
 #include "index/builders.h"
 #include "index/clock.h"
 #include "index/first_frame.h"
@@ -52,7 +53,8 @@ class Scan {
   }
 
   std::optional<VideoIndex> finish() {
-    if (index_.damage.empty() && revisits_an_order()) return std::nullopt;
+    // After a splice in mid-GOP, pictures may claim places that earlier ones have taken.
+    if (index_.damage.empty() && orders_.has_revisit()) return std::nullopt;
     const std::vector<int32_t> guesses = put_in_display_order();
     index_.reorder_depth = reorder_depth();
     const bool begins_cleanly = pictures_[0].packet_index == 0 && pictures_[0].is_start;
@@ -115,13 +117,13 @@ class Scan {
       blank_count_ += std::ranges::count(payload(packet), 0) == packet.size;
       index_.damage.push_back({packet_index, may_be_reference(packet)});
       // A reference begins a stretch of its own, and what else is broken is taken to come last.
-      const int64_t order = index_.damage.back().is_reference ? INT64_MIN : highest_order_;
+      const int64_t order = index_.damage.back().is_reference ? INT64_MIN : orders_.highest();
       pictures_.push_back({order, packet_index, packet_index, is_kept, false});
     } else if (facts.is_second_field && !pictures_.empty()) {
       pictures_.back().last_packet_index = packet_index;
     } else if (!facts.pictures.empty()) {
       if (facts.follows_loss) index_.damage.push_back({packet_index, true});
-      highest_order_ = std::max(highest_order_, facts.display_order);
+      orders_.add(facts.display_order);
       pictures_.push_back({facts.display_order, packet_index, packet_index,
                            is_kept && facts.shown_frames() == 1, facts.is_start});
     }
@@ -164,18 +166,6 @@ class Scan {
       pictures_.back().is_shown = false;
       broken_packets_.pop_back();
     }
-  }
-
-  // After a splice in mid-GOP, pictures may claim places that earlier ones have taken.
-  bool revisits_an_order() const {
-    std::vector<int64_t> orders;
-    for (const Picture& picture : pictures_) {
-      if (orders.empty() || orders.back() != picture.display_order) {
-        orders.push_back(picture.display_order);
-      }
-    }
-    std::ranges::sort(orders);
-    return std::ranges::adjacent_find(orders) != orders.end();
   }
 
   // The bitstream's order is what the decoder follows, but damage can upset it. Returns the packets
@@ -251,7 +241,7 @@ class Scan {
   std::optional<Geometry> geometry_;
   std::vector<int32_t> broken_packets_;
   int64_t blank_count_ = 0;  // of those, the ones that are all zeros, and so surely damaged
-  int64_t highest_order_ = INT64_MIN;
+  OrderHistory orders_;
   int64_t latest_pts_ = AV_NOPTS_VALUE;  // of the references since the last start
 };
 
