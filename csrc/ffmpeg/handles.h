@@ -1,6 +1,8 @@
 // Owners of FFmpeg's objects.
 #pragma once
 
+#include <algorithm>
+#include <climits>
 #include <memory>
 #include <new>
 
@@ -40,6 +42,17 @@ inline void check_allocation(int status) {
 
 inline Owned<AVPacket> make_packet() {
   return own(ff::av_packet_alloc());
+}
+
+// A packet of these bytes.
+inline Owned<AVPacket> make_packet(std::initializer_list<ByteView> parts) {
+  size_t size = 0;
+  for (const ByteView part : parts) size += part.size();
+  Owned<AVPacket> packet = make_packet();
+  check_allocation(size > INT_MAX ? -1 : ff::av_new_packet(packet.get(), static_cast<int>(size)));
+  uint8_t* target = packet->data;
+  for (const ByteView part : parts) target = std::ranges::copy(part, target).out;
+  return packet;
 }
 
 inline Owned<AVFrame> make_frame() {

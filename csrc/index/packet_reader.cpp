@@ -1,7 +1,5 @@
 #include "index/packet_reader.h"
 
-#include <algorithm>
-
 namespace avdec {
 
 PacketReader::PacketReader(Container& container, int stream_index, const VideoIndex& index)
@@ -22,16 +20,6 @@ Owned<AVPacket> PacketReader::read(int32_t packet_index) {
   }
   // A demuxer announces new extradata only when it reads past it; the header sets always apply.
   if (index_.tier == IndexTier::kScan) ff::av_packet_free_side_data(packet.get());
-  return packet;
-}
-
-Owned<AVPacket> make_packet(std::initializer_list<ByteView> parts) {
-  size_t size = 0;
-  for (const ByteView part : parts) size += part.size();
-  Owned<AVPacket> packet = make_packet();
-  check_allocation(size > INT_MAX ? -1 : ff::av_new_packet(packet.get(), static_cast<int>(size)));
-  uint8_t* target = packet->data;
-  for (const ByteView part : parts) target = std::ranges::copy(part, target).out;
   return packet;
 }
 

@@ -21,7 +21,4 @@ class PacketReader {
   std::optional<PacketCursor> cursor_;  // a table's samples are read without a demuxer
 };
 
-// A packet of these bytes.
-Owned<AVPacket> make_packet(std::initializer_list<ByteView> parts);
-
 }  // namespace avdec

@@ -1,7 +1,5 @@
 #include "video/pruning.h"
 
-#include "index/packet_reader.h"
-
 namespace avdec {
 
 void prune(std::span<InspectedPacket> packets, Slots needed_later) {
