@@ -1,6 +1,5 @@
-"""Builds the C++ core. AVDEC_STRICT=1 makes warnings errors; AVDEC_SANITIZE names sanitizers."""
+"""Builds the C++ core. build_support/flags.py has the options."""
 
-import os
 import runpy
 from glob import glob
 
@@ -17,15 +16,7 @@ class BuildWithHeaders(build_ext):
         super().build_extensions()
 
 
-compile_args = ["-O3", "-Wall", "-Wextra", "-pthread"]
-link_args = ["-pthread"]
-if os.environ.get("AVDEC_STRICT"):
-    compile_args += ["-Werror"]
-if sanitizers := os.environ.get("AVDEC_SANITIZE"):
-    compile_args += [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all", "-O1", "-g1"]
-    compile_args += ["-DAVDEC_SANITIZED", "-D_GLIBCXX_ASSERTIONS"]
-    link_args += [f"-fsanitize={sanitizers}"]
-
+flags = runpy.run_path("build_support/flags.py")
 ParallelCompile("AVDEC_BUILD_JOBS").install()
 setup(
     ext_modules=[
@@ -36,8 +27,8 @@ setup(
             include_dirs=["csrc"],
             libraries=["dl"],
             cxx_std=20,
-            extra_compile_args=compile_args,
-            extra_link_args=link_args,
+            extra_compile_args=flags["COMPILE"],
+            extra_link_args=flags["LINK"],
         )
     ],
     cmdclass={"build_ext": BuildWithHeaders},
