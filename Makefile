@@ -6,21 +6,25 @@ CORE := pyproject.toml setup.py $(shell find csrc build_support -name '*.cpp' -o
 PYTEST := $(BIN)/python -m pytest -q -n 2
 THREADED_TESTS := $(patsubst %,tests/test_%.py,workers limits sources video_costs video_damage video_property)
 
-.PHONY: demo test lint bench sanitize sanitize-threads fuzz wheel-test clean
+.PHONY: demo test test-core lint bench sanitize sanitize-threads fuzz wheel-test clean
 
 demo: $(VENV)/built
 	$(BIN)/avdec preencode tests/data/samples --output_dir out/demo --num_workers 2
 	$(BIN)/avdec status out/demo
 	@find out/demo -name 'video_*' | sort
 
-test: lint
+test: lint test-core
 	$(PYTEST) $(ARGS)
+
+test-core: $(VENV)/built-with-tools
+	@AVDEC_STRICT=1 $(MAKE) --no-print-directory -j$$(nproc) -f tests/core/Makefile PYTHON=$(BIN)/python
+	build/core/unit_tests
 
 lint: $(VENV)/built-with-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	find csrc fuzz -name '*.cpp' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
+	find csrc fuzz tests/core -name '*.cpp' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
 
 bench: $(VENV)/built-with-tools
 	$(BIN)/python -m benchmarks $(ARGS)

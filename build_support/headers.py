@@ -1,4 +1,4 @@
-"""Fetches the FFmpeg and Highway headers that the extension is compiled against."""
+"""Fetches the headers that the extension (FFmpeg, Highway) and its tests (doctest) include."""
 
 from __future__ import annotations
 
@@ -17,13 +17,19 @@ PACKAGES = {
         "8b70955d5e9a49d08945d4f8e2eab855b2efa5fce9cb9bc5e75d86764e6f2f38"
     ),
 }
+TEST_PACKAGES = {
+    "linux-64/doctest-2.5.2-hb700be7_0.conda": (
+        "936184384266b0cfc4ddfc01672522ed25dca292154612c4a6b220799ab25203"
+    ),
+}
 
 
-def include_dirs() -> list[str]:
+def include_dirs(*, for_tests: bool = False) -> list[str]:
     """The folders in AVDEC_INCLUDE_DIRS, or else the pinned packages', downloaded once."""
     if given := os.environ.get("AVDEC_INCLUDE_DIRS"):
         return given.split(os.pathsep)
-    return [str(_cached(package, sha256)) for package, sha256 in PACKAGES.items()]
+    packages = PACKAGES | TEST_PACKAGES if for_tests else PACKAGES
+    return [str(_cached(package, sha256)) for package, sha256 in packages.items()]
 
 
 def _cached(package: str, sha256: str) -> Path:
@@ -56,7 +62,7 @@ def _download(package: str, sha256: str, target: Path) -> None:
         raise SystemExit(
             f"avdec: could not download the headers in {url}: {error}\n"
             "To build offline, set AVDEC_INCLUDE_DIRS to the folders that hold the headers of "
-            f"FFmpeg 8 and Highway 1.4, separated by '{os.pathsep}'."
+            f"FFmpeg 8, Highway 1.4 and, for the tests, doctest 2, separated by '{os.pathsep}'."
         ) from error
     # rattler accepts an expected hash but does not check it.
     if digest.hex() != sha256:

@@ -16,6 +16,16 @@ cd "$scratch"
 "$python" -m venv env
 env/bin/pip install --quiet "$@"
 
+env/bin/python - <<'END'
+from pathlib import Path
+
+from avdec import _native
+
+stub = Path(_native.__file__).with_name("_native.pyi").read_text()
+for name in ("PictureConverter", "kernel_names"):
+    assert not hasattr(_native, name) and name not in stub, f"{name} is for the tests only"
+END
+
 mkdir -p tests/data
 cp -r "$project/tests/data/samples" tests/data/
 env/bin/avdec preencode tests/data/samples --output_dir out --num_workers 2

@@ -30,6 +30,5 @@ void bind_input(py::module_& module);
 void bind_container(py::module_& module);
 void bind_audio(py::module_& module);
 void bind_video(py::module_& module);
-void bind_image(py::module_& module);
 
 }  // namespace avdec

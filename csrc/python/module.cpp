@@ -69,5 +69,4 @@ PYBIND11_MODULE(_native, module) {
   avdec::bind_container(module);
   avdec::bind_audio(module);
   avdec::bind_video(module);
-  avdec::bind_image(module);
 }

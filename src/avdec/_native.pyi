@@ -106,18 +106,3 @@ class AudioReader:
     ) -> None: ...
 
 def check_audio_bytes(count: float, max_output_bytes: int) -> None: ...
-def kernel_names() -> list[str]: ...
-
-class PictureConverter:
-    def __init__(
-        self,
-        kernels: str,
-        stored_size: tuple[int, int],
-        orientation: tuple[bool, bool, bool],
-        crop: tuple[int, int, int, int],
-        size: tuple[int, int],
-        bicubic: bool,
-        precise: bool,
-        tonemap: bool,
-    ) -> None: ...
-    def convert(self, frame: Any, rgb: Any, chroma_location: int) -> None: ...

@@ -1,15 +1,31 @@
 """Frames for the picture converter's tests, and a way to convert them without a decoder."""
 
+import importlib.util
 import itertools
+import os
 import platform
 import re
+from pathlib import Path
 
 import av
 import numpy as np
 
-from avdec import _native
 
-KERNELS = _native.kernel_names()
+def _load_binding():
+    """The module of tests/core/image_binding.cpp. AVDEC_CORE_BUILD picks a sanitized build."""
+    folder = os.environ.get("AVDEC_CORE_BUILD") or Path(__file__).parents[2] / "build" / "core"
+    path = Path(folder, "image_binding.so")
+    if not path.exists():
+        raise FileNotFoundError(f"{path} is missing; `make test-core` builds it")
+    spec = importlib.util.spec_from_file_location("image_binding", path)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+_binding = _load_binding()
+
+KERNELS = _binding.kernel_names()
 UPRIGHT = (False, False, False)
 ORIENTATIONS = list(itertools.product([False, True], repeat=3))  # transpose, flip x, flip y
 
@@ -40,7 +56,7 @@ class Converter:
         crop = crop or (0, 0, *(stored_size[::-1] if orientation[0] else stored_size))
         self.size = size or crop[2:]
         bicubic = interpolation == "bicubic"
-        self._native = _native.PictureConverter(
+        self._native = _binding.PictureConverter(
             kernels, stored_size, orientation, crop, self.size, bicubic, precise, tonemap
         )
 

@@ -1,4 +1,5 @@
-// For tests only: converts frames that PyAV holds, with the kernels of a chosen instruction set.
+// A Python module for the tests that compare with PyAV and torch: converts frames that PyAV holds,
+// with the kernels of a chosen instruction set.
 #include <array>
 #include <string>
 #include <vector>
@@ -73,9 +74,30 @@ void convert(PictureConverter& converter, const py::object& source,
   converter.convert(frame, pixels);
 }
 
-}  // namespace
+void translate(std::exception_ptr failure) {
+  try {
+    if (failure) std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kArgument) return py::set_error(PyExc_ValueError, error.what());
+    if (error.kind() != ErrorKind::kInvalidMedia) throw;
+    py::set_error(py::module_::import("avdec").attr("InvalidMediaError"), error.what());
+  }
+}
 
-void bind_image(py::module_& module) {
+// This module has a table of FFmpeg's functions of its own.
+void load_ffmpeg() {
+  const auto path = py::module_::import("av._core").attr("__file__").cast<std::string>();
+  const py::gil_scoped_release released;
+  ff::load(path);
+}
+
+}  // namespace
+}  // namespace avdec
+
+PYBIND11_MODULE(image_binding, module) {
+  using namespace avdec;
+  load_ffmpeg();
+  py::register_local_exception_translator(&translate);
   module.def("kernel_names", &kernel_names);
   py::class_<PictureConverter>(module, "PictureConverter", FreedWithoutGil())
       .def(py::init(&make_converter), py::arg("kernels"), py::arg("stored_size"),
@@ -84,5 +106,3 @@ void bind_image(py::module_& module) {
       .def("convert", &convert, py::arg("frame"), py::arg("rgb").noconvert(),
            py::arg("chroma_location"));
 }
-
-}  // namespace avdec

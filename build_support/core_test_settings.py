@@ -1,0 +1,41 @@
+"""Prints the variables that tests/core/Makefile needs from this Python and its packages."""
+
+import importlib
+import shlex
+import sysconfig
+from pathlib import Path
+
+import flags
+import headers
+import pybind11
+
+
+def ffmpeg_library() -> str:
+    """The library of av's that depends on all those that the core calls.
+
+    The extension opens av's own module instead, which a program without Python cannot load.
+    """
+    importlib.import_module("av")
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        if "/libavfilter" in line:
+            return line[line.index("/") :]
+    raise SystemExit("avdec: av has not loaded libavfilter")
+
+
+def main() -> None:
+    folders = headers.include_dirs(for_tests=True)
+    folders += [pybind11.get_include(), sysconfig.get_path("include")]
+    # As setuptools and pybind11 compile the extension, so that the same code is tested.
+    compile_flags = shlex.split(sysconfig.get_config_var("CFLAGS"))
+    compile_flags += ["-std=c++20", "-fPIC", "-fvisibility=hidden", "-g0", *flags.COMPILE]
+    settings = {
+        "COMPILE_FLAGS": [*compile_flags, "-Icsrc", *(f"-isystem{folder}" for folder in folders)],
+        "LINK_FLAGS": [*flags.LINK, "-ldl"],
+        "FFMPEG_FLAG": [f'-DAVDEC_FFMPEG_LIBRARY="{ffmpeg_library()}"'],
+    }
+    for name, words in settings.items():
+        print(f"{name} := {shlex.join(words)}")
+
+
+if __name__ == "__main__":
+    main()
