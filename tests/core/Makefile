@@ -36,7 +36,8 @@ $(BUILD)/unit_tests: $(call objects,$(UNITS) $(TESTS))
 # Optimising the tests themselves would take far longer than it saves.
 $(BUILD)/tests/%.o: OWN_FLAGS = -O0 $(FFMPEG_FLAG)
 
+# Not -MMD, which misses the SIMD kernels: Highway includes them from a system header.
 $(BUILD)/%.o: %.cpp $(BUILD)/settings.mk tests/core/Makefile
 	@echo "Compiling $<"
 	@mkdir -p $(@D)
-	@$(CXX) $(COMPILE_FLAGS) $(OWN_FLAGS) -MMD -MP -c $< -o $@
+	@$(CXX) $(COMPILE_FLAGS) $(OWN_FLAGS) -MD -MP -c $< -o $@
