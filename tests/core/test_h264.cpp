@@ -190,6 +190,13 @@ TEST_CASE("the next picture shows whether a broken packet was a reference") {
   }
 }
 
+TEST_CASE("after a broken packet a gap is a loss even where gaps are allowed") {
+  Stream stream({.allows_gaps = true});
+  stream.send({kIdr});
+  stream.classifier->inspect(Bytes(20));
+  CHECK(stream.send({kP, 2, 4}).follows_loss);
+}
+
 TEST_CASE("two fields are one frame") {
   Stream stream({.allows_fields = true});
   CHECK(stream.classifier->allows_fields());
@@ -203,6 +210,12 @@ TEST_CASE("two fields are one frame") {
     CHECK(traits(stream.send_units({stream.unit({kP, 1, 2, kTop}),
                                     stream.unit({kP, 1, 3, kBottom})})) == "reference shown");
     CHECK(stream.send({kP, 1, 3, kBottom, 10}).is_irregular);
+  }
+  SUBCASE("in one packet, whose place is that of the first") {
+    stream.send({kP, 0, 1, kBottom});
+    stream.send_units({stream.unit({kP, 1, 2, kTop}), stream.unit({kP, 1, 5, kBottom})});
+    CHECK(traits(stream.send_units({recovery_point(0, true), stream.unit({kI, 2, 4})})) ==
+          "start reference shown");
   }
   SUBCASE("but a field without a partner is irregular") {
     CHECK(traits(stream.send({kP, 1, 2, kTop})) == "reference shown irregular");
