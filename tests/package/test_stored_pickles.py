@@ -38,7 +38,8 @@ def assert_equal(old, new):
     assert type(old) is type(new)
     if dataclasses.is_dataclass(old):
         for field in dataclasses.fields(old):
-            assert_equal(getattr(old, field.name), getattr(new, field.name))
+            if field.compare:  # Those that were added later are not.
+                assert_equal(getattr(old, field.name), getattr(new, field.name))
     elif isinstance(old, dict):
         assert_equal(list(old.items()), list(new.items()))
     elif isinstance(old, list | tuple):

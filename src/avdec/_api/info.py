@@ -39,7 +39,8 @@ class VideoInfo:
     Attributes:
         codec, pixel_format, bit_depth: As stored.
         width, height: Of the frames returned, so after rotation.
-        fps: The average frame rate.
+        fps: The true average frame rate.
+        header_fps: The rate that the file states and most other decoders report, or None.
         duration: In seconds.
         color_matrix, color_range, color_primaries, color_transfer: As tagged, or None.
         rotation: Degrees counter-clockwise that make the stored picture upright.
@@ -66,6 +67,7 @@ class VideoInfo:
     rotation: int
     mirrored: bool
     pixel_aspect: float
+    header_fps: float | None = dataclasses.field(default=None, compare=False)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -182,6 +184,7 @@ def _describe_video(session: Session) -> VideoInfo:
         session.require("video")["codec"],
         *track.size,
         fps=session.video_fps(),
+        header_fps=session.header_fps(),
         duration=session.video_duration(),
         rotation=track.index.rotation,
         mirrored=track.index.is_mirrored,

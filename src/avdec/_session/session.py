@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from avdec._audio.track import AudioTrack
@@ -104,13 +105,24 @@ class Session:
         return native.stored_video_duration(self.container, self.require("video")["index"])
 
     def video_duration(self) -> float:
-        return self.stored_video_duration() or self.video.clock.end_seconds
+        return self._checked_claim(self.stored_video_duration(), FrameClock.duration)
+
+    def header_fps(self) -> float | None:
+        fps: float | None = self.require("video")["fps"]
+        return fps if fps and fps < _SLOWEST_CLOCK_HERTZ else None
 
     def video_fps(self) -> float:
-        fps: float | None = self.require("video")["fps"]
-        if fps and fps < _SLOWEST_CLOCK_HERTZ:
-            return fps
-        return self.video.num_frames / self.video.clock.end_seconds
+        return self._checked_claim(self.header_fps(), FrameClock.average_fps)
+
+    def _checked_claim(
+        self, claim: float | None, check: Callable[[FrameClock, float | None], float]
+    ) -> float:
+        try:
+            return check(self.video.clock, claim)
+        except InvalidMediaError:
+            if claim is None:
+                raise
+            return claim  # there is no frame to contradict it
 
     def origin(self) -> float | None:
         """The container's time of the first frame. None where the first sample is second 0."""

@@ -11,6 +11,8 @@ from avdec._base.core import native
 # rounded to milliseconds find their frames.
 _SLACK_SECONDS = 1e-3 + 1e-9
 _SLACK_FRAMES = 0.25
+# Muxers count the frames that a decoder holds back, or round to a coarser clock.
+_DURATION_SLACK_FRAMES = 4
 
 
 class FrameClock:
@@ -35,6 +37,26 @@ class FrameClock:
     @property
     def seconds(self) -> NDArray[np.float64]:
         return self._edges[:-1]
+
+    def average_fps(self, claimed: float | None) -> float:
+        """The header's rate, which is not rounded by timestamps, if the frames bear it out."""
+        count = self.num_frames
+        if claimed:
+            slack_frames = min(1, count / 100) + claimed * _SLACK_SECONDS
+            # The last frame's own duration is often a guess, so it may be left out.
+            errors = claimed * self.end_seconds - count, claimed * self._last_seconds - (count - 1)
+            if min(map(abs, errors)) <= slack_frames:
+                return claimed
+        return count / self.end_seconds
+
+    def duration(self, claimed: float | None) -> float:
+        """The header's duration if it covers the last frame and little more, else the frames'."""
+        longest = self.end_seconds * (1 + _DURATION_SLACK_FRAMES / self.num_frames)
+        return claimed if claimed and self._last_seconds < claimed <= longest else self.end_seconds
+
+    @property
+    def _last_seconds(self) -> float:
+        return int(self._ticks[-1]) * self._numerator / self._denominator
 
     def _to_seconds(self, ticks: NDArray[np.int64]) -> NDArray[np.float64]:
         # The product is exact, so each time is rounded once.
