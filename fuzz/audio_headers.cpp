@@ -1,7 +1,9 @@
-// The input is a WAV or FLAC file.
+// The input is a WAV, FLAC or Ogg file.
+#include <algorithm>
 #include <cstdlib>
 
 #include "audio/flac_frames.h"
+#include "audio/ogg_links.h"
 #include "demux/wav_header.h"
 #include "memory_input.h"
 
@@ -17,6 +19,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   if (const std::optional<int64_t> position = find_first_flac_frame(input)) {
     parse_flac_frame_header(input.read(*position, kLongestFlacHeader));
+  }
+  if (const std::optional<FlacFrameHeader> frame = parse_flac_frame_header({data, size})) {
+    stream_info_for(*frame, ByteView(data, size).last(std::min<size_t>(size, kStreamInfoBytes)));
+  }
+  int64_t previous = -1;
+  for (const OggLink& link : find_ogg_links(input, 0)) {
+    if (link.position <= previous || link.position >= input.size()) std::abort();
+    previous = link.position;
   }
   return 0;
 }

@@ -37,6 +37,10 @@ void use(const AudioIndex& index) {
     index.length_of(index.packet_of(sample));
     index.sample_rate_at(sample);
   }
+  index.allows_duration(index.duration);
+  for (const int64_t packet_index : index.layout_packets) {
+    if (packet_index < 0 || packet_index >= std::ssize(index.packets)) std::abort();
+  }
 }
 
 template <typename Index>

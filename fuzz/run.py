@@ -21,7 +21,12 @@ _INPUT = ["io/input.cpp", "base/watch.cpp"]
 SOURCES = {
     "mp4_tables": ["demux/mp4_tables.cpp", "demux/long_track.cpp", *_INPUT],
     "classifiers": ["bitstream/*.cpp"],
-    "audio_headers": ["demux/wav_header.cpp", "audio/flac_frames.cpp", *_INPUT],
+    "audio_headers": [
+        "demux/wav_header.cpp",
+        "audio/flac_frames.cpp",
+        "audio/ogg_links.cpp",
+        *_INPUT,
+    ],
     "index_loader": [
         "audio/audio_index.cpp",
         "index/video_index*.cpp",

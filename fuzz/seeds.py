@@ -42,7 +42,7 @@ def classifiers() -> Iterator[bytes]:
 
 
 def audio_headers() -> Iterator[bytes]:
-    for path in _files(".wav", ".flac"):
+    for path in _files(".wav", ".flac", ".ogg", ".opus"):
         yield path.read_bytes()[: 200 if path.suffix == ".wav" else 9000]
 
 

@@ -10,7 +10,9 @@
 namespace avdec {
 namespace {
 
-constexpr int64_t kVersion = 1;
+// A stated duration may count priming and padding, and may be rounded down to a millisecond clock.
+constexpr double kLongestPrimingSeconds = 0.1;
+constexpr double kRoundingSeconds = 0.002;
 // These keep sums of loaded values far from overflowing.
 constexpr int64_t kLargestPosition = int64_t{1} << 60;
 constexpr int64_t kLongestPacket = INT_MAX;
@@ -66,6 +68,14 @@ void read_spans(ArchiveReader& archive, AudioIndex& index) {
   ArchiveReader::require(!index.spans.empty() && sample == total);
 }
 
+void read_layout_packets(ArchiveReader& archive, AudioIndex& index) {
+  int64_t previous = -1;
+  for (size_t left = archive.count(); left > 0; --left) {
+    previous = archive.integer(previous + 1, std::ssize(index.packets) - 1);
+    index.layout_packets.push_back(previous);
+  }
+}
+
 }  // namespace
 
 int64_t AudioIndex::packet_of(int64_t sample) const {
@@ -83,9 +93,27 @@ int AudioIndex::sample_rate_at(int64_t sample) const {
   return std::ranges::upper_bound(spans, sample, {}, &AudioSpan::first_sample)[-1].sample_rate;
 }
 
+bool AudioIndex::allows_duration(double seconds) const {
+  // At a low rate, a packet of priming and one of padding are longer than the constant.
+  const double trimmed =
+      irregular.empty() ? 0 : 2.0 * static_cast<double>(samples_per_packet) / format.sample_rate;
+  const double excess = seconds - spans.back().end_seconds();
+  return excess >= -kRoundingSeconds && excess <= std::max(kLongestPrimingSeconds, trimmed);
+}
+
+// Version 1 took stray timestamps for gaps, misplaced changes of rate, believed any duration, lost
+// the last packet of xHE-AAC, and knew nothing of layouts that are stated within the stream.
+bool AudioIndex::may_be_wrong(const AVCodecParameters& header) const {
+  if (version == kVersion) return false;
+  const bool has_rejected_packet = std::ranges::any_of(
+      irregular, [](const IrregularPacket& packet) { return packet.state != PacketState::kGood; });
+  return spans.size() > 1 || has_rejected_packet || !allows_duration(duration) ||
+         (codec == AV_CODEC_ID_AAC && header.extradata_size == 0);
+}
+
 Bytes AudioIndex::to_bytes() const {
   ArchiveWriter archive;
-  archive.integer(kVersion);
+  archive.integer(version);
   archive.integer(static_cast<int>(origin));
   archive.integer(format.sample_rate);
   archive.integer(format.channels);
@@ -115,13 +143,17 @@ Bytes AudioIndex::to_bytes() const {
     archive.integer(span.sample_rate);
     write_seconds(archive, span.seconds);
   }
+  if (version >= 2) {
+    archive.integer(std::ssize(layout_packets));
+    for (const int64_t packet_index : layout_packets) archive.integer(packet_index);
+  }
   return archive.finish();
 }
 
 AudioIndex AudioIndex::from_bytes(ByteView data) {
   ArchiveReader archive(data);
-  ArchiveReader::require(archive.integer() == kVersion);
   AudioIndex index;
+  index.version = read_value(archive, 1, kVersion);
   index.origin = read_value(archive, AudioIndexOrigin::kScan, AudioIndexOrigin::kDecode);
   index.format.sample_rate = read_value(archive, 1, INT_MAX);
   index.format.channels = read_value(archive, 1, kMostChannels);
@@ -133,6 +165,7 @@ AudioIndex AudioIndex::from_bytes(ByteView data) {
   index.duration = read_seconds(archive);
   read_packets(archive, index);
   read_spans(archive, index);
+  if (index.version >= 2) read_layout_packets(archive, index);
   archive.finish();
   return index;
 }

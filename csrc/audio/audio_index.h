@@ -29,6 +29,9 @@ enum class AudioIndexOrigin {
 };
 
 struct AudioIndex {
+  static constexpr int kVersion = 2;
+
+  int version = kVersion;  // of the format that it was stored in
   AudioIndexOrigin origin = AudioIndexOrigin::kScan;
   AudioFormat format;
   AVCodecID codec = AV_CODEC_ID_NONE;  // a parser may have corrected the header's
@@ -40,6 +43,8 @@ struct AudioIndex {
   std::vector<int64_t> first_samples;
   std::vector<IrregularPacket> irregular;  // in order
   std::vector<AudioSpan> spans;
+  // In order, those that state a channel layout which the packets after them rely on.
+  std::vector<int64_t> layout_packets;
 
   // The packet that gives a sample; packets.size() stands for the draining.
   int64_t packet_of(int64_t sample) const;
@@ -48,6 +53,12 @@ struct AudioIndex {
   }
   IrregularPacket irregularity_of(int64_t packet_index) const;
   int sample_rate_at(int64_t sample) const;
+
+  // Whether the samples bear out a duration from a header or from timestamps.
+  bool allows_duration(double seconds) const;
+
+  // Whether the avdec that stored it had a fault that may show in it, so that it has to be rebuilt.
+  bool may_be_wrong(const AVCodecParameters& header) const;
 
   Bytes to_bytes() const;
   // Throws kArgument for bytes that to_bytes() cannot have made.

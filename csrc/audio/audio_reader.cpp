@@ -4,6 +4,7 @@
 
 #include "audio/flac_source.h"
 #include "audio/indexed_source.h"
+#include "audio/ogg_source.h"
 #include "audio/resampler.h"
 #include "audio/wav_source.h"
 
@@ -13,11 +14,16 @@ AudioReader::AudioReader(std::shared_ptr<Container> container, int stream_index,
                          std::shared_ptr<const AudioIndex> index)
     : container_(std::move(container)),
       header_(container_->streams().at(stream_index)),
-      index_(std::move(index)) {}
+      index_(std::move(index)) {
+  if (index_ && index_->may_be_wrong(*header_.codec)) index_.reset();
+}
 
 SampleSource& AudioReader::source() {
   if (!source_ && !index_) source_ = open_wav_source(*container_, header_);
   if (!source_ && !index_) source_ = open_flac_source(*container_, header_);
+  if (!source_ && is_plain_ogg(*container_)) {
+    source_ = open_ogg_source(*container_, header_, std::move(index_));
+  }
   if (!source_) source_ = open_indexed_source(*container_, header_, std::move(index_));
   return *source_;
 }

@@ -36,8 +36,8 @@ AudioRun::AudioRun(const AudioIndex& index, const CodecRules& rules, PacketDecod
       is_from_start_(first_packet == 0),
       next_packet_(first_packet) {}
 
-bool AudioRun::read(int64_t first, int64_t count, int64_t history, AudioFeed& feed,
-                    SampleSink& sink) {
+int64_t AudioRun::read(int64_t first, int64_t count, int64_t history, AudioFeed& feed,
+                       SampleSink& sink) {
   const int64_t end = first + count;
   const int64_t first_packet = index_.packet_of(first), last_packet = index_.packet_of(end - 1);
   const int64_t first_needed = run_up_start(index_, rules_, first_packet);
@@ -48,17 +48,17 @@ bool AudioRun::read(int64_t first, int64_t count, int64_t history, AudioFeed& fe
     if (block == blocks_.end()) {
       forget(sample, history);
       // A decoder's first packets may give odd lengths, but only when it starts midway.
-      if (!decode_next(is_from_start_ ? 0 : first_packet, last_packet, feed)) return false;
+      if (!decode_next(is_from_start_ ? 0 : first_packet, last_packet, feed)) return sample - first;
       check_damage(first_needed, next_packet_);
       continue;
     }
     const int64_t skipped = sample - block->first_sample;
-    if (skipped < 0) return false;
+    if (skipped < 0) return sample - first;
     const int64_t size = std::min(block->length - skipped, end - sample);
     sink.write(*block->frame, block->offset + static_cast<int>(skipped), static_cast<int>(size));
     sample += size;
   }
-  return true;
+  return count;
 }
 
 bool AudioRun::decode_next(int64_t first_checked, int64_t last_wanted, AudioFeed& feed) {
@@ -67,6 +67,7 @@ bool AudioRun::decode_next(int64_t first_checked, int64_t last_wanted, AudioFeed
   const bool is_draining = packet_index == std::ssize(index_.packets);
   if (!is_draining) feed.read(packet_index, last_wanted, *packet_);
   const bool was_accepted = decoder_.decode(is_draining ? nullptr : packet_.get());
+  if (!is_from_start_ && rules_.has_state() && decoder_.has_changed_format()) return false;
 
   const IrregularPacket trim = index_.irregularity_of(packet_index);
   if (trim.state == PacketState::kJunk) return true;

@@ -21,10 +21,12 @@ class AudioRun {
   // Whether read() can still give this sample.
   bool reaches(int64_t sample) const { return sample >= forgotten_before_; }
 
-  // Writes a range, and remembers the last `history` decoded values for a later one. Returns false
-  // if a packet decodes to another length or rate than the index says. Throws kDamagedMedia.
-  [[nodiscard]] bool read(int64_t first, int64_t count, int64_t history, AudioFeed& feed,
-                          SampleSink& sink);
+  // Writes a range, and remembers the last `history` decoded values for a later one. Returns the
+  // number of samples written, and throws kDamagedMedia. It stops short, and is then spent, where a
+  // packet decodes to another length or rate than the index says. A run that began midway also
+  // stops where the format changes: channels that return take up the state that they were left in.
+  [[nodiscard]] int64_t read(int64_t first, int64_t count, int64_t history, AudioFeed& feed,
+                             SampleSink& sink);
 
  private:
   // Part of a decoded frame, and its place in the stream.

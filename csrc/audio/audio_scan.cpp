@@ -9,14 +9,16 @@
 namespace avdec {
 namespace {
 
-constexpr std::string_view kFormatsWithClock[] = {"asf",      "avi", "flac", "flv",    "live_flv",
-                                                  "matroska", "mov", "mpeg", "mpegts", "mxf",
-                                                  "nut",      "ogg", "wtv"};
+constexpr std::string_view kFormatsWithClock[] = {"asf",      "avi", "flv",  "live_flv",
+                                                  "matroska", "mov", "mpeg", "mpegts",
+                                                  "mxf",      "nut", "ogg",  "wtv"};
 constexpr size_t kMostReplayedPackets = 4;
-// A stated duration that exceeds the samples by more is that of a truncated file.
-constexpr double kLongestPrimingSeconds = 0.1;
-constexpr double kRoundingSeconds = 1e-6;
 constexpr double kLongestDamageSamples = 1 << 24;
+
+AudioClock clock_of(std::string_view format) {
+  if (format == "flac") return AudioClock::kFrameNumbers;
+  return std::ranges::count(kFormatsWithClock, format) ? AudioClock::kStored : AudioClock::kNone;
+}
 
 bool brings_configuration(const AVPacket& packet, const AVCodecParameters& codec) {
   size_t size = 0;
@@ -44,17 +46,18 @@ AudioScan::AudioScan(Container& container, const StreamHeader& header, bool deco
     : container_(container),
       header_(header),
       demuxer_(container.borrow_demuxer(header.stream_index)),
-      decodes_all_(decodes_all),
-      has_clock_(std::ranges::count(kFormatsWithClock, container.format()) > 0),
-      builder_(header.time_base, has_clock_),
+      has_clock_(clock_of(container.format()) != AudioClock::kNone),
+      builder_(header.time_base, clock_of(container.format())),
       has_next_(demuxer_->read(*next_)),
       codec_(with_codec(
           *header.codec,
           true_codec(container.input(), demuxer_->stream(header.stream_index), payload(*next_)))),
+      // A decoder that cannot start midway cannot pass over packets either.
+      decodes_all_(decodes_all || !rules_for(*codec_, 0).can_start_midway),
       decoder_(*codec_, header.time_base, container.input()),
       shapes_(*codec_) {
   AudioIndex& index = builder_.index();
-  index.origin = decodes_all ? AudioIndexOrigin::kDecode : AudioIndexOrigin::kScan;
+  index.origin = decodes_all_ ? AudioIndexOrigin::kDecode : AudioIndexOrigin::kScan;
   index.codec = codec_->codec_id;
   index.format = {codec_->sample_rate, codec_->ch_layout.nb_channels, decoder_.sample_format()};
   while (has_next_ && !builder_.has_samples()) add_next_packet();
@@ -80,11 +83,10 @@ AudioIndex AudioScan::finish() {
   while (has_next_) add_next_packet();
   drain();
   AudioIndex index = builder_.finish(*drained_);
-  const double stated = stated_duration(), decoded = index.spans.back().end_seconds();
-  if (stated >= decoded - kRoundingSeconds && stated <= decoded + kLongestPrimingSeconds) {
+  if (const double stated = stated_duration(); stated > 0 && index.allows_duration(stated)) {
     index.duration = stated;
   }
-  if (header_.mp4_track) index.duration = mp4_duration().value_or(decoded);
+  if (header_.mp4_track) index.duration = mp4_duration().value_or(index.spans.back().end_seconds());
   return index;
 }
 
@@ -104,7 +106,7 @@ double AudioScan::stated_duration() const {
 }
 
 std::optional<UsedDecoder> AudioScan::release_decoder() {
-  if (!decoded_packets_) return std::nullopt;
+  if (!decoded_packets_ || decoder_.has_changed_format()) return std::nullopt;
   return UsedDecoder{std::move(decoder_), std::move(*decoded_packets_)};
 }
 
@@ -130,22 +132,34 @@ void AudioScan::add_next_packet() {
     index.changes_configuration |= brings_configuration(*current_, *codec_);
   }
 
+  const bool is_layout_packet = codec_->codec_id == AV_CODEC_ID_AAC && has_next_ &&
+                                states_aac_layout(payload(*current_)) &&
+                                !states_aac_layout(payload(*next_));
+  if (is_layout_packet) index.layout_packets.push_back(std::ssize(index.packets));
+
   const bool is_hidden = current_->flags & AV_PKT_FLAG_DISCARD;
   const std::optional<uint64_t> shape = shapes_.shape_of(payload(*current_));
   // The first packets prime the decoder, the last may be cut, and side data trims others.
   const bool is_typical =
       shape && !decodes_all_ && !index.changes_configuration && builder_.has_samples() &&
-      has_next_ && !ff::av_packet_get_side_data(current_.get(), AV_PKT_DATA_SKIP_SAMPLES, nullptr);
+      has_next_ && !is_layout_packet &&
+      !ff::av_packet_get_side_data(current_.get(), AV_PKT_DATA_SKIP_SAMPLES, nullptr);
   const auto known = is_typical ? yields_by_shape_.find(*shape) : yields_by_shape_.end();
   PacketYield yield;
   bool is_sound = shape.has_value();
-  if (known != yields_by_shape_.end() && timestamps_allow(known->second.length)) {
+  // The packet at which the rate changes is no example of its shape: MP3's has the old rate.
+  const auto keeps_rate = [&](const PacketYield& of) {
+    return of.sample_rate == decoder_.sample_rate();
+  };
+  if (known != yields_by_shape_.end() && keeps_rate(known->second) &&
+      timestamps_allow(known->second.length)) {
     yield = usual_ = known->second;
     decoder_saw_previous_ = false;
   } else {
     yield = decode_current();
     is_sound &= yield.state == PacketState::kGood && !decoder_.left_bytes_over();
-    if (is_typical && is_sound && yield.length > 0 && timestamps_allow(yield.length)) {
+    if (is_typical && is_sound && yield.length > 0 && keeps_rate(yield) &&
+        timestamps_allow(yield.length)) {
       yields_by_shape_.emplace(*shape, usual_);
     }
   }
@@ -185,7 +199,7 @@ PacketYield AudioScan::decode(AVPacket* packet) {
   yield.sample_rate = first.sample_rate;
   usual_ = yield;
   if (!builder_.has_samples()) {
-    builder_.index().format = {first.sample_rate, first.ch_layout.nb_channels,
+    builder_.index().format = {first.sample_rate, decoder_.channels(),
                                static_cast<AVSampleFormat>(first.format)};
     builder_.index().samples_per_packet = yield.length;
   }

@@ -54,7 +54,6 @@ class AudioScan {
   std::unique_ptr<Demuxer> demuxer_;
   std::unique_ptr<FrameWalker> walker_;
   bool is_walking_ = false;
-  bool decodes_all_;
   bool has_clock_;
   AudioIndexBuilder builder_;
   Owned<AVPacket> previous_ = make_packet();
@@ -62,6 +61,7 @@ class AudioScan {
   Owned<AVPacket> next_ = make_packet();
   bool has_next_;
   Owned<AVCodecParameters> codec_;
+  bool decodes_all_;
   PacketDecoder decoder_;
   std::optional<std::vector<Bytes>> decoded_packets_{std::in_place};  // for release_decoder()
   bool decoder_saw_previous_ = true;

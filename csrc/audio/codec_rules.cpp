@@ -127,6 +127,14 @@ std::optional<int> opus_packet_length(ByteView packet) {
   return length;
 }
 
+// ISO/IEC 14496-3, tables 1.A.5 and 4.85.
+bool states_aac_layout(ByteView packet) {
+  constexpr int kProgramConfigElement = 5;
+  const bool is_adts = packet.size() >= 7 && big_endian(packet.data(), 2) >> 4 == 0xfff;
+  const size_t header_bytes = !is_adts ? 0 : packet[1] & 1 ? 7 : 9;
+  return packet.size() > header_bytes && packet[header_bytes] >> 5 == kProgramConfigElement;
+}
+
 PacketShapes::PacketShapes(const AVCodecParameters& codec)
     : codec_(codec), is_sized_by_bytes_(pcm_block_bytes(codec) || is_block_adpcm(codec.codec_id)) {
   if (codec.codec_id == AV_CODEC_ID_VORBIS && codec.extradata_size > 0) {

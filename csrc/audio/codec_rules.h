@@ -22,9 +22,12 @@ struct CodecRules {
   PacketLengths lengths = PacketLengths::kVarying;
   // How many samples the decoder may hold back until a later packet.
   int largest_lag = 0;
+
+  // Whether a packet's samples depend on the packets before it.
+  bool has_state() const { return run_up_packets > 0 || run_up_samples > 0; }
 };
 
-// `samples_per_packet` is what the first packet gave, which shows whether AAC has SBR.
+// `samples_per_packet` shows whether AAC has SBR.
 CodecRules rules_for(const AVCodecParameters& codec, int64_t samples_per_packet);
 
 // The bytes in one sample of every channel; 0 unless the codec is plain interleaved PCM.
@@ -32,6 +35,9 @@ int pcm_block_bytes(const AVCodecParameters& codec);
 
 // The samples that an Opus packet codes, which its decoder may give out a little later.
 std::optional<int> opus_packet_length(ByteView packet);
+
+// Whether an AAC packet begins with a program configuration, which holds until the next one.
+bool states_aac_layout(ByteView packet);
 
 // Sorts a stream's packets by their headers, so that all of one shape decode to the same length and
 // rate. Decoding one packet of each shape then gives every packet's position.

@@ -54,6 +54,21 @@ std::optional<FlacFrameHeader> parse_flac_frame_header(ByteView data) {
                          rate << 12 | rate_code << 8 | channels << 4 | (bytes[3] & 15)};
 }
 
+// RFC 9639, sections 8.2 and 9.1.4.
+Bytes stream_info_for(const FlacFrameHeader& frame, ByteView stream_info) {
+  Bytes info(stream_info.begin(), stream_info.end());
+  if (info.size() != kStreamInfoBytes) return info;
+  if (frame.length > static_cast<int>(big_endian(&info[2], 2))) {
+    info[2] = info[3] = 0xff;
+  }
+  constexpr int kBits[] = {0, 8, 12, 0, 16, 20, 24, 32};
+  if (const int bits = kBits[frame.format >> 1 & 7]) {
+    info[12] = (info[12] & 0xfe) | (bits - 1) >> 4;
+    info[13] = (info[13] & 0x0f) | ((bits - 1) & 15) << 4;
+  }
+  return info;
+}
+
 std::optional<int64_t> find_first_flac_frame(Input& input) {
   int64_t position = 0;
   const Bytes tag = input.read(0, kId3HeaderBytes);

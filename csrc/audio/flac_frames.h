@@ -22,4 +22,9 @@ std::optional<FlacFrameHeader> parse_flac_frame_header(ByteView data);
 // Where the frames begin, behind an optional ID3v2 tag and the metadata blocks.
 std::optional<int64_t> find_first_flac_frame(Input& input);
 
+constexpr int kStreamInfoBytes = 34;
+
+// A STREAMINFO block that admits the frame's length and bit depth.
+Bytes stream_info_for(const FlacFrameHeader& frame, ByteView stream_info);
+
 }  // namespace avdec

@@ -9,7 +9,6 @@
 namespace avdec {
 namespace {
 
-constexpr int kStreamInfoBytes = 34;
 constexpr int64_t kWindowBytes = 16 * 1024;
 // 65,535 samples of 8 channels and 33 bits, stored as they are.
 constexpr int64_t kLargestFrameBytes = 2'200'000;

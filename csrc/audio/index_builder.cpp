@@ -5,14 +5,6 @@
 #include <utility>
 
 namespace avdec {
-namespace {
-
-// Timestamps that stray less than this from the count of samples are taken as jitter.
-constexpr double kLargestJitterSeconds = 0.1;
-// As for video, a step back of this much is a restart, after which time goes on.
-constexpr double kRestartSeconds = 1.0;
-
-}  // namespace
 
 void AudioIndexBuilder::add(const PacketRecord& record, int64_t duration_ticks,
                             const PacketYield& yield) {
@@ -30,9 +22,30 @@ AudioIndex AudioIndexBuilder::finish(const PacketYield& drained) {
   add_samples(AV_NOPTS_VALUE, drained);
   index_.first_samples.push_back(sample_count_);
   if (!has_samples()) index_.spans.push_back({0, 0, index_.format.sample_rate, 0.0});
-  const bool timestamps_serve = has_clock_ && latest_ && clock_shift_ == 0;
+  apply(lasting_steps(stamps_, index_.spans.back().end_seconds(), clock_ == AudioClock::kStored));
+  const bool timestamps_serve =
+      clock_ != AudioClock::kNone && latest_ && index_.allows_duration(stamped_duration());
   index_.duration = timestamps_serve ? stamped_duration() : index_.spans.back().end_seconds();
   return std::move(index_);
+}
+
+// Cuts the spans, which so far follow the count of samples, and moves the parts.
+void AudioIndexBuilder::apply(std::span<const ClockStep> steps) {
+  if (steps.empty()) return;
+  double shift = 0;
+  for (AudioSpan span : std::exchange(index_.spans, {})) {
+    span.seconds += shift;
+    for (; !steps.empty() && steps[0].first_sample < span.first_sample + span.length;
+         steps = steps.subspan(1)) {
+      AudioSpan head = span;
+      head.length = steps[0].first_sample - span.first_sample;
+      if (head.length > 0) index_.spans.push_back(head);
+      span = {steps[0].first_sample, span.length - head.length, span.sample_rate,
+              head.end_seconds() + steps[0].seconds};
+      shift += steps[0].seconds;
+    }
+    index_.spans.push_back(span);
+  }
 }
 
 // In doubles, because a hostile timestamp would overflow an integer.
@@ -73,17 +86,17 @@ void AudioIndexBuilder::extend_spans(int64_t timestamp, int64_t dropped_front, i
     if (is_stamped) index_.format.start_seconds = seconds_of(timestamp, dropped_front, sample_rate);
     open_span(0.0);
   }
-  const AudioSpan span = index_.spans.back();
-  double error = 0;
-  if (has_clock_ && is_stamped) {
+  if (sample_rate != index_.spans.back().sample_rate) open_span(index_.spans.back().end_seconds());
+  if (clock_ != AudioClock::kNone && is_stamped &&
+      timestamp != std::exchange(previous_timestamp_, timestamp)) {
+    const AudioSpan& span = index_.spans.back();
     const double counted = span.seconds + static_cast<double>(span.length) * seconds_per_sample_;
-    error = seconds_of(timestamp, dropped_front, sample_rate) - index_.format.start_seconds +
-            clock_shift_ - counted;
-    if (error <= -kRestartSeconds) clock_shift_ -= std::exchange(error, 0);
-    if (std::abs(error) <= kLargestJitterSeconds || timestamp == previous_timestamp_) error = 0;
-    previous_timestamp_ = timestamp;
+    const double error =
+        seconds_of(timestamp, dropped_front, sample_rate) - index_.format.start_seconds - counted;
+    if (!stamps_.empty() || std::abs(error) > kLargestJitterSeconds) {
+      stamps_.push_back({sample_count_, counted, error});
+    }
   }
-  if (error != 0 || sample_rate != span.sample_rate) open_span(span.end_seconds() + error);
   index_.spans.back().length += length;
 }
 

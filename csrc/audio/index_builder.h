@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audio/audio_index.h"
+#include "audio/clock_steps.h"
 
 namespace avdec {
 
@@ -15,11 +16,17 @@ struct PacketYield {
   PacketState state = PacketState::kGood;
 };
 
+// Where a container's timestamps come from.
+enum class AudioClock {
+  kNone,          // the demuxer makes them up by counting
+  kFrameNumbers,  // they step back only where another file begins
+  kStored,
+};
+
 class AudioIndexBuilder {
  public:
-  // `has_clock` is false where the demuxer makes up its timestamps by counting.
-  AudioIndexBuilder(AVRational time_base, bool has_clock)
-      : time_base_(time_base), seconds_per_tick_(av_q2d(time_base)), has_clock_(has_clock) {}
+  AudioIndexBuilder(AVRational time_base, AudioClock clock)
+      : time_base_(time_base), seconds_per_tick_(av_q2d(time_base)), clock_(clock) {}
 
   // For the fields that do not follow from the packets.
   AudioIndex& index() { return index_; }
@@ -33,6 +40,7 @@ class AudioIndexBuilder {
  private:
   void add_samples(int64_t timestamp, const PacketYield& yield);
   void extend_spans(int64_t timestamp, int64_t dropped_front, int sample_rate, int64_t length);
+  void apply(std::span<const ClockStep> steps);
   double stamped_duration() const;
   double seconds_of(int64_t timestamp, int64_t samples_later, int sample_rate) const;
 
@@ -40,11 +48,11 @@ class AudioIndexBuilder {
   AVRational time_base_;
   double seconds_per_tick_;
   double seconds_per_sample_ = 0;  // in the last span
-  bool has_clock_;
+  AudioClock clock_;
   int64_t sample_count_ = 0;
   int64_t pending_skip_ = 0;
   int64_t previous_timestamp_ = AV_NOPTS_VALUE;
-  double clock_shift_ = 0;  // accumulates where the timestamps restart
+  std::vector<Stamp> stamps_;  // from the first that strays
   struct LatestPacket {
     int64_t timestamp;
     int64_t duration_ticks;

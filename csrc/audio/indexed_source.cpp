@@ -34,9 +34,10 @@ class IndexedSource final : public SampleSource {
   std::vector<AudioSpan> spans() override { return built_index().spans; }
 
   void read(int64_t first, int64_t count, bool precise, SampleSink& sink) override {
-    if (decode(first, count, precise, sink)) return;
+    const int64_t written = decode(first, count, precise, sink);
+    if (written == count) return;
     if (index_->origin == AudioIndexOrigin::kDecode) {
-      throw Error(ErrorKind::kDamagedMedia, "the audio near sample ", first,
+      throw Error(ErrorKind::kDamagedMedia, "the audio near sample ", first + written,
                   " decodes to a different length each time");
     }
     run_from_start_.reset();
@@ -100,32 +101,63 @@ class IndexedSource final : public SampleSource {
     return std::move(*decoder);
   }
 
-  bool decode(int64_t first, int64_t count, bool precise, SampleSink& sink) {
+  // Returns the number of samples written, which falls short only if the index is wrong.
+  int64_t decode(int64_t first, int64_t count, bool precise, SampleSink& sink) {
     const AudioIndex& index = built_index();
     const Owned<AVCodecParameters> codec = with_codec(*header_.codec, index.codec);
-    const CodecRules rules = rules_for(*codec, index.samples_per_packet);
-    const bool is_stateless = !rules.run_up_packets && !rules.run_up_samples;
+    const CodecRules rules = rules_for(
+        *codec, std::max(index.samples_per_packet, index.length_of(index.packet_of(first))));
     const bool from_start = !rules.can_start_midway || index.changes_configuration ||
-                            index.origin == AudioIndexOrigin::kDecode || (precise && !is_stateless);
+                            index.origin == AudioIndexOrigin::kDecode ||
+                            (precise && rules.has_state());
+    const int64_t written = from_start ? 0 : decode_nearby(*codec, rules, first, count, sink);
+    if (written == count) return count;
+    return written + decode_from_start(*codec, rules, first + written, count - written, sink);
+  }
 
-    // Only a run from the start is continued. Any other would make the samples depend on where an
-    // earlier call began, because decoders carry noise generators along.
-    std::unique_ptr<AudioRun> run = from_start ? std::move(run_from_start_) : nullptr;
-    std::unique_ptr<AudioFeed> feed = std::move(feed_);
-    if (!run || !run->reaches(first)) {
-      // From the first sample, even what an edit hides is decoded: the whole stream is then exact.
-      const int64_t start =
-          from_start || first == 0 ? 0 : run_up_start(index, rules, index.packet_of(first));
-      const bool must_be_fresh = start == 0 || past_of_spare_.empty();
-      run = std::make_unique<AudioRun>(index, rules, open_decoder(*codec, must_be_fresh), start);
-      // A demuxer hands out a new configuration only once.
-      if (index.changes_configuration) feed.reset();
-    }
-    if (!feed) feed = std::make_unique<AudioFeed>(container_, header_.stream_index, index, nullptr);
-    if (!run->read(first, count, from_start ? kHistoryValues : 0, *feed, sink)) return false;
+  // Such a run is never continued. That would make the samples depend on where an earlier call
+  // began, because decoders carry noise generators along.
+  int64_t decode_nearby(const AVCodecParameters& codec, const CodecRules& rules, int64_t first,
+                        int64_t count, SampleSink& sink) {
+    // From the first sample, even what an edit hides is decoded: the whole stream is then exact.
+    const int64_t start = first == 0 ? 0 : run_up_start(*index_, rules, index_->packet_of(first));
+    std::unique_ptr<AudioFeed> feed = take_feed();
+    PacketDecoder decoder = open_decoder(codec, start == 0 || past_of_spare_.empty());
+    state_layout(decoder, start, *feed);
+    AudioRun run(*index_, rules, std::move(decoder), start);
+    const int64_t written = run.read(first, count, 0, *feed, sink);
     feed_ = std::move(feed);
-    if (from_start) run_from_start_ = std::move(run);
-    return true;
+    return written;
+  }
+
+  int64_t decode_from_start(const AVCodecParameters& codec, const CodecRules& rules, int64_t first,
+                            int64_t count, SampleSink& sink) {
+    std::unique_ptr<AudioRun> run = std::move(run_from_start_);
+    if (!run || !run->reaches(first)) {
+      run = std::make_unique<AudioRun>(*index_, rules, open_decoder(codec, true), 0);
+      // A demuxer hands out a new configuration only once.
+      if (index_->changes_configuration) feed_.reset();
+    }
+    std::unique_ptr<AudioFeed> feed = take_feed();
+    const int64_t written = run->read(first, count, kHistoryValues, *feed, sink);
+    feed_ = std::move(feed);
+    if (written == count) run_from_start_ = std::move(run);
+    return written;
+  }
+
+  // Shows the decoder the last packet before `packet_index` that states the layout, if any does.
+  void state_layout(PacketDecoder& decoder, int64_t packet_index, AudioFeed& feed) {
+    const auto after = std::ranges::lower_bound(index_->layout_packets, packet_index);
+    if (after == index_->layout_packets.begin()) return;
+    const Owned<AVPacket> packet = make_packet();
+    feed.read(after[-1], after[-1], *packet);
+    static_cast<void>(decoder.decode(packet.get()));
+    decoder.flush();
+  }
+
+  std::unique_ptr<AudioFeed> take_feed() {
+    if (feed_) return std::move(feed_);
+    return std::make_unique<AudioFeed>(container_, header_.stream_index, *index_, nullptr);
   }
 
   Container& container_;

@@ -1,5 +1,9 @@
 #include "audio/packet_decoder.h"
 
+#include <utility>
+
+#include "audio/flac_frames.h"
+#include "audio/uncoded_channels.h"
 #include "ffmpeg/codec.h"
 
 namespace avdec {
@@ -7,6 +11,10 @@ namespace {
 
 // All that one packet gives is held at once. Monkey's Audio, the largest, needs 2.4 million.
 constexpr int64_t kMostValuesInPacket = 1 << 26;
+
+bool is_aac(AVCodecID codec) {
+  return codec == AV_CODEC_ID_AAC || codec == AV_CODEC_ID_AAC_LATM;
+}
 
 void configure(AVCodecContext& context, AVRational time_base) {
   context.pkt_timebase = time_base;
@@ -17,16 +25,87 @@ void configure(AVCodecContext& context, AVRational time_base) {
   if (codec == AV_CODEC_ID_FLAC || codec == AV_CODEC_ID_AC3 || codec == AV_CODEC_ID_EAC3) {
     context.err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
   }
+  if (is_aac(codec)) context.get_buffer2 = &get_marked_buffer;
+}
+
+void set_extradata(AVCodecParameters& codec, ByteView data) {
+  auto* copy = static_cast<uint8_t*>(ff::av_mallocz(data.size() + AV_INPUT_BUFFER_PADDING_SIZE));
+  if (!copy) throw std::bad_alloc();
+  std::ranges::copy(data, copy);
+  ff::av_free(std::exchange(codec.extradata, copy));
+  codec.extradata_size = static_cast<int>(data.size());
+}
+
+Owned<AVCodecContext> open_decoder(const AVCodecParameters& codec, AVRational time_base) {
+  return open_codec(codec, [&](AVCodecContext& context) { configure(context, time_base); });
 }
 
 }  // namespace
 
 PacketDecoder::PacketDecoder(const AVCodecParameters& codec, AVRational time_base, Input& input)
     : input_(input),
-      context_(open_codec(codec, [&](AVCodecContext& context) { configure(context, time_base); })) {
-}
+      parameters_(is_aac(codec.codec_id) || codec.codec_id == AV_CODEC_ID_FLAC
+                      ? with_codec(codec, codec.codec_id)
+                      : nullptr),
+      context_(open_decoder(codec, time_base)) {}
 
 bool PacketDecoder::decode(AVPacket* packet) {
+  bool was_accepted = exchange(packet);
+  if (parameters_ && packet &&
+      (is_aac(parameters_->codec_id) ? refit_to_aac(*packet)
+                                     : !was_accepted && refit_to_flac(*packet))) {
+    was_accepted = exchange(packet);
+    repair_frames();
+  }
+  for (const Owned<AVFrame>& frame : frames()) note_format(*frame);
+  return was_accepted;
+}
+
+// False if a frame has no coded channel at all.
+bool PacketDecoder::repair_frames() {
+  bool is_coded = true;
+  for (const Owned<AVFrame>& frame : frames()) is_coded &= repair_uncoded_channels(*frame) > 0;
+  return is_coded;
+}
+
+// Once it has met mono under a stereo configuration, FFmpeg's decoder drops all stereo. True if
+// there is a new decoder, which has yet to see the packet.
+bool PacketDecoder::refit_to_aac(const AVPacket& packet) {
+  size_t size = 0;
+  if (const uint8_t* data =
+          ff::av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, &size)) {
+    set_extradata(*parameters_, {data, size});
+  }
+  if (repair_frames()) return false;
+  context_ = open_decoder(*parameters_, context_->pkt_timebase);
+  return true;
+}
+
+// FFmpeg's decoder rejects a frame that is longer or deeper than the stream's header says.
+bool PacketDecoder::refit_to_flac(const AVPacket& packet) {
+  const std::optional<FlacFrameHeader> header = parse_flac_frame_header(payload(packet));
+  if (!header) return false;
+  const Bytes info = stream_info_for(*header, extradata_of(*parameters_));
+  if (std::ranges::equal(info, ByteView(context_->extradata, context_->extradata_size)))
+    return false;
+  const Owned<AVCodecParameters> refitted = with_codec(*parameters_, AV_CODEC_ID_FLAC);
+  set_extradata(*refitted, info);
+  context_ = open_decoder(*refitted, context_->pkt_timebase);
+  return true;
+}
+
+void PacketDecoder::note_format(AVFrame& frame) {
+  // MP3's first frame has the header's rate, which the probe may have taken from a later clip.
+  if (!format_ && sample_rate() > 0) frame.sample_rate = sample_rate();
+  const AVChannelLayout& layout = frame.ch_layout;
+  const Format format{sample_rate(), layout.nb_channels,
+                      layout.order == AV_CHANNEL_ORDER_NATIVE ? layout.u.mask : 0, frame.format};
+  has_changed_format_ |= format_ && format != *format_;
+  format_ = format;
+}
+
+// Sends the packet and takes all its frames.
+bool PacketDecoder::exchange(AVPacket* packet) {
   input_.watch().check();
   for (const Owned<AVFrame>& frame : frames()) ff::av_frame_unref(frame.get());
   frame_count_ = 0;
@@ -56,6 +135,8 @@ bool PacketDecoder::decode(AVPacket* packet) {
 
 void PacketDecoder::flush() {
   ff::avcodec_flush_buffers(context_.get());
+  format_.reset();
+  has_changed_format_ = false;
 }
 
 Owned<AVCodecParameters> with_codec(const AVCodecParameters& parameters, AVCodecID codec) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "audio/codec_rules.h"
+#include "audio/flac_frames.h"
 #include "audio/packet_decoder.h"
 
 namespace avdec {
@@ -11,6 +12,37 @@ namespace {
 
 // Opus lengths are multiples of 120, so durations that came through a millisecond clock still tell.
 constexpr int kOpusDurationTolerance = 59;
+// 44.1 and 48 kHz, the nearest rates, differ by more than one part in this many.
+constexpr int kRateToleranceParts = 16;
+constexpr int kMpegAudioLooks = 8;
+// Version, layer and rate.
+constexpr uint32_t kMpegAudioFormatBits = 0x001e0c00;
+constexpr double kDurationSlackSeconds = 0.1;
+
+// Whether the packets that the edit shows take about this long.
+bool table_allows_duration(AVStream& stream, double ticks) {
+  const auto entry = [&](int i) { return ff::avformat_index_get_entry(&stream, i); };
+  int first = 0, last = ff::avformat_index_get_entries_count(&stream) - 1;
+  while (first < last && entry(first)->flags & AVINDEX_DISCARD_FRAME) ++first;
+  while (first < last && entry(last)->flags & AVINDEX_DISCARD_FRAME) --last;
+  if (first == last) return false;
+  const auto time_of = [&](int i) { return static_cast<double>(entry(i)->timestamp); };
+  const double packet_ticks = (time_of(last) - time_of(first)) / (last - first);
+  const double rest = ticks - (time_of(last) - time_of(first));
+  // The edit may begin within the first packet, and the last one has a length of its own.
+  return rest >= -packet_ticks &&
+         rest <= packet_ticks + kDurationSlackSeconds / av_q2d(stream.time_base);
+}
+
+// By how many samples a packet's duration may differ from the usual. Nothing if it does not matter,
+// because no packet can have another length or rate.
+std::optional<int> duration_tolerance(AVCodecID codec, PacketLengths lengths,
+                                      int64_t usual_length) {
+  if (codec == AV_CODEC_ID_OPUS) return kOpusDurationTolerance;
+  if (lengths == PacketLengths::kUsuallyConstant) return 0;
+  if (codec == AV_CODEC_ID_AAC || lengths == PacketLengths::kVarying) return std::nullopt;
+  return static_cast<int>(usual_length / kRateToleranceParts);
+}
 
 }  // namespace
 
@@ -20,7 +52,9 @@ std::optional<double> whole_mp4_duration(const StreamHeader& header, AVStream& s
   const AVIndexEntry* last =
       ff::avformat_index_get_entry(&stream, ff::avformat_index_get_entries_count(&stream) - 1);
   if (!last || last->pos > file_bytes - last->size) return std::nullopt;
-  return static_cast<double>(header.duration_ticks) * av_q2d(header.time_base);
+  const auto ticks = static_cast<double>(header.duration_ticks);
+  if (!table_allows_duration(stream, ticks)) return std::nullopt;
+  return ticks * av_q2d(header.time_base);
 }
 
 std::optional<SampleTable> SampleTable::of(const StreamHeader& header,
@@ -39,12 +73,14 @@ std::optional<SampleTable> SampleTable::of(const StreamHeader& header,
   }
   SampleTable table(stream, input.size(), block_bytes, usual_length);
   if (!table.count_packets() || !table.starts_with(head, input)) return std::nullopt;
-  if (rules.lengths == PacketLengths::kUsuallyConstant &&
-      !table.has_steady_durations(
-          static_cast<int>(head.packets.size()), av_q2d(header.time_base) * head.format.sample_rate,
-          codec.codec_id == AV_CODEC_ID_OPUS ? kOpusDurationTolerance : 0)) {
+  const std::optional<int> tolerance =
+      duration_tolerance(codec.codec_id, rules.lengths, usual_length);
+  if (tolerance &&
+      !table.has_steady_durations(static_cast<int>(head.packets.size()),
+                                  av_q2d(header.time_base) * head.format.sample_rate, *tolerance)) {
     return std::nullopt;
   }
+  if (!table.is_one_clip(codec.codec_id, input)) return std::nullopt;
   return table;
 }
 
@@ -90,6 +126,34 @@ bool SampleTable::starts_with(const AudioIndex& head, Input& input) const {
   const PacketRecord& demuxed = head.packets.back();
   return stored.position == demuxed.position && stored.size == demuxed.size &&
          record_of(*packet).checksum == demuxed.checksum;
+}
+
+Bytes SampleTable::head_of(int packet_index, Input& input) const {
+  Bytes head = input.read(entry(packet_index).pos, kLongestFlacHeader);
+  head.resize(kLongestFlacHeader);
+  return head;
+}
+
+// Looks for the joins that durations do not show. FLAC's frame numbers restart, and an MP3 frame of
+// half the rate has half the samples.
+bool SampleTable::is_one_clip(AVCodecID codec, Input& input) const {
+  if (codec == AV_CODEC_ID_FLAC) {
+    const auto first = parse_flac_frame_header(head_of(0, input));
+    const auto last = parse_flac_frame_header(head_of(size_ - 1, input));
+    return first && last &&
+           last->number - first->number ==
+               (size_ - 1) * (first->counts_samples ? usual_length_ : 1);
+  }
+  if (codec != AV_CODEC_ID_MP3 && codec != AV_CODEC_ID_MP2) return true;
+  const auto format_at = [&](int64_t look) {
+    const auto packet_index = static_cast<int>((size_ - 1) * look / kMpegAudioLooks);
+    return big_endian(head_of(packet_index, input).data(), 4) & kMpegAudioFormatBits;
+  };
+  const uint64_t format = format_at(0);
+  for (int look = 1; look <= kMpegAudioLooks; ++look) {
+    if (format_at(look) != format) return false;
+  }
+  return true;
 }
 
 bool SampleTable::has_steady_durations(int first, double samples_per_tick, int tolerance) const {

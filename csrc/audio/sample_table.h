@@ -7,7 +7,8 @@
 
 namespace avdec {
 
-// The header's duration. Nothing outside an unfragmented MP4, or if the file ends before the track.
+// The header's duration. Nothing outside an unfragmented MP4, if the file ends before the track, or
+// if the table contradicts it.
 std::optional<double> whole_mp4_duration(const StreamHeader& header, AVStream& stream,
                                          int64_t file_bytes);
 
@@ -35,6 +36,8 @@ class SampleTable {
   const AVIndexEntry& entry(int packet_index) const;
   bool count_packets();
   bool starts_with(const AudioIndex& head, Input& input) const;
+  Bytes head_of(int packet_index, Input& input) const;
+  bool is_one_clip(AVCodecID codec, Input& input) const;
   bool has_steady_durations(int first, double samples_per_tick, int tolerance) const;
 
   AVStream* stream_;

@@ -22,6 +22,7 @@ extern "C" {
 #define AVDEC_FFMPEG_FUNCTIONS(X) \
   /* libavutil */ \
   X(av_channel_layout_default) \
+  X(av_channel_layout_uninit) \
   X(av_chroma_location_enum_to_pos) \
   X(av_color_primaries_name) \
   X(av_color_range_name) \
@@ -48,6 +49,7 @@ extern "C" {
   X(av_image_get_linesize) \
   X(av_log_set_level) \
   X(av_malloc) \
+  X(av_mallocz) \
   X(av_pix_fmt_desc_get) \
   X(av_rescale_q) \
   X(av_sample_fmt_is_planar) \
@@ -68,6 +70,7 @@ extern "C" {
   X(av_vorbis_parse_free) \
   X(av_vorbis_parse_init) \
   X(avcodec_alloc_context3) \
+  X(avcodec_default_get_buffer2) \
   X(avcodec_descriptor_get) \
   X(avcodec_find_decoder) \
   X(avcodec_flush_buffers) \

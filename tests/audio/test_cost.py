@@ -140,7 +140,7 @@ def test_stored_index_still_loads():
 
 def test_corrupt_index_is_refused_or_harmless():
     stored = STORED_INDEX.read_bytes()
-    for data in b"", stored[:-1], stored + b"\0", b"\x04" + stored[1:]:
+    for data in b"", stored[:-1], stored + b"\0", b"\x64" + stored[1:]:
         with pytest.raises(ValueError, match="corrupt"):
             _native.AudioIndex.from_bytes(data)
 

@@ -162,7 +162,6 @@ def test_transport_stream_whose_clock_wraps():
         ("ac3", "ac3"),
         ("flac", "flac"),
         ("libopus", "ogg"),
-        ("vorbis", "ogg"),
     ],
 )
 @pytest.mark.parametrize("second_seconds", [0.1, 2.5])

@@ -173,7 +173,8 @@ def test_matroska_duration_ends_with_the_last_packet_in_whole_ticks():
     ("arguments", "error"),
     [
         ({"start": 2, "end": 1}, ValueError),
-        ({"start": -1}, ValueError),
+        ({"start": -1, "unit": "samples"}, ValueError),
+        ({"start": -math.inf}, ValueError),
         ({"start": math.inf}, ValueError),
         ({"end": math.nan}, ValueError),
         ({"start": "0"}, TypeError),

@@ -61,6 +61,7 @@ AudioIndex audio_index() {
   index.first_samples = {0, 1000, 2024, 2030};
   index.irregular = {{0, 24, 0, PacketState::kGood}, {1, 0, 3, PacketState::kDamaged}};
   index.spans = {{0, 1000, 48000, 0}, {1000, 1030, 44100, 1.25}};
+  index.layout_packets = {1};
   return index;
 }
 
@@ -166,6 +167,7 @@ TEST_CASE("an audio index comes back whole") {
   CHECK(index.spans[1].length == 1030);
   CHECK(index.spans[1].sample_rate == 44100);
   CHECK(index.spans[1].seconds == 1.25);
+  CHECK(index.layout_packets == std::vector<int64_t>{1});
 }
 
 TEST_CASE("an index that is cut anywhere, or has a byte more, is refused") {
@@ -175,7 +177,7 @@ TEST_CASE("an index that is cut anywhere, or has a byte more, is refused") {
 
 TEST_CASE("an index of another version is refused") {
   Bytes video = kStoredVideo, audio = audio_index().to_bytes();
-  video[0] = audio[0] = 4;
+  video[0] = audio[0] = 100;
   CHECK_FALSE(load<VideoIndex>(video).has_value());
   CHECK_FALSE(load<AudioIndex>(audio).has_value());
 }

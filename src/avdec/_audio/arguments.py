@@ -41,6 +41,20 @@ def checked_range(start: Any, end: Any) -> tuple[float, float]:
     return first, last
 
 
+def checked_audio_range(start: Any, end: Any, unit: str) -> tuple[float | None, float]:
+    """The range of `audio()`. The start stays None only in seconds, where the file decides it."""
+    if start is None and unit == "seconds":
+        return None, checked_range(-math.inf, end)[1]
+    first, last = checked_range(0 if start is None else start, end)
+    if not math.isfinite(first):
+        raise ValueError(f"start must be finite, not {first}")
+    if unit == "samples" and first < 0:
+        raise ValueError(f"a start in samples must not be negative, not {first}")
+    if unit == "samples" and (first % 1 or (last < math.inf and last % 1)):
+        raise ValueError(f"positions in samples must be whole numbers, not {first} and {last}")
+    return first, last
+
+
 def whole_sample(position: float) -> int:
     """A position in samples as an integer; infinity lies beyond every stream."""
     return math.floor(max(0, min(position, _FARTHEST_SAMPLE)) + 0.5)

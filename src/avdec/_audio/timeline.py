@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import bisect
+import itertools
 import math
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
 # Makes a time halfway between two samples round up, whatever float arithmetic did to it.
 _TIE_MARGIN = 1e-5
 _FARTHEST_SAMPLE = 2.0**62
+_FIRST_SAMPLE = operator.attrgetter("first_sample")
 
 
 class Span(NamedTuple):
@@ -37,18 +41,58 @@ def nearest_sample(seconds: float, sample_rate: int) -> int:
     return math.floor(position + 0.5 + _TIE_MARGIN)
 
 
-def pieces_of(spans: Sequence[Span], start: float, length: float, sample_rate: int) -> list[Piece]:
-    """What the stream holds of `length` samples from `start`. The earlier span wins an overlap."""
-    pieces = []
-    filled = 0
-    for span in spans:
-        offset = nearest_sample(start - span.seconds, sample_rate)
-        place = max(filled, -offset)
-        stop = int(min(length, span.length_at(sample_rate) - offset))
-        if stop > place:
-            pieces.append(Piece(span, offset + place, stop - place, place))
-            filled = stop
-    return pieces
+class Timeline:
+    """A stream's spans. A question costs what its range holds, however many there are."""
+
+    def __init__(self, spans: Sequence[Span]) -> None:
+        self._spans = spans
+        self.total_samples = spans[-1].first_sample + spans[-1].length
+        self._bounds: tuple[list[float], list[float]] | None = None
+        self._without_gaps: Timeline | None = None
+
+    def span_at(self, sample: int) -> Span:
+        """The span that holds a sample; the last one for samples beyond the end."""
+        return self._spans[bisect.bisect_right(self._spans, sample, key=_FIRST_SAMPLE) - 1]
+
+    def seconds_at(self, sample: int) -> float:
+        span = self.span_at(sample)
+        return span.seconds + (sample - span.first_sample) / span.sample_rate
+
+    def pieces_of(self, start: float, length: float, sample_rate: int) -> list[Piece]:
+        """What there is of `length` samples from `start`. The earlier span wins an overlap."""
+        margin = 2 / sample_rate  # for rounding
+        pieces = []
+        filled = 0
+        for span in self._near(start - margin, start + length / sample_rate + margin):
+            offset = nearest_sample(start - span.seconds, sample_rate)
+            place = max(filled, -offset)
+            stop = int(min(length, span.length_at(sample_rate) - offset))
+            if stop > place:
+                pieces.append(Piece(span, offset + place, stop - place, place))
+                filled = stop
+        return pieces
+
+    def without_gaps(self) -> Timeline:
+        if self._without_gaps is None:
+            lengths = (span.length / span.sample_rate for span in self._spans)
+            starts = itertools.accumulate(lengths, initial=0.0)
+            self._without_gaps = Timeline(
+                [span._replace(seconds=at) for span, at in zip(self._spans, starts, strict=False)]
+            )
+        return self._without_gaps
+
+    def _near(self, start: float, end: float) -> Sequence[Span]:
+        """Consecutive spans that include all which touch a range of seconds."""
+        spans = self._spans
+        if len(spans) == 1:
+            return spans
+        if self._bounds is None:
+            # Spans may overlap, so only their running extremes are sorted.
+            ends = (span.seconds + span.length / span.sample_rate for span in spans)
+            starts = itertools.accumulate((span.seconds for span in reversed(spans)), min)
+            self._bounds = list(itertools.accumulate(ends, max)), list(starts)[::-1]
+        latest_ends, earliest_starts = self._bounds
+        return spans[bisect.bisect_left(latest_ends, start) : bisect.bisect(earliest_starts, end)]
 
 
 def packed(pieces: Sequence[Piece]) -> list[Piece]:
@@ -59,26 +103,3 @@ def packed(pieces: Sequence[Piece]) -> list[Piece]:
         result.append(Piece(span, first, length, place))
         place += length
     return result
-
-
-def without_gaps(spans: Sequence[Span]) -> list[Span]:
-    result = []
-    seconds = 0.0
-    for span in spans:
-        result.append(span._replace(seconds=seconds))
-        seconds += span.length / span.sample_rate
-    return result
-
-
-def span_at(spans: Sequence[Span], sample: int) -> Span:
-    """The span that holds a sample; the last one for samples beyond the end."""
-    return next(span for span in reversed(spans) if span.first_sample <= sample)
-
-
-def seconds_at(spans: Sequence[Span], sample: int) -> float:
-    span = span_at(spans, sample)
-    return span.seconds + (sample - span.first_sample) / span.sample_rate
-
-
-def total_samples(spans: Sequence[Span]) -> int:
-    return spans[-1].first_sample + spans[-1].length

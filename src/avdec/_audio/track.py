@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avdec._audio import arguments, timeline
-from avdec._audio.timeline import Piece, Span
+from avdec._audio.timeline import Piece, Span, Timeline
 from avdec._base.core import native
 
 # The container time of the clock's second 0, or None where the first sample is second 0.
@@ -20,6 +20,8 @@ Clips: TypeAlias = tuple[list[NDArray[Any]], list[tuple[float, float]]]
 
 _DTYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 _FLOAT32 = np.dtype(np.float32)
+# From further before the first sample, floats could no longer count the samples up to it.
+_FARTHEST_REACH_SECONDS = 1e6
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -42,6 +44,7 @@ def _replanned(
         try:
             return method(track, *args, **kwargs)
         except native.AudioPositionsChanged:
+            track._known_spans = None
             return method(track, *args, **kwargs)
 
     return call
@@ -55,6 +58,7 @@ class AudioTrack:
     ) -> None:
         self._reader = native.AudioReader(container, stream_index, index)
         self._known_format: tuple[int, int, str, float] | None = None
+        self._known_spans: Timeline | None = None
 
     @property
     def index(self) -> native.AudioIndex | None:
@@ -88,12 +92,16 @@ class AudioTrack:
         return self._reader.duration()
 
     def num_samples(self) -> int:
-        return timeline.total_samples(self._spans())
+        return self._spans().total_samples
+
+    def seconds_before_origin(self, origin: Origin) -> float:
+        """How long before the clock's second 0 the first sample lies. 0 if it does not."""
+        return max(0.0, -self._lead(origin))
 
     @_replanned
     def read(
         self,
-        start: float,
+        start: float | None,
         end: float | None,
         *,
         unit: str,
@@ -104,34 +112,35 @@ class AudioTrack:
         precise: bool,
         origin: Origin,
     ) -> DecodedAudio:
+        """A `start` of None is the first sample. In seconds it may be negative."""
         arguments.check_unit(unit)
         arguments.check_dtype(dtype)
         sample_rate = arguments.checked_sample_rate(sample_rate)
         channels = arguments.checked_channels(channels)
-        start, end = arguments.checked_range(start, end)
-        if not 0 <= start < math.inf:
-            raise ValueError(f"start must be finite and not negative, not {start}")
-        if unit == "samples" and (start % 1 or (end < math.inf and end % 1)):
-            raise ValueError(f"positions in samples must be whole numbers, not {start} and {end}")
+        start, end = arguments.checked_audio_range(start, end, unit)
 
         spans, lead = self._spans(), self._lead(origin)
+        if start is None:
+            start = min(lead, end)
+        elif not pad:
+            start = max(start, min(lead, end) - _FARTHEST_REACH_SECONDS)
         rate = sample_rate or self.sample_rate
         if unit == "seconds":
             length = timeline.nearest_sample(end - start, rate)
-            pieces = timeline.pieces_of(spans, start - lead, length, rate)
+            pieces = spans.pieces_of(start - lead, length, rate)
             if pieces and pieces[0].place and not pad:
                 start = lead + pieces[0].span.seconds + pieces[0].first / rate
         else:
             first, stop = arguments.whole_sample(start), arguments.whole_sample(end)
-            start = lead + timeline.seconds_at(spans, first)
+            start = lead + spans.seconds_at(first)
             if sample_rate is None:
-                rate, length = timeline.span_at(spans, first).sample_rate, stop - first
+                rate, length = spans.span_at(first).sample_rate, stop - first
                 pieces = _as_decoded(spans, first, stop, rate)
             else:
-                joined = timeline.without_gaps(spans)
-                begin, finish = (timeline.seconds_at(joined, at) for at in (first, stop))
+                joined = spans.without_gaps()
+                begin, finish = (joined.seconds_at(at) for at in (first, stop))
                 length = timeline.nearest_sample(finish - begin, rate)
-                pieces = timeline.pieces_of(joined, begin, length, rate)
+                pieces = joined.pieces_of(begin, length, rate)
         if not pad:
             pieces = timeline.packed(pieces)
         if not pad or end == math.inf:
@@ -153,7 +162,7 @@ class AudioTrack:
         channels = arguments.checked_channels(channels)
         rate = arguments.checked_sample_rate(sample_rate) or self.sample_rate
         length = round(duration * rate)
-        pieces = timeline.pieces_of(self._spans(), start - self._lead(origin), length, rate)
+        pieces = self._spans().pieces_of(start - self._lead(origin), length, rate)
         data = self._decode(pieces, length, rate, channels, _FLOAT32)
         return DecodedAudio(data, rate, float(start), sum(piece.length for piece in pieces))
 
@@ -168,8 +177,8 @@ class AudioTrack:
     @_replanned
     def _energon_clips(self, ranges: list[tuple[float, float]], unit: str, origin: Origin) -> Clips:
         spans, lead, rate = self._spans(), self._lead(origin), self.sample_rate
-        total = timeline.total_samples(spans)
-        last_second = lead + timeline.seconds_at(spans, total)
+        total = spans.total_samples
+        last_second = lead + spans.seconds_at(total)
         plans, timestamps = [], []
         for start, end in ranges:
             if start >= (total if unit == "samples" else last_second):
@@ -177,12 +186,12 @@ class AudioTrack:
             if unit == "samples":
                 first, stop = (min(arguments.whole_sample(at), total) for at in (start, end))
                 plans.append(_as_decoded(spans, first, stop, rate))
-                start, end = (lead + timeline.seconds_at(spans, at) for at in (first, stop))
+                start, end = (lead + spans.seconds_at(at) for at in (first, stop))
             else:
                 start = max(start, lead)
                 end = max(end, start)
                 length = timeline.nearest_sample(end - start, rate)
-                plans.append(timeline.packed(timeline.pieces_of(spans, start - lead, length, rate)))
+                plans.append(timeline.packed(spans.pieces_of(start - lead, length, rate)))
             timestamps.append((start, min(end, last_second)))
         dtype = self._native_dtype
         self._check_size(sum(map(_extent, plans)), self.channels, dtype)
@@ -192,8 +201,10 @@ class AudioTrack:
     def _native_dtype(self) -> np.dtype[Any]:
         return np.dtype(_DTYPES[self.sample_format.removesuffix("p")])
 
-    def _spans(self) -> list[Span]:
-        return [Span(*values) for values in self._reader.spans()]
+    def _spans(self) -> Timeline:
+        if self._known_spans is None:
+            self._known_spans = Timeline([Span(*values) for values in self._reader.spans()])
+        return self._known_spans
 
     def _lead(self, origin: Origin) -> float:
         """The clock's time of the first sample."""
@@ -233,9 +244,9 @@ def silence(
     return DecodedAudio(np.zeros((channels, length), _FLOAT32), int(sample_rate), float(start), 0)
 
 
-def _as_decoded(spans: Sequence[Span], first: int, stop: int, rate: int) -> list[Piece]:
+def _as_decoded(spans: Timeline, first: int, stop: int, rate: int) -> list[Piece]:
     """Samples by number, across gaps and changes of rate, with nothing resampled."""
-    whole = Span(0, timeline.total_samples(spans), rate, 0.0)
+    whole = Span(0, spans.total_samples, rate, 0.0)
     length = min(stop, whole.length) - first
     return [Piece(whole, first, length, 0)] if length > 0 else []
 

@@ -1,0 +1,216 @@
+#include "audio/ogg_source.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "audio/indexed_source.h"
+#include "audio/ogg_links.h"
+
+namespace avdec {
+namespace {
+
+// Counts its bytes and watches its deadline by way of the whole file.
+class PartOfInput final : public Source {
+ public:
+  explicit PartOfInput(Input& whole) : whole_(whole) {}
+
+  int64_t size() const override { return whole_.size(); }
+  void read_at(int64_t offset, std::span<uint8_t> target) override {
+    whole_.read_at(offset, target);
+  }
+  bool is_local() const override { return whole_.is_local(); }
+
+ private:
+  Input& whole_;
+};
+
+struct Link {
+  int64_t position;
+  int64_t bytes;
+  int64_t first_sample = 0;
+  int64_t end_sample = 0;
+  std::shared_ptr<const AudioIndex> index = nullptr;
+};
+
+// A link, opened as a file of its own.
+class LinkReader {
+ public:
+  LinkReader(Input& whole, const Link& link)
+      : whole_(whole),
+        position_(link.position),
+        container_(std::make_shared<Input>(std::make_unique<PartOfInput>(whole), link.position,
+                                           link.bytes, whole.limits(), std::make_shared<Stats>())) {
+    const auto audio =
+        std::ranges::find(container_.streams(), AVMEDIA_TYPE_AUDIO,
+                          [](const auto& stream) { return stream.codec->codec_type; });
+    if (audio == container_.streams().end()) {
+      throw Error(ErrorKind::kInvalidMedia, "it has no audio stream");
+    }
+    source_ = open_indexed_source(container_, *audio, link.index);
+  }
+
+  int64_t position() const { return position_; }
+  SampleSource& source() { return *source_; }
+
+  void report_work() {
+    Stats& own = container_.input().stats();
+    whole_.stats().seeks += own.seeks.exchange(0);
+    whole_.stats().packets_decoded += own.packets_decoded.exchange(0);
+  }
+
+ private:
+  Input& whole_;
+  int64_t position_;
+  Container container_;
+  std::unique_ptr<SampleSource> source_;
+};
+
+// Whether a link may begin among the packets that FFmpeg gave.
+bool shows_a_seam(const AudioIndex& index) {
+  const auto is_in_the_middle = [&](const IrregularPacket& packet) {
+    return index.first_samples[packet.packet_index] > 0 &&
+           packet.packet_index + 1 < std::ssize(index.packets);
+  };
+  const auto steps_back = [](const PacketRecord& a, const PacketRecord& b) {
+    return b.timestamp < a.timestamp;
+  };
+  return index.changes_configuration || index.spans.size() > 1 ||
+         std::ranges::any_of(index.irregular, is_in_the_middle) ||
+         std::ranges::adjacent_find(index.packets, steps_back) != index.packets.end();
+}
+
+// FFmpeg stops without a word at a link with another codec, rate or channels, and plays the samples
+// that only prime a Vorbis link. It is right for Opus links that all have the same header.
+bool needs_own_readers(const std::vector<OggLink>& links) {
+  return links.size() > 1 && !std::ranges::all_of(links, [&](const OggLink& link) {
+           return has_text(link.codec_header, 0, "OpusHead") &&
+                  link.codec_header == links[0].codec_header;
+         });
+}
+
+class OggSource final : public SampleSource {
+ public:
+  OggSource(Input& input, std::unique_ptr<SampleSource> whole)
+      : input_(input), whole_(std::move(whole)) {}
+
+  AudioFormat format() override { return whole_->format(); }
+  double duration() override {
+    return is_chain() ? spans_.back().end_seconds() : whole_->duration();
+  }
+  std::vector<AudioSpan> spans() override { return is_chain() ? spans_ : whole_->spans(); }
+  std::shared_ptr<const AudioIndex> index() const override { return whole_->index(); }
+
+  void read(int64_t first, int64_t count, bool precise, SampleSink& sink) override {
+    if (!is_chain()) return whole_->read(first, count, precise, sink);
+    for (const int64_t end = first + count; first < end;) {
+      Link& link = *std::ranges::upper_bound(links_, first, {}, &Link::end_sample);
+      const int64_t size = std::min(end, link.end_sample) - first;
+      std::unique_ptr<LinkReader> reader = std::move(reader_);
+      if (!reader || reader->position() != link.position) {
+        reader = std::make_unique<LinkReader>(input_, link);
+      }
+      try {
+        reader->source().read(first - link.first_sample, size, precise, sink);
+      } catch (const PositionsChanged&) {
+        link.index = reader->source().index();
+        line_up();
+        throw;
+      }
+      reader->report_work();
+      reader_ = std::move(reader);
+      first += size;
+    }
+  }
+
+ private:
+  bool is_chain() {
+    if (!is_surveyed_) {
+      links_ = indexed_links();
+      line_up();
+      is_surveyed_ = true;
+    }
+    return !links_.empty();
+  }
+
+  // None where `whole_` serves. Of an ordinary file, this reads only the last page again.
+  std::vector<Link> indexed_links() {
+    whole_->spans();
+    const AudioIndex& index = *whole_->index();
+    const int64_t last_page = index.packets.empty() ? 0 : index.packets.back().position;
+    if (!shows_a_seam(index) && find_ogg_links(input_, std::max<int64_t>(last_page, 1)).empty()) {
+      return {};
+    }
+    const std::vector<OggLink> found = find_ogg_links(input_, 0);
+    if (!needs_own_readers(found)) return {};
+    std::vector<Link> links;
+    int64_t packets = 0;
+    for (size_t i = 0; i < found.size(); ++i) {
+      const bool is_last = i + 1 == found.size();
+      Link link{found[i].position,
+                (is_last ? input_.size() : found[i + 1].position) - found[i].position};
+      try {
+        LinkReader reader(input_, link);
+        reader.source().spans();
+        reader.report_work();
+        link.index = reader.source().index();
+      } catch (const Error& error) {
+        const ErrorKind kind = error.kind();
+        if (kind != ErrorKind::kInvalidMedia && kind != ErrorKind::kDamagedMedia) throw;
+        if (is_last && is_cut_within_headers(link)) break;
+        throw Error(ErrorKind::kDamagedMedia, "link ", i + 1, " of the Ogg chain: ", error.what());
+      }
+      input_.limits().check_index_entries(packets += std::ssize(link.index->packets));
+      links.push_back(std::move(link));
+    }
+    return links;
+  }
+
+  static bool is_cut_within_headers(const Link& link) {
+    constexpr int64_t kLargestPageBytes = 65'307;
+    return link.bytes < kLargestPageBytes;
+  }
+
+  // Puts each link right behind the one before.
+  void line_up() {
+    spans_.clear();
+    int64_t sample = 0;
+    for (Link& link : links_) {
+      const double seconds = spans_.empty() ? 0 : spans_.back().end_seconds();
+      for (const AudioSpan& span : link.index->spans) {
+        if (span.first_sample == 0 && sample > 0 && span.sample_rate == spans_.back().sample_rate) {
+          spans_.back().length += span.length;
+        } else if (span.length > 0 || spans_.empty()) {
+          spans_.push_back(
+              {sample + span.first_sample, span.length, span.sample_rate, seconds + span.seconds});
+        }
+      }
+      link.first_sample = sample;
+      link.end_sample = sample += link.index->first_samples.back();
+    }
+  }
+
+  Input& input_;
+  std::unique_ptr<SampleSource> whole_;
+  bool is_surveyed_ = false;
+  std::vector<Link> links_;
+  std::vector<AudioSpan> spans_;
+  std::unique_ptr<LinkReader> reader_;  // of the link that was read last
+};
+
+}  // namespace
+
+bool is_plain_ogg(const Container& container) {
+  const auto plays = [](const StreamHeader& stream) {
+    const AVMediaType kind = stream.codec->codec_type;
+    return kind == AVMEDIA_TYPE_AUDIO || (kind == AVMEDIA_TYPE_VIDEO && !stream.is_cover_art);
+  };
+  return container.format() == "ogg" && std::ranges::count_if(container.streams(), plays) == 1;
+}
+
+std::unique_ptr<SampleSource> open_ogg_source(Container& container, const StreamHeader& header,
+                                              std::shared_ptr<const AudioIndex> index) {
+  return std::make_unique<OggSource>(container.input(),
+                                     open_indexed_source(container, header, std::move(index)));
+}
+
+}  // namespace avdec
