@@ -13,7 +13,14 @@ constexpr size_t kHeaderBytes = 27;
 constexpr size_t kSequenceNumberOffset = 18;
 // Codecs' first headers are far shorter than this.
 constexpr size_t kLargestFirstPageBytes = 4096;
+constexpr int64_t kLargestPageBytes = 65'307;
+constexpr size_t kFlagsOffset = 5;
+constexpr int kLastPageFlag = 4;
 constexpr size_t kWindowBytes = 1 << 20;
+
+std::string_view as_text(ByteView data) {
+  return {reinterpret_cast<const char*>(data.data()), data.size()};
+}
 
 // The content of a stream's first page at the start of `data`. Empty if it is not one.
 ByteView first_page_content(ByteView data) {
@@ -32,7 +39,7 @@ std::vector<OggLink> find_ogg_links(Input& input, int64_t position) {
   int64_t end_of_first_pages = -1;
   for (; position < input.size(); position += kWindowBytes) {
     const Bytes window = input.read(position, kWindowBytes + kLargestFirstPageBytes);
-    const std::string_view text(reinterpret_cast<const char*>(window.data()), window.size());
+    const std::string_view text = as_text(window);
     for (size_t at = text.find(kFirstPage); at < kWindowBytes; at = text.find(kFirstPage, at + 1)) {
       const ByteView content = first_page_content(
           ByteView(window).subspan(at, std::min(window.size() - at, kLargestFirstPageBytes)));
@@ -46,6 +53,14 @@ std::vector<OggLink> find_ogg_links(Input& input, int64_t position) {
     }
   }
   return links;
+}
+
+bool ends_with_last_ogg_page(Input& input) {
+  const Bytes tail =
+      input.read(std::max<int64_t>(0, input.size() - kLargestPageBytes), kLargestPageBytes);
+  const size_t at = as_text(tail).rfind(kFirstPage.substr(0, kFlagsOffset));
+  return at != std::string_view::npos && at + kFlagsOffset < tail.size() &&
+         tail[at + kFlagsOffset] & kLastPageFlag;
 }
 
 }  // namespace avdec

@@ -15,4 +15,7 @@ struct OggLink {
 // The links that begin at or after `position`, in order. Reads from there to the end.
 std::vector<OggLink> find_ogg_links(Input& input, int64_t position);
 
+// Whether the file's last page says that it is the last of its stream.
+bool ends_with_last_ogg_page(Input& input);
+
 }  // namespace avdec

@@ -156,18 +156,13 @@ class OggSource final : public SampleSource {
       } catch (const Error& error) {
         const ErrorKind kind = error.kind();
         if (kind != ErrorKind::kInvalidMedia && kind != ErrorKind::kDamagedMedia) throw;
-        if (is_last && is_cut_within_headers(link)) break;
+        if (is_last && !ends_with_last_ogg_page(input_)) break;  // cut before its first sample
         throw Error(ErrorKind::kDamagedMedia, "link ", i + 1, " of the Ogg chain: ", error.what());
       }
       input_.limits().check_index_entries(packets += std::ssize(link.index->packets));
       links.push_back(std::move(link));
     }
     return links;
-  }
-
-  static bool is_cut_within_headers(const Link& link) {
-    constexpr int64_t kLargestPageBytes = 65'307;
-    return link.bytes < kLargestPageBytes;
   }
 
   // Puts each link right behind the one before.

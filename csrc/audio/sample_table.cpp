@@ -18,6 +18,7 @@ constexpr int kMpegAudioLooks = 8;
 // Version, layer and rate.
 constexpr uint32_t kMpegAudioFormatBits = 0x001e0c00;
 constexpr double kDurationSlackSeconds = 0.1;
+constexpr double kLongestPacketsSeconds = 0.3;  // for two, whose lengths no table shows
 
 // Whether the packets that the edit shows take about this long.
 bool table_allows_duration(AVStream& stream, double ticks) {
@@ -25,12 +26,14 @@ bool table_allows_duration(AVStream& stream, double ticks) {
   int first = 0, last = ff::avformat_index_get_entries_count(&stream) - 1;
   while (first < last && entry(first)->flags & AVINDEX_DISCARD_FRAME) ++first;
   while (first < last && entry(last)->flags & AVINDEX_DISCARD_FRAME) --last;
-  if (first == last) return false;
+  if (last - first < 2) return ticks * av_q2d(stream.time_base) < kLongestPacketsSeconds;
   const auto time_of = [&](int i) { return static_cast<double>(entry(i)->timestamp); };
   const double packet_ticks = (time_of(last) - time_of(first)) / (last - first);
   const double rest = ticks - (time_of(last) - time_of(first));
+  // Where clips are joined, a muxer squeezes their priming in by giving some packets no time.
+  const double unsqueezed_ticks = (time_of(first + 2) - time_of(first + 1)) * (last - first - 1);
   // The edit may begin within the first packet, and the last one has a length of its own.
-  return rest >= -packet_ticks &&
+  return rest >= -packet_ticks && ticks >= unsqueezed_ticks &&
          rest <= packet_ticks + kDurationSlackSeconds / av_q2d(stream.time_base);
 }
 

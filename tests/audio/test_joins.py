@@ -156,6 +156,12 @@ def test_chain_that_is_cut_within_the_headers_of_a_link():
         open_decoder(first + second[:300] + first).audio()
 
 
+def test_whole_last_link_that_cannot_be_read_is_an_error():
+    first, second = ((FAULTS / f"link_{name}.ogg").read_bytes() for name in ("noise", "tone"))
+    with pytest.raises(avdec.DamagedMediaError, match="link 2 of the Ogg chain"):
+        open_decoder(first + second.replace(b"vorbis", b"forbis")).audio()
+
+
 def test_aac_that_cannot_start_midway_has_every_packet_decoded_for_its_index():
     # As xHE-AAC, which no encoder here writes, and whose last packet fails after a jump.
     data = encode_audio("aac", "mp4", seconds=1)

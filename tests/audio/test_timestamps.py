@@ -103,6 +103,12 @@ def test_mp4_header_that_contradicts_its_table(ticks):
     assert open_decoder(bytes(data)).get_audio_duration() == pytest.approx(3)
 
 
+def test_mp4_whose_timestamps_squeeze_packets_in():
+    whole = encode_audio("aac", "mp4")
+    data = remux(whole, "mp4", delay=lambda _, seconds: -min(max(seconds - 1, 0) / 2, 0.09))
+    assert open_decoder(data).get_audio_duration() == reference_samples(data).shape[1] / 48_000
+
+
 def test_mp4_whose_last_packet_is_stretched():
     data = bytearray(encode_audio("alac", "ipod", container_options={"use_editlist": "0"}))
     struct.pack_into(">I", data, data.index(b"mdhd") + 20, 600_000)

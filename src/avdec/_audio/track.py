@@ -37,15 +37,15 @@ class DecodedAudio(NamedTuple):
 def _replanned(
     method: Callable[Concatenate[AudioTrack, _P], _R],
 ) -> Callable[Concatenate[AudioTrack, _P], _R]:
-    """Start a request again if decoding showed the positions to be wrong, which happens once."""
+    """Start a request again if decoding showed the positions to be wrong: once for each index."""
 
     @functools.wraps(method)
     def call(track: AudioTrack, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        try:
-            return method(track, *args, **kwargs)
-        except native.AudioPositionsChanged:
-            track._known_spans = None
-            return method(track, *args, **kwargs)
+        while True:
+            try:
+                return method(track, *args, **kwargs)
+            except native.AudioPositionsChanged:
+                track._known_spans = None
 
     return call
 
