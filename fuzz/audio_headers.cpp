@@ -23,6 +23,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (const std::optional<FlacFrameHeader> frame = parse_flac_frame_header({data, size})) {
     stream_info_for(*frame, ByteView(data, size).last(std::min<size_t>(size, kStreamInfoBytes)));
   }
+  find_flac_streams(input);
+  ends_with_last_ogg_page(input);
   int64_t previous = -1;
   for (const OggLink& link : find_ogg_links(input, 0)) {
     if (link.position <= previous || link.position >= input.size()) std::abort();

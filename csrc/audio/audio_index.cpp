@@ -93,6 +93,11 @@ int AudioIndex::sample_rate_at(int64_t sample) const {
   return std::ranges::upper_bound(spans, sample, {}, &AudioSpan::first_sample)[-1].sample_rate;
 }
 
+bool AudioIndex::has_rejected_packet() const {
+  return std::ranges::any_of(
+      irregular, [](const IrregularPacket& packet) { return packet.state != PacketState::kGood; });
+}
+
 bool AudioIndex::allows_duration(double seconds) const {
   // At a low rate, a packet of priming and one of padding are longer than the constant.
   const double trimmed =
@@ -105,9 +110,7 @@ bool AudioIndex::allows_duration(double seconds) const {
 // the last packet of xHE-AAC, and knew nothing of layouts that are stated within the stream.
 bool AudioIndex::may_be_wrong(const AVCodecParameters& header) const {
   if (version == kVersion) return false;
-  const bool has_rejected_packet = std::ranges::any_of(
-      irregular, [](const IrregularPacket& packet) { return packet.state != PacketState::kGood; });
-  return spans.size() > 1 || has_rejected_packet || !allows_duration(duration) ||
+  return spans.size() > 1 || has_rejected_packet() || !allows_duration(duration) ||
          (codec == AV_CODEC_ID_AAC && header.extradata_size == 0);
 }
 

@@ -53,6 +53,7 @@ struct AudioIndex {
   }
   IrregularPacket irregularity_of(int64_t packet_index) const;
   int sample_rate_at(int64_t sample) const;
+  bool has_rejected_packet() const;
 
   // Whether the samples bear out a duration from a header or from timestamps.
   bool allows_duration(double seconds) const;

@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "audio/chain_source.h"
 #include "audio/flac_source.h"
 #include "audio/indexed_source.h"
-#include "audio/ogg_source.h"
 #include "audio/resampler.h"
 #include "audio/wav_source.h"
 
@@ -21,8 +21,8 @@ AudioReader::AudioReader(std::shared_ptr<Container> container, int stream_index,
 SampleSource& AudioReader::source() {
   if (!source_ && !index_) source_ = open_wav_source(*container_, header_);
   if (!source_ && !index_) source_ = open_flac_source(*container_, header_);
-  if (!source_ && is_plain_ogg(*container_)) {
-    source_ = open_ogg_source(*container_, header_, std::move(index_));
+  if (!source_ && may_be_chain(*container_)) {
+    source_ = open_chain_source(*container_, header_, std::move(index_));
   }
   if (!source_) source_ = open_indexed_source(*container_, header_, std::move(index_));
   return *source_;

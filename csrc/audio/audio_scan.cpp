@@ -63,9 +63,7 @@ AudioScan::AudioScan(Container& container, const StreamHeader& header, bool deco
   while (has_next_ && !builder_.has_samples()) add_next_packet();
   if (builder_.has_samples()) return;
   drain();
-  const bool was_rejected = std::ranges::any_of(
-      index.irregular, [](const auto& packet) { return packet.state != PacketState::kGood; });
-  if (was_rejected && usual_.length == 0) {
+  if (index.has_rejected_packet() && usual_.length == 0) {
     throw Error(ErrorKind::kDamagedMedia, "no packet of the audio stream can be decoded");
   }
   const AudioFormat& format = index.format;

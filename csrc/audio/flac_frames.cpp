@@ -54,6 +54,23 @@ std::optional<FlacFrameHeader> parse_flac_frame_header(ByteView data) {
                          rate << 12 | rate_code << 8 | channels << 4 | (bytes[3] & 15)};
 }
 
+std::vector<int64_t> find_flac_streams(Input& input) {
+  constexpr size_t kWindowBytes = 1 << 20, kSignatureBytes = 8;
+  std::vector<int64_t> positions;
+  for (int64_t position = 0; position < input.size(); position += kWindowBytes) {
+    const Bytes window = input.read(position, kWindowBytes + kSignatureBytes);
+    for (size_t at = 0; at < kWindowBytes && at + kSignatureBytes <= window.size(); ++at) {
+      // The marker, then the header of a STREAMINFO block, which may be the last block.
+      if (has_text(window, at, "fLaC") &&
+          (big_endian(&window[at + 4], 4) & 0x7fffffff) == kStreamInfoBytes) {
+        input.limits().check_index_entries(std::ssize(positions) + 1);
+        positions.push_back(position + static_cast<int64_t>(at));
+      }
+    }
+  }
+  return positions;
+}
+
 // RFC 9639, sections 8.2 and 9.1.4.
 Bytes stream_info_for(const FlacFrameHeader& frame, ByteView stream_info) {
   Bytes info(stream_info.begin(), stream_info.end());

@@ -22,6 +22,9 @@ std::optional<FlacFrameHeader> parse_flac_frame_header(ByteView data);
 // Where the frames begin, behind an optional ID3v2 tag and the metadata blocks.
 std::optional<int64_t> find_first_flac_frame(Input& input);
 
+// Where each of several files begins that were joined end to end. Reads them all.
+std::vector<int64_t> find_flac_streams(Input& input);
+
 constexpr int kStreamInfoBytes = 34;
 
 // A STREAMINFO block that admits the frame's length and bit depth.

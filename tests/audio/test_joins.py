@@ -76,6 +76,17 @@ def test_flac(codec, container, parts):
     assert_join(codec, container, parts)
 
 
+def test_flac_files_whose_seam_ffmpeg_cannot_parse():
+    parts = [Part(2, 44_100, 1.3), Part(6, 48_000, 1.3), Part(2, 96_000, 2, "s32")]
+    alone = [
+        open_decoder(encode_part("flac", "flac", part, n)).audio(channels=2).data
+        for n, part in enumerate(parts)
+    ]
+    assert_every_range(
+        joined("flac", "flac", parts), np.concatenate(alone, axis=1), "flac", step=30_000
+    )
+
+
 def test_flac_files_shorter_than_a_second_do_not_overlap():
     data = joined("flac", "flac", [STEREO, STEREO])
     np.testing.assert_array_equal(
@@ -152,13 +163,13 @@ def test_chain_that_is_cut_within_the_headers_of_a_link():
     first, second = ((FAULTS / f"link_{name}.ogg").read_bytes() for name in ("noise", "tone"))
     got = open_decoder(first + second[:300]).audio().data
     np.testing.assert_array_equal(got, reference_samples(first))
-    with pytest.raises(avdec.DamagedMediaError, match="link 2 of the Ogg chain"):
+    with pytest.raises(avdec.DamagedMediaError, match="link 2 of the chain"):
         open_decoder(first + second[:300] + first).audio()
 
 
 def test_whole_last_link_that_cannot_be_read_is_an_error():
     first, second = ((FAULTS / f"link_{name}.ogg").read_bytes() for name in ("noise", "tone"))
-    with pytest.raises(avdec.DamagedMediaError, match="link 2 of the Ogg chain"):
+    with pytest.raises(avdec.DamagedMediaError, match="link 2 of the chain"):
         open_decoder(first + second.replace(b"vorbis", b"forbis")).audio()
 
 

@@ -1,8 +1,9 @@
-#include "audio/ogg_source.h"
+#include "audio/chain_source.h"
 
 #include <algorithm>
 #include <utility>
 
+#include "audio/chain_seams.h"
 #include "audio/indexed_source.h"
 #include "audio/ogg_links.h"
 
@@ -65,33 +66,10 @@ class LinkReader {
   std::unique_ptr<SampleSource> source_;
 };
 
-// Whether a link may begin among the packets that FFmpeg gave.
-bool shows_a_seam(const AudioIndex& index) {
-  const auto is_in_the_middle = [&](const IrregularPacket& packet) {
-    return index.first_samples[packet.packet_index] > 0 &&
-           packet.packet_index + 1 < std::ssize(index.packets);
-  };
-  const auto steps_back = [](const PacketRecord& a, const PacketRecord& b) {
-    return b.timestamp < a.timestamp;
-  };
-  return index.changes_configuration || index.spans.size() > 1 ||
-         std::ranges::any_of(index.irregular, is_in_the_middle) ||
-         std::ranges::adjacent_find(index.packets, steps_back) != index.packets.end();
-}
-
-// FFmpeg stops without a word at a link with another codec, rate or channels, and plays the samples
-// that only prime a Vorbis link. It is right for Opus links that all have the same header.
-bool needs_own_readers(const std::vector<OggLink>& links) {
-  return links.size() > 1 && !std::ranges::all_of(links, [&](const OggLink& link) {
-           return has_text(link.codec_header, 0, "OpusHead") &&
-                  link.codec_header == links[0].codec_header;
-         });
-}
-
-class OggSource final : public SampleSource {
+class ChainSource final : public SampleSource {
  public:
-  OggSource(Input& input, std::unique_ptr<SampleSource> whole)
-      : input_(input), whole_(std::move(whole)) {}
+  ChainSource(Container& container, std::unique_ptr<SampleSource> whole)
+      : container_(container), input_(container.input()), whole_(std::move(whole)) {}
 
   AudioFormat format() override { return whole_->format(); }
   double duration() override {
@@ -132,22 +110,15 @@ class OggSource final : public SampleSource {
     return !links_.empty();
   }
 
-  // None where `whole_` serves. Of an ordinary file, this reads only the last page again.
+  // None where `whole_` serves.
   std::vector<Link> indexed_links() {
     whole_->spans();
-    const AudioIndex& index = *whole_->index();
-    const int64_t last_page = index.packets.empty() ? 0 : index.packets.back().position;
-    if (!shows_a_seam(index) && find_ogg_links(input_, std::max<int64_t>(last_page, 1)).empty()) {
-      return {};
-    }
-    const std::vector<OggLink> found = find_ogg_links(input_, 0);
-    if (!needs_own_readers(found)) return {};
+    const std::vector<int64_t> found = link_positions(container_, *whole_->index());
     std::vector<Link> links;
     int64_t packets = 0;
     for (size_t i = 0; i < found.size(); ++i) {
       const bool is_last = i + 1 == found.size();
-      Link link{found[i].position,
-                (is_last ? input_.size() : found[i + 1].position) - found[i].position};
+      Link link{found[i], (is_last ? input_.size() : found[i + 1]) - found[i]};
       try {
         LinkReader reader(input_, link);
         reader.source().spans();
@@ -156,8 +127,9 @@ class OggSource final : public SampleSource {
       } catch (const Error& error) {
         const ErrorKind kind = error.kind();
         if (kind != ErrorKind::kInvalidMedia && kind != ErrorKind::kDamagedMedia) throw;
-        if (is_last && !ends_with_last_ogg_page(input_)) break;  // cut before its first sample
-        throw Error(ErrorKind::kDamagedMedia, "link ", i + 1, " of the Ogg chain: ", error.what());
+        // An Ogg file may be cut within the headers of a link.
+        if (is_last && container_.format() == "ogg" && !ends_with_last_ogg_page(input_)) break;
+        throw Error(ErrorKind::kDamagedMedia, "link ", i + 1, " of the chain: ", error.what());
       }
       input_.limits().check_index_entries(packets += std::ssize(link.index->packets));
       links.push_back(std::move(link));
@@ -184,6 +156,7 @@ class OggSource final : public SampleSource {
     }
   }
 
+  Container& container_;
   Input& input_;
   std::unique_ptr<SampleSource> whole_;
   bool is_surveyed_ = false;
@@ -194,18 +167,19 @@ class OggSource final : public SampleSource {
 
 }  // namespace
 
-bool is_plain_ogg(const Container& container) {
+bool may_be_chain(const Container& container) {
   const auto plays = [](const StreamHeader& stream) {
     const AVMediaType kind = stream.codec->codec_type;
     return kind == AVMEDIA_TYPE_AUDIO || (kind == AVMEDIA_TYPE_VIDEO && !stream.is_cover_art);
   };
-  return container.format() == "ogg" && std::ranges::count_if(container.streams(), plays) == 1;
+  return (container.format() == "ogg" || container.format() == "flac") &&
+         std::ranges::count_if(container.streams(), plays) == 1;
 }
 
-std::unique_ptr<SampleSource> open_ogg_source(Container& container, const StreamHeader& header,
-                                              std::shared_ptr<const AudioIndex> index) {
-  return std::make_unique<OggSource>(container.input(),
-                                     open_indexed_source(container, header, std::move(index)));
+std::unique_ptr<SampleSource> open_chain_source(Container& container, const StreamHeader& header,
+                                                std::shared_ptr<const AudioIndex> index) {
+  return std::make_unique<ChainSource>(container,
+                                       open_indexed_source(container, header, std::move(index)));
 }
 
 }  // namespace avdec
