@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import logging
 import os
+import pickle
 import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -16,6 +16,9 @@ _RETRIES = 3
 _TASKS_PER_CPU = 2  # One running and one queued, so that no CPU waits for the driver.
 _POLL_SECONDS = 5.0
 _OBJECT_STORE_BYTES = 100 << 20  # Only paths and counts pass through it.
+
+# In each of Ray's workers: the pool for the latest function and timeout.
+_children: dict[tuple[bytes, float | None], WorkerPool[Any, Any]] = {}
 
 
 class RayPool(Generic[Item, Result]):
@@ -40,7 +43,7 @@ class RayPool(Generic[Item, Result]):
             hint = 'install avdec\'s "ray" extra, or run: pip install ray'
             raise ImportError(f"the ray engine needs Ray: {hint}") from error
         self._ray = ray
-        self._arguments = (function, timeout, shared_path)
+        self._arguments = (pickle.dumps(function), timeout, shared_path)
         self._max_in_flight = num_workers
         self._in_flight: dict[Any, Item] = {}
         self._owns_connection = not ray.is_initialized()
@@ -102,17 +105,21 @@ class RayPool(Generic[Item, Result]):
 
 
 def _call_on_node(
-    function: Callable[[Any], Any], timeout: float | None, shared_path: str, item: Any
+    pickled_function: bytes, timeout: float | None, shared_path: str, item: Any
 ) -> Any:
     if not os.path.exists(shared_path):
         raise FileNotFoundError(
             f"{os.uname().nodename} does not see {shared_path}; put it on storage that all share"
         )
-    [(_, outcome)] = _child(function, timeout).run([item])
+    [(_, outcome)] = _child(pickled_function, timeout).run([item])
     return outcome
 
 
-@functools.lru_cache(maxsize=1)
-def _child(function: Callable[[Any], Any], timeout: float | None) -> WorkerPool[Any, Any]:
+def _child(pickled_function: bytes, timeout: float | None) -> WorkerPool[Any, Any]:
     """A process under Ray's worker, so that a crash or a hang is told apart from a lost node."""
-    return WorkerPool(function, 1, timeout)
+    key = pickled_function, timeout  # Two unpickled copies of a bound method are never equal.
+    if key not in _children:
+        while _children:
+            _children.popitem()[1].close()
+        _children[key] = WorkerPool(pickle.loads(pickled_function), 1, timeout)
+    return _children[key]

@@ -21,7 +21,7 @@ Result_co = TypeVar("Result_co", bound=Written, covariant=True)
 
 
 class Work(Protocol[Result_co]):
-    """It is sent to the workers, so it must pickle and hash."""
+    """It is sent to the workers, so it must pickle."""
 
     @property
     def output_dir(self) -> str:
