@@ -7,6 +7,7 @@ import contextlib
 import dataclasses
 import logging
 import os
+import shlex
 import signal
 import sys
 import time
@@ -17,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 from avdec._base.text import counted, printable, readable_seconds, readable_size
 
 if TYPE_CHECKING:
-    from avdec._jobs.job import Outcome
+    from avdec._jobs.job import Job, Outcome
     from avdec._jobs.layout import Task
     from avdec._jobs.summary import Summary
     from avdec.preencode._encoder import Written
@@ -32,6 +33,7 @@ examples:
   avdec preencode videos/ --output_dir cache --image_patch_size 16 --return_video_metadata
   avdec preencode cache/failures.csv --output_dir cache
 
+A failure list is retried with the cache's settings, and a flag that contradicts them is refused.
 Every flag can also be spelled with dashes, as in --output-dir.
 The exit status is 0 if all is done, 1 if some videos failed, and 2 for a wrong call."""
 
@@ -92,7 +94,7 @@ def _add_option(group: Any, name: str, kind: Any, text: str) -> None:
     """`kind` is a type, a tuple of choices or the placeholder of a string."""
     details: dict[str, Any] = {"metavar": kind}
     if kind is bool:
-        details = {"action": "store_true"}
+        details = {"action": "store_true", "default": None}
     elif isinstance(kind, tuple):
         details = {"choices": kind}
     elif isinstance(kind, type):
@@ -109,8 +111,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     if not arguments.output_dir:
         raise ValueError("give --output_dir, the folder for the cache")
-    given = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(Settings)}
-    settings = Settings(**{name: value for name, value in given.items() if value is not None})
+    settings = {f.name: getattr(arguments, f.name) for f in dataclasses.fields(Settings)}
     engine = Engine(
         arguments.engine or "local", arguments.num_workers, arguments.timeout, arguments.ray_address
     )
@@ -124,9 +125,12 @@ def run(arguments: argparse.Namespace) -> int:
             annot_dir=arguments.annot_dir,
             splits=arguments.splits,
             shard=_parse_shard(arguments.shard or "0/1"),
-            skip_existing=arguments.skip_existing,
+            skip_existing=bool(arguments.skip_existing),
         )
-        return _dry_run(request) if arguments.dry_run else _encode(request, arguments.output_dir)
+        if arguments.dry_run:
+            return _dry_run(request)
+        with request.job() as job:
+            return _encode(job, arguments.output_dir)
 
 
 def _parse_shard(text: str) -> tuple[int, int]:
@@ -136,13 +140,12 @@ def _parse_shard(text: str) -> tuple[int, int]:
     return int(number), int(total)
 
 
-def _encode(request: Request, output_dir: str) -> int:
+def _encode(job: Job[Written], output_dir: str) -> int:
     from tqdm import tqdm
 
     from avdec.preencode._encoder import Written
 
     began = time.monotonic()
-    job = request.job()
     listed: dict[str, Written] = {}
 
     def advance(task: Task, outcome: Outcome[Written]) -> None:
@@ -170,21 +173,29 @@ def _encode(request: Request, output_dir: str) -> int:
         took = readable_seconds(time.monotonic() - began)
         entries = counted(summary.done, "entry", "entries")
         print(f"Wrote {entries}, {readable_size(summary.size_bytes)}, in {took}:")
-        _print_entries(listed, summary.done, request.encoder.settings.dtype)
+        _print_entries(listed, summary.done)
     _print_counts(summary)
     if summary.remaining:
         left = counted(summary.remaining, "video")
         print(f"{left} not tried. Make room, then run the same command with --skip_existing.")
     if summary.failure_list:
-        path = printable(os.path.join(output_dir, os.path.basename(summary.failure_list)))
-        print(f"The failures are listed in {path}; give it as the input to try them again.")
+        _print_retry_hint(output_dir, os.path.basename(summary.failure_list))
     return 1 if summary.failed else 0
 
 
-def _print_entries(listed: dict[str, Written], total: int, dtype: str) -> None:
+def _print_retry_hint(output_dir: str, list_name: str) -> None:
+    """A whole command, because the run's own `--shard` would leave out most of the list."""
+    folder = os.path.join(".", output_dir) if output_dir.startswith("-") else output_dir
+    path = os.path.join(folder, list_name)
+    command = shlex.join(["avdec", "preencode", path, "--output_dir", folder])
+    print(f"The failures are listed in {printable(path)}. To retry them with the cache's settings:")
+    print(f"  {printable(command)}")
+
+
+def _print_entries(listed: dict[str, Written], total: int) -> None:
     width = max(len(printable(folder)) for folder in listed)
     for folder, written in sorted(listed.items()):
-        frames = f"{dtype} {written.shape}{' and audio' * written.has_audio}"
+        frames = f"{written.dtype} {written.shape}{' and audio' * written.has_audio}"
         print(f"  {printable(folder):{width}}  {frames}  {readable_size(written.size_bytes)}")
     if total > len(listed):
         print(f"  and {total - len(listed):,} more")

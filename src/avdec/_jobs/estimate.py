@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import random
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from avdec._jobs.engine import DEFAULT_WORKERS, Engine
@@ -26,7 +27,18 @@ class Estimate:
     unreadable: list[tuple[Task, WorkerFailure]]  # Of the sample.
 
 
-def estimate(plan: Plan, work: Work[Written], engine: Engine) -> Estimate:
+def estimate(parts: Sequence[tuple[Plan, Work[Written]]], engine: Engine) -> Estimate:
+    each = [_estimate_part(plan, work, engine) for plan, work in parts]
+    return Estimate(
+        size_bytes=sum(part.size_bytes for part in each),
+        free_bytes=each[0].free_bytes,
+        sampled=sum(part.sampled for part in each),
+        up_to_date=sum(part.up_to_date for part in each),
+        unreadable=[failure for part in each for failure in part.unreadable],
+    )
+
+
+def _estimate_part(plan: Plan, work: Work[Written], engine: Engine) -> Estimate:
     # At random, because a list often repeats with a period, such as one row for each generator.
     sample = random.Random(0).sample(plan.tasks, min(_SAMPLE_SIZE, len(plan.tasks)))
     workers = min(engine.num_workers or DEFAULT_WORKERS, 1 + len(sample) // _SAMPLES_PER_WORKER)

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from avdec._jobs.layout import Task
 from avdec._jobs.manifest import is_read_verbatim, read_manifest_rows
-from avdec._jobs.staging import publish, remove_file
+from avdec._jobs.staging import remove_file, replace_file
 
 _HEADER = "video_path split generator id video_start video_end cause message percent_encoded"
 # A spreadsheet runs a cell that begins with one of these signs, and depending on the language it
@@ -47,8 +47,7 @@ def write_failures(path: str, failures: Sequence[Failure]) -> None:
         writer.writerows(map(_row, failures))
         text.detach()
 
-    folder, name = os.path.split(path)
-    publish(folder, {name: write})
+    replace_file(path, write)
 
 
 def _row(failure: Failure) -> Iterable[str]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import logging
 import os
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import Generic, TypeAlias, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Generic, Self, TypeAlias, TypeVar
 
 from avdec._base.text import printable
 from avdec._jobs.engine import Engine
@@ -17,6 +17,7 @@ from avdec._jobs.journal import Journal
 from avdec._jobs.layout import Task
 from avdec._jobs.plan import Plan
 from avdec._jobs.staging import DiskFullError, is_disk_full
+from avdec._jobs.status import latest_run
 from avdec._jobs.summary import Summary
 from avdec._jobs.work import Work, Written
 from avdec._jobs.worker_pool import WorkerFailure
@@ -29,89 +30,128 @@ _MAX_FULL_DISK_STREAK = 16
 
 
 class Job(Generic[Result]):
-    """Making one prepares the output folder, which is the last point at which a call is wrong."""
+    """Entering one claims the output folder, which is the last point at which a call is wrong.
 
-    def __init__(self, plan: Plan, work: Work[Result], engine: Engine, log: logging.Logger) -> None:
-        self._plan = plan
-        self._work = work
+    `parts` share a shard and a folder, and each is a run in the journal. There are several only
+    where a retry's videos need different settings.
+    """
+
+    def __init__(
+        self, parts: Sequence[tuple[Plan, Work[Result]]], engine: Engine, log: logging.Logger
+    ) -> None:
+        self._parts = parts
         self._engine = engine
         self._log = log
-        self.summary = Summary(remaining=len(plan.tasks) + len(plan.ambiguous))
+        self.summary = Summary(remaining=sum(len(p.tasks) + len(p.ambiguous) for p, _ in parts))
+        plan, work = parts[0]
+        self._output_dir = work.output_dir
         self._failure_list = os.path.join(work.output_dir, plan.shard.failures_name)
+        self._journal_path = os.path.join(work.output_dir, plan.shard.journal_name)
         self._in_flight: set[Task] = set()
-        _make_writable_folder(work.output_dir)
-        # Earlier failures stay listed until they are tried again.
+        self._failures: dict[str, Failure] = {}
+        self._tried_again: set[str] = set()
+
+    def __enter__(self) -> Self:
+        _make_writable_folder(self._output_dir)
         try:
-            earlier = read_failures(self._failure_list, log)
+            self._listed_earlier = self._read_failures()
         except ValueError as error:
             raise ValueError(f"{error}; mend or remove this list of earlier failures") from None
-        self._failures = {failure.task.entry: failure for failure in earlier}
+        self._journal = Journal(self._journal_path, self._log)
+        try:
+            if not self._journal.claim():
+                self._give_way()
+        except BaseException:
+            self._journal.close()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._journal.close()
 
     def run(self, on_outcome: Callable[[Task, Outcome[Result]], object]) -> Summary:
-        journal_path = os.path.join(self._work.output_dir, self._plan.shard.journal_name)
-        with contextlib.closing(Journal(journal_path, self._log)) as journal:
-            self._begin(journal)
+        for plan, work in self._parts:
+            self._begin(plan, work)
             reason = "error"
             try:
-                reason = self._do_tasks(journal, on_outcome)
+                reason = self._do_tasks(plan, work, on_outcome)
             except (KeyboardInterrupt, SystemExit):  # Ray turns SIGTERM into the second.
                 reason = "interrupted"
                 raise
             finally:
                 for task in self._in_flight:
-                    self._work.clean_up(task)
+                    work.clean_up(task)
                 self._save_failures()
-                journal.record("end", reason=reason)
+                self._journal.end_run(reason)
+            if reason != "finished":
+                break
         return self.summary
 
-    def _begin(self, journal: Journal) -> None:
-        journal.record(
+    def _give_way(self) -> None:
+        """Stop for the run that has the journal. Going on would be safe, but double the work."""
+        other, who = latest_run(self._journal_path), ""
+        if other and other.end_reason is None:
+            stall = other.stall(time.time())
+            if stall and other.host != os.uname().nodename:
+                # NFS 3 keeps the locks of a dead machine until it is back.
+                self._log.warning("taking over %s: %s", self._journal_path, printable(stall))
+                return
+            who = f" (process {other.pid} on {other.host})"
+        raise ValueError(
+            f"another run{who} is already working in {self._output_dir}, and has locked "
+            f"{os.path.basename(self._journal_path)}; wait for it or stop it. "
+            "Runs that go side by side each need their own shard"
+        )
+
+    def _begin(self, plan: Plan, work: Work[Result]) -> None:
+        self._journal.record(
             "start",
-            total=self.summary.remaining,
-            missing=len(self._plan.missing),
-            shard=self._plan.shard.number,
-            shards=self._plan.shard.total,
+            total=len(plan.tasks) + len(plan.ambiguous),
+            missing=len(plan.missing),
+            shard=plan.shard.number,
+            shards=plan.shard.total,
             host=os.uname().nodename,
             pid=os.getpid(),
-            settings=dataclasses.asdict(self._work.settings),
+            settings=dataclasses.asdict(work.settings),
         )
-        self.summary.missing = len(self._plan.missing)
-        for task in self._plan.missing:
+        self.summary.missing += len(plan.missing)
+        for task in plan.missing:
             self.summary.by_split.setdefault(task.split, Counter())["missing"] += 1
             self._log.warning("missing: %s", printable(task.origin))
 
     def _do_tasks(
-        self, journal: Journal, on_outcome: Callable[[Task, Outcome[Result]], object]
+        self, plan: Plan, work: Work[Result], on_outcome: Callable[[Task, Outcome[Result]], object]
     ) -> str:
         """Returns why the run ended."""
-        for task, cause, message in self._plan.ambiguous:
+        for task, cause, message in plan.ambiguous:
             failure = WorkerFailure(cause, message)
-            self._record(journal, task, failure)
+            self._record(task, failure)
             on_outcome(task, failure)
         full_disk_streak = 0
-        with self._engine.start(self._work.encode, journal.path) as pool:
-            for task, outcome in pool.run(self._tracked_tasks()):
+        with self._engine.start(work.encode, self._journal_path) as pool:
+            for task, outcome in pool.run(self._tracked(plan.tasks)):
                 if isinstance(outcome, WorkerFailure):
-                    self._work.clean_up(task)
+                    work.clean_up(task)
                     full_disk_streak += outcome.cause == DiskFullError.__name__
                 elif outcome is not None:
                     full_disk_streak = 0
                 self._in_flight.remove(task)
-                self._record(journal, task, outcome)
+                self._record(task, outcome)
                 on_outcome(task, outcome)
                 if full_disk_streak >= _MAX_FULL_DISK_STREAK and self.summary.remaining:
                     self._log.error("stopping, because the disk is full")
                     return "disk full"
         return "finished"
 
-    def _tracked_tasks(self) -> Iterator[Task]:
-        for task in self._plan.tasks:
+    def _tracked(self, tasks: Sequence[Task]) -> Iterator[Task]:
+        for task in tasks:
             self._in_flight.add(task)
             yield task
 
-    def _record(self, journal: Journal, task: Task, outcome: Outcome[Result]) -> None:
-        summary = self.summary
-        self._failures.pop(task.entry, None)
+    def _record(self, task: Task, outcome: Outcome[Result]) -> None:
+        summary, journal = self.summary, self._journal
+        if task.entry in self._listed_earlier:
+            self._tried_again.add(task.entry)
         if outcome is None:
             event = "skipped"
             summary.skipped += 1
@@ -133,13 +173,24 @@ class Job(Generic[Result]):
         summary.by_split.setdefault(task.split, Counter())[event] += 1
         summary.remaining -= 1
 
+    def _read_failures(self) -> dict[str, Failure]:
+        return {row.task.entry: row for row in read_failures(self._failure_list, self._log)}
+
     def _save_failures(self) -> None:
+        """Earlier failures stay listed until they are tried again."""
         try:
-            write_failures(self._failure_list, list(self._failures.values()))
+            # Read anew, because where there are no locks another run may have added to it.
+            listed = self._read_failures()
+        except (OSError, ValueError):
+            listed = self._listed_earlier
+        failures = {entry: row for entry, row in listed.items() if entry not in self._tried_again}
+        failures |= self._failures
+        try:
+            write_failures(self._failure_list, list(failures.values()))
         except OSError as error:
             self._log.error("the failures are not listed in %s: %s", self._failure_list, error)
         else:
-            self.summary.failure_list = self._failure_list if self._failures else None
+            self.summary.failure_list = self._failure_list if failures else None
 
 
 def _make_writable_folder(output_dir: str) -> None:

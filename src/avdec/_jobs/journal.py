@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import fcntl
 import json
 import logging
 import os
@@ -22,10 +24,12 @@ _FIELDS: dict[str, dict[str, Any]] = {
     "end": {"reason": str},
 }
 _MAX_NUMBER = 1e15
+# Far past the end, because on SMB a lock keeps readers out of the bytes that it covers.
+_LOCKED_BYTE = 1 << 62
 
 
 class Journal:
-    """Writes one run's records. A record that cannot be written is lost, and the run goes on."""
+    """Writes the records of runs. A record that cannot be written is lost, and the run goes on."""
 
     def __init__(self, path: str, log: logging.Logger) -> None:
         self.path = path
@@ -38,6 +42,20 @@ class Journal:
 
     def close(self) -> None:
         os.close(self._descriptor)
+
+    def claim(self) -> bool:
+        """Lock the journal until it is closed or this process dies. False if another has it."""
+        try:
+            fcntl.lockf(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, _LOCKED_BYTE)
+        except OSError as error:
+            # Any other error means a file system without locks.
+            return error.errno not in (errno.EAGAIN, errno.EACCES)
+        return True
+
+    def end_run(self, reason: str) -> None:
+        """The records that follow belong to a new run."""
+        self.record("end", reason=reason)
+        self._run = os.urandom(6).hex()
 
     def record(self, event: str, **fields: Any) -> None:
         common = {"version": VERSION, "event": event, "run": self._run, "time": time.time()}

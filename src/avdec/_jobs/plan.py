@@ -12,7 +12,7 @@ from itertools import chain
 
 from avdec._jobs.annotations import Annotations
 from avdec._jobs.failures import Failure
-from avdec._jobs.layout import Shard, Task, clean_name, entry_name
+from avdec._jobs.layout import FAILURES_NAME, Shard, Task, clean_name, entry_name
 from avdec._jobs.manifest import absolute, default_id, read_manifest_rows
 from avdec._jobs.text_file import ListError, is_text_file
 from avdec._sources.discovery import MEDIA_SUFFIXES, VIDEO_SUFFIXES, find_files, has_suffix
@@ -31,6 +31,7 @@ class Plan:
     tasks: list[Task]
     ambiguous: list[Failure]  # Annotated names that fit several files.
     missing: list[Task]  # Annotated names that fit none.
+    is_retry: bool = False  # Whether a failure list is among the inputs.
 
 
 def make_plan(
@@ -38,6 +39,7 @@ def make_plan(
     *,
     log: logging.Logger,
     reserved_names: Set[str] = frozenset(),
+    output_dir: str | None = None,
     video_root: str | None = None,
     annot_dir: str | None = None,
     splits: Collection[str] | None = None,
@@ -45,7 +47,8 @@ def make_plan(
 ) -> Plan:
     """Raises ValueError for whatever is wrong with the inputs, an unreadable one included.
 
-    `reserved_names` are those of the files in an entry, which no folder may take.
+    `reserved_names` are those of the files in an entry, which no folder may take. `output_dir`
+    has its links resolved.
     """
     shard = Shard(*shard)
     if not 0 <= shard.number < shard.total:
@@ -55,8 +58,9 @@ def make_plan(
     for name, folder in (("video_root", video_root), ("annot_dir", annot_dir)):
         if folder is not None and not os.path.isdir(folder):
             raise ValueError(f"{name} is not a folder: {folder}")
+    reader = _Reader(video_root, output_dir, log)
     try:
-        listed = chain.from_iterable(_expand(given, video_root, log) for given in inputs)
+        listed = chain.from_iterable(map(reader.expand, inputs))
         tasks: Iterable[Task] = _spelled_alike(listed)
         if splits is not None:
             tasks = _in_splits(tasks, splits, log)
@@ -81,21 +85,35 @@ def make_plan(
         where = ", ".join([*inputs[:3], *filter(None, [annot_dir])])
         raise ValueError(f"no videos in {where}" + (f" for {' '.join(splits)}" if splits else ""))
     ours = slice(shard.number, None, shard.total)
-    return Plan(shard, distinct[ours], ambiguous[ours], missing[ours])
+    return Plan(shard, distinct[ours], ambiguous[ours], missing[ours], reader.has_met_failures)
 
 
-def _expand(given: str, video_root: str | None, log: logging.Logger) -> Iterator[Task]:
-    if os.path.isdir(given):
-        folder = os.path.join(absolute(given), "")
-        for path in find_files(folder, VIDEO_SUFFIXES):
-            yield _file_task(path, os.path.splitext(path[len(folder) :])[0])
-    elif not os.path.lexists(given):
-        for match in _matches(given):
-            yield from _expand(match, video_root, log)
-    elif _is_manifest(given):
-        yield from (task for task, _ in read_manifest_rows(given, log, video_root))
-    else:
-        yield _file_task(absolute(given), default_id(given))
+@dataclass
+class _Reader:
+    video_root: str | None
+    output_dir: str | None
+    log: logging.Logger
+    has_met_failures: bool = False
+
+    def expand(self, given: str) -> Iterator[Task]:
+        if os.path.isdir(given):
+            folder = os.path.join(absolute(given), "")
+            for path in find_files(folder, VIDEO_SUFFIXES):
+                yield _file_task(path, os.path.splitext(path[len(folder) :])[0])
+        elif not os.path.lexists(given):
+            for match in _matches(given):
+                yield from self.expand(match)
+        elif _is_manifest(given):
+            folder, name = os.path.split(os.path.realpath(given))
+            if folder == self.output_dir and FAILURES_NAME.fullmatch(name):
+                self.has_met_failures = True
+            for task, row in read_manifest_rows(given, self.log, self.video_root):
+                # A copy, or a part of one that comes through a pipe, is known by its columns.
+                if "cause" in row and "message" in row:
+                    self.has_met_failures = True
+                yield task
+        else:
+            yield _file_task(absolute(given), default_id(given))
 
 
 def _matches(pattern: str) -> list[str]:

@@ -1,16 +1,27 @@
-"""Puts a set of files in a folder so that the last one's name proves that all are whole."""
+"""Puts a set of files in a folder so that the last one's name proves that all are whole.
+
+Several writers may do so at once: overlapping runs, or a task and its retry. They need no lock,
+which a file system may lack and a hung writer would keep. Each stages its files, removes those of
+all others, and only then renames. So one that is overtaken cannot rename after one that overtook it.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import errno
 import os
-from collections.abc import Callable, Collection, Mapping
+import random
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import IO, TypeAlias
 
 Writer: TypeAlias = Callable[[IO[bytes]], object]
 
 _PREFIX, _SUFFIX = ".avdec-", ".part"
+# What a writer meets when another has removed its files or its empty folder. NFS gives ESTALE.
+_OVERTAKEN = (errno.ENOENT, errno.ESTALE, errno.EEXIST)
+_MAX_ATTEMPTS = 16
+_MAX_PAUSE_SECONDS = 0.05
 
 
 class DiskFullError(OSError):
@@ -21,17 +32,62 @@ def is_disk_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
-def publish(folder: str, writers: Mapping[str, Writer], obsolete: Collection[str] = ()) -> None:
+def publish(
+    folder: str,
+    writers: Mapping[str, Writer],
+    obsolete: Collection[str] = (),
+    is_published: Callable[[], bool] = lambda: False,
+) -> int:
     """Write each file under a temporary name, then give them their names in order.
 
     What the folder held stays until everything new is on the disk. Files named in `obsolete` go.
+    A writer that is overtaken begins again, unless `is_published` finds that the other wrote the
+    same. Returns the size of the files in bytes.
     """
+    sizes: dict[str, int] = {}
+    with _naming_errors(folder):
+        for attempts_left in reversed(range(_MAX_ATTEMPTS)):
+            try:
+                os.makedirs(folder, exist_ok=True)
+                with _staged(folder, writers, sizes) as staged:
+                    _take_over(folder, staged, obsolete)
+                break
+            except OSError as error:
+                if error.errno not in _OVERTAKEN or not attempts_left:
+                    raise
+            # Lets the other finish, and parts two that removed each other's files.
+            time.sleep(random.SystemRandom().uniform(0, _MAX_PAUSE_SECONDS))
+            if len(sizes) == len(writers) and is_published():
+                break
+    return sum(sizes.values())
+
+
+def replace_file(path: str, write: Writer) -> None:
+    """Publish one file, and leave alone what others are staging beside it."""
+    folder, name = os.path.split(path)
+    with _naming_errors(folder), _staged(folder, {name: write}, {}) as staged:
+        os.replace(staged[name], path)
+
+
+def discard_unfinished(folder: str) -> None:
+    """Remove what a killed writer left, and the folder too if that was all it held."""
+    with contextlib.suppress(OSError):
+        _remove_staged_files(folder)
+        os.rmdir(folder)
+
+
+def remove_file(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+@contextlib.contextmanager
+def _staged(
+    folder: str, writers: Mapping[str, Writer], sizes: dict[str, int]
+) -> Iterator[dict[str, str]]:
+    """Gives each name's temporary path, and notes its file's bytes in `sizes`."""
     staged: dict[str, str] = {}
     try:
-        try:
-            os.makedirs(folder, exist_ok=True)
-        except FileNotFoundError:  # Another entry's empty folder, above this one, has just gone.
-            os.makedirs(folder, exist_ok=True)
         for name, write in writers.items():
             staged[name] = os.path.join(folder, _PREFIX + os.urandom(8).hex() + _SUFFIX)
             with open(staged[name], "xb") as file:
@@ -39,33 +95,40 @@ def publish(folder: str, writers: Mapping[str, Writer], obsolete: Collection[str
                 file.flush()
                 # Else a machine that loses power can keep the name and lose the content.
                 os.fsync(file.fileno())
-        # A second attempt, begun because this one seemed dead, has taken over if these are gone.
-        for path in staged.values():
-            os.stat(path)
-        *others, last = staged
-        # The old last file must not vouch for a mixture of old and new.
-        for name in [last, *obsolete] if others else obsolete:
-            remove_file(os.path.join(folder, name))
-        for name, path in staged.items():
-            os.replace(path, os.path.join(folder, name))
-    except OSError as error:
-        kind = DiskFullError if is_disk_full(error) else type(error)
-        raise kind(f"cannot write to {folder}: {error.strerror or error}") from None
+                sizes[name] = os.fstat(file.fileno()).st_size
+        yield staged
     finally:
         for path in staged.values():
             with contextlib.suppress(OSError):
                 os.unlink(path)
 
 
-def discard_unfinished(folder: str) -> None:
-    """Remove what a killed writer left, and the folder too if that was all it held."""
-    with contextlib.suppress(OSError):
-        for name in os.listdir(folder):
-            if name.startswith(_PREFIX) and name.endswith(_SUFFIX):
-                remove_file(os.path.join(folder, name))
-        os.rmdir(folder)
+def _take_over(folder: str, staged: Mapping[str, str], obsolete: Collection[str]) -> None:
+    # One that has been overtaken must disturb neither the other writer nor its entry.
+    for path in staged.values():
+        os.stat(path)
+    _remove_staged_files(folder, spared=staged.values())
+    *others, last = staged
+    # The old last file must not vouch for a mixture of old and new.
+    for name in [last, *obsolete] if others else obsolete:
+        remove_file(os.path.join(folder, name))
+    for name, path in staged.items():
+        os.replace(path, os.path.join(folder, name))
 
 
-def remove_file(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(path)
+def _remove_staged_files(folder: str, spared: Collection[str] = ()) -> None:
+    for name in os.listdir(folder):
+        path = os.path.join(folder, name)
+        if name.startswith(_PREFIX) and name.endswith(_SUFFIX) and path not in spared:
+            # A folder of that name is another video's entry.
+            with contextlib.suppress(IsADirectoryError):
+                remove_file(path)
+
+
+@contextlib.contextmanager
+def _naming_errors(folder: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        kind = DiskFullError if is_disk_full(error) else type(error)
+        raise kind(f"cannot write to {folder}: {error.strerror or error}") from None

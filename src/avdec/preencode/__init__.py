@@ -10,7 +10,6 @@ from avdec.preencode import _pickled_names  # noqa: F401
 from avdec.preencode._entry import Entry, load
 from avdec.preencode._request import Path as _Path
 from avdec.preencode._request import Request as _Request
-from avdec.preencode._settings import Settings as _Settings
 
 __all__ = ["Entry", "Summary", "load", "run"]
 
@@ -32,18 +31,21 @@ def run(
     fps: float | None = None,
     nframes: int | None = None,
     max_frames: int | None = None,
-    max_pix_size: int = _Settings.max_pix_size,
-    min_pix_size: int = _Settings.min_pix_size,
-    image_patch_size: int = _Settings.image_patch_size,
-    return_video_metadata: bool = False,
-    dtype: str = _Settings.dtype,
-    tolerance: float = 0.0,
+    max_pix_size: int | None = None,
+    min_pix_size: int | None = None,
+    image_patch_size: int | None = None,
+    return_video_metadata: bool | None = None,
+    dtype: str | None = None,
+    tolerance: float | None = None,
     audio_sample_rate: int | None = None,
 ) -> Summary:
     """Write a cache, as `avdec preencode` does. Each keyword is the flag of that name.
 
     A video that fails raises nothing: it is counted, listed in the cache's `failures.csv`, and
     logged to the logger "avdec.preencode".
+
+    The keywords from `fps` on are the settings. One that is None has its default, or the cache's
+    value if a failure list is among the inputs.
 
     Args:
         inputs: Folders, videos, globs and manifests. Give `[]` to read `annot_dir` alone.
@@ -59,18 +61,20 @@ def run(
         progress: Show a progress bar.
         fps, max_frames: Frames for each second of video (2), and the most to take (768).
         nframes: Take this many from every video, in place of those two.
-        max_pix_size, min_pix_size: The most tokens for a whole video, and the fewest for a frame.
-        image_patch_size: 14 for Qwen2.5-VL, 16 for Qwen3-VL.
+        max_pix_size, min_pix_size: The most tokens for a whole video (3584), and the fewest for a
+            frame (16).
+        image_patch_size: 14 for Qwen2.5-VL (the default), 16 for Qwen3-VL.
         return_video_metadata: Store each video as (tensor, metadata), for Qwen3-VL.
-        dtype: "float32", or "uint8" for a quarter of the space.
-        tolerance: Seconds by which a frame may give way to one that is cheaper to decode.
+        dtype: "float32" (the default), or "uint8" for a quarter of the space.
+        tolerance: Seconds by which a frame may give way to one that is cheaper to decode (0).
         audio_sample_rate: Also store mono sound at this rate.
 
     Returns:
         A `Summary`, with the counts of videos done, skipped and failed.
 
     Raises:
-        TypeError, ValueError: An argument or a manifest is wrong. No work has begun.
+        TypeError, ValueError: An argument or a manifest is wrong, a retry's settings contradict
+            the cache's, or another run has this shard of the cache. No work has begun.
 
     Example:
         >>> avdec.preencode.run("clip.mp4", "cache", dtype="uint8").done
@@ -78,18 +82,18 @@ def run(
     """
     from tqdm import tqdm
 
-    settings = _Settings(
-        fps=fps,
-        nframes=nframes,
-        max_frames=max_frames,
-        max_pix_size=max_pix_size,
-        min_pix_size=min_pix_size,
-        image_patch_size=image_patch_size,
-        return_video_metadata=return_video_metadata,
-        dtype=dtype,
-        tolerance=tolerance,
-        audio_sample_rate=audio_sample_rate,
-    )
+    settings = {
+        "fps": fps,
+        "nframes": nframes,
+        "max_frames": max_frames,
+        "max_pix_size": max_pix_size,
+        "min_pix_size": min_pix_size,
+        "image_patch_size": image_patch_size,
+        "return_video_metadata": return_video_metadata,
+        "dtype": dtype,
+        "tolerance": tolerance,
+        "audio_sample_rate": audio_sample_rate,
+    }
     job = _Request.of(
         inputs,
         output_dir,
@@ -101,5 +105,5 @@ def run(
         shard=shard,
         skip_existing=skip_existing,
     ).job()
-    with tqdm(total=job.summary.remaining, unit="video", disable=not progress) as bar:
+    with job, tqdm(total=job.summary.remaining, unit="video", disable=not progress) as bar:
         return job.run(lambda task, outcome: bar.update())

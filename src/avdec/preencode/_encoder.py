@@ -20,6 +20,7 @@ from avdec.preencode._settings import Settings
 
 class Written(NamedTuple):
     shape: tuple[int, int, int, int]
+    dtype: str
     size_bytes: int
     work_seconds: float
     has_audio: bool
@@ -43,10 +44,10 @@ class Encoder:
             choice = self._choose(decoder, task)
             frames = choice.decode(decoder)
             audio = self._read_audio(decoder, choice)
-        discard_unfinished(folder)
         size_bytes = write_entry(folder, task, self.settings, source, choice, frames, audio)
         shape = (len(choice.indices), 3, choice.height, choice.width)
-        return Written(shape, size_bytes, time.monotonic() - began, audio is not None)
+        work_seconds = time.monotonic() - began
+        return Written(shape, self.settings.dtype, size_bytes, work_seconds, audio is not None)
 
     def measure(self, task: Task) -> int | None:
         """The bytes of tensors that `encode` would write, or None if it would skip the task."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 import os
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from avdec import Audio, Frames
@@ -23,6 +25,8 @@ KWARGS_FILE = "video_kwargs.json"
 AUDIO_FILE = "audio_inputs.pt"
 SIDE_FILE = "avdec_entry.json"
 FILE_NAMES = frozenset({VIDEO_FILE, KWARGS_FILE, AUDIO_FILE, SIDE_FILE})
+
+_SAMPLE_SIZE = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,8 +163,12 @@ def write_entry(
     writers[VIDEO_FILE] = lambda file: write_tensor(
         file, frames.data, settings.dtype, (0, 3, 1, 2), metadata
     )
-    publish(folder, writers, obsolete={AUDIO_FILE} - writers.keys())
-    return sum(os.path.getsize(os.path.join(folder, name)) for name in writers)
+
+    def is_published() -> bool:
+        has_side_file = os.path.exists(os.path.join(folder, SIDE_FILE))
+        return has_side_file and is_up_to_date(folder, task, settings)
+
+    return publish(folder, writers, {AUDIO_FILE} - writers.keys(), is_published)
 
 
 def is_up_to_date(folder: str, task: Task, settings: Settings) -> bool:
@@ -181,6 +189,17 @@ def is_up_to_date(folder: str, task: Task, settings: Settings) -> bool:
         )
     except (OSError, ValueError, KeyError, TypeError):
         return False
+
+
+def sample_settings(output_dir: str) -> list[dict[str, Any]]:
+    """The settings of some of a cache's entries."""
+    folders = (folder for folder, _, names in os.walk(output_dir) if SIDE_FILE in names)
+    found = []
+    for folder in islice(folders, _SAMPLE_SIZE):
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+            recorded = (_read_side_file(folder) or {})["settings"]
+            found.append({f.name: recorded[f.name] for f in dataclasses.fields(Settings)})
+    return found
 
 
 def _recorded_settings(task: Task, settings: Settings) -> dict[str, Any]:

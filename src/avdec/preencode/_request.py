@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from avdec._jobs.engine import Engine
 from avdec._jobs.estimate import Estimate, estimate
 from avdec._jobs.job import Job
 from avdec._jobs.plan import Plan, make_plan
+from avdec._jobs.retry import split_by_settings
 from avdec.preencode._encoder import Encoder, Written
-from avdec.preencode._entry import FILE_NAMES
+from avdec.preencode._entry import FILE_NAMES, sample_settings
 from avdec.preencode._settings import Settings
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -23,10 +24,10 @@ LOG = logging.getLogger("avdec.preencode")
 
 @dataclass(frozen=True)
 class Request:
-    """A call that has been checked. Nothing is written before `job()`."""
+    """A call that has been checked. Nothing is written before its `job()` is entered."""
 
     plan: Plan
-    encoder: Encoder
+    parts: list[tuple[Plan, Encoder]]  # The plan, split by the settings that its videos need.
     engine: Engine
 
     @classmethod
@@ -34,7 +35,7 @@ class Request:
         cls,
         inputs: Path | Iterable[Path],
         output_dir: Path,
-        settings: Settings,
+        given_settings: Mapping[str, Any],
         engine: Engine,
         *,
         video_root: Path | None,
@@ -43,7 +44,9 @@ class Request:
         shard: tuple[int, int],
         skip_existing: bool,
     ) -> Request:
-        encoder = Encoder(os.path.realpath(output_dir), settings, skip_existing)
+        """A setting that is None was not given."""
+        folder = os.path.realpath(output_dir)
+        flags = {name: value for name, value in given_settings.items() if value is not None}
         if isinstance(inputs, str | os.PathLike):
             inputs = [inputs]
         if isinstance(splits, str):
@@ -52,15 +55,21 @@ class Request:
             [os.fspath(given) for given in inputs],
             log=LOG,
             reserved_names=FILE_NAMES,
+            output_dir=folder,
             video_root=None if video_root is None else os.fspath(video_root),
             annot_dir=None if annot_dir is None else os.fspath(annot_dir),
             splits=None if splits is None else list(splits),
             shard=shard,
         )
-        return cls(plan, encoder, engine)
+        if plan.is_retry:
+            split = split_by_settings(plan, folder, Settings, flags, sample_settings, LOG)
+        else:
+            split = [(plan, Settings(**flags))]
+        parts = [(part, Encoder(folder, settings, skip_existing)) for part, settings in split]
+        return cls(plan, parts, engine)
 
     def estimate(self) -> Estimate:
-        return estimate(self.plan, self.encoder, self.engine)
+        return estimate(self.parts, self.engine)
 
     def job(self) -> Job[Written]:
-        return Job(self.plan, self.encoder, self.engine, LOG)
+        return Job(self.parts, self.engine, LOG)
