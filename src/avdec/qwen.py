@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -27,6 +28,8 @@ def fetch_video(
 ) -> Any:
     """Decode one video as qwen-vl-utils' function of this name does.
 
+    If that package has been imported, changes to its constants hold here too.
+
     Args:
         ele: The request. "video" is anything that `AVDecoder` opens, or a list of images. Beside
             qwen-vl-utils' keys, such as "fps" and "max_pixels", it may hold a "tolerance".
@@ -49,7 +52,7 @@ def fetch_video(
     if isinstance(ele["video"], list | tuple):
         fetch_images = inspect.unwrap(_vision_process().fetch_video)
         return fetch_images(ele, image_patch_size, return_video_sample_fps, return_video_metadata)
-    model = Model(image_patch_size)
+    model = _configured_model(image_patch_size)
     return _fetch(ele, model, return_video_sample_fps, return_video_metadata, threads)
 
 
@@ -167,17 +170,10 @@ def _read_full_size(request: Request, threads: int) -> tuple[Any, dict[str, Any]
 
 
 def _configured_model(patch_size: int) -> Model:
-    """Training frameworks change these constants of qwen-vl-utils while they run."""
-    module = _vision_process()
-    return Model(
-        patch_size,
-        fps=module.FPS,
-        min_frames=module.FPS_MIN_FRAMES,
-        max_frames=module.FPS_MAX_FRAMES,
-        min_frame_tokens=module.VIDEO_MIN_TOKEN_NUM,
-        max_frame_tokens=module.VIDEO_MAX_TOKEN_NUM,
-        sequence_length=module.MODEL_SEQ_LEN,
-    )
+    """Training frameworks change the constants of qwen-vl-utils while they run."""
+    # Not imported here: a module that nobody has imported has not been changed.
+    module = sys.modules.get("qwen_vl_utils.vision_process")
+    return Model.with_constants(patch_size, vars(module) if module else {})
 
 
 def _vision_parts(conversations: Sequence[Any]) -> Iterator[Request]:

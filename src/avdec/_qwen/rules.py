@@ -16,10 +16,20 @@ import numpy as np
 
 Request: TypeAlias = Mapping[str, Any]
 
-_MAX_ASPECT_RATIO = 200
-# The bounds on a size that the request gives itself, which are those of a still image.
-_MIN_IMAGE_TOKENS = 4
-_MAX_IMAGE_TOKENS = 16384
+# The constant of qwen-vl-utils behind each field of `Model`.
+_CONSTANTS = {
+    "fps": "FPS",
+    "min_frames": "FPS_MIN_FRAMES",
+    "max_frames": "FPS_MAX_FRAMES",
+    "min_frame_tokens": "VIDEO_MIN_TOKEN_NUM",
+    "max_frame_tokens": "VIDEO_MAX_TOKEN_NUM",
+    "sequence_length": "MODEL_SEQ_LEN",
+    "frames_per_token": "FRAME_FACTOR",
+    "patches_per_token_side": "SPATIAL_MERGE_SIZE",
+    "max_aspect_ratio": "MAX_RATIO",
+    "min_image_tokens": "IMAGE_MIN_TOKEN_NUM",
+    "max_image_tokens": "IMAGE_MAX_TOKEN_NUM",
+}
 
 
 class UsageError(ValueError, AssertionError):
@@ -41,11 +51,22 @@ class Model:
     min_frame_tokens: int = 128
     max_frame_tokens: int = 768
     sequence_length: int = field(default_factory=_sequence_length)
+    frames_per_token: int = 2
+    patches_per_token_side: int = 2
+    max_aspect_ratio: float = 200
+    # The bounds on a size that the request gives itself, which are those of a still image.
+    min_image_tokens: int = 4
+    max_image_tokens: int = 16384
+
+    @classmethod
+    def with_constants(cls, patch_size: int, constants: Mapping[str, Any]) -> Model:
+        """`constants` are named as in qwen-vl-utils. One that is absent has its usual value."""
+        values = {ours: constants[name] for ours, name in _CONSTANTS.items() if name in constants}
+        return cls(patch_size, **values)
 
     @property
     def token_side(self) -> int:
-        """A token covers two patches each way, on two frames."""
-        return 2 * self.patch_size
+        return self.patches_per_token_side * self.patch_size
 
 
 def frame_range(request: Request, num_frames: int, video_fps: float) -> range:
@@ -68,20 +89,21 @@ def frame_range(request: Request, num_frames: int, video_fps: float) -> range:
 
 
 def frame_count(request: Request, model: Model, num_frames: int, video_fps: float) -> int:
-    """How many of `num_frames` to take. It is even, because the model reads frames in pairs."""
+    """How many of `num_frames` to take: whole groups, which by default are pairs."""
+    group = model.frames_per_token
     if "nframes" in request:
         if "fps" in request:
             raise UsageError("give either fps or nframes, not both")
-        count: int = 2 * round(request["nframes"] / 2)
+        count: int = group * round(request["nframes"] / group)
     else:
-        fewest = 2 * math.ceil(request.get("min_frames", model.min_frames) / 2)
+        fewest = group * math.ceil(request.get("min_frames", model.min_frames) / group)
         most = request.get("max_frames", model.max_frames)
         at_rate = num_frames / video_fps * request.get("fps", model.fps)
-        count = 2 * math.floor(min(max(at_rate, fewest), most, num_frames) / 2)
-    if num_frames < 2:
-        raise ValueError(f"Qwen-VL needs at least 2 frames, and the video has {num_frames}")
-    if not 2 <= count <= num_frames:
-        raise ValueError(f"the number of frames must be from 2 to {num_frames}, not {count}")
+        count = group * math.floor(min(max(at_rate, fewest), most, num_frames) / group)
+    if num_frames < group:
+        raise ValueError(f"Qwen-VL needs at least {group} frames, and the video has {num_frames}")
+    if not group <= count <= num_frames:
+        raise ValueError(f"the number of frames must be from {group} to {num_frames}, not {count}")
     return count
 
 
@@ -91,6 +113,8 @@ def spread_indices(frames: range, count: int) -> list[int]:
     torch works in float32, from each end towards the middle, with a fused multiply-add. Float64
     holds each product and sum exactly, so rounding it to float32 once gives the same value.
     """
+    if count == 1:
+        return [frames[0]]
     first, last = np.float32(frames[0]), np.float32(frames[-1])
     step = float((last - first) / np.float32(count - 1))
     position = np.arange(count, dtype=np.float64)
@@ -107,22 +131,22 @@ def frame_size(
     side = model.token_side
     if "resized_height" in request and "resized_width" in request:
         height, width = request["resized_height"], request["resized_width"]
-        return _fit(height, width, side, _MIN_IMAGE_TOKENS * side**2, _MAX_IMAGE_TOKENS * side**2)
+        bounds = model.min_image_tokens * side**2, model.max_image_tokens * side**2
+        return _fit(height, width, model, *bounds)
     fewest = request.get("min_pixels", model.min_frame_tokens * side**2)
     total = request.get("total_pixels", model.sequence_length * side**2 * 0.9)
-    most = max(min(model.max_frame_tokens * side**2, total / count * 2), int(fewest * 1.05))
-    most = min(most, request.get("max_pixels", most))
+    share = total / count * model.frames_per_token
+    most = max(min(model.max_frame_tokens * side**2, share), int(fewest * 1.05))
+    return _fit(height, width, model, fewest, min(most, request.get("max_pixels", most)))
+
+
+def _fit(height: int, width: int, model: Model, fewest: float, most: float) -> tuple[int, int]:
+    """Whole tokens with about the same aspect, and from `fewest` to `most` pixels."""
+    side, max_ratio = model.token_side, model.max_aspect_ratio
     if most < fewest:
         raise UsageError(f"max_pixels ({most}) must be at least min_pixels ({fewest})")
-    return _fit(height, width, side, fewest, most)
-
-
-def _fit(height: int, width: int, side: int, fewest: float, most: float) -> tuple[int, int]:
-    """Multiples of `side` with about the same aspect, and from `fewest` to `most` pixels."""
-    if min(height, width) <= 0 or max(height, width) / min(height, width) > _MAX_ASPECT_RATIO:
-        raise ValueError(
-            f"Qwen-VL takes aspect ratios up to {_MAX_ASPECT_RATIO}, not {width}x{height}"
-        )
+    if min(height, width) <= 0 or max(height, width) / min(height, width) > max_ratio:
+        raise ValueError(f"Qwen-VL takes aspect ratios up to {max_ratio}, not {width}x{height}")
     rows, columns = (max(1, round(length / side)) for length in (height, width))
     if rows * columns * side**2 > most:
         shrink = math.sqrt(height * width / most)

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import ast
+import math
 from dataclasses import dataclass
 from typing import Any
 
-from avdec import AVDecoder, Frames
+import numpy as np
+
+from avdec import AVDecoder, DamagedMediaError, Frames, InvalidMediaError
 from avdec._qwen.rules import Model, Request, frame_count, frame_range, frame_size, spread_indices
 
 BACKEND = "avdec"
 
 _RATE_TOLERANCE = 0.1
+_ROUNDING_SECONDS = 1e-3  # Matroska and FLV store milliseconds.
 
 
 def open_video(source: Any, threads: int = 1) -> AVDecoder:
@@ -65,10 +69,10 @@ def video_metadata(fps: float, indices: list[int], frames_in_range: int) -> dict
 def choose_frames(decoder: AVDecoder, request: Request, model: Model | None = None) -> FrameChoice:
     model = model or Model()
     num_frames = decoder.num_frames
-    # Not `info`, which also opens the sound, and fails where that cannot be decoded.
-    video = decoder.get_metadata(get_audio=False)
+    # Not `info`, which also opens the sound. Without get_video_duration, it is the header's.
+    video = decoder.get_metadata(get_video_duration=False, get_audio=False)
     assert video.video_height and video.video_width  # num_frames has raised otherwise.
-    video_fps = _average_fps(decoder, video.video_duration)
+    video_fps = _sampling_fps(decoder, video.video_duration)
     try:
         frames = frame_range(request, num_frames, video_fps)
         count = frame_count(request, model, len(frames), video_fps)
@@ -84,15 +88,35 @@ def _source_name(decoder: AVDecoder) -> str:
     return str(ast.literal_eval(repr(decoder).removeprefix("AVDecoder")))
 
 
-def _average_fps(decoder: AVDecoder, duration: float | None) -> float:
-    """The header's rate, unless the frames belie it, as in recordings of a varying rate."""
-    stated, seconds = decoder.get_video_fps(), decoder.frame_seconds
-    if not duration or not seconds[-1]:
-        return stated
-    # The duration misleads in a truncated file, and the span where the last frame lasts long.
-    by_duration, by_span = len(seconds) / duration, (len(seconds) - 1) / seconds[-1]
-    is_borne_out = any(abs(stated / rate - 1) <= _RATE_TOLERANCE for rate in (by_duration, by_span))
-    return stated if is_borne_out else by_duration
+def _sampling_fps(decoder: AVDecoder, stated_duration: float | None) -> float:
+    """The rate that one of qwen-vl-utils' readers goes by.
+
+    decord's is the header's, and torchcodec's is the count of frames over their duration. This is
+    the first, unless it is far off, as in recordings of a varying rate.
+    """
+    average, seconds = decoder.get_video_fps(), decoder.frame_seconds
+    # To reach the header's rate `info` opens the sound, which can mean reading the file again.
+    if not seconds[-1] or _is_steady_at_a_standard_rate(decoder, average):
+        return average
+    try:
+        video = decoder.info.video
+    except (InvalidMediaError, DamagedMediaError):
+        return average
+    if video is None or video.header_fps is None:
+        return average
+    # The average misleads where the last frame lasts long, which the span leaves out.
+    rates = [average, (len(seconds) - 1) / seconds[-1]]
+    if stated_duration:
+        rates.append(len(seconds) / stated_duration)
+    is_near = any(abs(video.header_fps / rate - 1) <= _RATE_TOLERANCE for rate in rates)
+    return video.header_fps if is_near else average
+
+
+def _is_steady_at_a_standard_rate(decoder: AVDecoder, fps: float) -> bool:
+    """Such as 25 or 29.97, with every frame on time."""
+    is_standard = any(math.isclose(rate, round(rate), rel_tol=1e-5) for rate in (fps, fps * 1.001))
+    lateness = decoder.frame_seconds - np.arange(decoder.num_frames) / fps
+    return is_standard and bool(np.abs(lateness).max() <= _ROUNDING_SECONDS)
 
 
 def processor_kwargs(sample_fps: list[float], with_metadata: bool) -> dict[str, Any]:
