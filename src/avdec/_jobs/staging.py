@@ -2,7 +2,7 @@
 
 Several writers may do so at once: overlapping runs, or a task and its retry. They need no lock,
 which a file system may lack and a hung writer would keep. Each stages its files, removes those of
-all others, and only then renames. So one that is overtaken cannot rename after one that overtook it.
+all others, and only then renames. So none can rename after a writer that has overtaken it.
 """
 
 from __future__ import annotations
