@@ -17,7 +17,7 @@ import seeds
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "fuzz"
-_INPUT = ["io/input.cpp", "base/watch.cpp"]
+_INPUT = ["io/input.cpp", "io/blank_ranges.cpp", "base/watch.cpp"]
 SOURCES = {
     "mp4_tables": ["demux/mp4_tables.cpp", "demux/long_track.cpp", *_INPUT],
     "classifiers": ["bitstream/*.cpp"],

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/hash.h"
+#include "demux/obstacles.h"
 
 namespace avdec {
 namespace {
@@ -18,7 +19,18 @@ AVRational frame_rate_of(const AVStream& stream) {
   return {0, 1};
 }
 
-StreamHeader read_header(AVFormatContext& context, const AVStream& stream, const Mp4Movie* mp4) {
+bool has_known_packets(std::string_view format, const AVStream& stream) {
+  // These describe a stream only by its packets.
+  if (format == "mpegts" || format == "mpeg" || format == "flv") {
+    return stream.codecpar->width > 0 || stream.codecpar->sample_rate > 0;
+  }
+  return stream.nb_frames > 0 || ff::avformat_index_get_entries_count(&stream) > 0;
+}
+
+StreamHeader read_header(Input& input, Demuxer& demuxer, int stream_index, const Mp4Movie* mp4) {
+  AVFormatContext& context = demuxer.context();
+  const AVStream& stream = demuxer.stream(stream_index);
+  const Mp4Track* track = mp4 ? mp4->find(stream.id) : nullptr;
   Owned<AVCodecParameters> codec = own(ff::avcodec_parameters_alloc());
   check_allocation(ff::avcodec_parameters_copy(codec.get(), stream.codecpar));
   const AVDictionaryEntry* language = ff::av_dict_get(stream.metadata, "language", nullptr, 0);
@@ -37,8 +49,10 @@ StreamHeader read_header(AVFormatContext& context, const AVStream& stream, const
       .frame_count = stream.nb_frames,
       .is_cover_art = is_cover_art,
       .is_best = best == stream.index,
+      .has_known_packets = has_known_packets(demuxer.format(), stream),
+      .obstacle = find_obstacle(input, demuxer, stream, track),
       .language = language ? language->value : "",
-      .mp4_track = mp4 && !mp4->is_fragmented && !is_cover_art ? mp4->find(stream.id) : nullptr,
+      .mp4_track = mp4 && !mp4->is_fragmented && !is_cover_art ? track : nullptr,
       .long_track = nullptr,
   };
 }
@@ -62,6 +76,7 @@ std::optional<StreamHeader> plain_wav_header(const WavLayout& wav) {
   header.time_base = {1, header.codec->sample_rate};
   header.duration_ticks = wav.data_bytes / format.block_bytes;
   header.is_best = true;
+  header.has_known_packets = header.duration_ticks > 0;
   return header;
 }
 
@@ -84,7 +99,7 @@ Container::Container(std::shared_ptr<Input> input)
   const Mp4Movie* mp4 = mp4_ && format_ == "mov" ? &*mp4_ : nullptr;
   bool has_media = false;
   for (unsigned i = 0; i < context.nb_streams; ++i) {
-    streams_.push_back(read_header(context, *context.streams[i], mp4));
+    streams_.push_back(read_header(*input_, *spare_, i, mp4));
     StreamHeader& header = streams_.back();
     if (long_track_ && header.mp4_track == &long_track_->track()) {
       header.long_track = &*long_track_;
@@ -99,6 +114,13 @@ Container::Container(std::shared_ptr<Input> input)
 std::unique_ptr<Demuxer> Container::open_without_long_track() {
   return std::make_unique<Demuxer>(
       *input_, long_track_ ? long_track_->table_positions() : std::vector<int64_t>());
+}
+
+bool Container::has_packets(int stream_index) {
+  const StreamHeader& header = streams_.at(stream_index);
+  if (header.has_known_packets) return true;
+  if (header.mp4_track) return header.mp4_track->sample_count > 0;
+  return borrow_demuxer(stream_index)->read(*make_packet());
 }
 
 uint64_t Container::fingerprint() {

@@ -24,7 +24,9 @@ struct StreamHeader {
   int64_t duration_ticks;  // for some formats only FFmpeg's estimate
   int64_t frame_count;     // 0 where the header gives none
   bool is_cover_art;
-  bool is_best;  // FFmpeg's choice within its kind
+  bool is_best;            // FFmpeg's choice within its kind
+  bool has_known_packets;  // false where only reading can tell
+  std::string obstacle;    // why it cannot be decoded, if the header tells
   std::string language;
   const Mp4Track* mp4_track;    // null outside MP4, and in a fragmented one
   const LongTrack* long_track;  // null unless the stream is one
@@ -41,6 +43,9 @@ class Container {
 
   // Where the samples of a WAV file lie, unless they may be other than its header says.
   const std::optional<WavLayout>& pcm_wav() const { return wav_; }
+
+  // Whether the stream has any packet. If it has none, finding that out may read the whole file.
+  bool has_packets(int stream_index);
 
   // Tells this file from others without reading it all. Stored indexes hold it: keep its values.
   uint64_t fingerprint();

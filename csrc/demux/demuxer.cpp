@@ -5,35 +5,16 @@
 #include <utility>
 #include <vector>
 
+#include "demux/formats.h"
+
 namespace avdec {
 namespace {
-
-// Formats that keep all their media inside the file. Playlists, concat lists, image sequences
-// and session descriptions open other files or sockets, and are left out.
-constexpr const char* kAllowedFormats =
-    "mov,matroska,avi,mpegts,mpeg,flv,live_flv,asf,ogg,nut,mxf,rm,dv,wtv,ivf,swf,gif,apng,"
-    "yuv4mpegpipe,h261,h263,h264,hevc,vvc,av1,obu,m4v,mpegvideo,vc1,vc1test,dirac,dnxhd,mjpeg,"
-    "mpjpeg,jpeg_pipe,png_pipe,webp_pipe,bmp_pipe,"
-    "wav,w64,aiff,au,caf,flac,mp3,aac,loas,ac3,eac3,dts,dtshd,truehd,mlp,amr,ape,wv,tta,tak,"
-    "mpc,mpc8,shn,voc,nistsphere,ircam,sox,xwma,dsf,spdif";
 
 // FFmpeg's own default; it has to lie above ours for the clearer error to be the one raised.
 constexpr int64_t kFFmpegMaxStreams = 1000;
 
 int refuse_to_open(AVFormatContext*, AVIOContext**, const char*, int, AVDictionary**) {
   return AVERROR(EPERM);
-}
-
-// Spares the commonest files a round through every demuxer's probe.
-const AVInputFormat* format_from_signature(Input& input) {
-  const Bytes head = input.read(0, 12);
-  if (has_text(head, 4, "ftyp")) return ff::av_find_input_format("mov");
-  if (has_text(head, 0, "\x1a\x45\xdf\xa3")) return ff::av_find_input_format("matroska");
-  if (has_text(head, 0, "fLaC")) return ff::av_find_input_format("flac");
-  if (has_text(head, 0, "RIFF") && has_text(head, 8, "WAVE")) {
-    return ff::av_find_input_format("wav");
-  }
-  return nullptr;
 }
 
 struct Dictionaries {
@@ -63,9 +44,8 @@ Demuxer::Demuxer(Input& input, std::vector<int64_t> hidden_boxes)
   context->interrupt_callback = avio_.interrupt_callback();
   context->max_streams = static_cast<int>(
       std::clamp<int64_t>(input.limits().max_streams, kFFmpegMaxStreams, INT_MAX - 1) + 1);
-  // The name has no suffix, so content alone decides the format. It reads as a local file, which
-  // keeps ff_configure_buffers_for_index from growing the read buffer to megabytes.
-  const int status = ff::avformat_open_input(&context, "input", known_format, open_options);
+  const std::string name = name_for_probing(input);
+  const int status = ff::avformat_open_input(&context, name.c_str(), known_format, open_options);
   context_.reset(context);  // null on failure: FFmpeg has freed it
   avio_.rethrow();
   if (status == AVERROR(EINVAL) && !known_format) {

@@ -24,6 +24,17 @@ int count_edits(ByteView edit_list) {
   return count;
 }
 
+// Common Encryption's encv and enca, FairPlay's drmi and drms, and Audible's aavd. A stream that
+// begins in the clear has a plain entry beside the protected one.
+bool has_protected_entry(ByteView descriptions) {
+  bool is_found = false;
+  for_each_box(descriptions.subspan(std::min<size_t>(8, descriptions.size())),
+               [&](std::string_view type, ByteView) {
+                 is_found |= type.starts_with("enc") || type.starts_with("drm") || type == "aavd";
+               });
+  return is_found;
+}
+
 Mp4Track parse_track(ByteView trak) {
   Mp4Track track;
   track.content = trak;
@@ -34,7 +45,7 @@ Mp4Track parse_track(ByteView trak) {
   const ByteView tables = child(child(media, "minf"), "stbl");
   const ByteView descriptions = child(tables, "stsd");
   track.description_count = field(descriptions, 4);
-  track.is_encrypted = has_text(descriptions, 12, "enc");
+  track.is_encrypted = has_protected_entry(descriptions);
   const Table durations(child(tables, "stts"), 8);
   track.is_raw_audio =
       has_text(child(media, "hdlr"), 8, "soun") && durations.count == 1 && durations.get(0, 4) == 1;

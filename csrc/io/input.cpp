@@ -6,12 +6,13 @@
 namespace avdec {
 
 Input::Input(std::unique_ptr<Source> source, int64_t offset, std::optional<int64_t> length,
-             Limits limits, std::shared_ptr<Stats> stats)
+             Limits limits, std::shared_ptr<Stats> stats, std::string suffix)
     : source_(std::move(source)),
       origin_(offset),
       size_(std::max<int64_t>(0, source_->size() - offset)),
       limits_(limits),
-      stats_(std::move(stats)) {
+      stats_(std::move(stats)),
+      suffix_(std::move(suffix)) {
   if (length) size_ = std::min(size_, *length);
 }
 
@@ -27,6 +28,7 @@ size_t Input::read_at(int64_t offset, std::span<uint8_t> target) {
   if (copied < target.size()) {
     source_->read_at(origin_ + offset + copied, target.subspan(copied));
     stats_->bytes_read += target.size() - copied;
+    blanks_.note(offset + copied, target.subspan(copied));
   }
   return target.size();
 }

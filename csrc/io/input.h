@@ -3,11 +3,13 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "base/bytes.h"
 #include "base/limits.h"
 #include "base/stats.h"
 #include "base/watch.h"
+#include "io/blank_ranges.h"
 #include "io/source.h"
 
 namespace avdec {
@@ -16,13 +18,17 @@ class Input {
  public:
   // The file is `length` bytes from `offset`, cut to what the source has.
   Input(std::unique_ptr<Source> source, int64_t offset, std::optional<int64_t> length,
-        Limits limits, std::shared_ptr<Stats> stats);
+        Limits limits, std::shared_ptr<Stats> stats, std::string suffix = {});
 
   int64_t size() const { return size_; }
+  // Of the file's name, in lower case and with its dot. Empty if there is none.
+  const std::string& suffix() const { return suffix_; }
   bool is_local() const { return source_->is_local(); }
   const Limits& limits() const { return limits_; }
   Stats& stats() { return *stats_; }
   Watch& watch() { return watch_; }
+  // Among the bytes that have been read.
+  const BlankRanges& blanks() const { return blanks_; }
 
   // Returns the number of bytes read, which falls short only at the end. Thread-safe.
   size_t read_at(int64_t offset, std::span<uint8_t> target);
@@ -38,7 +44,9 @@ class Input {
   int64_t size_;
   Limits limits_;
   std::shared_ptr<Stats> stats_;
+  std::string suffix_;
   Watch watch_;
+  BlankRanges blanks_;
   int64_t pinned_offset_ = 0;
   Bytes pinned_;
 };

@@ -42,7 +42,8 @@ py::list list_streams(const Container& container) {
         "best"_a = header.is_best, "language"_a = py::bytes(header.language), "fps"_a = stream.fps,
         "pixel_aspect"_a = to_double(header.pixel_aspect), "width"_a = header.codec->width,
         "height"_a = header.codec->height, "sample_rate"_a = header.codec->sample_rate,
-        "channels"_a = header.codec->ch_layout.nb_channels));
+        "channels"_a = header.codec->ch_layout.nb_channels, "frame_count"_a = header.frame_count,
+        "obstacle"_a = header.obstacle));
   }
   return result;
 }
@@ -57,6 +58,7 @@ void bind_container(py::module_& module) {
       }))
       .def_property_readonly("format", &Container::format)
       .def("fingerprint", &Container::fingerprint, WithoutGil())
+      .def("has_packets", &Container::has_packets, WithoutGil())
       .def("streams", &list_streams);
 }
 

@@ -1,5 +1,6 @@
 #include "io/input.h"
 #include "python/bindings.h"
+#include "python/shutdown.h"
 
 namespace avdec {
 namespace {
@@ -13,7 +14,7 @@ class BufferSource final : public Source {
   BufferSource(const BufferSource&) = delete;
   BufferSource& operator=(const BufferSource&) = delete;
   ~BufferSource() override {
-    const py::gil_scoped_acquire gil;
+    const GilAcquired gil;
     PyBuffer_Release(&view_);
   }
 
@@ -33,7 +34,7 @@ class CallbackSource final : public Source {
   explicit CallbackSource(const py::object& reader)
       : reader_(reader), size_(reader.attr("size").cast<int64_t>()) {}
   ~CallbackSource() override {
-    const py::gil_scoped_acquire gil;
+    const GilAcquired gil;
     reader_ = py::object();
   }
 
@@ -41,7 +42,7 @@ class CallbackSource final : public Source {
   bool is_local() const override { return false; }
 
   void read_at(int64_t offset, std::span<uint8_t> target) override {
-    const py::gil_scoped_acquire gil;
+    const GilAcquired gil;
     const py::bytes data = reader_.attr("read_at")(offset, target.size());
     const ByteView view = view_of(data);
     if (view.size() != target.size()) throw Error(ErrorKind::kInternal, "a read came back short");
@@ -60,7 +61,7 @@ std::unique_ptr<Source> make_source(const py::object& source) {
 }
 
 void poll_signals() {
-  const py::gil_scoped_acquire gil;
+  const GilAcquired gil;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
@@ -78,10 +79,14 @@ void bind_input(py::module_& module) {
 
   py::classh<Input>(module, "Input")
       .def(py::init([](const py::object& source, int64_t offset, std::optional<int64_t> length,
-                       const Limits& limits, std::shared_ptr<Stats> stats) {
-        return std::make_shared<Input>(make_source(source), offset, length, limits, stats);
-      }))
+                       const Limits& limits, std::shared_ptr<Stats> stats, std::string suffix) {
+             return std::make_shared<Input>(make_source(source), offset, length, limits, stats,
+                                            std::move(suffix));
+           }),
+           py::arg("source"), py::arg("offset"), py::arg("length"), py::arg("limits"),
+           py::arg("stats"), py::arg("suffix") = "")
       .def_property_readonly("size", &Input::size)
+      .def("blanks", [](const Input& input) { return input.blanks().list(); })
       .def("begin_call",
            [](Input& input, std::optional<double> timeout_seconds, bool on_main_thread) {
              input.watch().begin(timeout_seconds, on_main_thread ? &poll_signals : nullptr);

@@ -4,6 +4,7 @@
 #include "ffmpeg/api.h"
 #include "index/video_index.h"
 #include "python/bindings.h"
+#include "python/shutdown.h"
 
 namespace avdec {
 namespace {
@@ -65,6 +66,7 @@ void load_ffmpeg() {
 
 PYBIND11_MODULE(_native, module) {
   avdec::load_ffmpeg();
+  avdec::prepare_for_shutdown();
   pybind11::register_local_exception_translator(&avdec::translate);
   avdec::bind_input(module);
   avdec::bind_container(module);

@@ -28,15 +28,21 @@ from avdec._video.picture import Interpolation, Layout, Picture
 from avdec._video.selection import Selection
 
 
+class Tensor(Protocol):
+    """A `torch.Tensor`, named without importing torch."""
+
+    def data_ptr(self) -> int: ...
+
+
 class Buffer(Protocol):
     """`collections.abc.Buffer`, which Python 3.11 lacks."""
 
     def __buffer__(self, flags: int, /) -> memoryview: ...
 
 
-Stream: TypeAlias = str | os.PathLike[str] | Buffer | IO[bytes]
+Stream: TypeAlias = str | os.PathLike[str] | Buffer | Tensor | IO[bytes]
 
-_PICKLE_VERSION = 1
+_PICKLE_VERSION = 2  # the options of 1 lack `verify`
 
 
 class AVDecoder:
@@ -49,7 +55,7 @@ class AVDecoder:
     OSError, `InvalidMediaError`, `LimitError` or `DecodeTimeout`, besides the errors that it lists.
 
     Args:
-        stream: A path, a URL, a buffer such as bytes, or a seekable binary file.
+        stream: A path, a URL, a buffer such as bytes, a uint8 tensor, or a seekable binary file.
         suppress_warnings: Do not warn when `index` cannot be used.
         offset, length: Where the media lies within the source, in bytes, as in a tar shard.
         video_stream, audio_stream: A number within that kind, or "best". By default the first.
@@ -60,6 +66,7 @@ class AVDecoder:
         timeout: Seconds after which a call raises `DecodeTimeout`.
         index: Bytes from `export_index()`. It is rebuilt if it does not fit the file.
         limits: Caps on what a file or a request may allocate.
+        verify: Index the video by reading every packet, rather than trust an MP4's own list.
 
     Raises:
         TypeError, ValueError: An argument is of the wrong type, or out of its range.
@@ -86,6 +93,7 @@ class AVDecoder:
         timeout: float | None = None,
         index: bytes | None = None,
         limits: Limits | None = None,
+        verify: bool = False,
     ) -> None:
         if not isinstance(index, bytes | bytearray | memoryview | None):
             raise TypeError(f"index must be bytes from export_index(), not {type(index).__name__}")
@@ -100,6 +108,7 @@ class AVDecoder:
             on_damage=on_damage,
             timeout=timeout,
             limits=limits,
+            verify=verify,
         )
         self._attach(stream, options, None if index is None else bytes(index), suppress_warnings)
 
@@ -221,7 +230,9 @@ class AVDecoder:
             >>> decoder.frames(fps=2, short_side=90).data.shape
             torch.Size([8, 3, 90, 160])
         """
-        selection = Selection.of(indices, seconds, num, fps, start, end, tolerance)
+        with self._media.naming_errors("frames"):
+            limits = self._media.limits
+            selection = Selection.of(indices, seconds, num, fps, start, end, tolerance, limits)
         picture = Picture(width, height, short_side, crop, interpolation, precise, layout, tonemap)
 
         def read(session: Session) -> Frames:
@@ -267,13 +278,16 @@ class AVDecoder:
         Raises:
             IndexError, NoStreamError, TypeError, ValueError: As in `frames()`.
             DamagedMediaError: From the iterator, at the batch that holds a damaged frame.
+            OSError: From the iterator, if the file changes on the way.
 
         Example:
             >>> [len(batch.data) for batch in avdec.AVDecoder("clip.mp4").iter_frames(40)]
             [40, 40, 20]
         """
         batch_size = checked_integer("batch_size", batch_size, 1)
-        selection = Selection.of(indices, seconds, num, fps, start, end, tolerance)
+        with self._media.naming_errors("iter_frames"):
+            limits = self._media.limits
+            selection = Selection.of(indices, seconds, num, fps, start, end, tolerance, limits)
         picture = Picture(width, height, short_side, crop, interpolation, precise, layout, tonemap)
         return FrameBatches(self._media, selection, picture, batch_size)
 

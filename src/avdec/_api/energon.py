@@ -12,7 +12,7 @@ from avdec._api.energon_results import AVData, AVMetadata
 from avdec._api.results import Array, to_output
 from avdec._base.arguments import checked_number
 from avdec._base.errors import InvalidMediaError, UsageError
-from avdec._base.limits import check_frame_count
+from avdec._base.limits import check_frame_count, listed_within_limit
 from avdec._session.media import Media
 from avdec._session.session import Session
 from avdec._video.picture import Picture
@@ -31,6 +31,8 @@ def video_clips(
 ) -> Clips:
     if unit not in ("seconds", "frames"):
         raise UsageError(f'video_unit must be "seconds" or "frames", not {unit!r}')
+    with media.naming_errors("get_video_clips"):
+        ranges = listed_within_limit(ranges, media.limits)
     checked = [(checked_number("start", a), checked_number("end", b)) for a, b in ranges]
     for start, end in checked:
         if start > end:
@@ -42,7 +44,8 @@ def video_clips(
 
 
 def audio_clips(media: Media, ranges: Ranges, unit: AudioUnit) -> Clips:
-    listed = list(ranges)  # the call may start again
+    with media.naming_errors("get_audio_clips"):
+        listed = listed_within_limit(ranges, media.limits)
     clips = media.run("get_audio_clips", lambda s: s.audio.energon_clips(listed, unit, s.origin))
     return _in_output_type(clips, media)
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 from avdec._api.decoder import AVDecoder
 from avdec._session.session import Session
+from avdec._session.stream_choice import Kind, choose_stream
 from avdec._sources import truncation
 
 
@@ -30,8 +29,15 @@ def packets_lost_at_start(decoder: AVDecoder) -> int:
     return decoder._media.run("check", count)
 
 
-def first_and_best_streams(decoder: AVDecoder, kind: Literal["video", "audio"]) -> list[int]:
+def first_and_best_streams(decoder: AVDecoder, kind: Kind) -> list[int]:
     """Their numbers within that kind: a decoder takes the first, and the adapters the best."""
-    streams = decoder._media.run("check", lambda session: session.streams)
-    of_kind = [stream for stream in streams if stream["kind"] == kind]
-    return [number for number, stream in enumerate(of_kind) if number == 0 or stream["best"]]
+
+    def choose(session: Session) -> list[int]:
+        of_kind = [stream for stream in session.streams if stream["kind"] == kind]
+        chosen = [
+            choose_stream(session.streams, kind, choice, session.has_packets)
+            for choice in (None, "best")
+        ]
+        return [number for number, stream in enumerate(of_kind) if stream in chosen]
+
+    return decoder._media.run("check", choose)

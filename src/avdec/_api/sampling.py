@@ -13,6 +13,7 @@ from avdec._api.energon_results import AVData
 from avdec._api.results import Array, Clip
 from avdec._base.arguments import checked_integer, checked_number, checked_positive
 from avdec._base.errors import NoStreamError
+from avdec._base.limits import check_frame_bytes, check_frame_count
 from avdec._video.picture import Interpolation, Layout
 
 _CROP_ATTEMPTS = 10
@@ -79,6 +80,7 @@ def get_clips_uniform(
     if not 0 <= length < math.inf:
         raise ValueError(f"clip_duration_seconds must be finite and not negative, not {length}")
     num_clips = checked_integer("num_clips", num_clips, 0)
+    _check_count("get_clips_uniform", av_decoder, num_clips)
     durations = {}
     if request_video:
         durations["video"] = av_decoder.get_video_duration()[0]
@@ -100,6 +102,13 @@ def get_clips_uniform(
         audio_clip_ranges=ranges if request_audio else None,
         video_out_frame_size=video_out_frame_size,
     )
+
+
+def _check_count(request: str, decoder: AVDecoder, count: int) -> None:
+    # Energon's own decoder, which has no limits, may be passed too.
+    if isinstance(decoder, AVDecoder):
+        with decoder._media.naming_errors(request):
+            check_frame_count(count, decoder._media.limits)
 
 
 class _NoDuration(NoStreamError, ValueError):
@@ -190,10 +199,15 @@ def random_clips(
         [torch.Size([4, 3, 90, 160]), torch.Size([4, 3, 90, 160])]
     """
     duration = checked_positive("duration", duration)
+    count = checked_integer("count", count, 1)
+    _check_count("random_clips", decoder, count)
     total = decoder.get_video_duration()[0] or decoder.get_audio_duration() or 0
-    shares = sorted(_uniform(generator)(checked_integer("count", count, 1)))
-    latest = max(total - duration, 0)
-    return [decoder.clip(share * latest, duration, **clip_arguments) for share in shares]
+    starts = np.sort(_uniform(generator)(count)) * max(total - duration, 0)
+    first = decoder.clip(float(starts[0]), duration, **clip_arguments)
+    with decoder._media.naming_errors("random_clips"):
+        clip_bytes = sum(part.data.nbytes for part in first.values())
+        check_frame_bytes(count * clip_bytes, decoder._media.limits)
+    return [first, *(decoder.clip(at, duration, **clip_arguments) for at in starts[1:].tolist())]
 
 
 def random_resized_crop(

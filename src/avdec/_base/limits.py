@@ -5,13 +5,18 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import itertools
 import os
+from collections.abc import Iterable, Sized
+from typing import TypeVar
 
 from avdec._base.arguments import checked_integer
 from avdec._base.errors import LimitError
 
 _CGROUP_MEMORY_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _LARGEST = 2**63 - 1
+
+_T = TypeVar("_T")
 
 
 @functools.cache
@@ -62,6 +67,17 @@ def check_frame_count(count: float, limits: Limits) -> None:
             f"{count:.0f} frames exceed the limit of {limits.max_index_entries}; raise it with "
             "limits=avdec.Limits(max_index_entries=...), or use iter_frames on shorter ranges"
         )
+
+
+def listed_within_limit(items: Iterable[_T], limits: Limits) -> list[_T]:
+    """The frames or ranges of a request, which may come from an endless generator."""
+    if isinstance(items, range):  # len() overflows
+        check_frame_count(max((items.stop - items.start) // items.step, 0), limits)
+    elif isinstance(items, Sized):
+        check_frame_count(len(items), limits)
+    listed = list(itertools.islice(items, min(limits.max_index_entries + 1, _LARGEST)))
+    check_frame_count(len(listed), limits)
+    return listed
 
 
 def check_frame_bytes(size: int, limits: Limits) -> None:

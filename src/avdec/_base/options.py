@@ -29,6 +29,7 @@ class Options:
     on_damage: OnDamage
     timeout: float | None
     limits: Limits | None  # None stays None in a pickle, so each machine applies its own default
+    verify: bool = False
 
     def __post_init__(self) -> None:
         self.offset = checked_integer("offset", self.offset, 0, _LARGEST_OFFSET)
@@ -38,7 +39,7 @@ class Options:
         self.audio_stream = _checked_stream("audio_stream", self.audio_stream)
         self.threads = checked_integer("threads", self.threads, 0, _MOST_THREADS)
         checked_choice("output", self.output, ("torch", "numpy"))
-        self.rotate = bool(self.rotate)
+        self.rotate, self.verify = bool(self.rotate), bool(self.verify)
         checked_choice("on_damage", self.on_damage, ("raise", "previous"))
         if self.timeout is not None:
             self.timeout = checked_number("timeout", self.timeout)

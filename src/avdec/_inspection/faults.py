@@ -51,7 +51,9 @@ def check_files(
 
 def find_faults(path: str, *, is_quick: bool) -> list[Fault]:
     """Read the streams that a decoder takes by default, and those that the pre-encoder takes."""
-    open_with = functools.partial(AVDecoder, path, output="numpy", on_damage="previous")
+    open_with = functools.partial(
+        AVDecoder, path, output="numpy", on_damage="previous", verify=not is_quick
+    )
     faults = []
     try:
         with open_with() as decoder:

@@ -1,23 +1,33 @@
 """The indexes of one decoder, and the bytes that they are exported as.
 
-Format 1, little-endian: "AVDX", the version (u16), then a zlib stream of the file's fingerprint
-(u64) and, for each index, its kind (1 byte), stream (u32), length (u64) and the core's bytes.
+Format 2, little-endian: "AVDX", the version (u16), then a zlib stream of the file's fingerprint
+(u64) and parts, each with its kind (1 byte), stream (u32), length (u64) and content:
+
+    v, a   a video or an audio index, in the core's bytes
+    r      the file's revision: two u32
+    z      the ranges that held only zeros: pairs of u64
+
+Format 1 has no r and no z.
 """
 
 from __future__ import annotations
 
 import struct
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Generic, Protocol, TypeVar
 
 from avdec._base.core import native
+from avdec._sources.source import Revision
 
 _MAGIC = b"AVDX"
-_VERSION = 1
+_VERSION = 2
 _HEAD = struct.Struct("<4sH")
 _FINGERPRINT = struct.Struct("<Q")
 _ENTRY = struct.Struct("<cIQ")
+_REVISION = struct.Struct("<II")
+_RANGE = struct.Struct("<QQ")
+_CHECKED_AT_ONCE_BYTES = 1 << 20
 _MOST_BYTES_PER_PACKET = 64
 
 
@@ -58,12 +68,39 @@ class StoredIndex(Generic[_Index]):
 class IndexStore:
     """Belongs to one state of one file. Threads share it, and replace its entries whole."""
 
-    __slots__ = ("__weakref__", "audio", "fingerprint", "video")
+    __slots__ = (
+        "__weakref__",
+        "_blanks",
+        "audio",
+        "fingerprint",
+        "has_packets",
+        "revision",
+        "video",
+    )
 
     def __init__(self, fingerprint: int) -> None:
         self.fingerprint = fingerprint
+        self.revision: Revision | None = None
         self.video: StoredIndex[native.VideoIndex] | None = None
         self.audio: StoredIndex[native.AudioIndex] | None = None
+        self.has_packets: dict[int, bool] = {}  # by stream; not exported
+        self._blanks: set[tuple[int, int]] = set()
+
+    @property
+    def file_state(self) -> tuple[int, Revision | None]:
+        return self.fingerprint, self.revision
+
+    def note_blanks(self, ranges: Iterable[tuple[int, int]]) -> None:
+        """Zeros that an index was built from. A download may yet fill them in."""
+        self._blanks.update(ranges)
+
+    def describes(self, input: native.Input, fingerprint: int, revision: Revision | None) -> bool:
+        """Whether the file is still as it was. The fingerprint alone misses its middle."""
+        if fingerprint != self.fingerprint:
+            return False
+        if revision and self.revision and revision.replaces(self.revision):
+            return False
+        return all(_is_blank(input, start, end) for start, end in sorted(self._blanks))
 
     def shrink(self) -> None:
         for entry in self.video, self.audio:
@@ -71,12 +108,18 @@ class IndexStore:
                 entry.shrink()
 
     def to_bytes(self) -> bytes:
-        parts = [_FINGERPRINT.pack(self.fingerprint)]
+        body = [_FINGERPRINT.pack(self.fingerprint)]
+
+        def add(kind: bytes, data: bytes, stream_index: int = 0) -> None:
+            body.extend([_ENTRY.pack(kind, stream_index, len(data)), data])
+
         for kind, entry in (b"v", self.video), (b"a", self.audio):
             if entry:
-                data = entry.to_bytes()
-                parts += [_ENTRY.pack(kind, entry.stream_index, len(data)), data]
-        return _HEAD.pack(_MAGIC, _VERSION) + zlib.compress(b"".join(parts), 1)
+                add(kind, entry.to_bytes(), entry.stream_index)
+        if self.revision:
+            add(b"r", _REVISION.pack(*self.revision))
+        add(b"z", b"".join(_RANGE.pack(*blank) for blank in sorted(self._blanks)))
+        return _HEAD.pack(_MAGIC, _VERSION) + zlib.compress(b"".join(body), 1)
 
     @classmethod
     def from_bytes(cls, data: bytes, max_index_entries: int) -> IndexStore:
@@ -85,7 +128,7 @@ class IndexStore:
             magic, version = _HEAD.unpack_from(data)
             if magic != _MAGIC:
                 raise ValueError("it is not an index of avdec")
-            if version != _VERSION:
+            if not 1 <= version <= _VERSION:
                 raise ValueError(f"its format, {version}, needs a newer avdec")
             inflater = zlib.decompressobj()
             most_bytes = min(2**20 + max_index_entries * _MOST_BYTES_PER_PACKET, 2**40)
@@ -110,4 +153,18 @@ class IndexStore:
             elif kind == b"a":
                 store.audio = StoredIndex(stream_index, data, native.AudioIndex.from_bytes)
                 store.audio.get()
+            elif kind == b"r":
+                store.revision = Revision(*_REVISION.unpack(data))
+            elif kind == b"z":
+                store.note_blanks(_RANGE.iter_unpack(data))
         return store
+
+
+def _is_blank(input: native.Input, start: int, end: int) -> bool:
+    if end > input.size:
+        return False
+    for offset in range(start, end, _CHECKED_AT_ONCE_BYTES):
+        count = min(end - offset, _CHECKED_AT_ONCE_BYTES)
+        if input.read(offset, count) != bytes(count):
+            return False
+    return True

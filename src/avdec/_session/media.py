@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import threading
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import TypeVar
 
 from avdec._base.core import native
@@ -22,7 +23,7 @@ from avdec._base.options import Options
 from avdec._session.index_store import IndexStore
 from avdec._session.pool import IdleSessions
 from avdec._session.session import Session
-from avdec._sources.source import Source
+from avdec._sources.source import Revision, Source
 
 _T = TypeVar("_T")
 
@@ -44,18 +45,42 @@ class Media:
         self._stamp: Hashable = None
         self._idle = IdleSessions()
 
-    def run(self, request: str, action: Callable[[Session], _T]) -> _T:
-        """Do one call. `action` starts again if the video index turns out to be wrong."""
-        try:
-            return self._run(action)
-        except (AVDecError, OutOfRange) as error:
-            kind = IndexError if isinstance(error, OutOfRange) else type(error)
-            raise kind(f"{self.source.name}: {request}: {error}") from None
-        except MemoryError as error:
-            raise LimitError(f"{self.source.name}: {request}: out of memory") from error
+    @property
+    def limits(self) -> Limits:
+        return self.options.limits or default_limits()
 
-    def _run(self, action: Callable[[Session], _T]) -> _T:
-        session = self._take_session()
+    @contextlib.contextmanager
+    def naming_errors(self, request: str) -> Iterator[None]:
+        """For work on a request that needs no session."""
+        try:
+            yield
+        except (AVDecError, MemoryError) as error:
+            raise self._named(request, error) from None
+
+    def run(self, request: str, action: Callable[[Session], _T], walk: int | None = None) -> _T:
+        """Do one call. `action` starts again if the video index turns out to be wrong.
+
+        A `walk`, from `pool.new_walk`, gets the same session each time until `end_walk`.
+        """
+        try:
+            return self._run(action, walk)
+        except BaseException as error:
+            _let_go_of_files(error)
+            if isinstance(error, AVDecError | OutOfRange | MemoryError):
+                raise self._named(request, error) from None
+            raise
+
+    def end_walk(self, walk: int) -> None:
+        self._idle.end_walk(walk)
+
+    def _named(self, request: str, error: Exception) -> Exception:
+        if isinstance(error, MemoryError):
+            return LimitError(f"{self.source.name}: {request}: out of memory")
+        kind = IndexError if isinstance(error, OutOfRange) else type(error)
+        return kind(f"{self.source.name}: {request}: {error}")
+
+    def _run(self, action: Callable[[Session], _T], walk: int | None) -> _T:
+        session = self._take_session(walk)
         # After any other exception a demuxer may have stopped halfway through something.
         is_reusable = False
         try:
@@ -73,55 +98,60 @@ class Media:
         finally:
             session.share_audio_index()
             if is_reusable:
-                self._idle.put(session)
-            else:
-                session.close()
+                self._idle.put(session, walk)
 
-    def _take_session(self) -> Session:
+    def _take_session(self, walk: int | None) -> Session:
         stamp = self.source.stamp()
         if stamp is not None:
             if self._stamp not in (None, stamp):
                 self._indexes = None
             self._stamp = stamp
-        while session := self._idle.take():
+        while session := self._idle.take(walk):
             if session.indexes is self._indexes:
                 self._begin_call(session.input)
                 return session
         return self._open()
 
     def _open(self) -> Session:
-        options, limits = self.options, self.options.limits or default_limits()
-        with self.source.open(options.timeout) as handle:
-            native_limits = _native_limits(limits)
-            input = native.Input(handle, options.offset, options.length, native_limits, self.stats)
+        options, limits, source = self.options, self.limits, self.source
+        with source.open(options.timeout) as handle:
+            revision = source.revision(handle)
+            window = options.offset, options.length
+            input = native.Input(handle, *window, _native_limits(limits), self.stats, source.suffix)
         self._begin_call(input)
-        try:
-            container = native.Container(input)
-            return Session(input, container, self._indexes_for(container, limits), options, limits)
-        except BaseException:
-            input = container = None  # type: ignore[assignment]  # a traceback would keep the file open
-            raise
+        container = native.Container(input)
+        indexes = self._indexes_for(input, container.fingerprint(), revision)
+        return Session(input, container, indexes, options, limits)
 
     def _begin_call(self, input: native.Input) -> None:
         input.begin_call(
             self.options.timeout, threading.current_thread() is threading.main_thread()
         )
 
-    def _indexes_for(self, container: native.Container, limits: Limits) -> IndexStore:
-        fingerprint = container.fingerprint()
+    def _indexes_for(
+        self, input: native.Input, fingerprint: int, revision: Revision | None
+    ) -> IndexStore:
         indexes = self._indexes
         if isinstance(indexes, bytes):
-            try:
-                indexes = IndexStore.from_bytes(indexes, limits.max_index_entries)
-            except ValueError as error:
-                indexes = None
-                if self.warns:
-                    message = f"{self.source.name}: the given index is rebuilt, because {error}"
-                    warnings.warn(message, RuntimeWarning, stacklevel=2)
-        if indexes is None or indexes.fingerprint != fingerprint:
+            indexes = self._imported(indexes)
+        elif indexes and revision and indexes.file_state == (fingerprint, revision):
+            return indexes
+        elif indexes and indexes.revision != revision:
+            indexes = None  # another file has taken this one's name
+        if indexes is None or not indexes.describes(input, fingerprint, revision):
             indexes = IndexStore(fingerprint)
+        indexes.revision = revision
         self._indexes = indexes
         return indexes
+
+    def _imported(self, data: bytes) -> IndexStore | None:
+        try:
+            return IndexStore.from_bytes(data, self.limits.max_index_entries)
+        except ValueError as error:
+            if self.warns:
+                message = f"{self.source.name}: the given index is rebuilt, because {error}"
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
+            return None
 
     def known_indexes(self) -> bytes | None:
         """What has been indexed or given so far. Reads nothing."""
@@ -132,3 +162,17 @@ class Media:
 
     def close(self) -> None:
         self._idle.close()
+
+
+def _let_go_of_files(error: BaseException | None) -> None:
+    """Whoever keeps an error keeps its traceback, whose frames of ours hold sessions and pixels."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        step = error.__traceback__
+        while step:
+            if step.tb_frame.f_globals.get("__name__", "").startswith("avdec."):
+                with contextlib.suppress(RuntimeError):  # it is still running
+                    step.tb_frame.clear()
+            step = step.tb_next
+        error = error.__context__

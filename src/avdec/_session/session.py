@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal
 
 from avdec._audio.track import AudioTrack
 from avdec._base.core import native
@@ -16,12 +15,11 @@ from avdec._base.errors import (
 from avdec._base.limits import Limits
 from avdec._base.options import Options
 from avdec._session.index_store import IndexStore, StoredIndex
+from avdec._session.stream_choice import Kind, Stream, choose_stream
 from avdec._video.frame_clock import FrameClock
 from avdec._video.track import VideoTrack
 
-Kind = Literal["video", "audio"]
-
-_DEAREST_TIER = 2
+_TABLE_TIER, _SCAN_TIER, _DEAREST_TIER = 0, 1, 2
 _HEAD_FRAMES = 24  # more than a decoder reorders
 _SLOWEST_CLOCK_HERTZ = 1000  # where it knows no frame rate, FFmpeg may give that of the timestamps
 
@@ -41,43 +39,63 @@ class Session:
         self.indexes = indexes
         self.options = options
         self.limits = limits
+        self._chosen: dict[Kind, Stream | None] = {}
+        self._lowest_tier = _SCAN_TIER if options.verify else _TABLE_TIER
         self._video: tuple[StoredIndex[native.VideoIndex], VideoTrack] | None = None
         self._head_clock: FrameClock | None = None
         self._audio: AudioTrack | None = None
         self._audio_entry: StoredIndex[native.AudioIndex] | None = None
         self._given_audio_index: native.AudioIndex | None = None
 
-    def find(self, kind: Kind) -> dict[str, Any] | None:
+    def find(self, kind: Kind) -> Stream | None:
         """The chosen stream. None if the file has none, unless one was asked for by number."""
-        streams = [stream for stream in self.streams if stream["kind"] == kind]
-        choice = self.options.video_stream if kind == "video" else self.options.audio_stream
-        if isinstance(choice, int):
-            if choice >= len(streams):
-                raise NoStreamError(
-                    f"there is no {kind} stream {choice}: the file has {len(streams)}"
-                )
-            return streams[choice]
-        if choice == "best":
-            streams.sort(key=lambda stream: not stream["best"])
-        return streams[0] if streams else None
+        if kind not in self._chosen:
+            choice = self.options.video_stream if kind == "video" else self.options.audio_stream
+            self._chosen[kind] = choose_stream(self.streams, kind, choice, self.has_packets)
+        return self._chosen[kind]
 
-    def require(self, kind: Kind) -> dict[str, Any]:
+    def has_packets(self, stream: Stream) -> bool:
+        indexes, stream_index = self.indexes, stream["index"]
+        if indexes.video and indexes.video.stream_index == stream_index:
+            return True
+        if stream_index not in indexes.has_packets:
+            indexes.has_packets[stream_index] = self.container.has_packets(stream_index)
+        return indexes.has_packets[stream_index]
+
+    def require(self, kind: Kind) -> Stream:
         stream = self.find(kind)
         if stream is None:
             raise NoStreamError(f"the file has no {kind} stream")
         return stream
+
+    def _playable(self, kind: Kind) -> int:
+        """The chosen stream's number in the file."""
+        stream = self.require(kind)
+        if stream["obstacle"]:
+            raise InvalidMediaError(stream["obstacle"])
+        return int(stream["index"])
 
     @property
     def video(self) -> VideoTrack:
         """Indexes the stream, unless that has been done."""
         entry = self.indexes.video
         if self._video is None or self._video[0] is not entry:
-            stream_index = self.require("video")["index"]
-            if entry is None or entry.stream_index != stream_index:
-                entry = self._index_video(lowest_tier=0)
+            stream_index = self._playable("video")
+            if (
+                entry is None
+                or entry.stream_index != stream_index
+                or entry.get().tier < self._lowest_tier
+            ):
+                entry = self._index_video(self._lowest_tier)
             track = VideoTrack(self.container, stream_index, entry.get(), self.options, self.limits)
             self._video = entry, track
         return self._video[1]
+
+    @property
+    def video_entry(self) -> StoredIndex[native.VideoIndex]:
+        """The index that `video` last read by. Another thread may have replaced the shared one."""
+        assert self._video is not None
+        return self._video[0]
 
     def distrust_video_index(self, cause: IndexContradicted) -> None:
         """Replace the index by one that knows better."""
@@ -86,7 +104,7 @@ class Session:
         if entry is not self.indexes.video:
             return  # another thread has done so
         if entry.is_imported:
-            self._index_video(lowest_tier=0)
+            self._index_video(self._lowest_tier)
         elif track.index.tier < _DEAREST_TIER:
             self._index_video(lowest_tier=track.index.tier + 1)
         else:
@@ -98,6 +116,8 @@ class Session:
 
     def _store_video_index(self, index: native.VideoIndex) -> StoredIndex[native.VideoIndex]:
         stream_index = self.require("video")["index"]
+        if index.tier != _TABLE_TIER:
+            self.indexes.note_blanks(self.input.blanks())
         entry = self.indexes.video = StoredIndex(stream_index, index, native.VideoIndex.from_bytes)
         return entry
 
@@ -126,13 +146,14 @@ class Session:
 
     def origin(self) -> float | None:
         """The container's time of the first frame. None where the first sample is second 0."""
-        stream = self.find("video")
-        if stream is None:
+        if self.find("video") is None:
             return None
         try:
             if self.indexes.video is None and self._head_clock is None:
                 # Reading the sound must not take a decode of the whole picture.
-                index = native.VideoIndex(self.container, stream["index"], 0, _HEAD_FRAMES)
+                index = native.VideoIndex(
+                    self.container, self._playable("video"), self._lowest_tier, _HEAD_FRAMES
+                )
                 if index.tier == _DEAREST_TIER:
                     self._head_clock = FrameClock(index)
                 else:
@@ -145,7 +166,7 @@ class Session:
     def audio(self) -> AudioTrack:
         entry = self.indexes.audio
         if self._audio is None or self._audio_entry is not entry:
-            stream_index = self.require("audio")["index"]
+            stream_index = self._playable("audio")
             index = entry.get() if entry and entry.stream_index == stream_index else None
             self._audio = AudioTrack(self.container, stream_index, index)
             self._audio_entry, self._given_audio_index = entry, index
@@ -166,6 +187,7 @@ class Session:
         index = self._audio and self._audio.index
         if index and index is not self._given_audio_index:
             entry = StoredIndex(self.require("audio")["index"], index, native.AudioIndex.from_bytes)
+            self.indexes.note_blanks(self.input.blanks())
             self.indexes.audio = self._audio_entry = entry
             self._given_audio_index = index
 
@@ -177,7 +199,3 @@ class Session:
             self.audio.num_samples()
             self.share_audio_index()
         return self.indexes.to_bytes()
-
-    def close(self) -> None:
-        """Let go of the file now, though a traceback may keep this object alive."""
-        vars(self).clear()

@@ -17,6 +17,9 @@ _DEEPEST_WRAPPING = 8
 
 # Decoders of different tar members share one file, so the lock goes with the innermost file.
 _locks = [threading.RLock() for _ in range(61)]
+# A fork waits for these, so that no child gets a file in the middle of a read. It cannot wait for
+# other file objects, whose reads may never return.
+_locks_held_over_fork = [threading.RLock() for _ in range(61)]
 _shared_files: weakref.WeakSet[io.FileIO] = weakref.WeakSet()
 _positions_at_fork: dict[int, int] = {}
 
@@ -27,7 +30,9 @@ class FileReader:
             raise ValueError(f"{name}: the file must be seekable; read a pipe into bytes first")
         self._file = file
         self._name = name
-        self._lock = _locks[id(_innermost(file)) % len(_locks)]
+        inner = _innermost(file)
+        locks = _locks_held_over_fork if type(inner) in (io.FileIO, io.BytesIO) else _locks
+        self._lock = locks[id(inner) % len(locks)]
         with self._lock:
             end = file.seek(0, os.SEEK_END)
             self.size: int = file.tell() if end is None else end
@@ -65,7 +70,9 @@ def _innermost(file: Any) -> Any:
     return file
 
 
-def _note_positions() -> None:
+def _before_fork() -> None:
+    for lock in _locks_held_over_fork:
+        lock.acquire()
     _positions_at_fork.clear()
     for file in list(_shared_files):
         with contextlib.suppress(OSError, ValueError):
@@ -73,7 +80,14 @@ def _note_positions() -> None:
                 _positions_at_fork[file.fileno()] = file.tell()
 
 
+def _release_locks() -> None:
+    for lock in _locks_held_over_fork:
+        with contextlib.suppress(RuntimeError):  # Ctrl-C ended the wait for it
+            lock.release()
+
+
 def _reopen_in_child() -> None:
+    _release_locks()
     _locks[:] = [threading.RLock() for _ in _locks]
     for descriptor, position in _positions_at_fork.items():
         with contextlib.suppress(OSError), open(f"/proc/self/fd/{descriptor}", "rb", 0) as private:
@@ -81,4 +95,6 @@ def _reopen_in_child() -> None:
             os.dup2(private.fileno(), descriptor, os.get_inheritable(descriptor))
 
 
-os.register_at_fork(before=_note_positions, after_in_child=_reopen_in_child)
+os.register_at_fork(
+    before=_before_fork, after_in_parent=_release_locks, after_in_child=_reopen_in_child
+)

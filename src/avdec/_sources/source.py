@@ -2,17 +2,38 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import errno
 import io
 import os
+import re
 import stat
+import sys
+import zlib
 from collections.abc import Hashable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import unquote_to_bytes
 
 from avdec._base.errors import InvalidMediaError, UsageError
 from avdec._sources.file_reader import FileReader, keep_private_after_fork
 from avdec._sources.remote import RemoteFile, is_url, locate
+
+_DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(;[^,/]*)?,", re.IGNORECASE)  # RFC 2397
+
+
+class Revision(NamedTuple):
+    """Checksums of which file this is, and of when it was written. A copy is another file."""
+
+    file: int
+    version: int
+
+    @classmethod
+    def of(cls, file: object, version: object) -> Revision:
+        return cls(*(zlib.crc32(ascii(part).encode()) for part in (file, version)))
+
+    def replaces(self, earlier: Revision) -> bool:
+        return self.file == earlier.file and self.version != earlier.version
 
 
 class Source:
@@ -25,6 +46,19 @@ class Source:
         """A descriptor, a buffer or a reader for the core, which keeps its own hold on it."""
         raise NotImplementedError
 
+    @property
+    def suffix(self) -> str:
+        """All that gives away a format without a header."""
+        suffix = os.path.splitext(self.name)[1].lower()
+        return suffix if suffix.isascii() else ""
+
+    def revision(self, handle: object) -> Revision | None:
+        """Of what `open` has given. None where there is no telling."""
+        if not isinstance(handle, int):
+            return None
+        status = os.fstat(handle)
+        return Revision.of(status.st_ino, status.st_mtime_ns)
+
     def stamp(self) -> Hashable:
         """Changes when the content may have."""
         return None
@@ -35,6 +69,10 @@ class Source:
 
 
 def source_of(stream: Any) -> Source:
+    if isinstance(stream, str) and _DATA_URL.match(stream):
+        return _Buffer(_content_of(stream))
+    if isinstance(stream, getattr(sys.modules.get("torch"), "Tensor", ())):
+        return _Buffer(_bytes_of(stream))
     if isinstance(stream, str) and not is_url(stream):
         return _Path(stream)
     remote = stream if isinstance(stream, RemoteFile) else locate(stream)
@@ -55,6 +93,24 @@ def source_of(stream: Any) -> Source:
     if type(stream.raw if type(stream) is io.BufferedReader else stream) is io.FileIO:
         return _PlainFile(stream)
     return _File(stream)
+
+
+def _content_of(data_url: str) -> bytes:
+    # Not urllib's reader, which stops at the comma in a browser's "codecs=vp8,opus;base64,".
+    marker = re.search(";base64,", data_url[:1000], re.IGNORECASE)
+    if marker is None:
+        return unquote_to_bytes(data_url.partition(",")[2])
+    try:
+        return base64.b64decode(unquote_to_bytes(data_url[marker.end() :]) + b"==", b"-_")
+    except ValueError as error:
+        raise InvalidMediaError(f"the data: URL is not valid base64: {error}") from None
+
+
+def _bytes_of(tensor: Any) -> Any:
+    if str(tensor.dtype) != "torch.uint8" or tensor.ndim != 1:
+        found = f"{tensor.dtype} {tuple(tensor.shape)}"
+        raise TypeError(f"a tensor must hold a file's bytes, as one row of uint8, not {found}")
+    return tensor.cpu().contiguous().numpy()
 
 
 def _stamp_of(status: os.stat_result) -> Hashable:
@@ -132,7 +188,10 @@ class _File(Source):
     def portable(self, offset: int, length: int | None) -> tuple[object, int]:
         reader = FileReader(self._file, self.name)
         rest = max(reader.size - offset, 0)
-        return io.BytesIO(reader.read_at(offset, rest if length is None else min(length, rest))), 0
+        copy = io.BytesIO(reader.read_at(offset, rest if length is None else min(length, rest)))
+        if self.suffix:
+            copy.name = self.name
+        return copy, 0
 
 
 class _BytesFile(_File):
@@ -178,6 +237,10 @@ class _Remote(Source):
 
     def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
         return contextlib.nullcontext(self._remote.open(timeout))
+
+    def revision(self, handle: object) -> Revision | None:
+        version = getattr(handle, "version", None)
+        return None if version is None else Revision.of(self.name, version)
 
     def portable(self, offset: int, length: int | None) -> tuple[object, int]:
         return self._pickled_as, offset

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from avdec._base.arguments import checked_integer, checked_number, checked_positive
 from avdec._base.core import native
 from avdec._base.errors import OutOfRange
-from avdec._base.limits import Limits, check_frame_count
+from avdec._base.limits import Limits, check_frame_count, listed_within_limit
 from avdec._video.frame_clock import FrameClock
 
 # Keeps a time that lands on the end of its range from counting through a rounding error.
@@ -39,7 +39,15 @@ class Selection:
 
     @classmethod
     def of(
-        cls, indices: Any, seconds: Any, num: Any, fps: Any, start: Any, end: Any, tolerance: Any
+        cls,
+        indices: Any,
+        seconds: Any,
+        num: Any,
+        fps: Any,
+        start: Any,
+        end: Any,
+        tolerance: Any,
+        limits: Limits,
     ) -> Selection:
         if sum(way is not None for way in (indices, seconds, num, fps)) > 1:
             raise ValueError("give at most one of indices, seconds, num and fps")
@@ -53,8 +61,8 @@ class Selection:
         if tolerance < 0:
             raise ValueError(f"tolerance must not be negative, not {tolerance}")
         return cls(
-            None if indices is None else _as_indices(indices),
-            None if seconds is None else _as_seconds(seconds),
+            None if indices is None else _as_indices(indices, limits),
+            None if seconds is None else _as_seconds(seconds, limits),
             None if num is None else checked_integer("num", num, 1),
             None if fps is None else checked_positive("fps", fps),
             start,
@@ -101,19 +109,21 @@ class Selection:
         return np.linspace(first, stop - 1, self.num).round().astype(np.int64), None
 
 
-def _as_vector(name: str, values: Any) -> NDArray[Any]:
+def _as_vector(name: str, values: Any, limits: Limits) -> NDArray[Any]:
     if hasattr(values, "detach"):
+        check_frame_count(math.prod(values.shape), limits)
         values = values.tolist()  # a tensor, on whatever device
     elif hasattr(values, "__iter__") and not isinstance(values, np.ndarray | str | bytes):
-        values = list(values)
+        values = listed_within_limit(values, limits)
     array = np.atleast_1d(values)
     if array.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, not of shape {array.shape}")
+    check_frame_count(len(array), limits)
     return array
 
 
-def _as_indices(values: Any) -> NDArray[np.int64]:
-    array = _as_vector("indices", values)
+def _as_indices(values: Any, limits: Limits) -> NDArray[np.int64]:
+    array = _as_vector("indices", values, limits)
     if array.dtype.kind == "u" or (array.dtype == object and all(type(v) is int for v in array)):
         array = np.array([max(min(v, 2**62), -(2**62)) for v in array.tolist()], np.int64)
     if array.size and array.dtype.kind != "i":
@@ -121,8 +131,8 @@ def _as_indices(values: Any) -> NDArray[np.int64]:
     return array.astype(np.int64)
 
 
-def _as_seconds(values: Any) -> NDArray[np.float64]:
-    array = _as_vector("seconds", values)
+def _as_seconds(values: Any, limits: Limits) -> NDArray[np.float64]:
+    array = _as_vector("seconds", values, limits)
     if array.dtype.kind not in "iufO":
         raise TypeError(f"seconds must be numbers, not {array.dtype}")
     times = array.astype(np.float64)

@@ -1,0 +1,32 @@
+"""Which of a file's streams a decoder reads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+from avdec._base.errors import NoStreamError
+from avdec._base.options import StreamChoice
+
+Kind: TypeAlias = Literal["video", "audio"]
+Stream: TypeAlias = dict[str, Any]
+
+
+def choose_stream(
+    streams: list[Stream], kind: Kind, choice: StreamChoice, has_packets: Callable[[Stream], bool]
+) -> Stream | None:
+    """The one of that number, or else the first that plays. An empty track counts as absent."""
+    of_kind = [stream for stream in streams if stream["kind"] == kind]
+    if isinstance(choice, int):
+        if choice >= len(of_kind):
+            raise NoStreamError(f"there is no {kind} stream {choice}: the file has {len(of_kind)}")
+        return of_kind[choice]
+
+    def rank(stream: Stream) -> tuple[bool, ...]:
+        # An animated AVIF or HEIF has a still picture before its frames.
+        is_still = kind == "video" and stream["frame_count"] == 1
+        return bool(stream["obstacle"]), is_still, choice == "best" and not stream["best"]
+
+    # A file with nothing else is a sound of no length, or an error that says more than "no stream".
+    is_alone = sum(stream["kind"] in ("video", "audio") for stream in streams) == 1
+    return next((s for s in sorted(of_kind, key=rank) if is_alone or has_packets(s)), None)
