@@ -111,7 +111,7 @@ if os.fork() == 0:
     del walk
     d.keyframes
     os._exit(0)
-os.wait()
+assert os.wait()[1] == 0
 with ThreadPoolExecutor(4) as pool:
     list(pool.map(lambda i: d.frames([i % 5] * 500, width=2, height=2), range(20)))
 """

@@ -98,7 +98,7 @@ import os, sys, avdec
 decoder = avdec.AVDecoder({str(VIDEO)!r}, threads=2, output="numpy")
 decoder.frames(range(10))
 if pid := os.fork():
-    sys.exit(os.waitpid(pid, 0)[1])
+    sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
 """
     subprocess.run([sys.executable, "-c", program], check=True, timeout=PATIENCE_SECONDS)
 
@@ -175,6 +175,13 @@ def test_one_thread_starts_no_other(name):
     decoder = AVDecoder(DATA / name, output="numpy")
     decoder.frames([40])
     assert set(os.listdir("/proc/self/task")) <= before
+
+
+def test_two_threads_start_another():
+    before = set(os.listdir("/proc/self/task"))
+    decoder = AVDecoder(VIDEO, threads=2, output="numpy")
+    decoder.frames(range(10))
+    assert set(os.listdir("/proc/self/task")) - before
 
 
 def test_many_used_decoders_hold_few_files_and_little_memory():
