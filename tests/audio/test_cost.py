@@ -6,11 +6,18 @@ import random
 
 import numpy as np
 import pytest
+from support.corruption import REFUSALS
 from support.encoding import encode_video
 from support.reference import DATA
-from support.sound import assert_close, encode_audio, open_decoder, reference_samples
+from support.sound import (
+    LOSSY_TOLERANCE,
+    assert_close,
+    encode_audio,
+    open_decoder,
+    reference_samples,
+    to_float,
+)
 
-import avdec
 from avdec import _native
 from avdec._audio.track import AudioTrack
 
@@ -33,7 +40,7 @@ def test_no_scan_where_positions_are_known(codec, container):
     decoder = open_decoder(data)
     assert decoder.get_metadata().audio_duration == pytest.approx(30)
     assert_close(decoder.audio(20, 20.5).data, reference_samples(data)[:, 960_000:984_000], codec)
-    assert decoder.stats.bytes_read < len(data) / 5
+    assert len(data) / 100 < decoder.stats.bytes_read < len(data) / 5
     assert decoder.stats.packets_decoded < 90
     assert decoder.stats.seeks == 1
 
@@ -69,6 +76,16 @@ def test_pickle_spares_the_scan(container, tmp_path):
     before = copy.stats.bytes_read
     np.testing.assert_array_equal(copy.audio(30, 30.5).data, wanted)
     assert copy.stats.bytes_read - before < path.stat().st_size / 8
+
+
+def test_an_exported_index_spares_the_scan():
+    data = encode_audio("libmp3lame", "matroska", seconds=20, bit_rate=320_000)
+    plain, indexed = open_decoder(data), open_decoder(data, index=open_decoder(data).export_index())
+    for decoder in plain, indexed:
+        assert_close(
+            decoder.audio(15, 15.5).data, reference_samples(data)[:, 720_000:744_000], "mp3"
+        )
+    assert indexed.stats.bytes_read < len(data) / 2 < plain.stats.bytes_read
 
 
 @pytest.mark.parametrize(
@@ -145,7 +162,8 @@ def test_corrupt_index_is_refused_or_harmless():
             _native.AudioIndex.from_bytes(data)
 
     rng = random.Random(0)
-    refused = 0
+    refused = right = 0
+    wanted = to_float(reference_samples(DATA / "mp3_gapless.mp3"))
     for _ in range(200):
         data = bytearray(stored)
         data[rng.randrange(-60, rng.choice([40, len(data)]))] = rng.randrange(256)
@@ -154,7 +172,11 @@ def test_corrupt_index_is_refused_or_harmless():
         except ValueError:
             refused += 1
             continue
-        with contextlib.suppress(avdec.AVDecError):
+        with contextlib.suppress(*REFUSALS):
             track = track_with(DATA / "mp3_gapless.mp3", index)
-            track.read_for_clip(3.8, 0.3, sample_rate=None, channels=1, origin=lambda: None)
-    assert 0 < refused < 200
+            clip = track.read_for_clip(3.8, 0.3, sample_rate=None, channels=1, origin=lambda: None)
+            first = round(3.8 * clip.sample_rate)
+            got, tail = clip.data[0, : clip.num_valid], wanted[:, first:].mean(axis=0)
+            right += got.shape == tail.shape and np.allclose(got, tail, atol=LOSSY_TOLERANCE)
+    assert refused > 0
+    assert right > (200 - refused) / 3  # Many changes touch nothing that this clip needs.

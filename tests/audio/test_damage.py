@@ -1,10 +1,11 @@
 """Damaged audio gives the right samples or an error, never shifted ones."""
 
-import contextlib
 import random
+from contextlib import suppress
 
 import numpy as np
 import pytest
+from support.corruption import REFUSALS
 from support.sound import (
     assert_close,
     audio_packets,
@@ -114,8 +115,11 @@ def test_stream_of_which_nothing_decodes():
 
 @pytest.mark.parametrize(("codec", "container"), KINDS)
 def test_changed_bytes_give_a_result_or_an_error_of_ours(codec, container):
-    intact = encode_audio(codec, container, seconds=0.7)
+    # Any change fails the checksum of an Ogg page, which by default would hold the whole sound.
+    options = {"page_duration": "50000"} if container == "ogg" else {}
+    intact = encode_audio(codec, container, seconds=0.7, container_options=options)
     rng = random.Random(codec + container)
+    clips = wholes = 0
     for _ in range(12):
         data = bytearray(intact)
         for _ in range(rng.choice([1, 4, 30])):
@@ -123,11 +127,13 @@ def test_changed_bytes_give_a_result_or_an_error_of_ours(codec, container):
                 rng.randrange(256)
             )
         decoder = open_decoder(bytes(data), limits=avdec.Limits(max_output_bytes=1 << 26))
-        with contextlib.suppress(avdec.AVDecError):
-            assert decoder.clip(0.3, 0.2, sample_rate=16_000, channels=1).audio.data.shape == (
-                1,
-                3200,
-            )
-        with contextlib.suppress(avdec.AVDecError):
+        with suppress(*REFUSALS):
+            audio = decoder.clip(0.3, 0.2, sample_rate=16_000, channels=1).audio
+            assert audio.data.shape == (1, 3200)
+            clips += bool(audio.data.any())
+        with suppress(*REFUSALS):
             audio = decoder.audio(precise=True)
             assert audio.num_valid == audio.data.shape[1]
+            wholes += bool(audio.data.any())
+    # Many changes are harmless, so refusing every file is no answer.
+    assert clips and wholes

@@ -23,16 +23,19 @@ from avdec._jobs.failures import Failure, write_failures
 from avdec._jobs.layout import Task, clean_name, entry_name
 
 SECONDS = float(os.environ.get("AVDEC_FUZZ_SECONDS") or 0)
+REFUSED = "refused"
 
 pytestmark = pytest.mark.timeout(SECONDS + 600)
 
 
 def fuzz(cases):
-    """Turn `check(tmp_path, case)` into a test."""
+    """Turn `check(tmp_path, case)` into a test. Not every case may return REFUSED."""
 
     def decorate(check):
         @functools.wraps(check, assigned=("__name__", "__doc__"))
         def test(tmp_path):
+            outcomes = set()
+
             @settings(
                 max_examples=1000 if SECONDS else 150,
                 derandomize=not SECONDS,
@@ -42,12 +45,13 @@ def fuzz(cases):
             )
             @given(cases)
             def one_round(case):
-                check(tmp_path, case)
+                outcomes.add(check(tmp_path, case))
 
             end = time.monotonic() + SECONDS
             one_round()
             while time.monotonic() < end:
                 one_round()
+            assert outcomes - {REFUSED}, "every case was refused"
 
         del test.__wrapped__  # Else pytest takes `case` for a fixture.
         return test
@@ -115,7 +119,7 @@ def assert_safe_or_refused(list_path, **inputs):
     except ValueError as error:
         place = re.escape(str(list_path))
         assert re.search(rf"{place}, line [1-9]|^no videos in", str(error))
-        return
+        return REFUSED
     assert len({task.entry for task in tasks}) == len(tasks)
     for task in tasks:
         assert os.path.isabs(task.path)
@@ -128,7 +132,7 @@ def assert_safe_or_refused(list_path, **inputs):
 def test_a_manifest_gives_safe_tasks_or_names_a_line(tmp_path, content):
     path = tmp_path / "list.csv"
     path.write_bytes(content)
-    assert_safe_or_refused(path, inputs=[str(path)])
+    return assert_safe_or_refused(path, inputs=[str(path)])
 
 
 @fuzz(damaged(st.lists(AWKWARD.map("{} 1.5 0=1".format) | AWKWARD, max_size=4).map("\n".join)))
@@ -136,7 +140,7 @@ def test_annotations_give_safe_tasks_or_name_a_line(tmp_path, content):
     path = tmp_path / "train@wan.txt"
     path.write_bytes(content)
     (tmp_path / "a.mp4").touch()
-    assert_safe_or_refused(path, annot_dir=str(tmp_path), video_root=str(tmp_path))
+    return assert_safe_or_refused(path, annot_dir=str(tmp_path), video_root=str(tmp_path))
 
 
 WORDS = st.text("abé猫 ,;|\"'#\\%=", max_size=8).map("x{}x".format)

@@ -1,8 +1,11 @@
 """Decodes seeded corruptions of the test media, and prints each seed that ends badly.
 
+Each case has a line on stdout: its seed, its file and the calls that gave a result.
+
 Usage: python corruption.py FIRST_SEED COUNT
 """
 
+import contextlib
 import faulthandler
 import os
 import pickle
@@ -18,6 +21,18 @@ DATA = Path(__file__).resolve().parent.parent / "data"
 NOT_MEDIA = (".tsv", ".py", ".md")
 MEMORY_CAP_BYTES = 3 << 30
 SECONDS_PER_CASE = 60
+# What bad input may raise. Any other AVDecError is a bug of ours.
+REFUSALS = (avdec.InvalidMediaError, avdec.DamagedMediaError, avdec.NoStreamError, avdec.LimitError)
+CALLS = {
+    "frames": lambda decoder: decoder.frames(num=5, width=32, height=32),
+    "audio": lambda decoder: decoder.audio(0.5, 1),
+    "get_metadata": lambda decoder: decoder.get_metadata(get_audio_num_samples=True),
+    "info": lambda decoder: decoder.info,
+    "clip": lambda decoder: decoder.clip(1, 1, num=3, sample_rate=8000, channels=1),
+    "tolerance": lambda decoder: decoder.frames(num=3, tolerance=1),
+    "get_frames": lambda decoder: decoder.get_frames(),
+    "pickle": lambda decoder: pickle.loads(pickle.dumps(decoder)).frames([-1]),
+}
 
 
 def media_files():
@@ -39,6 +54,7 @@ def corrupt(content, rng):
 
 
 def exercise(content, rng):
+    """Returns the names of the calls that gave a result."""
     decoder = avdec.AVDecoder(
         content,
         output="numpy",
@@ -46,21 +62,12 @@ def exercise(content, rng):
         on_damage=rng.choice(["raise", "previous"]),
         limits=avdec.Limits(max_output_bytes=MEMORY_CAP_BYTES // 4),
     )
-    for call in (
-        lambda: decoder.frames(num=5, width=32, height=32),
-        lambda: decoder.audio(0.5, 1),
-        lambda: decoder.get_metadata(get_audio_num_samples=True),
-        lambda: decoder.info,
-        lambda: decoder.clip(1, 1, num=3, sample_rate=8000, channels=1),
-        lambda: decoder.frames(num=3, tolerance=1),
-        lambda: decoder.get_frames(),
-        lambda: pickle.loads(pickle.dumps(decoder)).frames([-1]),
-    ):
-        try:
-            call()
-        except avdec.AVDecError as error:
-            if type(error).__name__ == "InternalError":
-                raise
+    answered = []
+    for name, call in CALLS.items():
+        with contextlib.suppress(*REFUSALS):
+            if call(decoder) is not None:
+                answered.append(name)
+    return answered
 
 
 def main(first_seed, count):
@@ -71,12 +78,13 @@ def main(first_seed, count):
     for seed in range(first_seed, first_seed + count):
         rng = random.Random(seed)
         path = rng.choice(paths)
-        print(seed, path.name, flush=True)
+        print(seed, path.name, end=" ", flush=True)
         faulthandler.dump_traceback_later(SECONDS_PER_CASE, exit=True)
         try:
-            exercise(corrupt(path.read_bytes(), rng), rng)
+            print(*exercise(corrupt(path.read_bytes(), rng), rng))
         except Exception:
             failures += 1
+            print()
             print(f"seed {seed}, {path.name}: {traceback.format_exc(-3)}", file=sys.stderr)
     return 1 if failures else 0
 

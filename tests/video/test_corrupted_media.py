@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections import Counter
 
 from support import corruption
 
@@ -18,3 +19,6 @@ def test_seeded_corruptions():
     cases = run.stdout.splitlines()
     assert (run.returncode, run.stderr) == (0, ""), f"the last case was {cases[-1:]}"
     assert len(cases) == count
+    # Many changes are harmless, so refusing every file is no answer.
+    results = Counter(name for case in cases for name in case.split()[2:])
+    assert [name for name in corruption.CALLS if results[name] < count // 10] == []
