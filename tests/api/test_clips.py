@@ -3,10 +3,9 @@
 import io
 import json
 
-import av
 import numpy as np
 import pytest
-from support.encoding import encode_video
+from support.encoding import encode_video, side_by_side
 from support.reference import DATA, reference
 
 import avdec
@@ -24,6 +23,7 @@ def video():
         (0.2, {"num": 4}, [5, 11, 17, 23], 4),
         (0.2, {"fps": 2.5}, [5, 15, 25], 3),
         (1.5, {"num": 4}, [37, 43, 49, 49], 2),
+        (1.48, {"num": 2}, [37, 49], 2),
         (7, {"fps": 2}, [49, 49], 0),
     ],
 )
@@ -36,6 +36,14 @@ def test_shapes_do_not_depend_on_where_the_clip_lies(video, start, choice, indic
     assert clip.audio.data.shape == (1, 16_000)
     assert clip.audio.num_valid == round(16_000 * np.clip(2 - start, 0, 1))
     assert not clip.audio.data[:, clip.audio.num_valid :].any()
+
+
+@pytest.mark.parametrize("name", ["wav_plain.wav", "h264_plain.mp4"])
+def test_the_number_of_samples_is_rounded(name):
+    decoder = AVDecoder(DATA / name, output="numpy")
+    for duration, count in (0.1007, 101), (0.1003, 100):
+        clip = decoder.clip(0, duration, num=1, sample_rate=1000, channels=1)
+        assert clip.audio.data.shape == (1, count)
 
 
 def test_sound_is_on_the_clock_without_a_decode_of_the_whole_picture():
@@ -94,6 +102,15 @@ def test_random_clips_lie_within_the_video_and_follow_their_seed(video):
     assert all(clip.video.valid.all() for clip in runs[0])
 
 
+def test_random_clips_of_sound_follow_a_torch_generator():
+    import torch
+
+    decoder = AVDecoder(DATA / "wav_plain.wav")  # four seconds
+    clips = avdec.random_clips(decoder, 1, 5, generator=torch.Generator().manual_seed(3))
+    shares = torch.rand(5, dtype=torch.float64, generator=torch.Generator().manual_seed(3))
+    assert [clip.audio.start for clip in clips] == pytest.approx(sorted((3 * shares).tolist()))
+
+
 @pytest.mark.integration
 def test_random_clips_follow_the_seeds_of_a_data_loader(video):
     import torch
@@ -127,8 +144,9 @@ def test_random_resized_crop_keeps_its_bounds():
     ]
     x, y, width, height = np.array(crops).T
     assert x.min() == y.min() == 0 and (x + width).max() == 96 and (y + height).max() == 160
-    assert np.abs(width * height / (96 * 160) - 0.3).max() < 0.11
-    assert np.abs(np.log(width / height)).max() < np.log(4 / 3) + 0.03
+    areas, aspects = width * height / (96 * 160), np.log(width / height)
+    assert [areas.min(), areas.max()] == pytest.approx([0.2, 0.4], abs=0.01)
+    assert [aspects.min(), aspects.max()] == pytest.approx(np.log([3 / 4, 4 / 3]), abs=0.03)
     assert avdec.random_resized_crop(decoder, scale=(1, 1), ratio=(1, 1), generator=0) == (
         0,
         32,
@@ -139,15 +157,7 @@ def test_random_resized_crop_keeps_its_bounds():
 
 def test_stream_selection():
     parts = [encode_video(size=(64, 48), frames=5), encode_video(frames=9, first_number=50)]
-    joined = io.BytesIO()
-    with av.open(joined, "w", format="matroska") as output:
-        inputs = [av.open(io.BytesIO(part)) for part in parts]
-        streams = [output.add_stream_from_template(each.streams[0]) for each in inputs]
-        streams[0].disposition, streams[1].disposition = 0, av.stream.Disposition.default
-        for each, stream in zip(inputs, streams, strict=True):
-            for packet in filter(lambda packet: packet.size, each.demux()):
-                packet.stream = stream
-                output.mux(packet)
+    joined = io.BytesIO(side_by_side(parts, best=1))
     for choice, part in (None, parts[0]), (1, parts[1]), ("best", parts[1]):
         frames = AVDecoder(joined, video_stream=choice, output="numpy").frames(layout="NHWC")
         assert np.array_equal(frames.data, reference(part).frames)
@@ -165,4 +175,5 @@ def test_info():
     assert AVDecoder(DATA / "h264_starts_at_10s.mp4").info.start_seconds == 10
     info = json.loads(json.dumps(AVDecoder(DATA / "mp3_cover_art.mp3").info.to_dict()))
     assert (info["format"], info["video"], info["audio"]["start"]) == ("mp3", None, 0)
+    assert info["size_bytes"] == (DATA / "mp3_cover_art.mp3").stat().st_size
     assert [stream["kind"] for stream in info["streams"]] == ["audio", "cover_art"]

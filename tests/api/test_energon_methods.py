@@ -5,8 +5,9 @@ import math
 
 import numpy as np
 import pytest
-from support.encoding import encode_video
+from support.encoding import draw_sound, encode_video
 from support.reference import DATA, reference
+from support.sound import reference_samples
 
 from avdec import (
     AVDecoder,
@@ -46,6 +47,34 @@ def test_frame_ranges_and_size(video):
     assert [clip.shape for clip in clips] == [(3, 3, 20, 40), (1, 3, 20, 40)]
 
 
+def test_get_clips_passes_on_the_unit_and_the_size(video):
+    data = AVDecoder(video, output="numpy").get_clips([(3, 4)], None, "frames", "seconds", (40, 20))
+    assert [clip.shape for clip in data.video_clips] == [(2, 3, 20, 40)]
+    assert data.video_timestamps == [(3 / 30, 5 / 30)]
+
+
+def test_video_with_audio_is_all_of_both(video):
+    data = AVDecoder(video, output="numpy").get_video_with_audio()
+    assert np.array_equal(frames_of(*data.video_clips), reference(video).frames)
+    assert np.array_equal(data.audio_clips, [reference_samples(video)])
+    assert data.video_timestamps == [(0, 5)]
+
+
+def test_a_range_begins_with_the_first_of_the_frames_that_share_its_time():
+    path = DATA / "h264_repeated_timestamps.mkv"
+    truth = reference(path)
+    first = np.flatnonzero(np.diff(truth.seconds) == 0)[0]
+    ranges = [(truth.seconds[first], math.inf)]
+    (clip,), _ = AVDecoder(path, output="numpy").get_video_clips(ranges)
+    assert np.array_equal(frames_of(clip), truth.frames[first:])
+
+
+def test_a_range_within_the_headers_duration_but_after_the_frames_gives_the_last():
+    path = DATA / "h264_edit_list_cut.mp4"  # lasts 3.5 s, and its frames 3.48 s
+    (clip,), _ = AVDecoder(path, output="numpy").get_video_clips([(3.49, 3.5), (3.5, 4)])
+    assert np.array_equal(frames_of(clip), reference(path).frames[-1:])
+
+
 def test_timestamps_under_a_millisecond_clock_end_after_the_stored_duration():
     decoder = AVDecoder(numbered("matroska"), output="numpy")
     assert decoder.get_video_clips([(1, 1), (2, 2)], "frames")[1] == [(0.033, 0.066), (0.067, 0.1)]
@@ -78,6 +107,13 @@ def test_uniform_clips_longer_than_the_media_start_at_zero(video):
     data = get_clips_uniform(AVDecoder(video, output="numpy"), 9, 3, True, True, (8, 8))
     assert [len(clip) for clip in data.video_clips] == [150] * 3
     assert [start for start, _ in data.audio_timestamps] == [0] * 3
+
+
+def test_uniform_clips_end_with_the_shorter_stream():
+    file = numbered("mov", audio="pcm_s16le", sound=draw_sound(3 * 48_000, 48_000))
+    data = get_clips_uniform(AVDecoder(file, output="numpy"), 1, 3, True, True, (8, 8))
+    assert data.audio_timestamps == [(0, 1), (1, 2), (2, 3)]
+    assert [start for start, _ in data.video_timestamps] == [0, 1, 2]
 
 
 def test_metadata(video):
@@ -145,18 +181,18 @@ def test_get_frames_gives_none_for_what_is_no_audio_or_video():
 
 def test_errors_that_energons_callers_catch(video):
     decoder, silent = AVDecoder(video), AVDecoder(DATA / "h264_plain.mp4")
-    for call in (
-        lambda: decoder.get_video_clips([(0, 1)], "ticks"),
-        lambda: decoder.get_video_clips([(2, 1)]),
-        lambda: silent.get_audio_samples_per_second(),
-        lambda: silent.get_frames(True),
+    for call, message in (
+        (lambda: decoder.get_video_clips([(0, 1)], "ticks"), "video_unit must be"),
+        (lambda: decoder.get_video_clips([(2, 1)]), "end before it starts"),
+        (lambda: silent.get_audio_samples_per_second(), "no audio stream"),
+        (lambda: silent.get_frames(True), "no audio stream"),
     ):
-        with pytest.raises(AssertionError):
+        with pytest.raises(AssertionError, match=message):
             call()
-    for call in (
-        lambda: decoder.get_video_clips([(math.nan, 1)]),
-        lambda: get_clips_uniform(decoder, 1, 2),
-        lambda: get_clips_uniform(silent, 1, 2, request_audio=True),
+    for call, message in (
+        (lambda: decoder.get_video_clips([(math.nan, 1)]), "start must be"),
+        (lambda: get_clips_uniform(decoder, 1, 2), "request_video, request_audio or both"),
+        (lambda: get_clips_uniform(silent, 1, 2, request_audio=True), "no audio stream"),
     ):
-        with pytest.raises(ValueError):
+        with pytest.raises(ValueError, match=message):
             call()

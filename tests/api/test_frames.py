@@ -9,6 +9,7 @@ from support.encoding import encode_video
 from support.reference import DATA, reference
 
 from avdec import AVDecoder, Frames, NoStreamError
+from avdec._video import output_memory
 
 PLAIN = DATA / "h264_plain.mp4"  # 100 frames of 160x96 at 25 a second
 
@@ -51,6 +52,7 @@ def test_indices_may_be_any_sequence(decoder, indices):
         ({"num": 5, "start": 1, "end": 1.08}, [25, 25, 26, 26, 26]),
         ({"fps": 1}, [0, 25, 50, 75]),
         ({"fps": 2, "start": 0.3, "end": 1.8}, [7, 20, 32]),
+        ({"fps": 10, "start": 0.1, "end": 0.4}, [2, 5, 7]),  # 0.4 - 0.1 is just over 0.3
         ({"fps": 50, "start": 3.9}, [97, 98, 98, 99, 99]),
         ({"seconds": [0, 0.039, 0.0385, 3.9999, -0.0005]}, [0, 1, 0, 99, 0]),
     ],
@@ -70,6 +72,17 @@ def test_float32_times_find_their_frames(name):
     assert frames.indices.tolist() == list(range(decoder.num_frames))
 
 
+def test_durations_follow_a_varying_rate():
+    file = encode_video(frames=5, milliseconds=[0, 20, 120, 160, 200])
+    frames = AVDecoder(file, output="numpy").frames(range(4))
+    assert frames.durations.tolist() == [0.02, 0.1, 0.04, 0.04]
+
+
+def test_a_caller_cannot_change_the_clock(decoder):
+    with pytest.raises(ValueError, match="read-only"):
+        decoder.frame_seconds[1] = 9
+
+
 def test_slack_is_at_most_a_quarter_of_a_frame():
     decoder = AVDecoder(encode_video(rate=1000, frames=8), output="numpy")
     assert decoder.frames(seconds=[0.0027, 0.0028]).indices.tolist() == [2, 3]
@@ -86,6 +99,8 @@ def test_adjacent_ranges_share_no_frame_and_lose_none():
     edges = [*np.unique(decoder.frame_seconds)[::3], None]
     parts = [decoder.frames(start=a, end=b, width=8) for a, b in itertools.pairwise(edges)]
     assert np.concatenate([part.indices for part in parts]).tolist() == list(range(100))
+    first = np.flatnonzero(np.diff(decoder.frame_seconds) == 0)[0]
+    assert decoder.frames(start=decoder.frame_seconds[first], width=8).indices[0] == first
 
 
 @pytest.mark.parametrize(
@@ -108,33 +123,34 @@ def test_out_of_range_names_the_file(decoder, arguments):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "error"),
+    ("arguments", "error", "message"),
     [
-        ({"indices": [1], "num": 2}, ValueError),
-        ({"indices": [1], "start": 1}, ValueError),
-        ({"indices": [1.5]}, TypeError),
-        ({"indices": [True]}, TypeError),
-        ({"indices": [[1]]}, ValueError),
-        ({"seconds": [math.nan]}, ValueError),
-        ({"seconds": ["1"]}, TypeError),
-        ({"num": 0}, ValueError),
-        ({"num": 2.0}, TypeError),
-        ({"fps": 0}, ValueError),
-        ({"start": 2, "end": 1}, ValueError),
-        ({"tolerance": -1}, ValueError),
-        ({"width": 0}, ValueError),
-        ({"width": 2**17, "height": 1, "num": 1}, ValueError),
-        ({"short_side": 8, "width": 8}, ValueError),
-        ({"crop": (0, 0, 161, 96)}, ValueError),
-        ({"crop": (-1, 0, 8, 8)}, ValueError),
-        ({"crop": (0, 0, 8)}, ValueError),
-        ({"interpolation": "nearest"}, ValueError),
-        ({"layout": "CHW"}, ValueError),
-        ({"size": 8}, TypeError),
+        ({"indices": [1], "num": 2}, ValueError, "at most one of"),
+        ({"indices": [1], "start": 1}, ValueError, "do not apply"),
+        ({"indices": [1.5]}, TypeError, "must be integers"),
+        ({"indices": [True]}, TypeError, "must be integers"),
+        ({"indices": [[1]]}, ValueError, "one-dimensional"),
+        ({"seconds": [math.nan]}, ValueError, "not NaN"),
+        ({"seconds": ["1"]}, TypeError, "must be numbers"),
+        ({"num": 0}, ValueError, "num must"),
+        ({"num": 2.0}, TypeError, "num must"),
+        ({"num": 2, "start": 1, "end": 1}, ValueError, "empty range"),
+        ({"fps": 0}, ValueError, "fps must"),
+        ({"start": 2, "end": 1}, ValueError, "come before start"),
+        ({"tolerance": -1}, ValueError, "tolerance must"),
+        ({"width": 0}, ValueError, "width must"),
+        ({"width": 2**17, "height": 1, "num": 1}, ValueError, "no side may exceed"),
+        ({"short_side": 8, "width": 8}, ValueError, "not both"),
+        ({"crop": (0, 0, 161, 96)}, ValueError, "outside the 160x96 picture"),
+        ({"crop": (-1, 0, 8, 8)}, ValueError, "crop's x"),
+        ({"crop": (0, 0, 8)}, ValueError, "crop must be"),
+        ({"interpolation": "nearest"}, ValueError, "interpolation must"),
+        ({"layout": "CHW"}, ValueError, "layout must"),
+        ({"size": 8}, TypeError, "unexpected keyword"),
     ],
 )
-def test_bad_arguments_leave_the_decoder_usable(decoder, arguments, error):
-    with pytest.raises(error):
+def test_bad_arguments_leave_the_decoder_usable(decoder, arguments, error, message):
+    with pytest.raises(error, match=message):
         decoder.frames(**arguments)
     assert reference(PLAIN).matches(decoder.frames([5], layout="NHWC").data[0], 5)
 
@@ -144,6 +160,7 @@ def test_bad_arguments_leave_the_decoder_usable(decoder, arguments, error):
     [
         ({"width": 50, "height": 70}, (3, 70, 50)),
         ({"width": 80}, (3, 48, 80)),
+        ({"width": 33}, (3, 20, 33)),
         ({"height": 32}, (3, 32, 53)),
         ({"short_side": 64}, (3, 64, 107)),
         ({"short_side": 10, "crop": (3, 1, 20, 60)}, (3, 30, 10)),
@@ -210,6 +227,13 @@ def test_tolerance_stays_within_the_range(decoder):
     assert set(frames.indices) <= set(range(27, 38))
 
 
+def test_tolerance_counts_from_the_time_that_was_asked_for(decoder):
+    key = decoder.keyframes[1]
+    time = decoder.frame_seconds[key] + 0.11  # shows the frame 0.08 s after the keyframe
+    assert decoder.frames(seconds=[time], tolerance=0.12).indices.tolist() == [key]
+    assert abs(decoder.frames(seconds=[time], tolerance=0.09).seconds[0] - time) <= 0.09
+
+
 def test_result_is_a_mapping_with_a_short_summary(decoder):
     frames = decoder.frames([1, 2])
     assert list(frames) == ["data", "indices", "seconds", "durations", "valid"]
@@ -233,7 +257,7 @@ def test_cover_art_is_not_video():
 
 
 @pytest.mark.parametrize("output", ["numpy", "torch"])
-def test_large_outputs_share_memory_only_once_dropped(output):
+def test_large_outputs_share_memory_only_once_dropped(output, monkeypatch):
     decoder = AVDecoder(PLAIN, output=output)
     expected = reference(PLAIN).frames
     held = decoder.frames(layout="NHWC").data[40:42]
@@ -241,5 +265,6 @@ def test_large_outputs_share_memory_only_once_dropped(output):
         indices = np.arange(count)[::-1] % 100
         assert np.array_equal(decoder.frames(indices, layout="NHWC").data, expected[indices])
     assert np.array_equal(held, expected[40:42])
-    first, again = (np.asarray(decoder.frames().data).ctypes.data for _ in range(2))
-    assert first == again
+    # Equal addresses would prove nothing: the kernel also hands back the one that it just took.
+    monkeypatch.setattr(output_memory, "_allocate", lambda _: pytest.fail("a new block was mapped"))
+    assert np.array_equal(decoder.frames(layout="NHWC").data, expected)

@@ -45,6 +45,8 @@ def test_flash_and_click_stay_together(pattern, container, timing, sample_rate):
 def test_audio_that_starts_late(pattern):
     decoder = open_decoder(remux(pattern, "matroska", delay=TIMINGS["audio-late"]))
     lead = 33 * 1024 / RATE
+    assert decoder.info.audio.start == pytest.approx(lead, abs=1e-3)
+    assert decoder.get_audio().audio_timestamps[0][0] == pytest.approx(lead, abs=1e-3)
     assert decoder.audio(0, 1).start == pytest.approx(lead, abs=1e-3)
     assert decoder.audio(0, 100, unit="samples").start == pytest.approx(lead, abs=1e-3)
 
@@ -73,6 +75,10 @@ def test_gap_is_silence_in_a_clip_and_absent_from_a_plain_read():
     assert audio.num_valid == 24_000
     np.testing.assert_array_equal(decoder.audio(0.75, 1.75).data, samples[:, 36_000:60_000])
     np.testing.assert_array_equal(decoder.audio().data, samples)
+    (clip,), _ = decoder.get_audio_clips([(0.75, 1.75)])
+    np.testing.assert_array_equal(to_float(clip), samples[:, 36_000:60_000])
+    by_number = decoder.audio(36_000, 60_000, unit="samples", sample_rate=RATE, pad=True)
+    np.testing.assert_array_equal(by_number.data, samples[:, 36_000:60_000])
     assert decoder.audio(1.2, 2).start == pytest.approx(1.5)
     assert decoder.audio(60_000, unit="samples").start == pytest.approx(1.75)
     assert decoder.get_audio().audio_timestamps == [(0, pytest.approx(3.5))]

@@ -5,7 +5,7 @@ import math
 import av
 import numpy as np
 import pytest
-from support.encoding import draw_sound
+from support.encoding import draw_sound, side_by_side
 from support.reference import DATA, decode_linearly
 from support.sound import (
     encode_audio,
@@ -120,7 +120,7 @@ def test_resampling_less_than_a_filter(length):
     data = encode_audio("pcm_f32le", "wav", sound=np.full((1, length), 0.5, np.float32))
     got = open_decoder(data).audio(sample_rate=16_000).data
     assert got.shape == (1, math.ceil(length / 3))
-    assert np.abs(got).max() < 0.6
+    assert np.abs(got - 0.5).max() < 0.1
 
 
 def test_earlier_calls_leave_no_trace():
@@ -145,6 +145,25 @@ def test_energon_clips(wav):
     clips, timestamps = open_decoder(wav).get_audio_clips([(100, 200), (88_200, 99_999)], "samples")
     np.testing.assert_array_equal(clips, [samples[:, 100:200]])
     assert timestamps == [(100 / RATE, 200 / RATE)]
+    data = open_decoder(wav).get_clips(audio_clip_ranges=[(99.6, 200.4)], audio_unit="samples")
+    np.testing.assert_array_equal(data.audio_clips, [samples[:, 100:200]])
+
+
+def test_the_metadata_counts_samples(wav):
+    assert open_decoder(wav).get_metadata(get_audio_num_samples=True).audio_num_samples == 2 * RATE
+
+
+def test_stream_selection():
+    parts = [
+        encode_audio("libmp3lame", "matroska", seconds=seconds, channels=1, sample_rate=rate)
+        for seconds, rate in [(0.5, 32_000), (1, 48_000)]
+    ]
+    file = side_by_side(parts, best=1)
+    index = open_decoder(file).export_index()  # of the first stream
+    for choice, stream in (None, 0), (1, 1), ("best", 1):
+        wanted = samples_of(decode_linearly(file, "audio", stream))
+        decoder = open_decoder(file, audio_stream=choice, index=index)
+        np.testing.assert_array_equal(decoder.audio(dtype="native").data, wanted)
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,8 @@ def test_output_limit_comes_before_any_decoding_and_points_to_iter_frames():
     "arguments", [{"fps": 1e15}, {"num": 10**15}, {"width": 10**6, "height": 10**6}]
 )
 def test_default_limits_stop_absurd_requests(arguments):
-    with pytest.raises(LimitError):
+    # Running out of memory is a LimitError too, but names no limit.
+    with pytest.raises(LimitError, match=r"avdec\.Limits\(max_"):
         AVDecoder(PLAIN).frames(**arguments)
 
 

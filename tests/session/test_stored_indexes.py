@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import warnings
 
 import numpy as np
 import pytest
@@ -51,6 +52,12 @@ def test_index_of_format_1_is_used(name):
     assert_exact(decoder, DATA / name)
 
 
+def test_a_pickle_of_a_later_format_is_refused():
+    decoder = AVDecoder(DATA / NAMES[0])
+    with pytest.raises(ValueError, match="format 2 needs a newer avdec"):
+        decoder.__setstate__(decoder.__getstate__() | {"version": 2})
+
+
 def test_pickle_of_format_1_opens():
     decoder, frames, metadata, error = pickle.loads((STORED / "decoder.pickle-1").read_bytes())
     assert cost_of_counting(decoder) == cost_of_opening(decoder.stream)
@@ -64,16 +71,21 @@ def test_pickle_of_format_1_opens():
 @pytest.mark.parametrize("container", ["mp4", "matroska", "mpegts"])
 def test_index_of_another_file_is_rebuilt(container):
     old, new = encode_video(container, frames=30), encode_video(container, frames=40, gop=7)
-    assert_exact(AVDecoder(new, index=AVDecoder(old).export_index(), output="numpy"), new)
+    decoder = AVDecoder(new, index=AVDecoder(old).export_index(), output="numpy")
+    assert decoder.num_frames == 40  # before a read could show the index to be stale
+    assert_exact(decoder, new)
 
 
-def test_index_is_rebuilt_where_only_the_packets_show_it_to_be_stale():
+@pytest.mark.parametrize("as_walk", [False, True])
+def test_index_is_rebuilt_where_only_the_packets_show_it_to_be_stale(as_walk):
     whole = (DATA / "h264_clock_wraps.ts").read_bytes()
     middle = len(whole) // 188 // 2 * 188
     holed = whole[:middle] + bytes(188 * 8) + whole[middle + 188 * 8 :]
     index = AVDecoder(holed).export_index()
     decoder = AVDecoder(whole, index=index, output="numpy", on_damage="previous")
-    decoder.frames()
+    assert decoder.num_frames < len(reference(whole))
+    batches = decoder.iter_frames(5, layout="NHWC") if as_walk else [decoder.frames(layout="NHWC")]
+    assert np.array_equal(np.concatenate([part.data for part in batches]), reference(whole).frames)
     assert_exact(decoder, whole)
 
 
@@ -86,3 +98,9 @@ def test_corrupt_index_is_rebuilt_with_a_warning():
     for bad in b"", index[:-5], flipped, newer, random.Random(0).randbytes(300):
         with pytest.warns(RuntimeWarning, match="index is rebuilt"):
             assert_exact(AVDecoder(path, index=bad, output="numpy"), path)
+
+
+def test_the_warning_can_be_suppressed():
+    path = DATA / NAMES[0]
+    with warnings.catch_warnings(action="error"):
+        assert AVDecoder(path, suppress_warnings=True, index=b"").num_frames == len(reference(path))

@@ -140,6 +140,22 @@ def encode_video(container: str = "mp4", **arguments) -> bytes:
     return write_video(io.BytesIO(), container=container, **arguments).getvalue()
 
 
+def side_by_side(parts: Sequence[bytes], best: int) -> bytes:
+    """A Matroska file with the first stream of each part, of which FFmpeg prefers `best`."""
+    file = io.BytesIO()
+    with av.open(file, "w", format="matroska") as output:
+        inputs = [av.open(io.BytesIO(part)) for part in parts]
+        streams = [output.add_stream_from_template(each.streams[0]) for each in inputs]
+        for at, stream in enumerate(streams):
+            stream.disposition = av.stream.Disposition.default if at == best else 0
+        for each, stream in zip(inputs, streams, strict=True):
+            with each:
+                for packet in filter(lambda packet: packet.size, each.demux(each.streams[0])):
+                    packet.stream = stream
+                    output.mux(packet)
+    return file.getvalue()
+
+
 def _encode_sound(output, codec: str, sound: np.ndarray, sample_rate: int) -> list[av.Packet]:
     layout = {1: "mono", 2: "stereo", 6: "5.1"}[len(sound)]
     stream = output.add_stream(codec, sample_rate, layout=layout)

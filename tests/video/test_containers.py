@@ -169,6 +169,7 @@ def test_rotation_and_mirroring(container, degrees, mirrored):
     stored = reference(file, rotate=False)
     assert_reads(open_decoder(file, rotate=False), [13, 2], stored)
     assert_reads(open_decoder(file), [13, 2], reference(file))
+    assert open_decoder(file).info.video.mirrored == mirrored
     turned = np.rot90(stored.frames, degrees // 90, axes=(1, 2))
     assert np.array_equal(reference(file).frames, turned[:, :, ::-1] if mirrored else turned)
 

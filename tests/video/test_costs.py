@@ -76,7 +76,7 @@ def test_an_ordinary_mp4_is_not_scanned(make):
     decoder = open_decoder(file)
     decoder.frames([-5])
     assert tier_of(decoder) == TABLE
-    assert decoder.stats.bytes_read < len(file) / 4
+    assert 0 < decoder.stats.bytes_read < len(file) / 4
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -118,7 +118,7 @@ def test_workers_with_uneven_gops_share_frames_and_not_packets(make, threads):
 def test_a_keyframe_costs_a_few_packets(path):
     decoder = open_decoder(path)
     decoded, _, _ = cost_of(decoder, lambda: decoder.frames(decoder.keyframes[-1:]))
-    assert decoded <= 6
+    assert 1 <= decoded <= 6
 
 
 @pytest.mark.parametrize("codec", ["wmv2", "qtrle", "ffv1"])
