@@ -126,6 +126,26 @@ def test_a_file_that_changes_between_calls_is_read_anew(tmp_path, replace):
     assert_reads(decoder, OTHER)
 
 
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_file_that_is_rewritten_at_the_same_size_is_read_anew(tmp_path, as_file):
+    size = max(VIDEO.stat().st_size, OTHER.stat().st_size)
+    path = tmp_path / "video.mp4"
+    path.write_bytes(VIDEO.read_bytes().ljust(size, b"\0"))
+    os.utime(path, (0, 0))  # The two writes may fall within one tick of the clock.
+    with open(path, "rb") as file:
+        decoder = AVDecoder(file if as_file else path, output="numpy")
+        assert_reads(decoder)
+        path.write_bytes(OTHER.read_bytes().ljust(size, b"\0"))
+        assert_reads(decoder, OTHER)
+
+
+def test_another_stream_can_be_assigned():
+    decoder = AVDecoder(VIDEO, output="numpy")
+    assert_reads(decoder)
+    decoder.stream = OTHER
+    assert_reads(decoder, OTHER)
+
+
 def test_close_and_dropping_release_the_file():
     before = open_descriptors()
     decoder = AVDecoder(VIDEO, output="numpy")
@@ -171,6 +191,15 @@ def test_an_exception_of_the_callers_file_comes_back_as_it_was(name, threads):
         file.error = None
         assert decoder.num_frames == 100
     assert_reads(decoder, DATA / name)
+
+
+def test_a_file_object_that_ends_early_is_an_os_error():
+    file = FailingFile(VIDEO.read_bytes())
+    decoder = AVDecoder(file, output="numpy")
+    assert decoder.num_frames == 120
+    file.truncate(100)
+    with pytest.raises(OSError, match="within the file gave 0"):
+        decoder.frames()
 
 
 def test_what_is_no_source(tmp_path):

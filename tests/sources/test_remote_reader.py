@@ -8,8 +8,10 @@ import random
 import subprocess
 import sys
 import traceback
+import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import fsspec
 import pytest
@@ -17,6 +19,7 @@ from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
 from support.http_server import serving
 
 from avdec._base.errors import DecodeTimeout
+from avdec._sources.read_ahead import ReadAhead
 from avdec._sources.remote import is_url, locate
 
 DATA = random.Random(0).randbytes(3_000_000)
@@ -94,6 +97,19 @@ def test_read_ahead_stays_in_proportion(as_file):
         for at in range(1_000_000, 1_200_000, 2000):
             reader.read_at(at, 2000)
         assert server.bytes_sent <= 32 * KB + 1.5 * 200_000
+
+
+def test_a_long_pass_keeps_only_a_few_megabytes():
+    reader = ReadAhead(
+        SimpleNamespace(size=50_000_000, fetch=lambda start, end: bytes(end - start))
+    )
+    tracemalloc.start()
+    try:
+        for at in range(0, reader.size, 100_000):
+            reader.read_at(at, 100_000)
+        assert tracemalloc.get_traced_memory()[0] < 10_000_000
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("framing", ["length", "chunked", "close"])
