@@ -3,11 +3,13 @@ import shutil
 
 import av
 import pytest
-from support.encoding import draw_sound, encode_video
+from support.encoding import draw_sound, encode_video, side_by_side, write_video
 from support.http_server import serving
-from support.reference import DATA, SAMPLES, manifest
+from support.reference import DATA, SAMPLES, manifest, open_container
+from support.sound import encode_audio
 
 from avdec._cli import main
+from avdec._inspection import faults
 from avdec._inspection.faults import find_faults
 
 FAULTS = {
@@ -54,10 +56,10 @@ def test_a_cut_file_is_truncated_and_a_padded_one_is_not(name, is_quick, tmp_pat
     path.write_bytes(data[: len(data) * 7 // 10])
     assert kinds_of(path, is_quick)[0] == "truncated"
     path.write_bytes(data + b"some junk that a tool has appended")
-    assert "truncated" not in kinds_of(path, is_quick)
+    assert kinds_of(path, is_quick) == []
 
 
-def test_cut_and_overwritten_flac(tmp_path):
+def test_cut_and_overwritten_flac(tmp_path, monkeypatch):
     path = tmp_path / "sound.flac"
     with av.open(str(path), "w") as output:
         stream = output.add_stream("flac", 16_000, layout="mono")
@@ -70,6 +72,46 @@ def test_cut_and_overwritten_flac(tmp_path):
     assert kinds_of(path)[0] == "truncated"
     path.write_bytes(data[:60_000] + bytes(500) + data[60_500:])
     assert (kinds_of(path), kinds_of(path, is_quick=True)) == (["damaged"], [])
+    monkeypatch.setattr(faults, "_BATCH_SAMPLES", 1000)  # The damage lies in a later batch.
+    assert kinds_of(path) == ["damaged"]
+
+
+def test_a_cut_mp4_with_a_64_bit_box(tmp_path):
+    path = write_video(tmp_path / "a.mp4", container_options={"movflags": "faststart"})
+    data = path.read_bytes()
+    # FFmpeg leaves an empty box before the samples, so that their header can grow.
+    at = data.index(b"\0\0\0\x08free")
+    data = data[:at] + b"\0\0\0\1mdat" + (len(data) - at).to_bytes(8) + data[at + 16 :]
+    path.write_bytes(data)
+    assert kinds_of(path) == []
+    path.write_bytes(data[:-100])
+    assert kinds_of(path)[0] == "truncated"
+
+
+def test_a_cut_mp3_behind_a_long_tag(tmp_path):
+    path, tag = tmp_path / "a.mp3", b"ID3\4\0\0\0\0\1\0" + bytes(128)
+    data = tag + encode_audio("libmp3lame", "mp3", container_options={"id3v2_version": "0"})
+    path.write_bytes(data[: len(data) * 7 // 10])
+    assert kinds_of(path) == ["truncated"]
+
+
+def with_blank_last_packet(video):
+    with open_container(video) as container:
+        *_, last = (bytes(packet) for packet in container.demux() if packet.size)
+    assert video.count(last) == 1
+    return video.replace(last, bytes(len(last)))
+
+
+def test_a_quick_check_decodes_the_last_frame(tmp_path):
+    (path := tmp_path / "a.mp4").write_bytes(with_blank_last_packet(encode_video(b_frames=0)))
+    assert find_faults(str(path), is_quick=True) == [("damaged", "frame 29 at 1.16 s")]
+
+
+@pytest.mark.parametrize(("best", "kinds"), [(0, []), (1, ["damaged"])])
+def test_a_second_stream_counts_if_it_is_the_best(tmp_path, best, kinds):
+    parts = [encode_video(), with_blank_last_packet(encode_video(b_frames=0))]
+    (path := tmp_path / "a.mkv").write_bytes(side_by_side(parts, best))
+    assert kinds_of(path) == kinds
 
 
 @pytest.mark.integration
@@ -99,8 +141,8 @@ def test_a_file_that_hangs_is_given_up(check):
     with serving(encode_video()) as server:
         server.may_answer.clear()
         status, (line,), _ = check(server.url, "--timeout", 0.5, "--json")
-    faults = [{"kind": "too slow", "message": "timed out after 0.5 s"}]
-    assert (status, json.loads(line)) == (1, {"path": server.url, "faults": faults})
+    slow = [{"kind": "too slow", "message": "timed out after 0.5 s"}]
+    assert (status, json.loads(line)) == (1, {"path": server.url, "faults": slow})
 
 
 def test_a_wrong_call_is_one_line(check, tmp_path):

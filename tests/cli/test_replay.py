@@ -70,6 +70,14 @@ def test_files_are_merged_in_time_order_and_decoders_shared_as_recorded(tmp_path
     assert [decoders.index(decoder) for decoder in decoders] == [0, 1, 1, 0, 4]
 
 
+def test_the_options_and_keywords_are_those_recorded(tmp_path, capsys, monkeypatch):
+    results, frames = [], AVDecoder.frames
+    monkeypatch.setattr(AVDecoder, "frames", lambda *a, **k: results.append(frames(*a, **k)))
+    turned = line(1, path="h264_rotated_90.mov", options={"rotate": False}, kwargs={"width": 80})
+    assert replay(capsys, write(tmp_path / "a.jsonl", turned))[0] == 0
+    assert [result.data.shape for result in results] == [(1, 3, 48, 80)]
+
+
 def test_start_and_count_choose_a_part(tmp_path, capsys, calls):
     write(tmp_path / "a.jsonl", *map(line, range(6)))
     assert replay(capsys, tmp_path, "--start", 2, "--count", 3)[0] == 0
@@ -93,12 +101,13 @@ def test_parallel_requests_run_at_once(tmp_path, capsys, monkeypatch):
     assert replay(capsys, tmp_path, "--parallel", 3)[0] == 0
 
 
-def test_a_walk_goes_only_as_far_as_recorded(tmp_path, capsys, monkeypatch):
+@pytest.mark.parametrize(("error", "taken"), [(None, 3), ("DamagedMediaError", 4)])
+def test_a_walk_goes_only_as_far_as_recorded(tmp_path, capsys, monkeypatch, error, taken):
     batches = iter(range(10))
     monkeypatch.setattr(AVDecoder, "iter_frames", lambda *_, **__: batches)
-    write(tmp_path / "a.jsonl", line(1, method="iter_frames", batches=3))
+    write(tmp_path / "a.jsonl", line(1, method="iter_frames", batches=3, error=error))
     assert replay(capsys, tmp_path)[0] == 0
-    assert next(batches) == 3
+    assert next(batches) == taken
 
 
 @pytest.mark.parametrize(

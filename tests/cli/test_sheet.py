@@ -73,6 +73,12 @@ def test_a_waveform_from_pieces_equals_that_of_the_whole():
     assert np.array_equal(waveform.highest, by_second.max(axis=(0, 2)))
 
 
+def test_the_peak_of_a_waveform_may_be_negative():
+    waveform = Waveform(0, 2, 2)
+    waveform.add(Audio(np.array([[0.25, -0.5]], np.float32), 2, 0, 2))
+    assert waveform.peak() == 0.5
+
+
 @pytest.mark.parametrize("row", manifest(), ids=lambda row: row["file"])
 def test_every_awkward_file_is_drawn(sheet, row):
     picture = sheet(DATA / row["file"], "--num", 2, "--width", 32)

@@ -102,6 +102,25 @@ def test_shards_add_up(tmp_path):
     assert lines[-1].endswith("(the running shards)")
 
 
+def test_running_shards_add_their_rates_and_finish_with_the_slowest(tmp_path):
+    for shard, every in (0, 1), (1, 2):
+        records = [start(100, shard=shard, shards=2), *[DONE] * 10]
+        append(tmp_path / f"journal-{shard}-of-2.jsonl", records, every=every)
+    *_, rate, finish = status(tmp_path)
+    assert rate == "rate 1.5 videos/s"
+    assert finish.startswith("finish in 3 min 0 s")
+
+
+def test_silence_slows_the_rate_and_skipped_videos_are_not_left(tmp_path):
+    append(tmp_path / "journal.jsonl", [start(100), *[SKIPPED] * 5, *[DONE] * 10], ago=10)
+    assert {"left 85", "rate 30 videos/min"} < {*status(tmp_path)}
+
+
+def test_late_records_of_an_earlier_run_do_not_count(tmp_path):
+    append(tmp_path / "journal.jsonl", [start(5), DONE, DONE | {"run": "earlier"}])
+    assert "done 1 of 5 (1.0 MB)" in status(tmp_path)
+
+
 def test_a_run_after_a_torn_line_begins_a_new_one(tmp_path):
     path = tmp_path / "journal.jsonl"
     path.write_text('{"version": 1, "eve')

@@ -12,6 +12,7 @@ from support.encoding import encode_video
 from support.reference import SAMPLES
 
 from avdec import preencode
+from avdec._jobs import estimate
 
 pytestmark = pytest.mark.integration
 
@@ -43,14 +44,14 @@ def test_the_demo_shows_what_it_wrote_without_importing_torch():
         return result.stdout
 
     job = ["preencode", SAMPLES, "--output_dir", "out", "--num_workers", "2"]
-    estimate = output_of(*job, "--dry_run")
+    forecast = output_of(*job, "--dry_run")
     assert not os.path.exists("out")
     report = output_of(*job)
     assert list(tensor_files("out")) == ["more/counter", "more/fractal", "pattern", "sync"]
     assert re.search(r"out/sync/ +float32 \(8, 3, 168, 308\) +5\.0 MB", report)
     assert "[all] ok=4 skipped=0 fail=0\n" in report
     size = re.search(r"Wrote 4 entries, (.* MB)", report)[1]
-    assert estimate.startswith(f"4 videos\nabout {size} to write")
+    assert forecast.startswith(f"4 videos\nabout {size} to write")
     assert f"4 of 4 ({size})" in output_of("status", "out")
 
 
@@ -170,6 +171,12 @@ def test_a_dry_run_counts_only_what_is_left():
     assert "about 752.6 kB to write (from 3 opened, 1 of them already done" in result.stdout
     assert re.search("would fail: .*c.mp4", result.stderr)
     assert len(journal("out")) == 3
+
+
+def test_a_dry_run_scales_its_sample_up_to_the_whole_list(monkeypatch):
+    monkeypatch.setattr(estimate, "_SAMPLE_SIZE", 2)
+    create(*(f"in/{n}.mp4" for n in range(10)))
+    assert "about 7.5 MB to write (from 2 opened" in encode("in", "--dry_run").stdout
 
 
 def test_from_python(caplog, capsys):

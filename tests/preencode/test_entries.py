@@ -4,16 +4,18 @@ import json
 import os
 import shutil
 import tracemalloc
+from fractions import Fraction
 
 import numpy as np
 import pytest
 import torch
 from support.cache import ENTRY_FILES, STORED, read_failures
-from support.encoding import draw_sound, read_frame_number, write_video
+from support.encoding import draw_sound, encode_video, read_frame_number, side_by_side, write_video
 
 from avdec import AVDecError, AVDecoder, preencode
 from avdec._jobs import fingerprint
 from avdec._jobs.layout import Task
+from avdec._qwen.video import _average_fps
 from avdec.preencode._encoder import Encoder
 from avdec.preencode._settings import Settings
 from avdec.preencode._tensor_file import write_tensor
@@ -99,6 +101,7 @@ def test_the_side_file_names_the_frames_that_were_stored(encode, tmp_path, optio
     assert entry.indices == entry.metadata["frames_indices"] == numbers(entry.video)
     assert entry.seconds == pytest.approx([index / 25 for index in entry.indices])
     assert entry.indices == indices
+    assert entry.metadata["total_num_frames"] == indices[-1] - indices[0] + 1
 
 
 def test_tolerance_moves_frames_to_keyframes_and_says_so(encode, tmp_path):
@@ -124,6 +127,27 @@ def test_a_header_that_is_far_off_does_not_set_the_rate(encode, tmp_path):
     entry = preencode.load(tmp_path / "a")
     assert len(entry.video) == 10
     assert entry.metadata["fps"] == pytest.approx(10, rel=0.02)
+
+
+def test_a_misleading_duration_alone_does_not_change_the_rate(source):
+    assert _average_fps(AVDecoder(source), duration=9.0) == 25
+
+
+def test_the_best_stream_is_taken(encode, source, tmp_path):
+    parts = [encode_video(frames=10), encode_video(frames=10, first_number=50)]
+    source.write_bytes(side_by_side(parts, best=1))
+    encode(nframes=2)
+    assert numbers(preencode.load(tmp_path / "a").video) == [50, 59]
+
+
+def test_short_sound_is_padded_and_counted_in_the_estimate(encode, tmp_path):
+    sound = draw_sound(8000, 8000)
+    path = write_video(tmp_path / "v.mkv", frames=50, audio="flac", sound=sound, sample_rate=8000)
+    encoder = Encoder(str(tmp_path.resolve()), Settings(audio_sample_rate=8000), False)
+    encode(path, audio_sample_rate=8000)
+    entry = preencode.load(tmp_path / "a")
+    assert (entry.audio.data.shape, entry.audio.num_valid) == ((1, 16_000), 8000)
+    assert encoder.measure(Task(str(path), "a")) == entry.video.nbytes + entry.audio.data.nbytes
 
 
 def test_sound_that_cannot_be_decoded_matters_only_if_it_is_asked_for(encode, source):
@@ -191,6 +215,9 @@ def test_a_large_source_is_judged_by_size_and_time(encode, source, monkeypatch):
     assert not encode()
     os.utime(source, (0, 0))
     assert encode()
+    source.write_bytes(source.read_bytes() + bytes(8))
+    os.utime(source, (0, 0))
+    assert encode()
 
 
 @pytest.mark.parametrize("name", ENTRY_FILES)
@@ -201,6 +228,18 @@ def test_a_cut_file_is_refused_and_redone(encode, tmp_path, name):
     with pytest.raises(ValueError, match=f"{name} is damaged"):
         preencode.load(tmp_path / "a")
     assert encode()
+
+
+@pytest.mark.parametrize(
+    ("item", "message"),
+    [(torch.ones(2, 3, 28, 28), "describes another tensor"), (Fraction(1, 2), "Weights only")],
+    ids=["other shape", "any class"],
+)
+def test_a_tensor_file_that_holds_something_else_is_refused(encode, tmp_path, item, message):
+    encode()
+    torch.save([item], tmp_path / "a/video_inputs.pt")
+    with pytest.raises(ValueError, match=message):
+        preencode.load(tmp_path / "a")
 
 
 def test_entries_of_the_old_script(encode, tmp_path):
@@ -221,6 +260,8 @@ def test_entries_of_the_old_script(encode, tmp_path):
     entry = preencode.load(folder)
     assert (entry.video.shape, entry.kwargs["fps"], entry.indices) == ((4, 3, 28, 28), [1.9], None)
     assert encode(dtype="uint8")
+    write_as_the_script_does()
+    assert encode(video_end=2.0)
     write_as_the_script_does(with_kwargs=False)
     assert encode()
     write_as_the_script_does()
