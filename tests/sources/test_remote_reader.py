@@ -5,6 +5,7 @@ import gzip
 import multiprocessing
 import pickle
 import random
+import shutil
 import subprocess
 import sys
 import traceback
@@ -152,6 +153,12 @@ def test_a_refusal_has_its_own_error_and_shows_no_secret(path, kind):
     assert query not in "".join(traceback.format_exception(raised.value))
 
 
+def test_a_whole_copy_may_not_fill_the_temporary_folder(monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=len(DATA)))
+    with serving(DATA, honours_range=False) as server, pytest.raises(OSError, match="no room"):
+        locate(server.url).open()
+
+
 def test_an_empty_file_has_size_zero():
     with serving(b"") as server:
         assert locate(server.url).open().size == 0
@@ -179,8 +186,9 @@ def test_a_pickle_keeps_the_options_but_not_the_bytes(given_to):
 
 
 def read_in_child(remote):
-    gc.collect()  # would close the parent's connections, unless they are held
     assert_reads_right(remote.open())
+    gc.unfreeze()  # conftest.py hides all that was inherited from the collector
+    gc.collect()  # would close the parent's connections, unless they are held
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -189,6 +197,7 @@ def test_parent_and_child_both_read_after_a_fork(as_file):
     with serving(DATA) as server:
         remote = locate(fsspec.open(server.url).open() if as_file else server.url)
         remote.open()
+        gc.collect()  # The child would hang on PyAV's garbage from earlier tests.
         child = multiprocessing.get_context("fork").Process(target=read_in_child, args=(remote,))
         child.start()
         child.join()
