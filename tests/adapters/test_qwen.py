@@ -144,6 +144,10 @@ def test_register(utils, monkeypatch):
     assert len(utils.fetch_video(frames)) == len(qwen.fetch_video(frames)) == 4
     monkeypatch.setattr(utils.vision_process, "FPS_MAX_FRAMES", 6)
     assert len(utils.fetch_video(request)) == len(imported_earlier(request)) == 6
+    monkeypatch.setattr(utils.vision_process, "FPS", 1)
+    monkeypatch.setattr(utils.vision_process, "VIDEO_MIN_TOKEN_NUM", 16)
+    plain = {"video": VIDEO}
+    assert utils.fetch_video(plain).shape == imported_earlier(plain).shape == (4, 3, 168, 308)
 
 
 def build_processor(name, patch_size):

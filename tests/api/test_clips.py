@@ -173,6 +173,7 @@ def test_info():
     assert (video.color_primaries, video.color_transfer) == ("bt2020", "smpte2084")
     assert (video.rotation, video.mirrored, video.pixel_aspect) == (0, False, 1)
     assert AVDecoder(DATA / "h264_starts_at_10s.mp4").info.start_seconds == 10
+    assert AVDecoder(DATA / "h264_plain.mp4").info.streams[0].language is None  # stored as "und"
     info = json.loads(json.dumps(AVDecoder(DATA / "mp3_cover_art.mp3").info.to_dict()))
     assert (info["format"], info["video"], info["audio"]["start"]) == ("mp3", None, 0)
     assert info["size_bytes"] == (DATA / "mp3_cover_art.mp3").stat().st_size

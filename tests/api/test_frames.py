@@ -184,13 +184,38 @@ def test_rotate_false_keeps_the_stored_orientation():
     assert (decoder.info.video.width, decoder.info.video.rotation) == (160, 90)
 
 
-@pytest.mark.parametrize("choice", [{}, {"fps": 7}, {"indices": [9, 2, 50, 2, 99]}])
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {},
+        {"fps": 7},
+        {"indices": [9, 2, 50, 2, 99]},
+        {"num": 6, "start": 1, "end": 3, "tolerance": 0.2},
+    ],
+)
 def test_iter_frames_is_frames_in_batches(decoder, choice):
     whole = decoder.frames(**choice, width=32)
     batches = list(decoder.iter_frames(4, **choice, width=32))
     assert {len(batch.data) for batch in batches[:-1]} == {4}
     for name, values in whole.items():
         assert np.array_equal(np.concatenate([batch[name] for batch in batches]), values)
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        {"width": 50, "height": 20},
+        {"short_side": 30, "crop": (8, 4, 60, 40), "interpolation": "bicubic"},
+        {"width": 50, "precise": True, "layout": "NHWC"},
+        {"tonemap": True},
+    ],
+    ids=str,
+)
+def test_iter_frames_and_clip_make_the_picture_that_frames_makes(picture):
+    decoder = AVDecoder(DATA / "hevc_hdr_pq.mkv", output="numpy")
+    expected = decoder.frames([0], **picture).data
+    assert np.array_equal(next(decoder.iter_frames(1, **picture)).data, expected)
+    assert np.array_equal(decoder.clip(0, 1, num=1, **picture).video.data, expected)
 
 
 def test_iter_frames_checks_its_arguments_at_once(decoder):

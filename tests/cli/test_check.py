@@ -95,6 +95,12 @@ def test_a_cut_mp3_behind_a_long_tag(tmp_path):
     assert kinds_of(path) == ["truncated"]
 
 
+def test_a_file_over_the_limits_is_too_large(tmp_path):
+    gif = (DATA / "gif_uneven_delays.gif").read_bytes()
+    (path := tmp_path / "a.gif").write_bytes(gif[:6] + b"\xff" * 4 + gif[10:])
+    assert kinds_of(path) == ["too large"]
+
+
 def with_blank_last_packet(video):
     with open_container(video) as container:
         *_, last = (bytes(packet) for packet in container.demux() if packet.size)

@@ -101,6 +101,22 @@ def test_parallel_requests_run_at_once(tmp_path, capsys, monkeypatch):
     assert replay(capsys, tmp_path, "--parallel", 3)[0] == 0
 
 
+def test_requests_that_followed_each_other_on_one_decoder_still_do(tmp_path, capsys, monkeypatch):
+    finished, other_is_done = [], threading.Event()
+
+    def frames(self, indices, **_):
+        if indices == (1,):
+            assert other_is_done.wait(60)
+        finished.append(indices[0])
+        if indices == (3,):
+            other_is_done.set()
+
+    monkeypatch.setattr(AVDecoder, "frames", frames)
+    write(tmp_path / "a.jsonl", line(1), line(2), line(3, decoder=9))
+    assert replay(capsys, tmp_path, "--parallel", 3)[0] == 0
+    assert finished == [3, 1, 2]
+
+
 @pytest.mark.parametrize(("error", "taken"), [(None, 3), ("DamagedMediaError", 4)])
 def test_a_walk_goes_only_as_far_as_recorded(tmp_path, capsys, monkeypatch, error, taken):
     batches = iter(range(10))

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from support.encoding import write_video
 from support.reference import DATA, SAMPLES, manifest, reference
 
-from avdec import Audio, preencode
+from avdec import Audio, AVDecoder, preencode
 from avdec._cli import main
 from avdec._inspection.sheet_drawing import _DAMAGE, _FONT, _SOUND, _TEXT, _clock, _fitted
 from avdec._inspection.waveform import Waveform
@@ -51,6 +51,21 @@ def test_each_frame_stands_in_order_above_its_time(sheet):
         places.append((y, x))
     assert places == sorted(places)
     assert len({x for _, x in places}) == 2
+
+
+def test_the_first_tile_is_the_frame_on_screen_at_the_start(sheet):
+    path = DATA / "h264_plain.mp4"
+    assert find(
+        sheet(path, "--start", 1.02, "--num", 1, "--width", 160), reference(path).frames[25]
+    )
+
+
+def test_tonemap_reaches_the_tiles(sheet):
+    path = DATA / "hevc_hdr_pq.mkv"
+    (mapped,) = AVDecoder(path, output="numpy").frames([0], layout="NHWC", tonemap=True).data
+    flags = path, "--num", 1, "--width", mapped.shape[1]
+    assert find(sheet(*flags, "--tonemap"), mapped)
+    assert not find(sheet(*flags), mapped)
 
 
 def test_the_waveform_shows_a_sound_at_its_time(sheet, tmp_path):

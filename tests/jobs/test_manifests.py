@@ -143,6 +143,19 @@ def test_json_numbers_are_ids_as_written(read):
     assert [entry for _, entry, *_ in read(rows)] == ["1.10", "12345678901234567890"]
 
 
+def test_a_clock_time_has_hours(read):
+    assert read("path,video_end\na.mp4,1:02:03.5") == [("a.mp4", "a", None, 3723.5)]
+
+
+def test_paths_from_home_and_back_out_of_a_link(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "far"))
+    (tmp_path / "far/inner").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("far/inner")
+    (tmp_path / "list.txt").write_text("~/a.mp4\nlink/../b.mp4\n")
+    found = [os.path.realpath(task.path) for task in make_plan([str(tmp_path / "list.txt")]).tasks]
+    assert found == [os.path.realpath(tmp_path / "far" / name) for name in ("a.mp4", "b.mp4")]
+
+
 def test_paths_resolve_against_the_video_root(read, tmp_path):
     rows = f"b.mp4\n{tmp_path}/x.mp4\nfile://{tmp_path}/y%20z.mp4"
     found = read(rows, video_root=str(tmp_path / "clips"))
@@ -167,6 +180,7 @@ def test_paths_resolve_against_the_video_root(read, tmp_path):
         ("path,video_end\na.mp4,soon", "line 2: video_end 'soon' is not a time"),
         ("path,video_end\na.mp4,-1", "line 2: video_end '-1' must be finite and at least 0"),
         ("path,video_start,video_end\na.mp4,5,2", r"line 2: video_end \(2\) is not after"),
+        ("path,video_start,video_end\na.mp4,2,2", r"line 2: video_end \(2\) is not after"),
         ("path,id\na.mp4,#NAME?", "line 2: .* what a spreadsheet left"),
         ("path,id\na.mp4,7.12346E+18", "line 2: .* what a spreadsheet left"),
         ("path,split\na.mp4,N/A", "line 2: the split is 'N/A'; leave it empty"),

@@ -126,6 +126,13 @@ def test_annotations_that_name_no_video(line, message):
         make_plan(annot_dir="a", video_root="v")
 
 
+def test_two_ways_to_one_annotated_video_are_not_ambiguous():
+    create("v/p/a.mp4")
+    os.symlink("p", "v/q")
+    create("a/train@wan.txt", text="a.mp4 1")
+    assert entries(annot_dir="a", video_root="v") == {"train/wan/a": "v/p/a.mp4"}
+
+
 def test_an_annotation_file_that_windows_left_empty_lists_nothing():
     create("v/a.mp4")
     create("a/train@wan.txt", text="a.mp4 1")

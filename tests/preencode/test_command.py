@@ -1,5 +1,6 @@
 """`avdec preencode` and `avdec.preencode.run`, from inputs to a cache."""
 
+import itertools
 import os
 import re
 import shutil
@@ -13,6 +14,8 @@ from support.reference import SAMPLES
 
 from avdec import preencode
 from avdec._jobs import estimate
+from avdec._jobs.worker_pool import WorkerFailure, WorkerPool
+from avdec.preencode._encoder import Written
 
 pytestmark = pytest.mark.integration
 
@@ -189,3 +192,24 @@ def test_from_python(caplog, capsys):
     assert r"c\x1b.mp4" in caplog.text and capsys.readouterr().out == ""
     with pytest.raises(TypeError, match="frames_per_second"):
         preencode.run("in", "out", frames_per_second=2)
+
+
+def test_from_python_the_settings_reach_the_entry():
+    create("a.mp4")
+    settings = {"fps": 9, "max_frames": 2, "max_pix_size": 99, "min_pix_size": 4, "tolerance": 0.1}
+    preencode.run("a.mp4", "out", num_workers=1, **settings)
+    assert settings.items() <= preencode.load("out/a").settings.items()
+
+
+def test_a_disk_that_takes_some_entries_does_not_stop_the_run(monkeypatch):
+    def run(pool, tasks):
+        full, written = (
+            WorkerFailure("DiskFullError", "no room"),
+            Written((2, 3, 8, 8), 1, 0, False),
+        )
+        return zip(tasks, itertools.cycle([full, written]))
+
+    monkeypatch.setattr(WorkerPool, "run", run)
+    create(*(f"in/{n}.mp4" for n in range(40)))
+    summary = preencode.run("in", "out")
+    assert (summary.done, summary.failed) == (20, 20)
