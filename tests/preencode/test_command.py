@@ -1,5 +1,6 @@
 """`avdec preencode` and `avdec.preencode.run`, from inputs to a cache."""
 
+import itertools
 import os
 import re
 import shutil
@@ -12,6 +13,9 @@ from support.encoding import encode_video
 from support.reference import SAMPLES
 
 from avdec import preencode
+from avdec._jobs import estimate
+from avdec._jobs.worker_pool import WorkerFailure, WorkerPool
+from avdec.preencode._encoder import Written
 
 pytestmark = pytest.mark.integration
 
@@ -43,14 +47,14 @@ def test_the_demo_shows_what_it_wrote_without_importing_torch():
         return result.stdout
 
     job = ["preencode", SAMPLES, "--output_dir", "out", "--num_workers", "2"]
-    estimate = output_of(*job, "--dry_run")
+    forecast = output_of(*job, "--dry_run")
     assert not os.path.exists("out")
     report = output_of(*job)
     assert list(tensor_files("out")) == ["more/counter", "more/fractal", "pattern", "sync"]
     assert re.search(r"out/sync/ +float32 \(8, 3, 168, 308\) +5\.0 MB", report)
     assert "[all] ok=4 skipped=0 fail=0\n" in report
     size = re.search(r"Wrote 4 entries, (.* MB)", report)[1]
-    assert estimate.startswith(f"4 videos\nabout {size} to write")
+    assert forecast.startswith(f"4 videos\nabout {size} to write")
     assert f"4 of 4 ({size})" in output_of("status", "out")
 
 
@@ -172,6 +176,12 @@ def test_a_dry_run_counts_only_what_is_left():
     assert len(journal("out")) == 3
 
 
+def test_a_dry_run_scales_its_sample_up_to_the_whole_list(monkeypatch):
+    monkeypatch.setattr(estimate, "_SAMPLE_SIZE", 2)
+    create(*(f"in/{n}.mp4" for n in range(10)))
+    assert "about 7.5 MB to write (from 2 opened" in encode("in", "--dry_run").stdout
+
+
 def test_from_python(caplog, capsys):
     create("in/a.mp4", "in/b.mp4")
     create("in/c\x1b.mp4", content=b"")
@@ -182,3 +192,24 @@ def test_from_python(caplog, capsys):
     assert r"c\x1b.mp4" in caplog.text and capsys.readouterr().out == ""
     with pytest.raises(TypeError, match="frames_per_second"):
         preencode.run("in", "out", frames_per_second=2)
+
+
+def test_from_python_the_settings_reach_the_entry():
+    create("a.mp4")
+    settings = {"fps": 9, "max_frames": 2, "max_pix_size": 99, "min_pix_size": 4, "tolerance": 0.1}
+    preencode.run("a.mp4", "out", num_workers=1, **settings)
+    assert settings.items() <= preencode.load("out/a").settings.items()
+
+
+def test_a_disk_that_takes_some_entries_does_not_stop_the_run(monkeypatch):
+    def run(pool, tasks):
+        full, written = (
+            WorkerFailure("DiskFullError", "no room"),
+            Written((2, 3, 8, 8), 1, 0, False),
+        )
+        return zip(tasks, itertools.cycle([full, written]))
+
+    monkeypatch.setattr(WorkerPool, "run", run)
+    create(*(f"in/{n}.mp4" for n in range(40)))
+    summary = preencode.run("in", "out")
+    assert (summary.done, summary.failed) == (20, 20)
