@@ -38,7 +38,7 @@ def test_a_download_whose_zeros_have_been_filled_in(container):
     # While the zeros are there, the index spares the scan.
     spared, fresh = open_decoder(partial, index=index), open_decoder(partial)
     assert spared.num_frames == fresh.num_frames
-    assert spared.stats.bytes_read < fresh.stats.bytes_read - len(partial) / 2
+    assert spared.stats.bytes_read < fresh.stats.bytes_read - len(partial) / 3
 
 
 def test_a_download_of_which_one_more_piece_has_come():

@@ -54,8 +54,8 @@ def test_index_of_format_1_is_used(name):
 
 def test_a_pickle_of_a_later_format_is_refused():
     decoder = AVDecoder(DATA / NAMES[0])
-    with pytest.raises(ValueError, match="format 2 needs a newer avdec"):
-        decoder.__setstate__(decoder.__getstate__() | {"version": 2})
+    with pytest.raises(ValueError, match="format 3 needs a newer avdec"):
+        decoder.__setstate__(decoder.__getstate__() | {"version": 3})
 
 
 def test_pickle_of_format_1_opens():
@@ -80,7 +80,7 @@ def test_index_of_another_file_is_rebuilt(container):
 def test_index_is_rebuilt_where_only_the_packets_show_it_to_be_stale(as_walk):
     whole = (DATA / "h264_clock_wraps.ts").read_bytes()
     middle = len(whole) // 188 // 2 * 188
-    holed = whole[:middle] + bytes(188 * 8) + whole[middle + 188 * 8 :]
+    holed = whole[:middle] + b"\xaa" * (188 * 8) + whole[middle + 188 * 8 :]
     index = AVDecoder(holed).export_index()
     decoder = AVDecoder(whole, index=index, output="numpy", on_damage="previous")
     assert decoder.num_frames < len(reference(whole))
@@ -94,7 +94,7 @@ def test_corrupt_index_is_rebuilt_with_a_warning():
     index = AVDecoder(path).export_index()
     flipped = bytearray(index)
     flipped[len(index) // 2] ^= 1
-    newer = index[:4] + b"\x02" + index[5:]
+    newer = index[:4] + b"\x03" + index[5:]
     for bad in b"", index[:-5], flipped, newer, random.Random(0).randbytes(300):
         with pytest.warns(RuntimeWarning, match="index is rebuilt"):
             assert_exact(AVDecoder(path, index=bad, output="numpy"), path)

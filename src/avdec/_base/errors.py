@@ -14,7 +14,7 @@ class AVDecError(Exception):
 
 
 class InvalidMediaError(AVDecError, ValueError):
-    """No stream of the file can be opened.
+    """No stream of the file can be opened, or the chosen one is encrypted or has no decoder.
 
     Example:
         >>> avdec.AVDecoder(b"not a video").info

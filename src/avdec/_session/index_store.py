@@ -28,6 +28,7 @@ _ENTRY = struct.Struct("<cIQ")
 _REVISION = struct.Struct("<II")
 _RANGE = struct.Struct("<QQ")
 _CHECKED_AT_ONCE_BYTES = 1 << 20
+_HEADER_BYTES = 8192  # zeros here are padding, since the file has opened
 _MOST_BYTES_PER_PACKET = 64
 
 
@@ -92,7 +93,7 @@ class IndexStore:
 
     def note_blanks(self, ranges: Iterable[tuple[int, int]]) -> None:
         """Zeros that an index was built from. A download may yet fill them in."""
-        self._blanks.update(ranges)
+        self._blanks.update(blank for blank in ranges if blank[1] > _HEADER_BYTES)
 
     def describes(self, input: native.Input, fingerprint: int, revision: Revision | None) -> bool:
         """Whether the file is still as it was. The fingerprint alone misses its middle."""
