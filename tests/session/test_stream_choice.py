@@ -54,6 +54,13 @@ def test_an_empty_video_track_is_absent(container, options, tmp_path):
     assert find_faults(str(path), is_quick=False) == []
 
 
+def test_a_file_whose_tracks_are_all_empty_is_no_clip_of_silence():
+    file = encode_video("matroska", audio="aac")
+    header = file[: file.index(b"\x1f\x43\xb6\x75") + 12]  # up to the first cluster's blocks
+    with pytest.raises(InvalidMediaError, match="no frame of the h264 stream"):
+        open_decoder(header).clip(0, 1, num=2, sample_rate=8000, channels=1)
+
+
 def with_two_sounds(container, first_is_empty=False):
     """The first is PCM, and the second the AAC that is returned too."""
     sounds, file = [encode_audio("pcm_s16le", "mov"), encode_audio("aac", "mov")], io.BytesIO()

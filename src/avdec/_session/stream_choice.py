@@ -27,6 +27,11 @@ def choose_stream(
         is_still = kind == "video" and stream["frame_count"] == 1
         return bool(stream["obstacle"]), is_still, choice == "best" and not stream["best"]
 
-    # A file with nothing else is a sound of no length, or an error that says more than "no stream".
-    is_alone = sum(stream["kind"] in ("video", "audio") for stream in streams) == 1
-    return next((s for s in sorted(of_kind, key=rank) if is_alone or has_packets(s)), None)
+    ranked = sorted(of_kind, key=rank)
+    others = [s for s in streams if s["kind"] in ("video", "audio") and s["kind"] != kind]
+    if len(ranked) == 1 and not others:
+        return ranked[0]
+    chosen = next(filter(has_packets, ranked), None)
+    if chosen is None and ranked and not any(map(has_packets, others)):
+        return ranked[0]  # so that a file with nothing in it fails, or is a sound of no length
+    return chosen
