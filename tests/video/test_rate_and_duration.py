@@ -6,7 +6,6 @@ from fractions import Fraction
 import pytest
 from support.encoding import encode_video
 from support.exactness import open_decoder
-from support.mp4_boxes import change_box
 
 # A second of motion, and then a still screen that is recorded once a second.
 SCREEN_MILLISECONDS = [*range(0, 1000, 40), *range(1000, 20_001, 1000)]
@@ -48,9 +47,7 @@ def test_a_camera_that_drops_a_frame_in_fifty():
 
 
 def test_a_duration_far_beyond_the_last_frame():
-    def longer(header):
-        (ticks,) = struct.unpack_from(">I", header, 16)
-        return header[:16] + struct.pack(">I", 100 * ticks) + header[20:]
-
-    file = encode_video(container_options={"use_editlist": "0"}, b_frames=0)
-    assert_reported(change_box(file, "moov/trak/mdia/mdhd", longer), 25, pytest.approx(1.2))
+    file = encode_video("avi", b_frames=0)
+    length_at = file.index(b"strh") + 40
+    file = file[:length_at] + struct.pack("<I", 3000) + file[length_at + 4 :]
+    assert_reported(file, 25, pytest.approx(1.2))
