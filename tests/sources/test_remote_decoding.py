@@ -9,7 +9,7 @@ import fsspec
 import numpy as np
 import pytest
 from support.encoding import encode_video, write_video
-from support.http_server import serving
+from support.http_server import recorded_waits, serving
 from support.reference import DATA, reference
 
 from avdec import AVDecError, AVDecoder, DecodeTimeout
@@ -24,6 +24,11 @@ OPENERS = {
     "unopened file": fsspec.open,
 }
 each_opener = pytest.mark.parametrize("opener", OPENERS.values(), ids=OPENERS)
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    recorded_waits(monkeypatch)
 
 
 def noise(count):

@@ -14,13 +14,18 @@ from concurrent.futures import ThreadPoolExecutor
 import fsspec
 import pytest
 from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
-from support.http_server import serving
+from support.http_server import recorded_waits, serving
 
 from avdec._base.errors import DecodeTimeout
 from avdec._sources.remote import is_url, locate
 
 DATA = random.Random(0).randbytes(3_000_000)
 KB = 1024
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    recorded_waits(monkeypatch)
 
 
 def assert_reads_right(reader, seed=0):
@@ -243,7 +248,7 @@ def test_a_callers_block_cache_is_used(tmp_path):
             assert server.bytes_sent == sent
 
 
-@pytest.mark.parametrize("missing", ["fsspec", "aiohttp"])
+@pytest.mark.parametrize("missing", ["fsspec", "aiohttp", "urllib3"])
 def test_a_missing_library_names_the_extra(missing, local_file):
     with serving(DATA) as server:
         code = (

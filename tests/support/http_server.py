@@ -1,29 +1,52 @@
 """A loopback HTTP server for one file, which counts what it sends and can misbehave."""
 
 import contextlib
+import os
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, NamedTuple
+from unittest import mock
+from urllib.parse import urlsplit
+
+
+class Request(NamedTuple):
+    target: str
+    headers: Any
 
 
 class FileServer(ThreadingHTTPServer):
-    """Serves `data` at `url`. A test may change any attribute between requests."""
+    """Serves `data` at `url`. A test may change any attribute between requests.
+
+    Used as a proxy, it answers for every host itself, and refuses tunnels.
+    """
 
     daemon_threads = True
 
     def __init__(self, data):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/media"
+        self.origin = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{self.origin}/media"
         self.data = data
         self.etag = '"1"'
+        self.modified = None
+        self.encoding = None  # what `data` is said to be compressed with
         self.honours_range = True
+        self.honours_suffix = True
+        self.range_status = 206
+        self.describes_range = True
+        self.states_size = {206, 416}  # the statuses whose Content-Range has the file's size
+        self.beyond_end = "clamp"  # or "refuse", or "repeat" the range as it was asked for
         self.framing = "length"  # or "chunked", or "close"
         self.max_answer_bytes = None
         self.range_shift = 0
         self.drops_at = None  # an answer that would reach this byte of the file is cut there
         self.token = None
+        self.redirects = {}  # from a path to a Location
+        self.mishaps = []  # one for each next request: (status, headers), "hang up", "cut" or None
         self.may_answer = threading.Event()
         self.may_answer.set()
+        self.requests = []
         self.answers = []  # the size of each body
 
     @property
@@ -36,16 +59,37 @@ class FileServer(ThreadingHTTPServer):
 
 @contextlib.contextmanager
 def serving(data, **behaviour):
-    with FileServer(data) as server:
-        vars(server).update(behaviour)
-        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
-        thread.start()
-        try:
-            yield server
-        finally:
-            server.may_answer.set()
-            server.shutdown()
-            thread.join()
+    """Meanwhile the proxy variables are unset, so that no request leaves the machine."""
+    proxies = {name: os.environ.pop(name) for name in list(os.environ) if _is_proxy_variable(name)}
+    try:
+        with FileServer(data) as server:
+            vars(server).update(behaviour)
+            thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+            thread.start()
+            try:
+                yield server
+            finally:
+                server.may_answer.set()
+                server.shutdown()
+                thread.join()
+    finally:
+        os.environ.update(proxies)
+
+
+def proxy_variables(**values):
+    """For use inside `serving`."""
+    return mock.patch.dict(os.environ, values)
+
+
+def recorded_waits(monkeypatch):
+    """Makes retries go on at once. The list fills with the seconds that they would have waited."""
+    waits = []
+    monkeypatch.setattr("avdec._sources.http_client.sleep", waits.append)
+    return waits
+
+
+def _is_proxy_variable(name):
+    return name.lower().endswith("_proxy")
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -55,40 +99,83 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *arguments):
         pass
 
+    def do_CONNECT(self):
+        self.server.requests.append(Request(self.path, self.headers))
+        self._send_empty(403, {})
+
     def do_HEAD(self):
         self._send_headers()
 
     def do_GET(self):
         server = self.server
-        start, end = self._send_headers()
-        is_dropped = server.drops_at is not None and end > server.drops_at
-        body = server.data[start : server.drops_at if is_dropped else end]
+        server.requests.append(Request(self.path, self.headers))
+        mishap = server.mishaps.pop(0) if server.mishaps else None
+        if mishap == "hang up":
+            self.close_connection = True
+        elif isinstance(mishap, tuple):
+            self._send_empty(*mishap)
+        elif location := server.redirects.get(urlsplit(self.path).path):
+            self._send_empty(302, {"Location": location})
+        else:
+            start, end = self._send_headers()
+            self._send_body(start, end, (start + end) // 2 if mishap else server.drops_at)
+
+    def _send_empty(self, status, headers):
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": "0"}).items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def _send_body(self, start, end, drops_at):
+        server = self.server
+        is_dropped = drops_at is not None and end > drops_at
+        body = server.data[start : drops_at if is_dropped else end]
         server.answers.append(len(body))
         if server.framing == "chunked":
-            body = b"%x\r\n%b\r\n%b" % (len(body), body, b"" if is_dropped else b"0\r\n\r\n")
-        self.wfile.write(body)
+            body = b"%x\r\n%b\r\n" % (len(body), body) if body else b""
+            body += b"" if is_dropped else b"0\r\n\r\n"
         self.close_connection |= is_dropped or server.framing == "close"
+        self.wfile.write(body)
+
+    def _wanted(self):
+        """The range asked for, if it is to be honoured."""
+        server, size = self.server, len(self.server.data)
+        match = re.fullmatch(r"bytes=(\d*)-(\d*)", self.headers.get("Range", ""))
+        if not (match and server.honours_range):
+            return None
+        if not match[1]:
+            return (max(size - int(match[2]), 0), size) if server.honours_suffix else None
+        return int(match[1]) + server.range_shift, int(match[2]) + 1 if match[2] else size
 
     def _send_headers(self):
-        server = self.server
+        server, size = self.server, len(self.server.data)
         server.may_answer.wait()
-        status, start, end = 200, 0, len(server.data)
-        wanted = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
-        if self.path.partition("?")[0] != "/media":
+        status, start, end, described = 200, 0, size, None
+        if urlsplit(self.path).path != "/media":
             status, end = 404, 0
         elif server.token and self.headers.get("Authorization") != server.token:
             status, end = 403, 0
-        elif wanted and server.honours_range:
-            start = int(wanted[1]) + server.range_shift
-            end = min(int(wanted[2]) + 1, end, start + (server.max_answer_bytes or end))
-            status, end = (206, end) if start < end else (416, start)
+        elif wanted := self._wanted():
+            start = wanted[0]
+            end = min(wanted[1], size, start + (server.max_answer_bytes or size))
+            if start >= end or (server.beyond_end == "refuse" and wanted[1] > size):
+                status, end = 416, start
+                described = f"bytes */{size}" if 416 in server.states_size else None
+            else:
+                status = server.range_status
+                last = (wanted[1] if server.beyond_end == "repeat" else end) - 1
+                described = f"bytes {start}-{last}/{size if 206 in server.states_size else '*'}"
         self.send_response(status)
-        self.send_header("ETag", server.etag)
-        if status == 206:
-            self.send_header("Content-Range", f"bytes {start}-{end - 1}/{len(server.data)}")
-        if server.framing == "length":
-            self.send_header("Content-Length", str(end - start))
-        elif server.framing == "chunked":
-            self.send_header("Transfer-Encoding", "chunked")
+        headers = {
+            "ETag": server.etag,
+            "Last-Modified": server.modified,
+            "Content-Encoding": server.encoding if end > start else None,
+            "Content-Range": described if server.describes_range else None,
+            "Content-Length": str(end - start) if server.framing == "length" else None,
+            "Transfer-Encoding": "chunked" if server.framing == "chunked" else None,
+        }
+        for name, value in headers.items():
+            if value:
+                self.send_header(name, value)
         self.end_headers()
         return start, end

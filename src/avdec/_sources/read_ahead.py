@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import threading
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
+CHANGED = "the file changed on the server while it was being read"
 FIRST_REQUEST_BYTES = 32 << 10
 _MAX_AHEAD_BYTES = 2 << 20
 _MAX_KEPT_BYTES = 8 << 20
@@ -17,6 +19,7 @@ class Ranges(Protocol):
     """A file whose every read is costly."""
 
     size: int
+    version: str | None  # differs once the file is replaced; None if the store does not tell
 
     def fetch(self, start: int, end: int) -> bytes:
         """All the bytes of [start, end), or an exception. Thread-safe."""
@@ -37,6 +40,7 @@ class ReadAhead:
 
     def __init__(self, ranges: Ranges, head: bytes = b"") -> None:
         self.size = ranges.size
+        self.version = ranges.version
         self._ranges = ranges
         self._windows = [_Window(0, head, 0)]  # the most recently used is last
         self._lock = threading.Lock()
@@ -75,3 +79,30 @@ class ReadAhead:
             while sum(len(w.data) for w in self._windows) > _MAX_KEPT_BYTES:
                 del self._windows[0]
         return window
+
+
+class ReaderFile(io.RawIOBase):
+    """A reader as a file, for an archive or a decompressor to lie on."""
+
+    def __init__(self, reader: ReadAhead, name: str) -> None:
+        self.name = name  # fsspec tells a tar file's compression by it
+        self._reader = reader
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = max((0, self._position, self._reader.size)[whence] + offset, 0)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        count = min(len(buffer), self._reader.size - self._position)
+        if count <= 0:
+            return 0
+        buffer[:count] = self._reader.read_at(self._position, count)
+        self._position += count
+        return count

@@ -2,23 +2,35 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import errno
 import os
 import re
 import sys
-import threading
 import weakref
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from avdec._sources.read_ahead import ReadAhead
+from avdec._base.errors import DecodeTimeout
+from avdec._sources.file_ranges import (
+    FileRanges,
+    is_buffered,
+    is_instance,
+    only_reads_ahead,
+    pins_of,
+)
+from avdec._sources.read_ahead import ReadAhead, ReaderFile
 
 _URL = re.compile(r"([a-z][\w+.-]*::)*[a-z][\w+.-]*://", re.IGNORECASE)
 _HTTP = "fsspec.implementations.http"
-# These caches of fsspec only read ahead, by megabytes. Any other is one that the caller wants.
-_READ_AHEAD_CACHES = ("none", "bytes", "readahead")
-_INSTALL_HINT = 'install avdec\'s "remote" extra, or run: pip install "fsspec[http]"'
+_HTTP_URL = re.compile(r"(https?)://", re.IGNORECASE)
+_ARCHIVE_OVER_HTTP = re.compile(r"(zip|tar)://((?:(?!::).)*)::(https?://.*)", re.DOTALL)
+_NEEDS_EXTRA = (
+    'reading a URL needs avdec\'s "remote" extra. Install it, or run: '
+    'pip install "fsspec[http]" urllib3'
+)
 
 
 def is_url(text: str) -> bool:
@@ -30,19 +42,19 @@ def locate(stream: object) -> RemoteFile | None:
     if isinstance(stream, str):
         return RemoteFile(None, stream) if is_url(stream) else None
     file: Any = stream
-    if not _is_instance(getattr(file, "fs", None), "fsspec.spec", "AbstractFileSystem"):
+    if not is_instance(getattr(file, "fs", None), "fsspec.spec", "AbstractFileSystem"):
         return None
     # Other files of fsspec, such as those of memory://, cannot be reopened by another process.
-    is_unopened = _is_instance(file, "fsspec.core", "OpenFile")
-    is_local = _is_instance(file, "fsspec.implementations.local", "LocalFileOpener")
-    if not (is_unopened or is_local or _is_instance(file, "fsspec.spec", "AbstractBufferedFile")):
+    is_unopened = is_instance(file, "fsspec.core", "OpenFile")
+    is_local = is_instance(file, "fsspec.implementations.local", "LocalFileOpener")
+    if not (is_unopened or is_local or is_buffered(file)):
         return None
     if file.mode != "rb":
         return None
     if is_unopened or is_local:
         options = {"compression": file.compression} if file.compression else {}
     else:
-        options = dict(getattr(file, "kwargs", {}))
+        options = dict(getattr(file, "kwargs", {})) | pins_of(file)
     return RemoteFile(file.fs, file.path, options, None if is_unopened else file)
 
 
@@ -63,10 +75,12 @@ class RemoteFile:
         return RemoteFile, (self._filesystem, self._path, self._options)
 
     def open(self, timeout: float | None = None) -> ReadAhead:
-        """A reader for this process. `timeout` bounds each HTTP request, in seconds."""
+        """A reader for this process. `timeout` bounds each HTTP read and its retries."""
         if self._filesystem is None and self._path.lower().startswith("file://"):
             file = open(_local_path(self._path), "rb", buffering=0)  # noqa: SIM115
-            return ReadAhead(_FileRanges(file, self.name, is_ours=True))
+            return ReadAhead(_OwnFile(file, self.name))
+        if self._filesystem is None and (chain := _ARCHIVE_OVER_HTTP.fullmatch(self._path)):
+            return self._open_member(*chain.groups(), timeout=timeout)
         is_forked = self._pid != os.getpid()
         if self._filesystem is None:
             filesystem, path = self._resolve_url()
@@ -76,30 +90,56 @@ class RemoteFile:
             path = self._path
         _filesystems_in_use[id(filesystem)] = filesystem
 
-        if _is_plain_http(filesystem, self._file) and "compression" not in self._options:
-            from avdec._sources.http import HttpRanges
-
-            ranges = HttpRanges(filesystem, path, self._options, self.name, timeout)
-            return ReadAhead(ranges, ranges.head)
+        if _is_plain_http(filesystem, self._file):
+            return self._open_http(filesystem, path, timeout)
         if self._file is not None and not is_forked and not self._file.closed:
-            return ReadAhead(_FileRanges(self._file, self.name, is_ours=False))
-        try:
+            return ReadAhead(FileRanges(self._file, self.name))
+        with _os_errors(self.name):
             file = filesystem.open(path, "rb", **self._options)
-        except Exception as error:
-            raise _as_os_error(error, self.name) from None
-        return ReadAhead(_FileRanges(file, self.name, is_ours=True, filesystem=filesystem))
+        return ReadAhead(_OwnFile(file, self.name, filesystem))
+
+    def _open_http(self, filesystem: Any, url: str, timeout: float | None) -> ReadAhead:
+        try:
+            from avdec._sources.http import HttpRanges
+        except ImportError as error:
+            raise ImportError(f"{self.name}: {_NEEDS_EXTRA}") from error
+        from fsspec.core import compr, get_compression
+
+        options = dict(self._options)
+        compression = get_compression(url, options.pop("compression", None))
+        ranges = HttpRanges(filesystem, url, options, self.name, timeout)
+        reader = ReadAhead(ranges, ranges.head)
+        if not compression:
+            return reader
+        with _os_errors(self.name):
+            file = compr[compression](ReaderFile(reader, self.name), mode="rb")
+        return ReadAhead(_OwnFile(file, self.name, version=reader.version))
+
+    def _open_member(self, kind: str, member: str, url: str, *, timeout: float | None) -> ReadAhead:
+        archive = RemoteFile(None, url)
+        reader = archive.open(timeout)
+        from fsspec import filesystem
+
+        with _os_errors(self.name):
+            members = filesystem(
+                kind, fo=ReaderFile(reader, archive.name), skip_instance_cache=True
+            )
+            file = members.open(member, "rb")
+        return ReadAhead(_OwnFile(file, self.name, members, reader.version))
 
     def _resolve_url(self) -> tuple[Any, str]:
         try:
-            from fsspec.core import url_to_fs
+            import fsspec
 
-            filesystem, path = url_to_fs(self._path)
+            if is_http := _HTTP_URL.match(self._path):
+                # fsspec would take a "::" in the query or in an IPv6 address for a chain of URLs.
+                return fsspec.filesystem(is_http[1].lower()), self._path
+            filesystem, path = fsspec.core.url_to_fs(self._path)
         except ImportError as error:
             # For other protocols, fsspec's own message names the package.
-            needs_extra = "fsspec" not in sys.modules or self._path.startswith("http")
+            needs_extra = "fsspec" not in sys.modules or bool(_HTTP_URL.match(self._path))
             needs_extra |= (error.name or "").startswith("fsspec")
-            advice = f"reading a URL needs fsspec: {_INSTALL_HINT}" if needs_extra else error
-            raise ImportError(f"{self.name}: {advice}") from error
+            raise ImportError(f"{self.name}: {_NEEDS_EXTRA if needs_extra else error}") from error
         except ValueError as error:
             raise ValueError(f"{self.name}: {_without_secrets(str(error))}") from None
         except Exception as error:  # an archive in a chained URL is opened at this point
@@ -107,60 +147,28 @@ class RemoteFile:
         return filesystem, path
 
 
-class _FileRanges:
-    """Ranges of an open file. A caller's file stays open and raises its own exceptions."""
+class _OwnFile(FileRanges):
+    """A file that avdec opened. A caller's file stays open and raises its own exceptions."""
 
-    def __init__(self, file: Any, name: str, *, is_ours: bool, filesystem: Any = None) -> None:
-        self._file = file
+    def __init__(
+        self, file: Any, name: str, filesystem: Any = None, version: str | None = None
+    ) -> None:
         self._filesystem = filesystem  # an archive's filesystem closes its members when it goes
-        self._name = name
-        self._is_ours = is_ours
-        self._lock = threading.Lock()
-        is_buffered = _is_instance(file, "fsspec.spec", "AbstractBufferedFile")
-        self._skips_cache = is_buffered and _only_reads_ahead(file)
-        if is_ours:
-            weakref.finalize(self, _close_in_process, file, os.getpid())
-        size = getattr(file, "size", None)
-        self.size: int = size if isinstance(size, int) else file.seek(0, os.SEEK_END)
+        weakref.finalize(self, _close_in_process, file, os.getpid())
+        with _os_errors(name):
+            super().__init__(file, name)
+        self.version = self.version or version
 
     def fetch(self, start: int, end: int) -> bytes:
-        data = b""
-        with self._lock:
-            while len(data) < end - start:
-                part = self._read(start + len(data), end)
-                if not part or len(data) + len(part) > end - start:
-                    cause = f"a read of bytes {start} to {end} gave {len(data) + len(part)} bytes"
-                    raise OSError(errno.EIO, cause, self._name)
-                data += part
-        return data
-
-    def _read(self, start: int, end: int) -> bytes:
-        try:
-            if self._skips_cache:
-                return bytes(self._file._fetch_range(start, end))  # noqa: SLF001
-            self._file.seek(start)
-            return bytes(self._file.read(end - start))
-        except Exception as error:
-            if not self._is_ours:
-                raise
-            raise _as_os_error(error, self._name) from None
-
-
-def _is_instance(value: object, module: str, name: str) -> bool:
-    # Whoever made the value has imported its module.
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+        with _os_errors(self._name):
+            return super().fetch(start, end)
 
 
 def _is_plain_http(filesystem: Any, file: Any) -> bool:
     """Whether requests may bypass fsspec's file without losing a subclass or a cache."""
     if type(filesystem).__module__ != _HTTP:
         return False
-    return file is None or (type(file).__module__ == _HTTP and _only_reads_ahead(file))
-
-
-def _only_reads_ahead(file: Any) -> bool:
-    cache = getattr(file, "cache", None)  # a closed file has none
-    return cache is None or cache.name in _READ_AHEAD_CACHES
+    return file is None or (type(file).__module__ == _HTTP and only_reads_ahead(file))
 
 
 def _local_path(url: str) -> str:
@@ -170,15 +178,25 @@ def _local_path(url: str) -> str:
 
 
 def _without_secrets(url: str) -> str:
+    # An HTTP URL is the last of a chain, whatever its query holds.
+    url = re.sub(r"(https?://[^?]*)\?(?![^/=]*@).*", r"\1", url, flags=re.DOTALL | re.IGNORECASE)
     without_users = re.sub(r"(?<=://)[^/]*@", "", url)
     return re.sub(r"\?.*?(?=::\w+://|$)", "", without_users, flags=re.DOTALL)
+
+
+@contextlib.contextmanager
+def _os_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise _as_os_error(error, name) from None
 
 
 def _as_os_error(error: Exception, name: str) -> BaseException:
     """Storage clients have exceptions of their own, but a failed read is an OSError here."""
     if isinstance(error, FileNotFoundError):
         return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
-    if isinstance(error, OSError | ImportError | MemoryError):
+    if isinstance(error, OSError | ImportError | MemoryError | DecodeTimeout):
         return error
     return OSError(errno.EIO, _without_secrets(f"{type(error).__name__}: {error}"), name)
 

@@ -1,0 +1,200 @@
+"""What one HTTP answer holds of a file. Its headers are believed only where they agree."""
+
+from __future__ import annotations
+
+import asyncio
+import errno
+import gzip
+import os
+import re
+import shutil
+import tempfile
+import weakref
+import zlib
+from typing import NamedTuple
+
+import aiohttp
+
+from avdec._sources.http_client import Deadline, TransferError
+
+# Stores repeat whatever an uploader called the encoding, such as "aws-chunked" or "UTF-8".
+_COMPRESSIONS = {"gzip": "gzip", "x-gzip": "gzip", "deflate": "deflate", "br": "br", "zstd": "zstd"}
+_CONTENT_RANGE = re.compile(r"(?:bytes[ =]*)?(?:(\d+)-(\d+)|\*)/(\d+|\*)", re.IGNORECASE)
+_CHUNK_BYTES = 1 << 20
+
+
+class Validators(NamedTuple):
+    etag: str | None = None  # without W/, which a proxy may add to some answers only
+    is_weak: bool = True
+    modified: str | None = None
+
+    def contradict(self, other: Validators) -> bool:
+        if self.etag and other.etag:
+            if self.etag != other.etag:
+                return True
+            if not (self.is_weak or other.is_weak):
+                return False  # replicas of the same bytes may differ in their dates
+        return bool(self.modified and other.modified and self.modified != other.modified)
+
+    def completed_by(self, other: Validators) -> Validators:
+        return (self if self.etag else other)._replace(modified=self.modified or other.modified)
+
+    def version(self) -> str | None:
+        parts = self.etag, self.modified if self.is_weak else None
+        return " ".join(filter(None, parts)) or None
+
+
+class Spool:
+    """A temporary file that may fill half of the free space."""
+
+    def __init__(self, expected_bytes: int = 0) -> None:
+        self.size = 0
+        self._room = shutil.disk_usage(tempfile.gettempdir()).free // 2
+        self._check_room(expected_bytes)
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as this object
+        self.close = weakref.finalize(self, self._file.close)
+
+    def append(self, data: bytes) -> None:
+        self._check_room(self.size + len(data))
+        self._file.write(data)
+        self._file.flush()
+        self.size += len(data)
+
+    def read(self, start: int, end: int) -> bytes:
+        return os.pread(self._file.fileno(), end - start, start)
+
+    def gunzipped(self, deadline: Deadline) -> Spool:
+        """aiohttp would accept a gzip stream that lacks its end."""
+        plain = Spool()
+        self._file.seek(0)
+        try:
+            with gzip.GzipFile(fileobj=self._file, mode="rb") as stream:
+                while chunk := stream.read(_CHUNK_BYTES):
+                    deadline.check()
+                    plain.append(chunk)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise TransferError(f"the server's gzip encoding is damaged ({error})") from None
+        finally:
+            self.close()
+        return plain
+
+    def _check_room(self, size: int) -> None:
+        if size > self._room:
+            cause = "the server gives no usable ranges, and TMPDIR has no room for the whole file"
+            raise TransferError(cause, errno.ENOSPC)
+
+
+class Part(NamedTuple):
+    validators: Validators
+    file_size: int | None
+    data: bytes  # from the first byte that was asked for
+
+
+class Whole(NamedTuple):
+    """A body that claims to be all of the file."""
+
+    validators: Validators
+    body: Spool
+    compression: str | None
+
+
+class Unsatisfiable(NamedTuple):
+    """The range reaches beyond the end of the file."""
+
+    file_size: int | None
+
+
+class _ContentRange(NamedTuple):
+    first: int | None = None
+    last: int | None = None
+    file_size: int | None = None
+
+
+async def read_range(
+    start: int, end: int, response: aiohttp.ClientResponse
+) -> Part | Whole | Unsatisfiable | None:
+    """None if the answer is of no use, as a range of the compressed file is."""
+    first, last, file_size = _content_range(response)
+    is_unclamped = last is not None and file_size is not None and last >= file_size
+    if response.status == 416 or is_unclamped:
+        return Unsatisfiable(file_size)
+    if _is_whole(response):
+        return await read_whole(response) if _compression(response) in (None, "gzip") else None
+    if _compression(response):
+        return None
+    if first != start or last is None or last < start:
+        described = response.headers.get("Content-Range", "")
+        raise TransferError(f"the server answered a request for byte {start} with {described!r}")
+    if response.content_length not in (None, last + 1 - start):
+        return None
+    try:
+        data = await response.content.readexactly(min(last + 1, end) - start)
+    except asyncio.IncompleteReadError:
+        cause = "the connection closed in the middle of an answer"
+        raise TransferError(cause, may_pass=True) from None
+    if last < end and await response.content.read(1):
+        return None  # the body is something else than the range that it is said to be
+    return Part(_validators(response), file_size, data)
+
+
+async def read_whole(response: aiohttp.ClientResponse) -> Whole:
+    if not _is_whole(response):
+        raise TransferError("the server answered a request for the whole file with a part of it")
+    compression = _compression(response)
+    stated = response.content_length
+    if stated is None and not compression:
+        stated = _content_range(response).file_size
+    is_chunked = "chunked" in response.headers.get("Transfer-Encoding", "").lower()
+    if stated is None and not is_chunked and compression != "gzip":
+        raise TransferError("the server gives no length, so a cut transfer would go unnoticed")
+    body = Spool(stated or 0)
+    try:
+        async for chunk in response.content.iter_any():
+            body.append(chunk)
+        if not compression and stated not in (None, body.size):
+            raise TransferError(f"the server sent {body.size} of {stated} bytes", may_pass=True)
+    except BaseException:
+        body.close()
+        raise
+    return Whole(_validators(response), body, compression)
+
+
+async def read_size(response: aiohttp.ClientResponse) -> int | None:
+    """From the answer to a request for the last byte, or for one beyond any file."""
+    first, last, file_size = _content_range(response)
+    if file_size is None and last is not None and first == last:
+        file_size = last + 1
+    return None if _compression(response) else file_size
+
+
+def _is_whole(response: aiohttp.ClientResponse) -> bool:
+    """Status 200 alone does not say so: some servers give it to a range."""
+    if "Content-Range" not in response.headers:
+        return response.status == 200
+    first, last, file_size = _content_range(response)
+    if response.status != 200 or file_size is None:
+        return False
+    if response.content_length is None:
+        return (first, last) == (0, file_size - 1)
+    return response.content_length == file_size
+
+
+def _content_range(response: aiohttp.ClientResponse) -> _ContentRange:
+    match = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", "").strip())
+    numbers = match.groups("*") if match else ()
+    return _ContentRange(*(None if number == "*" else int(number) for number in numbers))
+
+
+def _compression(response: aiohttp.ClientResponse) -> str | None:
+    names = re.findall(r"[\w-]+", ",".join(response.headers.getall("Content-Encoding", ())).lower())
+    found = [_COMPRESSIONS[name] for name in names if name in _COMPRESSIONS]
+    if len(found) > 1:
+        raise TransferError(f"the server compresses the file more than once ({', '.join(found)})")
+    return found[0] if found else None
+
+
+def _validators(response: aiohttp.ClientResponse) -> Validators:
+    etag = response.headers.get("ETag", "").strip()
+    opaque = etag.removeprefix("W/").strip('"') or None
+    is_weak = not opaque or etag.startswith("W/")
+    return Validators(opaque, is_weak, response.headers.get("Last-Modified"))
