@@ -189,6 +189,7 @@ def test_paths_resolve_against_the_video_root(read, tmp_path):
         ("path\nhttps://example.com/a.mp4", "line 2: the video is a URL"),
         ("path\nфильм.mp4".encode("cp1251"), "line 2: .* save the file as UTF-8"),
         ("path,id\na.mp4,é".encode("cp1252"), "line 2: .* save the file as UTF-8"),
+        ("path,id\na.mp4,one\0two", "line 1: this is not text"),
         (b"PK\x03\x04\x14\0\0\0", "line 1: this is not text"),
         ('[{"path": "a.mp4"}]', "line 1: a JSON array is not JSONL"),
         ('{"path": "a.mp4"}\n{"path": "b.m', "line 2: not one JSON object"),

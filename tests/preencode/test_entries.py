@@ -55,7 +55,7 @@ def test_torch_reads_the_tensor_file(tmp_path, dtype, mmap):
     metadata = {"fps": 29.97, "frames_indices": [0, 70_000, 2**40], "video_backend": "avdec"}
     with open(tmp_path / "t.pt", "wb") as file:
         write_tensor(file, array, dtype, (0, 3, 1, 2), metadata)
-    [(tensor, read)] = torch.load(tmp_path / "t.pt", weights_only=True, mmap=mmap)
+    [(tensor, read)] = torch.load(str(tmp_path / "t.pt"), weights_only=True, mmap=mmap)
     expected = torch.from_numpy(array).permute(0, 3, 1, 2).to(getattr(torch, dtype))
     torch.testing.assert_close(tensor, expected, rtol=0, atol=0, check_stride=True)
     assert read == metadata
