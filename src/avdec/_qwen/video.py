@@ -72,7 +72,7 @@ def choose_frames(decoder: AVDecoder, request: Request, model: Model | None = No
     # Not `info`, which also opens the sound. Without get_video_duration, it is the header's.
     video = decoder.get_metadata(get_video_duration=False, get_audio=False)
     assert video.video_height and video.video_width  # num_frames has raised otherwise.
-    video_fps = _sampling_fps(decoder, video.video_duration)
+    video_fps = _average_fps(decoder, video.video_duration)
     try:
         frames = frame_range(request, num_frames, video_fps)
         count = frame_count(request, model, len(frames), video_fps)
@@ -88,11 +88,11 @@ def _source_name(decoder: AVDecoder) -> str:
     return str(ast.literal_eval(repr(decoder).removeprefix("AVDecoder")))
 
 
-def _sampling_fps(decoder: AVDecoder, stated_duration: float | None) -> float:
+def _average_fps(decoder: AVDecoder, duration: float | None) -> float:
     """The rate that one of qwen-vl-utils' readers goes by.
 
     decord's is the header's, and torchcodec's is the count of frames over their duration. This is
-    the first, unless it is far off, as in recordings of a varying rate.
+    the first, unless it is far off, as in recordings of a varying rate. `duration` is the header's.
     """
     average, seconds = decoder.get_video_fps(), decoder.frame_seconds
     # To reach the header's rate `info` opens the sound, which can mean reading the file again.
@@ -106,8 +106,8 @@ def _sampling_fps(decoder: AVDecoder, stated_duration: float | None) -> float:
         return average
     # The average misleads where the last frame lasts long, which the span leaves out.
     rates = [average, (len(seconds) - 1) / seconds[-1]]
-    if stated_duration:
-        rates.append(len(seconds) / stated_duration)
+    if duration:
+        rates.append(len(seconds) / duration)
     is_near = any(abs(video.header_fps / rate - 1) <= _RATE_TOLERANCE for rate in rates)
     return video.header_fps if is_near else average
 
