@@ -20,10 +20,10 @@ from avdec.preencode._settings import Settings
 
 class Written(NamedTuple):
     shape: tuple[int, int, int, int]
-    dtype: str
     size_bytes: int
     work_seconds: float
     has_audio: bool
+    dtype: str = Settings.dtype
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Encoder:
         size_bytes = write_entry(folder, task, self.settings, source, choice, frames, audio)
         shape = (len(choice.indices), 3, choice.height, choice.width)
         work_seconds = time.monotonic() - began
-        return Written(shape, self.settings.dtype, size_bytes, work_seconds, audio is not None)
+        return Written(shape, size_bytes, work_seconds, audio is not None, self.settings.dtype)
 
     def measure(self, task: Task) -> int | None:
         """The bytes of tensors that `encode` would write, or None if it would skip the task."""
