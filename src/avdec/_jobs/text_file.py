@@ -50,7 +50,8 @@ def _encoding(head: bytes) -> str | None:
     JSON's rule tells these apart exactly, given a mark or a Latin letter to begin at. Statistical
     detectors misread short lists of file names, even in UTF-8.
     """
-    first_latin = head.find(0) // 2 * 2 if head.count(0) > len(head) / 4 else 0
+    # In UTF-16 the shortest suffix, ".ts", has three zero bytes. Fewer are strays.
+    first_latin = head.find(0) // 2 * 2 if head.count(0) >= 3 else 0
     for start in 0, first_latin:
         encoding = json.detect_encoding(head[start:])
         with contextlib.suppress(UnicodeError):
