@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from support.encoding import write_video
 from support.reference import DATA, SAMPLES, manifest, reference
 
-from avdec import Audio, preencode
+from avdec import Audio, AVDecoder, preencode
 from avdec._cli import main
 from avdec._inspection.sheet_drawing import _DAMAGE, _FONT, _SOUND, _TEXT, _clock, _fitted
 from avdec._inspection.waveform import Waveform
@@ -53,6 +53,21 @@ def test_each_frame_stands_in_order_above_its_time(sheet):
     assert len({x for _, x in places}) == 2
 
 
+def test_the_first_tile_is_the_frame_on_screen_at_the_start(sheet):
+    path = DATA / "h264_plain.mp4"
+    assert find(
+        sheet(path, "--start", 1.02, "--num", 1, "--width", 160), reference(path).frames[25]
+    )
+
+
+def test_tonemap_reaches_the_tiles(sheet):
+    path = DATA / "hevc_hdr_pq.mkv"
+    (mapped,) = AVDecoder(path, output="numpy").frames([0], layout="NHWC", tonemap=True).data
+    flags = path, "--num", 1, "--width", mapped.shape[1]
+    assert find(sheet(*flags, "--tonemap"), mapped)
+    assert not find(sheet(*flags), mapped)
+
+
 def test_the_waveform_shows_a_sound_at_its_time(sheet, tmp_path):
     sound = np.zeros((2, 12 * 8000), np.float32)
     sound[:, 9 * 8000 : 9 * 8000 + 20] = [[0.5], [-0.5]]  # their average would be silence
@@ -71,6 +86,12 @@ def test_a_waveform_from_pieces_equals_that_of_the_whole():
     by_second = samples.reshape(2, 10, 100)[:, 1:9]
     assert np.array_equal(waveform.lowest, by_second.min(axis=(0, 2)))
     assert np.array_equal(waveform.highest, by_second.max(axis=(0, 2)))
+
+
+def test_the_peak_of_a_waveform_may_be_negative():
+    waveform = Waveform(0, 2, 2)
+    waveform.add(Audio(np.array([[0.25, -0.5]], np.float32), 2, 0, 2))
+    assert waveform.peak() == 0.5
 
 
 @pytest.mark.parametrize("row", manifest(), ids=lambda row: row["file"])

@@ -5,22 +5,31 @@ import gzip
 import multiprocessing
 import pickle
 import random
+import shutil
 import subprocess
 import sys
 import traceback
+import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import fsspec
 import pytest
 from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
-from support.http_server import serving
+from support.http_server import recorded_waits, serving
 
 from avdec._base.errors import DecodeTimeout
+from avdec._sources.read_ahead import ReadAhead
 from avdec._sources.remote import is_url, locate
 
 DATA = random.Random(0).randbytes(3_000_000)
 KB = 1024
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    recorded_waits(monkeypatch)
 
 
 def assert_reads_right(reader, seed=0):
@@ -96,6 +105,19 @@ def test_read_ahead_stays_in_proportion(as_file):
         assert server.bytes_sent <= 32 * KB + 1.5 * 200_000
 
 
+def test_a_long_pass_keeps_only_a_few_megabytes():
+    reader = ReadAhead(
+        SimpleNamespace(size=50_000_000, fetch=lambda start, end: bytes(end - start))
+    )
+    tracemalloc.start()
+    try:
+        for at in range(0, reader.size, 100_000):
+            reader.read_at(at, 100_000)
+        assert tracemalloc.get_traced_memory()[0] < 10_000_000
+    finally:
+        tracemalloc.stop()
+
+
 @pytest.mark.parametrize("framing", ["length", "chunked", "close"])
 @pytest.mark.parametrize("honours_range", [True, False])
 def test_a_dropped_connection_is_an_os_error(honours_range, framing):
@@ -136,6 +158,12 @@ def test_a_refusal_has_its_own_error_and_shows_no_secret(path, kind):
     assert query not in "".join(traceback.format_exception(raised.value))
 
 
+def test_a_whole_copy_may_not_fill_the_temporary_folder(monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=len(DATA)))
+    with serving(DATA, honours_range=False) as server, pytest.raises(OSError, match="no room"):
+        locate(server.url).open()
+
+
 def test_an_empty_file_has_size_zero():
     with serving(b"") as server:
         assert locate(server.url).open().size == 0
@@ -163,8 +191,9 @@ def test_a_pickle_keeps_the_options_but_not_the_bytes(given_to):
 
 
 def read_in_child(remote):
-    gc.collect()  # would close the parent's connections, unless they are held
     assert_reads_right(remote.open())
+    gc.unfreeze()  # conftest.py hides all that was inherited from the collector
+    gc.collect()  # would close the parent's connections, unless they are held
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -173,6 +202,7 @@ def test_parent_and_child_both_read_after_a_fork(as_file):
     with serving(DATA) as server:
         remote = locate(fsspec.open(server.url).open() if as_file else server.url)
         remote.open()
+        gc.collect()  # The child would hang on PyAV's garbage from earlier tests.
         child = multiprocessing.get_context("fork").Process(target=read_in_child, args=(remote,))
         child.start()
         child.join()
@@ -243,7 +273,7 @@ def test_a_callers_block_cache_is_used(tmp_path):
             assert server.bytes_sent == sent
 
 
-@pytest.mark.parametrize("missing", ["fsspec", "aiohttp"])
+@pytest.mark.parametrize("missing", ["fsspec", "aiohttp", "urllib3"])
 def test_a_missing_library_names_the_extra(missing, local_file):
     with serving(DATA) as server:
         code = (
