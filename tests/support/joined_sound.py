@@ -61,7 +61,11 @@ def decoded_blocks(codec: str, container: str, parts: Sequence[Part]) -> list[np
         return list(_decoded_by_own_descriptions(data, clips))
     by_links = container == "ogg" and (codec != "libopus" or len(headers) > 1)
     files = clips if by_links or (codec == "flac" and container != "flac") else [data]
-    return [to_float(samples_of([f])) for file in files for f in decode_linearly(file, "audio")]
+    return _blocks_of(files)
+
+
+def blocks_of_clips_alone(codec: str, container: str, parts: Sequence[Part]) -> list[np.ndarray]:
+    return _blocks_of(_clips(codec, container, parts))
 
 
 def with_channels(blocks: Sequence[np.ndarray], channels: int) -> np.ndarray:
@@ -82,6 +86,10 @@ def stalled(source: bytes, stalls: Sequence[tuple[float, float]]) -> bytes:
         return max([0.0, *(at + length - seconds for at, length in stalls if at <= seconds)])
 
     return remux(source, "matroska", delay=delay)
+
+
+def _blocks_of(files: Sequence[bytes]) -> list[np.ndarray]:
+    return [to_float(samples_of([f])) for file in files for f in decode_linearly(file, "audio")]
 
 
 def _clips(codec: str, container: str, parts: Sequence[Part]) -> list[bytes]:
