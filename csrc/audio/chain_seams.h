@@ -6,7 +6,7 @@
 namespace avdec {
 
 // The byte positions of the links. None where `whole`, the index of the file as FFmpeg reads it,
-// serves. Of an ordinary Ogg file this reads only the last page, and of a FLAC file nothing.
+// serves. Of an ordinary Ogg file this reads only the last page, and of a sound FLAC file nothing.
 std::vector<int64_t> link_positions(Container& container, const AudioIndex& whole);
 
 }  // namespace avdec

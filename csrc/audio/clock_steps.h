@@ -21,8 +21,6 @@ struct Stamp {
 struct ClockStep {
   int64_t first_sample;
   double seconds;
-
-  bool operator==(const ClockStep&) const = default;
 };
 
 // `stamps` may leave out the packets before the first whose error exceeds the jitter. A restart of
