@@ -122,15 +122,17 @@ def test_times_are_true_where_the_rate_varies(encode, tmp_path):
 def test_a_header_that_is_far_off_does_not_set_the_rate(encode, tmp_path):
     milliseconds = range(0, 6000, 100)
     path = write_video(tmp_path / "v.mkv", frames=60, rate=500, milliseconds=milliseconds)
-    assert AVDecoder(path).get_video_fps() == 500
+    assert AVDecoder(path).info.video.header_fps == 500
     encode(path)
     entry = preencode.load(tmp_path / "a")
     assert len(entry.video) == 10
     assert entry.metadata["fps"] == pytest.approx(10, rel=0.02)
 
 
-def test_a_misleading_duration_alone_does_not_change_the_rate(source):
-    assert _average_fps(AVDecoder(source), duration=9.0) == 25
+def test_a_misleading_duration_alone_does_not_change_the_rate():
+    milliseconds = [40 * number + 5 * (number % 2) for number in range(50)]
+    decoder = AVDecoder(encode_video("matroska", frames=50, milliseconds=milliseconds))
+    assert _average_fps(decoder, duration=9.0) == 25
 
 
 def test_the_best_stream_is_taken(encode, source, tmp_path):

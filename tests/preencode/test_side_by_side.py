@@ -2,7 +2,6 @@
 
 import errno
 import fcntl
-import json
 import os
 import subprocess
 
@@ -55,25 +54,20 @@ def start(tmp_path):
         job.wait()
 
 
-def test_a_second_run_of_the_same_shard_stops_and_says_why(start, tmp_path):
-    job, finish = start("in")
-    before = (tmp_path / "out/journal.jsonl").read_bytes()
+def test_a_second_run_of_the_same_videos_warns_and_both_finish(start):
+    _, finish = start("in")
     result = avdec(*arguments("in"))
-    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
-    assert f"another run (process {job.pid} on {os.uname().nodename})" in result.stderr
-    with pytest.raises(ValueError, match="already working in"):
-        preencode.run("in", "out", dtype="uint8")
-    assert avdec(*arguments("in", "--dry_run")).returncode == 0
-    assert (tmp_path / "out/journal.jsonl").read_bytes() == before
+    assert result.returncode == 0 and "another run is at work in" in result.stderr
     assert finish() == 0 and list(tensor_files("out")) == [*"abcd"]
+    assert sorted(os.listdir("out/c")) == ENTRY_FILES
 
 
-def test_a_run_that_has_ended_or_was_killed_blocks_none(start):
+def test_a_run_that_was_killed_is_not_taken_for_one_at_work(start):
     job, _ = start("in")
     job.kill()
     job.wait()
-    assert preencode.run("in/d.mp4", "out", num_workers=1).done == 1
-    assert subprocess.call([*COMMAND, *arguments("in")]) == 0
+    result = avdec(*arguments("in"))
+    assert result.returncode == 0 and "another run" not in result.stderr
 
 
 @pytest.mark.parametrize("shard", ["1/2", "2/3", "0/1"])
@@ -82,19 +76,6 @@ def test_other_shards_run_beside_it_even_if_they_overlap(start, shard):
     assert avdec(*arguments("in", "--shard", shard)).returncode == 0
     assert finish() == 0
     assert sorted(os.listdir("out/c")) == ENTRY_FILES
-
-
-def test_the_lock_of_a_machine_that_fell_silent_is_passed_over(start, tmp_path):
-    start("in")
-    path = tmp_path / "out/journal.jsonl"
-    records = [json.loads(line) | {"host": "far"} for line in path.read_text().splitlines()]
-
-    def status_after(seconds):
-        aged = (record | {"time": record["time"] - seconds} for record in records)
-        path.write_text("".join(json.dumps(record) + "\n" for record in aged))
-        return avdec(*arguments("in")).returncode
-
-    assert [status_after(0), status_after(86_400)] == [2, 0]
 
 
 @pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS], ids=errno.errorcode.get)

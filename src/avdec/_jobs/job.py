@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import logging
 import os
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, Self, TypeAlias, TypeVar
@@ -17,7 +16,6 @@ from avdec._jobs.journal import Journal
 from avdec._jobs.layout import Task
 from avdec._jobs.plan import Plan
 from avdec._jobs.staging import DiskFullError, is_disk_full
-from avdec._jobs.status import latest_run
 from avdec._jobs.summary import Summary
 from avdec._jobs.work import Work, Written
 from avdec._jobs.worker_pool import WorkerFailure
@@ -30,7 +28,7 @@ _MAX_FULL_DISK_STREAK = 16
 
 
 class Job(Generic[Result]):
-    """Entering one claims the output folder, which is the last point at which a call is wrong.
+    """Entering one prepares the output folder, which is the last point at which a call is wrong.
 
     `parts` share a shard and a folder, and each is a run in the journal. There are several only
     where a retry's videos need different settings.
@@ -58,12 +56,12 @@ class Job(Generic[Result]):
         except ValueError as error:
             raise ValueError(f"{error}; mend or remove this list of earlier failures") from None
         self._journal = Journal(self._journal_path, self._log)
-        try:
-            if not self._journal.claim():
-                self._give_way()
-        except BaseException:
-            self._journal.close()
-            raise
+        if not self._journal.claim():
+            self._log.warning(
+                "another run is at work in %s. Both will finish, but videos that both list may be "
+                "done twice, and `avdec status` shows only this one",
+                printable(self._output_dir),
+            )
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -86,22 +84,6 @@ class Job(Generic[Result]):
             if reason != "finished":
                 break
         return self.summary
-
-    def _give_way(self) -> None:
-        """Stop for the run that has the journal. Going on would be safe, but double the work."""
-        other, who = latest_run(self._journal_path), ""
-        if other and other.end_reason is None:
-            stall = other.stall(time.time())
-            if stall and other.host != os.uname().nodename:
-                # NFS 3 keeps the locks of a dead machine until it is back.
-                self._log.warning("taking over %s: %s", self._journal_path, printable(stall))
-                return
-            who = f" (process {other.pid} on {other.host})"
-        raise ValueError(
-            f"another run{who} is already working in {self._output_dir}, and has locked "
-            f"{os.path.basename(self._journal_path)}; wait for it or stop it. "
-            "Runs that go side by side each need their own shard"
-        )
 
     def _begin(self, plan: Plan, work: Work[Result]) -> None:
         self._journal.record(
@@ -179,7 +161,7 @@ class Job(Generic[Result]):
     def _save_failures(self) -> None:
         """Earlier failures stay listed until they are tried again."""
         try:
-            # Read anew, because where there are no locks another run may have added to it.
+            # Read anew, because another run may have added to it.
             listed = self._read_failures()
         except (OSError, ValueError):
             listed = self._listed_earlier

@@ -122,7 +122,7 @@ def read_status(output_dir: str, now: float | None = None) -> JobStatus:
     if not os.path.isdir(output_dir):
         raise ValueError(f"no such folder: {output_dir}")
     names = filter(JOURNAL_NAME.fullmatch, os.listdir(output_dir))
-    runs = [run for name in names if (run := latest_run(os.path.join(output_dir, name)))]
+    runs = [run for name in names if (run := _latest_run(os.path.join(output_dir, name)))]
     if not runs:
         raise ValueError(f"no journal in {output_dir}: `avdec preencode` has not begun work there")
     shards = max(runs, key=lambda run: run.started).shards
@@ -130,7 +130,7 @@ def read_status(output_dir: str, now: float | None = None) -> JobStatus:
     return JobStatus(job, time.time() if now is None else now)
 
 
-def latest_run(path: str) -> RunStatus | None:
+def _latest_run(path: str) -> RunStatus | None:
     status, run_id = None, None
     for record in read_journal(path):
         if record is None:
