@@ -45,7 +45,7 @@ def _replanned(
             try:
                 return method(track, *args, **kwargs)
             except native.AudioPositionsChanged:
-                track._known_spans = None
+                track.forget_positions()
 
     return call
 
@@ -93,6 +93,9 @@ class AudioTrack:
 
     def num_samples(self) -> int:
         return self._spans().total_samples
+
+    def forget_positions(self) -> None:
+        self._known_spans = None
 
     def seconds_before_origin(self, origin: Origin) -> float:
         """How long before the clock's second 0 the first sample lies. 0 if it does not."""
