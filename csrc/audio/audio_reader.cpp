@@ -15,7 +15,10 @@ AudioReader::AudioReader(std::shared_ptr<Container> container, int stream_index,
     : container_(std::move(container)),
       header_(container_->streams().at(stream_index)),
       index_(std::move(index)) {
-  if (index_ && index_->may_be_wrong(*header_.codec)) index_.reset();
+  if (!index_) return;
+  const bool is_unverified =
+      index_->origin == AudioIndexOrigin::kSampleTable && !container_->trusts_sample_tables();
+  if (is_unverified || index_->may_be_wrong(*header_.codec)) index_.reset();
 }
 
 SampleSource& AudioReader::source() {

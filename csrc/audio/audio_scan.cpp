@@ -261,6 +261,7 @@ int64_t AudioScan::count_merged_frames(bool has_shape) {
 }
 
 bool AudioScan::add_sample_table() {
+  if (!container_.trusts_sample_tables()) return false;
   AudioIndex& index = builder_.index();
   const std::optional<SampleTable> table =
       SampleTable::of(header_, *codec_, demuxer_->stream(header_.stream_index), container_.input(),

@@ -82,8 +82,9 @@ std::optional<StreamHeader> plain_wav_header(const WavLayout& wav) {
 
 }  // namespace
 
-Container::Container(std::shared_ptr<Input> input)
+Container::Container(std::shared_ptr<Input> input, bool trusts_sample_tables)
     : input_(std::move(input)),
+      trusts_sample_tables_(trusts_sample_tables),
       mp4_(read_mp4_movie(*input_)),
       long_track_(mp4_ ? LongTrack::find(*mp4_) : std::nullopt),
       wav_(mp4_ ? std::nullopt : read_wav_header(*input_)) {

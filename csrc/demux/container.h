@@ -35,11 +35,14 @@ struct StreamHeader {
 // One call at a time uses a container, though that call may read on several threads.
 class Container {
  public:
-  explicit Container(std::shared_ptr<Input> input);
+  explicit Container(std::shared_ptr<Input> input, bool trusts_sample_tables = true);
 
   Input& input() { return *input_; }
   const std::string& format() const { return format_; }
   const std::vector<StreamHeader>& streams() const { return streams_; }
+
+  // If not, every packet has to be read for an index.
+  bool trusts_sample_tables() const { return trusts_sample_tables_; }
 
   // Where the samples of a WAV file lie, unless they may be other than its header says.
   const std::optional<WavLayout>& pcm_wav() const { return wav_; }
@@ -59,6 +62,7 @@ class Container {
   std::unique_ptr<Demuxer> open_without_long_track();
 
   std::shared_ptr<Input> input_;
+  bool trusts_sample_tables_;
   std::optional<Mp4Movie> mp4_;
   std::optional<LongTrack> long_track_;
   std::optional<WavLayout> wav_;

@@ -109,18 +109,27 @@ bool PacketCursor::land_at_or_before(int64_t packet_index, int64_t aim_index, AV
   return false;
 }
 
-std::optional<int64_t> PacketCursor::identify(const AVPacket& packet) const {
+std::span<const PacketRecord> PacketCursor::records_that_may_lie_at(int64_t position) {
+  if (!has_rising_positions_) {
+    has_rising_positions_ = std::ranges::is_sorted(records_, {}, &PacketRecord::position);
+  }
+  if (!*has_rising_positions_) return records_;
+  return std::ranges::equal_range(records_, position, {}, &PacketRecord::position);
+}
+
+std::optional<int64_t> PacketCursor::identify(const AVPacket& packet) {
   if (packet.pos < 0) return std::nullopt;
   const PacketRecord seen = record_of(packet);
   // Packets of one page or lace share a position, and silence repeats its content. Only then does
   // the timestamp decide, because demuxers guess some timestamps differently after a seek.
   int matches = 0, timed_matches = 0;
   int64_t match = 0, timed_match = 0;
-  for (int64_t i = 0; i < std::ssize(records_); ++i) {
-    if (records_[i].position != seen.position || !same_content(records_[i], seen)) continue;
+  for (const PacketRecord& record : records_that_may_lie_at(seen.position)) {
+    if (record.position != seen.position || !same_content(record, seen)) continue;
+    const int64_t i = &record - records_.data();
     ++matches;
     match = i;
-    if (records_[i].timestamp == seen.timestamp) {
+    if (record.timestamp == seen.timestamp) {
       ++timed_matches;
       timed_match = i;
     }

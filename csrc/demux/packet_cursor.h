@@ -37,13 +37,15 @@ class PacketCursor {
   bool find(int64_t packet_index, AVPacket& packet);
   bool read_forward(int64_t packet_index, AVPacket& packet);
   bool land_at_or_before(int64_t packet_index, int64_t aim_index, AVPacket& packet);
-  std::optional<int64_t> identify(const AVPacket& packet) const;
+  std::optional<int64_t> identify(const AVPacket& packet);
+  std::span<const PacketRecord> records_that_may_lie_at(int64_t position);
 
   Container& container_;
   int stream_index_;
   std::span<const PacketRecord> records_;
   std::unique_ptr<Demuxer> demuxer_;
   int64_t next_index_;
+  std::optional<bool> has_rising_positions_;  // found out at the first seek
 };
 
 }  // namespace avdec

@@ -52,10 +52,11 @@ py::list list_streams(const Container& container) {
 
 void bind_container(py::module_& module) {
   py::classh<Container>(module, "Container", FreedWithoutGil())
-      .def(py::init([](std::shared_ptr<Input> input) {
-        const py::gil_scoped_release released;
-        return std::make_unique<Container>(std::move(input));
-      }))
+      .def(py::init([](std::shared_ptr<Input> input, bool trusts_sample_tables) {
+             const py::gil_scoped_release released;
+             return std::make_unique<Container>(std::move(input), trusts_sample_tables);
+           }),
+           py::arg("input"), py::arg("trusts_sample_tables") = true)
       .def_property_readonly("format", &Container::format)
       .def("fingerprint", &Container::fingerprint, WithoutGil())
       .def("has_packets", &Container::has_packets, WithoutGil())

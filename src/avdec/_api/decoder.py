@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, Literal, Protocol, Self, TypeAlias
 
@@ -42,6 +43,7 @@ class Buffer(Protocol):
 
 Stream: TypeAlias = str | os.PathLike[str] | Buffer | Tensor | IO[bytes]
 
+_MOST_SECONDS_LEFT_OUT_SILENTLY = 0.1
 _PICKLE_VERSION = 2  # the options of 1 lack `verify`
 
 
@@ -56,7 +58,7 @@ class AVDecoder:
 
     Args:
         stream: A path, a URL, a buffer such as bytes, a uint8 tensor, or a seekable binary file.
-        suppress_warnings: Do not warn when `index` cannot be used.
+        suppress_warnings: Do not warn when `index` cannot be used, or `audio()` leaves sound out.
         offset, length: Where the media lies within the source, in bytes, as in a tar shard.
         video_stream, audio_stream: A number within that kind, or "best". By default the first
             that plays.
@@ -67,7 +69,7 @@ class AVDecoder:
         timeout: Seconds after which a call raises `DecodeTimeout`.
         index: Bytes from `export_index()`. It is rebuilt if it does not fit the file.
         limits: Caps on what a file or a request may allocate.
-        verify: Index the video by reading every packet, rather than trust an MP4's own list.
+        verify: Index by reading every packet, rather than trust an MP4's own list.
 
     Raises:
         TypeError, ValueError: An argument is of the wrong type, or out of its range.
@@ -295,7 +297,7 @@ class AVDecoder:
     @traced
     def audio(
         self,
-        start: float = 0,
+        start: float | None = 0,
         end: float | None = None,
         *,
         unit: Literal["seconds", "samples"] = "seconds",
@@ -308,7 +310,9 @@ class AVDecoder:
         """Decode the sound of `[start, end)`.
 
         Args:
-            start, end: The range, end excluded. By default up to the last sample.
+            start: Where to begin. Sound before the first frame has negative seconds, and None is
+                the first sample. Plain `audio()` warns if it leaves out over 0.1 s of such sound.
+            end: Where to stop, excluded. By default after the last sample.
             unit: "seconds", or "samples", counted from the first one at the source's rate.
             sample_rate, channels: By default the source's. One channel is the average of all.
             dtype: "float32" scales integers to [-1, 1). "native" keeps the codec's own type.
@@ -328,7 +332,7 @@ class AVDecoder:
             torch.Size([1, 16000])
         """
 
-        def read(session: Session) -> Audio:
+        def read(session: Session) -> tuple[Audio, float]:
             decoded = session.audio.read(
                 start,
                 end,
@@ -340,9 +344,18 @@ class AVDecoder:
                 precise=precise,
                 origin=session.origin,
             )
-            return as_audio(decoded, session.options.output)
+            is_plain = end is None and unit == "seconds" and start == 0
+            left_out = session.audio.seconds_before_origin(session.origin) if is_plain else 0
+            return as_audio(decoded, session.options.output), left_out
 
-        return self._media.run("audio", read)
+        result, seconds_left_out = self._media.run("audio", read)
+        if seconds_left_out > _MOST_SECONDS_LEFT_OUT_SILENTLY and not self.suppress_warnings:
+            warnings.warn(
+                f"{self._media.source.name}: audio() leaves out {seconds_left_out:.2f} s of sound "
+                "before the first frame; audio(None) begins at the first sample",
+                stacklevel=2,
+            )
+        return result
 
     @traced
     def clip(
@@ -714,7 +727,7 @@ class AVDecoder:
 
     @property
     def suppress_warnings(self) -> bool:
-        """Whether the decoder stays silent when its `index` cannot be used. It can be set.
+        """The argument of that name. It can be set.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").suppress_warnings

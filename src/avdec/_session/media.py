@@ -119,7 +119,7 @@ class Media:
             window = options.offset, options.length
             input = native.Input(handle, *window, _native_limits(limits), self.stats, source.suffix)
         self._begin_call(input)
-        container = native.Container(input)
+        container = native.Container(input, trusts_sample_tables=not options.verify)
         indexes = self._indexes_for(input, container.fingerprint(), revision)
         return Session(input, container, indexes, options, limits)
 
