@@ -39,11 +39,15 @@ class Av1Classifier final : public Classifier {
       }
     }
     facts.is_irregular = sequence_ && sequence_->has_layers;
+    if (!facts.pictures.empty()) facts.sequence_key = sequence_key_;
     return facts;
   }
 
   // dav1d forgets the sequence header when it is flushed, and takes none from the extradata.
   Bytes headers() const override { return sequence_obu_; }
+
+  // An OBU header, and a frame header that shows a stored picture.
+  int shortest_picture_bytes() const override { return 3; }
 
  private:
   bool store_sequence(const Obu& obu, PacketFacts& facts) {
@@ -51,6 +55,7 @@ class Av1Classifier final : public Classifier {
     if (!sequence) return false;
     facts.changes_headers |= sequence_ && !std::ranges::equal(obu.whole, sequence_obu_);
     sequence_ = sequence;
+    sequence_key_ = sequence_key_of(obu.payload);
     sequence_obu_.assign(obu.whole.begin(), obu.whole.end());
     return true;
   }
@@ -65,6 +70,7 @@ class Av1Classifier final : public Classifier {
 
   std::optional<Sequence> sequence_;
   Bytes sequence_obu_;
+  uint64_t sequence_key_ = 0;
   Slots key_slots_ = 0;
 };
 

@@ -2,20 +2,9 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
+
 namespace avdec {
-namespace {
-
-class IntraClassifier final : public Classifier {
- public:
-  PacketFacts inspect(ByteView packet) override {
-    PacketFacts facts;
-    facts.pictures = {whole_packet(packet, false)};
-    facts.is_start = true;
-    return facts;
-  }
-};
-
-}  // namespace
 
 int PacketFacts::shown_frames() const {
   return static_cast<int>(std::ranges::count(pictures, true, &CodedPicture::is_shown));
@@ -25,10 +14,19 @@ bool PacketFacts::is_reference() const {
   return std::ranges::any_of(pictures, &CodedPicture::writes);
 }
 
+uint64_t sequence_key_of(ByteView header) {
+  while (!header.empty() && header.back() == 0) header = header.first(header.size() - 1);
+  Hash hash;
+  hash.add(header);
+  return hash.value() | uint64_t{1} << 63;
+}
+
 std::unique_ptr<Classifier> make_classifier(AVCodecID codec, bool is_intra_only) {
   switch (codec) {
     case AV_CODEC_ID_AV1:
       return make_av1_classifier();
+    case AV_CODEC_ID_FRAPS:
+      return make_fraps_classifier();
     case AV_CODEC_ID_H264:
       return make_h264_classifier();
     case AV_CODEC_ID_HEVC:
@@ -38,12 +36,14 @@ std::unique_ptr<Classifier> make_classifier(AVCodecID codec, bool is_intra_only)
       return make_mpeg2_classifier();
     case AV_CODEC_ID_MPEG4:
       return make_mpeg4_classifier();
+    case AV_CODEC_ID_MSS2:  // FFmpeg lists it as intra-only, which it is not
+      return nullptr;
     case AV_CODEC_ID_VP8:
       return make_vp8_classifier();
     case AV_CODEC_ID_VP9:
       return make_vp9_classifier();
     default:
-      return is_intra_only ? std::make_unique<IntraClassifier>() : nullptr;
+      return is_intra_only ? make_intra_classifier() : nullptr;
   }
 }
 

@@ -17,6 +17,9 @@ namespace avdec {
 using Slots = uint8_t;
 constexpr Slots kAllSlots = 0xff;
 
+// Encoders stand in for a dropped frame with a packet of a few bytes.
+constexpr int kLongestPlaceholderBytes = 8;
+
 // The bytes of a packet that code one picture.
 struct CodedPicture {
   size_t offset;
@@ -40,6 +43,9 @@ struct PacketFacts {
   // Zero where only decoding can tell the picture's size or orientation.
   int width = 0;
   int height = 0;
+  // Stands for the headers that may give the picture its colour tags. Zero where there is no
+  // picture, or the decoder carries no tag from one keyframe to the next.
+  uint64_t sequence_key = 0;
 
   int shown_frames() const;
   bool is_reference() const;
@@ -71,6 +77,9 @@ class Classifier {
   // Whether any packet may hold a single field, so that packets cannot be counted as frames.
   virtual bool allows_fields() const { return false; }
 
+  // No shorter packet is sure to hold a picture.
+  virtual int shortest_picture_bytes() const { return 1; }
+
   // The packet without its metadata, for decoders that fail a sound picture over a bad note.
   virtual Bytes without_metadata(ByteView packet) const { return {packet.begin(), packet.end()}; }
 };
@@ -79,12 +88,17 @@ class Classifier {
 std::unique_ptr<Classifier> make_classifier(AVCodecID codec, bool is_intra_only);
 
 std::unique_ptr<Classifier> make_av1_classifier();
+std::unique_ptr<Classifier> make_fraps_classifier();
 std::unique_ptr<Classifier> make_h264_classifier();
 std::unique_ptr<Classifier> make_hevc_classifier();
+std::unique_ptr<Classifier> make_intra_classifier();
 std::unique_ptr<Classifier> make_mpeg2_classifier();
 std::unique_ptr<Classifier> make_mpeg4_classifier();
 std::unique_ptr<Classifier> make_vp8_classifier();
 std::unique_ptr<Classifier> make_vp9_classifier();
+
+// Never zero. Stored indexes hold these: keep their values.
+uint64_t sequence_key_of(ByteView header);
 
 // For codecs whose packets are kept or left out whole.
 inline CodedPicture whole_packet(ByteView packet, bool is_reference, bool is_shown = true) {

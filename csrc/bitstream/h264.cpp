@@ -37,11 +37,29 @@ class PictureCounter {
     if (slice.is_idr || !has_begun()) return false;
     const int period = 1 << slice.sps->frame_num_bits;
     const bool is_next = slice.frame_num == (last_reference_num_ + 1) % period;
-    if (broken_packets_ > 0) return !is_next || broken_packets_ >= period;
-    return !is_next && slice.frame_num != last_reference_num_ && !slice.sps->allows_gaps;
+    const bool is_same = slice.frame_num == last_reference_num_;
+    if (broken_packets_ == 0) return !is_next && !is_same && !slice.sps->allows_gaps;
+    const bool is_due = !slice.is_reference && repeats_numbers_ ? is_same : is_next;
+    return !is_due || broken_packets_ >= period;
   }
 
+  // For the first picture of a frame, before count().
+  void note_step(const Slice& slice) {
+    const bool follows_non_reference = has_begun() && last_frame_num_ != last_reference_num_;
+    if (!follows_non_reference || slice.is_idr || broken_packets_ > 0) return;
+    const int period = 1 << slice.sps->frame_num_bits;
+    has_standard_step_ |= slice.frame_num == last_frame_num_;
+    counted_non_references_ += slice.frame_num == (last_frame_num_ + 1) % period;
+  }
+
+  // Some encoders count the pictures that are no references too. Each then looks like the loss of
+  // a reference, but real losses leave some pictures in step.
+  bool counts_every_picture() const { return counted_non_references_ > 1 && !has_standard_step_; }
+
   int64_t count(const Slice& slice, bool starts_sequence) {
+    const bool is_repeat =
+        !slice.is_reference && !starts_sequence && slice.frame_num == last_reference_num_;
+    repeats_numbers_ |= is_repeat;
     if (starts_sequence || !has_begun()) {
       ++sequence_;
       last_reference_order_ = slice.order_low_bits;
@@ -52,7 +70,8 @@ class PictureCounter {
     last_frame_num_ = slice.frame_num;
     broken_packets_ = 0;
     const int period = 1 << slice.sps->frame_num_bits;
-    last_reference_num_ = (slice.frame_num + (slice.is_reference ? 0 : period - 1)) % period;
+    const bool is_ahead = !slice.is_reference && !is_repeat;
+    last_reference_num_ = (slice.frame_num + (is_ahead ? period - 1 : 0)) % period;
     if (slice.resets_order) last_reference_num_ = 0;
     return display_order_of(sequence_, order_count(slice));
   }
@@ -87,6 +106,10 @@ class PictureCounter {
   int64_t frame_num_base_ = 0;
   int last_frame_num_ = 0;
   int last_reference_num_ = -1;
+  // Some encoders give a picture that is no reference the last reference's number, not the next.
+  bool repeats_numbers_ = false;
+  int64_t counted_non_references_ = 0;
+  bool has_standard_step_ = false;
   int64_t broken_packets_ = 0;
 };
 
@@ -139,6 +162,8 @@ class H264Classifier final : public Classifier {
       facts.is_start = !facts.is_second_field && pictures[0].is_first &&
                        (pictures[0].is_idr || (notes.recovers_at_once && is_intra));
       has_seen_start_ |= facts.is_start;
+      if (facts.is_start) noted_transfer_ = notes.transfer;
+      facts.sequence_key = pictures[0].sps->key ^ noted_transfer_;
       // What the decoder makes of a splice at an open GOP is its own affair.
       const bool is_splice = facts.follows_loss || facts.display_order <= highest_before;
       facts.is_irregular |= notes.has_film_grain || (facts.is_start && is_splice);
@@ -155,6 +180,9 @@ class H264Classifier final : public Classifier {
 
   bool notices_loss() const override { return true; }
 
+  // A length, a NAL header, and a slice header of more than two bytes.
+  int shortest_picture_bytes() const override { return framing_.length_bytes + 4; }
+
   bool allows_fields() const override {
     return std::ranges::any_of(active_.sps, [](auto& sps) { return sps && sps->allows_fields; });
   }
@@ -164,6 +192,7 @@ class H264Classifier final : public Classifier {
     bool recovers_at_once = false;
     bool has_film_grain = false;
     bool has_orientation = false;
+    uint8_t transfer = 0;
   };
 
   // Returns whether a set changed.
@@ -189,6 +218,7 @@ class H264Classifier final : public Classifier {
       if (type == kUserDataSei && names_faulty_x264(message)) {
         x264_note_.assign(unit.begin(), unit.end());
       }
+      if (type == kTransferSei && !message.empty()) notes.transfer = message[0];
       notes.has_film_grain |= type == kFilmGrainSei;
       notes.has_orientation |= type == kOrientationSei;
     });
@@ -207,6 +237,7 @@ class H264Classifier final : public Classifier {
       const bool is_first = &slice == &pictures.front();
       const bool is_second_field = completes_open_field(slice);
       const bool follows_loss = !is_second_field && counter_.follows_loss(slice);
+      if (!is_second_field) counter_.note_step(slice);
       const int64_t order =
           counter_.count(slice, (slice.is_idr && !is_second_field) || follows_loss);
       if (is_first) {
@@ -223,6 +254,7 @@ class H264Classifier final : public Classifier {
       const bool follows_lone_field = open_field_ && !is_second_field && has_seen_start_;
       facts.is_irregular |=
           slice.resets_order || (!is_first && !is_second_field) || follows_lone_field;
+      facts.is_irregular |= follows_loss && counter_.counts_every_picture();
       is_reference |= slice.is_reference;
       open_field_ = slice.is_field && !is_second_field ? std::optional(slice) : std::nullopt;
     }
@@ -235,6 +267,7 @@ class H264Classifier final : public Classifier {
   ActiveSets active_;
   ParameterSets stored_;
   Bytes x264_note_;
+  uint8_t noted_transfer_ = 0;  // at the last start; it overrides the SPS
   PictureCounter counter_;
   OrderHistory orders_;
   bool has_seen_start_ = false;

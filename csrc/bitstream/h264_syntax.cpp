@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bitstream/bit_reader.h"
+#include "bitstream/classifier.h"
 #include "bitstream/nal_units.h"
 
 namespace avdec::h264 {
@@ -97,6 +98,7 @@ std::optional<Sps> parse_sps(ByteView unit) {
   const Bytes plain = unescape(unit.subspan(1));
   BitReader reader(plain);
   Sps sps;
+  sps.key = sequence_key_of(unit);
   const int profile = reader.bits(8);
   reader.skip(16);
   sps.id = reader.golomb(31);

@@ -26,6 +26,7 @@ struct Sps {
   bool allows_gaps = false;
   bool allows_fields = false;
   CroppedSize size;
+  uint64_t key = 0;
 };
 
 struct Pps {

@@ -8,25 +8,11 @@ namespace {
 
 using namespace hevc;
 
-constexpr size_t kConfigurationHeaderBytes = 23;
-
 class HevcClassifier final : public Classifier {
  public:
   void configure(ByteView extradata) override {
-    std::vector<ByteView> units;
-    // Some muxers write version 0, so only a start code rules out an hvcC box.
-    if (extradata.size() >= kConfigurationHeaderBytes && big_endian(extradata.data(), 3) > 1) {
-      framing_.length_bytes = (extradata[21] & 3) + 1;
-      ByteView box = extradata.subspan(kConfigurationHeaderBytes);
-      for (int arrays = extradata[22]; arrays > 0 && box.size() >= 3; --arrays) {
-        const int count = static_cast<int>(big_endian(&box[1], 2));
-        box = box.subspan(3);
-        take_boxed_units(box, count, units);
-      }
-    } else {
-      framing_.length_bytes = 0;
-      units = framing_.split(extradata).units;
-    }
+    const auto [framing, units] = parse_extradata(extradata);
+    framing_ = framing;
     for (const ByteView unit : units) {
       if (const std::optional<NalHeader> nal = parse_nal_header(unit)) store_if_set(unit, *nal);
     }
@@ -38,13 +24,13 @@ class HevcClassifier final : public Classifier {
     PacketFacts facts;
     std::optional<Picture> picture;
     bool has_slices = false, has_any_unit = false, has_orientation = false, must_stay = false;
+    uint8_t transfer = 0;
     for (const ByteView unit : nals.units) {
       const std::optional<NalHeader> nal = parse_nal_header(unit);
       if (!nal) continue;
       has_any_unit = true;
-      if (nal->layer > 0) {
-        must_stay |= nal->is_slice() && !nal->is_unused_in_its_sub_layer();
-      } else if (nal->is_slice()) {
+      if (nal->layer > 0) continue;  // the decoder never sees it
+      if (nal->is_slice()) {
         has_slices = true;
         if (const std::optional<Picture> next = parse_first_slice(unit, *nal, active_)) {
           facts.is_irregular |= picture.has_value();
@@ -54,7 +40,8 @@ class HevcClassifier final : public Classifier {
       } else if (nal->type == kEndOfSequence || nal->type == kEndOfBitstream) {
         sequence_has_ended_ = must_stay = true;
       } else if (nal->type == kPrefixSei) {
-        for_each_sei(unit.subspan(2), [&](int type, ByteView) {
+        for_each_sei(unit.subspan(2), [&](int type, ByteView message) {
+          if (type == kTransferSei && !message.empty()) transfer = message[0];
           facts.is_irregular |= type == kFilmGrainSei;
           has_orientation |= type == kOrientationSei;
         });
@@ -71,6 +58,8 @@ class HevcClassifier final : public Classifier {
                            picture->nal.temporal_id == picture->sps.highest_temporal_id;
     facts.pictures = {whole_packet(packet, must_stay || !is_unused, picture->is_output)};
     facts.is_start = picture->nal.is_random_access();
+    if (facts.is_start) noted_transfer_ = transfer;
+    facts.sequence_key = picture->sps.key ^ noted_transfer_;
     if (has_orientation || picture->sps.size.crops_left) return facts;
     facts.width = picture->sps.size.width;
     facts.height = picture->sps.size.height;
@@ -81,6 +70,9 @@ class HevcClassifier final : public Classifier {
 
   // Each picture lists its references, and the decoder fails it if one is missing.
   bool notices_loss() const override { return true; }
+
+  // A length, a NAL header, a slice header and some data.
+  int shortest_picture_bytes() const override { return framing_.length_bytes + 4; }
 
   Bytes without_metadata(ByteView packet) const override {
     Bytes rest;
@@ -146,6 +138,7 @@ class HevcClassifier final : public Classifier {
   NalFraming framing_;
   ActiveSets active_;
   ParameterSets stored_;
+  uint8_t noted_transfer_ = 0;  // at the last start; it overrides the SPS
   int64_t sequence_ = 0;
   int64_t base_order_ = 0;
   OrderHistory orders_;  // of this sequence

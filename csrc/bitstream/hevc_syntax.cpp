@@ -1,7 +1,7 @@
 #include "bitstream/hevc_syntax.h"
 
 #include "bitstream/bit_reader.h"
-#include "bitstream/nal_units.h"
+#include "bitstream/classifier.h"
 
 namespace avdec::hevc {
 namespace {
@@ -23,6 +23,21 @@ void skip_profile_tier_level(BitReader& reader, int lower_sub_layers) {
 
 }  // namespace
 
+Extradata parse_extradata(ByteView data) {
+  // Some muxers write version 0, so only a start code rules out an hvcC box.
+  if (data.size() < kConfigurationHeaderBytes || big_endian(data.data(), 3) <= 1) {
+    return {{}, NalFraming{}.split(data).units};
+  }
+  Extradata extradata{{.length_bytes = (data[21] & 3) + 1}, {}};
+  ByteView box = data.subspan(kConfigurationHeaderBytes);
+  for (int arrays = data[22]; arrays > 0 && box.size() >= 3; --arrays) {
+    const int count = static_cast<int>(big_endian(&box[1], 2));
+    box = box.subspan(3);
+    take_boxed_units(box, count, extradata.units);
+  }
+  return extradata;
+}
+
 std::optional<NalHeader> parse_nal_header(ByteView unit) {
   if (unit.size() < 2 || unit[0] & 0x80 || (unit[1] & 7) == 0) return std::nullopt;
   return NalHeader{unit[0] >> 1, (unit[0] & 1) << 5 | unit[1] >> 3, (unit[1] & 7) - 1};
@@ -32,6 +47,7 @@ std::optional<Sps> parse_sps(ByteView unit) {
   const Bytes plain = unescape(unit.subspan(2));
   BitReader reader(plain);
   Sps sps;
+  sps.key = sequence_key_of(unit);
   sps.vps_id = reader.bits(4);
   sps.highest_temporal_id = reader.bits(3);
   reader.skip(1);

@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "bitstream/cropping.h"
+#include "bitstream/nal_units.h"
 
 namespace avdec::hevc {
 
@@ -45,6 +46,7 @@ struct Sps {
   int order_bits = 0;
   bool reorders = false;
   CroppedSize size;
+  uint64_t key = 0;
 };
 
 struct Pps {
@@ -66,6 +68,15 @@ struct Picture {
   bool is_output = true;
   int order_low_bits = 0;
 };
+
+constexpr size_t kConfigurationHeaderBytes = 23;  // of an hvcC box, with its count of arrays
+
+struct Extradata {
+  NalFraming framing;  // of the packets
+  std::vector<ByteView> units;
+};
+
+Extradata parse_extradata(ByteView data);
 
 // Each takes a whole NAL unit, and gives nothing if it is malformed or its sets are missing.
 std::optional<NalHeader> parse_nal_header(ByteView unit);

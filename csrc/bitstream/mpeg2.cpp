@@ -11,6 +11,8 @@ enum StartCode { kPicture = 0x00, kLastSlice = 0xaf, kSequence = 0xb3, kExtensio
 enum Extension { kSequenceLayout = 1, kSequenceDisplay = 2, kQuantiser = 3, kPictureCoding = 8 };
 enum PictureType { kI = 1, kP = 2, kB = 3 };
 
+constexpr uint64_t kChromaFormatBits = 6;  // of a sequence's layout
+
 // MPEG-1 and MPEG-2 (ITU-T H.262, 6.2).
 class Mpeg2Classifier final : public Classifier {
  public:
@@ -29,6 +31,7 @@ class Mpeg2Classifier final : public Classifier {
         append_with_start_code(sequence.units, unit);
       } else if (extension == kSequenceLayout || extension == kSequenceDisplay) {
         if (extension == kSequenceLayout) sequence.layout |= big_endian(&unit[1], 2);
+        if (extension == kSequenceDisplay) sequence.display_key = sequence_key_of(unit);
         if (!sequence.units.empty()) append_with_start_code(sequence.units, unit);
       } else if (unit[0] == kPicture && unit.size() >= 3) {
         if (fields == 0) first_type = unit[2] >> 3 & 7;
@@ -55,6 +58,7 @@ class Mpeg2Classifier final : public Classifier {
     facts.is_irregular |= fields != 2;
     facts.pictures = {whole_packet(packet, first_type != kB)};
     facts.display_order = order_.next(first_type == kB);
+    facts.sequence_key = sequence_.display_key ^ (sequence_.layout & kChromaFormatBits);
     facts.width = sequence_.layout >> 36 & 0xfff;
     facts.height = sequence_.layout >> 24 & 0xfff;
     return facts;
@@ -68,6 +72,7 @@ class Mpeg2Classifier final : public Classifier {
   struct Sequence {
     Bytes units;
     uint64_t layout = 0;  // size, aspect and rate, then profile, scan and chroma format
+    uint64_t display_key = sequence_key_of({});
   };
 
   Sequence sequence_;

@@ -11,11 +11,14 @@
 namespace avdec {
 namespace {
 
-enum StartCode { kFirstLayer = 0x20, kLastLayer = 0x2f, kUserData = 0xb2, kPicture = 0xb6 };
+enum StartCode {
+  kFirstLayer = 0x20,
+  kLastLayer = 0x2f,
+  kUserData = 0xb2,
+  kObject = 0xb5,
+  kPicture = 0xb6,
+};
 enum PictureType { kI, kP, kB, kSprite };
-
-// DivX and Xvid mark a dropped frame with a packet of a few bytes.
-constexpr size_t kLongestPlaceholderBytes = 8;
 
 struct Layer {
   int time_bits;
@@ -65,6 +68,7 @@ class Mpeg4Classifier final : public Classifier {
     for (const ByteView unit : units) {
       if (unit[0] == kPicture && unit.size() >= 2) pictures.push_back(unit);
       if (unit[0] == kUserData && pictures.empty()) append_with_start_code(user_data, unit);
+      if (unit[0] == kObject) object_key_ = sequence_key_of(unit);
       if (unit[0] < kFirstLayer || unit[0] > kLastLayer) continue;
       facts.is_irregular |= !layer_unit_.empty() && !std::ranges::equal(unit, layer_unit_);
       layer_unit_.assign(unit.begin(), unit.end());
@@ -75,7 +79,7 @@ class Mpeg4Classifier final : public Classifier {
       user_data_ = std::move(user_data);
     }
     if (pictures.empty()) {
-      facts.is_irregular |= packet.size() <= kLongestPlaceholderBytes;
+      facts.is_irregular |= std::ssize(packet) <= kLongestPlaceholderBytes;
       facts.is_broken = units.empty();
       return facts;
     }
@@ -87,6 +91,7 @@ class Mpeg4Classifier final : public Classifier {
     facts.pictures = {whole_packet(packet, type != kB)};
     facts.display_order = order_.next(type == kB);
     facts.is_start = type == kI;
+    facts.sequence_key = object_key_;
     facts.width = layer_ ? layer_->width : 0;
     facts.height = layer_ ? layer_->height : 0;
     return facts;
@@ -106,6 +111,7 @@ class Mpeg4Classifier final : public Classifier {
   Bytes layer_unit_;
   std::optional<Layer> layer_;
   Bytes user_data_;
+  uint64_t object_key_ = 0;
   AnchorOrder order_;
   bool has_begun_ = false;
 };

@@ -28,7 +28,13 @@ void take_boxed_units(ByteView& box, int count, std::vector<ByteView>& units);
 // Removes emulation prevention bytes.
 Bytes unescape(ByteView escaped, size_t most_bytes = SIZE_MAX);
 
-enum SeiType { kUserDataSei = 5, kRecoveryPointSei = 6, kFilmGrainSei = 19, kOrientationSei = 47 };
+enum SeiType {
+  kUserDataSei = 5,
+  kRecoveryPointSei = 6,
+  kFilmGrainSei = 19,
+  kOrientationSei = 47,
+  kTransferSei = 147,
+};
 
 void for_each_sei(ByteView escaped_payload, const std::function<void(int, ByteView)>& visit);
 

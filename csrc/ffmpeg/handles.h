@@ -63,6 +63,13 @@ inline ByteView payload(const AVPacket& packet) {
   return {packet.data, static_cast<size_t>(packet.size)};
 }
 
+// Empty unless the container replaces the extradata at this packet.
+inline ByteView new_extradata_of(const AVPacket& packet) {
+  size_t size = 0;
+  const uint8_t* data = ff::av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
+  return {data, size};
+}
+
 inline ByteView extradata_of(const AVCodecParameters& codec) {
   return {codec.extradata, static_cast<size_t>(codec.extradata_size)};
 }

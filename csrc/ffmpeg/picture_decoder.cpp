@@ -1,8 +1,11 @@
 #include "ffmpeg/picture_decoder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/hash.h"
+#include "bitstream/hevc_layers.h"
+#include "bitstream/hevc_syntax.h"
 #include "ffmpeg/codec.h"
 
 namespace avdec {
@@ -11,6 +14,15 @@ namespace {
 // Each frame thread can hold one error; a decoder that reports more is stuck.
 constexpr int kMostErrorsInARow = 256;
 constexpr int kMostCodecThreads = 16;
+
+void replace_extradata(AVCodecContext& context, ByteView data) {
+  const size_t padded_size = data.size() + AV_INPUT_BUFFER_PADDING_SIZE;
+  auto* copy = static_cast<uint8_t*>(ff::av_malloc(padded_size));
+  if (!copy) throw std::bad_alloc();
+  ff::av_free(std::exchange(context.extradata, copy));
+  std::fill(std::ranges::copy(data, copy).out, copy + padded_size, 0);
+  context.extradata_size = static_cast<int>(data.size());
+}
 
 }  // namespace
 
@@ -25,13 +37,26 @@ PictureDecoder::PictureDecoder(const AVCodecParameters& parameters, const Limits
     context.thread_type = FF_THREAD_FRAME;
     // H.264 otherwise learns the depth as it goes, and drops the picture that teaches it.
     if (parameters.codec_id == AV_CODEC_ID_H264) context.has_b_frames = options.reorder_depth;
-    if (parameters.codec_id == AV_CODEC_ID_HEVC && options.fails_on_hevc_errors) {
-      context.err_recognition |= AV_EF_EXPLODE;
+    if (parameters.codec_id != AV_CODEC_ID_HEVC) return;
+    if (options.fails_on_hevc_errors) context.err_recognition |= AV_EF_EXPLODE;
+    hevc_framing_ = hevc::parse_extradata(extradata_of(parameters)).framing;
+    if (const std::optional<Bytes> base = hevc::base_layer_of_extradata(extradata_of(parameters))) {
+      replace_extradata(context, *base);
     }
   });
 }
 
 bool PictureDecoder::decode(AVPacket& packet, int64_t packet_index, const Receiver& receive) {
+  const std::optional<Bytes> base =
+      hevc_framing_ ? hevc::base_layer_of_packet(payload(packet), *hevc_framing_) : std::nullopt;
+  if (!base) return send(packet, packet_index, receive);
+  if (base->empty()) return true;
+  const Owned<AVPacket> base_packet = make_packet({*base});
+  check_allocation(ff::av_packet_copy_props(base_packet.get(), &packet));
+  return send(*base_packet, packet_index, receive);
+}
+
+bool PictureDecoder::send(AVPacket& packet, int64_t packet_index, const Receiver& receive) {
   packet.pts = last_packet_index_ = packet_index;
   packet.dts = AV_NOPTS_VALUE;
   packet.flags &= ~AV_PKT_FLAG_DISCARD;  // the index hides frames

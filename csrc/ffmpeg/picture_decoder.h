@@ -2,8 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "base/limits.h"
+#include "bitstream/nal_units.h"
+#include "ffmpeg/color_tags.h"
 #include "ffmpeg/handles.h"
 
 namespace avdec {
@@ -35,11 +38,16 @@ class PictureDecoder {
   // By how many frames the stream's headers, or its pictures so far, say that it is reordered.
   int reorder_depth() const { return context_->has_b_frames; }
 
+  // Those of the last picture that was decoded.
+  ColorTags color_tags() const { return tags_of(*context_); }
+
  private:
+  bool send(AVPacket& packet, int64_t packet_index, const Receiver& receive);
   bool receive_all(int send_status, const Receiver& receive);
 
   Limits limits_;
   Owned<AVCodecContext> context_;
+  std::optional<NalFraming> hevc_framing_;
   int64_t last_packet_index_ = 0;
 };
 

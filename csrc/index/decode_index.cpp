@@ -4,15 +4,13 @@
 
 #include "ffmpeg/picture_decoder.h"
 #include "index/builders.h"
+#include "index/clip_finder.h"
 #include "index/clock.h"
 #include "index/first_frame.h"
 #include "index/transport_loss.h"
 
 namespace avdec {
 namespace {
-
-// Encoders stand in for a dropped frame with a few bytes, which some decoders reject.
-constexpr int kLongestPlaceholderBytes = 8;
 
 struct Output {
   FrameEntry frame;
@@ -23,7 +21,10 @@ struct Output {
 class FullDecode {
  public:
   FullDecode(Container& container, const StreamHeader& header, int reorder_depth)
-      : container_(container), header_(header) {
+      : container_(container),
+        header_(header),
+        classifier_(classifier_for(header)),
+        clip_finder_(container, header) {
     index_.tier = IndexTier::kDecode;
     index_.reorder_depth = std::clamp(reorder_depth, 0, kDeepestReordering);
   }
@@ -47,7 +48,8 @@ class FullDecode {
       times_.emplace_back(*packet);
       flags_.push_back(packet->flags);
       ++input.stats().packets_decoded;
-      if (!decoder.decode(*packet, packet_index, take) && packet->size > kLongestPlaceholderBytes) {
+      const bool may_hold_picture = inspect(packet_index, *packet);
+      if (!decoder.decode(*packet, packet_index, take) && may_hold_picture) {
         failed_packets.push_back(packet_index);
       }
     }
@@ -63,6 +65,7 @@ class FullDecode {
       index_.frames.push_back(output.frame);
       index_.frame_hashes.push_back(output.hash);
     }
+    index_.clips = clip_finder_.clips();
     index_.link_packets();
     index_.add_start(0, 0);
     for (int32_t i = 0; i < std::ssize(outputs_); ++i) {
@@ -82,6 +85,17 @@ class FullDecode {
   }
 
  private:
+  // Returns false for a packet that holds no picture, which some decoders reject though it is
+  // sound.
+  bool inspect(int32_t packet_index, const AVPacket& packet) {
+    const bool is_placeholder = packet.size <= kLongestPlaceholderBytes;
+    if (!classifier_) return !is_placeholder;
+    if (const ByteView data = new_extradata_of(packet); !data.empty()) classifier_->configure(data);
+    const PacketFacts facts = classifier_->inspect(payload(packet));
+    clip_finder_.add(packet_index, payload(packet), facts, *classifier_);
+    return !is_placeholder && (facts.is_broken || !facts.pictures.empty());
+  }
+
   void add(const AVFrame& frame) {
     const auto packet_index = static_cast<int32_t>(frame.pts);
     if (is_concealed(frame)) damage_[packet_index] = frame.pict_type != AV_PICTURE_TYPE_B;
@@ -149,6 +163,8 @@ class FullDecode {
 
   Container& container_;
   const StreamHeader& header_;
+  std::unique_ptr<Classifier> classifier_;  // may be null
+  ClipFinder clip_finder_;
   VideoIndex index_;
   std::vector<PacketTimes> times_;
   std::vector<int> flags_;

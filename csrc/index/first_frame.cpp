@@ -40,6 +40,7 @@ Owned<AVFrame> decode_first_frame(Container& container, const StreamHeader& head
   }
   std::ignore = decoder.drain(keep_first);
   if (!first) throw_no_frames(header);
+  if (const Clip* clip = index.clip_of(first->pts)) set_tags(*first, clip->tags);
   return first;
 }
 

@@ -4,6 +4,7 @@
 
 #include "bitstream/order_history.h"
 #include "index/builders.h"
+#include "index/clip_finder.h"
 #include "index/clock.h"
 #include "index/first_frame.h"
 #include "index/transport_loss.h"
@@ -23,7 +24,10 @@ struct Picture {
 class Scan {
  public:
   Scan(Container& container, const StreamHeader& header, Classifier& classifier)
-      : container_(container), header_(header), classifier_(classifier) {
+      : container_(container),
+        header_(header),
+        classifier_(classifier),
+        clip_finder_(container, header) {
     index_.tier = IndexTier::kScan;
     const ByteView extradata = extradata_of(*header.codec);
     extradata_.assign(extradata.begin(), extradata.end());
@@ -55,6 +59,7 @@ class Scan {
   std::optional<VideoIndex> finish() {
     // After a splice in mid-GOP, pictures may claim places that earlier ones have taken.
     if (index_.damage.empty() && orders_.has_revisit()) return std::nullopt;
+    index_.clips = clip_finder_.clips();
     const std::vector<int32_t> guesses = put_in_display_order();
     index_.reorder_depth = reorder_depth();
     const bool begins_cleanly = pictures_[0].packet_index == 0 && pictures_[0].is_start;
@@ -94,7 +99,9 @@ class Scan {
     }
     roles_.push_back({facts.is_start, facts.is_reference()});
     container_.input().limits().check_pixels(facts.width, facts.height);
-    if (facts.is_irregular || facts.shown_frames() > 1 ||
+    const bool is_placeholder =
+        !facts.pictures.empty() && packet.size < classifier_.shortest_picture_bytes();
+    if (facts.is_irregular || is_placeholder || facts.shown_frames() > 1 ||
         ff::av_packet_get_side_data(&packet, AV_PKT_DATA_PALETTE, nullptr) ||
         ff::av_packet_get_side_data(&packet, AV_PKT_DATA_PARAM_CHANGE, nullptr)) {
       return false;
@@ -110,6 +117,8 @@ class Scan {
     index_.headers_change |= packet_index > 0 && (facts.changes_headers || is_reconfigured);
     if (facts.is_start || is_reconfigured) note_headers(packet_index);
     if (is_reconfigured && index_.header_sets.empty()) return false;
+
+    clip_finder_.add(packet_index, payload(packet), facts, classifier_);
 
     const bool is_kept = !(packet.flags & AV_PKT_FLAG_DISCARD);
     if (facts.is_broken) {
@@ -141,10 +150,9 @@ class Scan {
   }
 
   bool take_new_extradata(const AVPacket& packet) {
-    size_t size = 0;
-    const uint8_t* data = ff::av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
-    if (!data || std::ranges::equal(ByteView(data, size), extradata_)) return false;
-    extradata_.assign(data, data + size);
+    const ByteView data = new_extradata_of(packet);
+    if (data.empty() || std::ranges::equal(data, extradata_)) return false;
+    extradata_.assign(data.begin(), data.end());
     classifier_.configure(extradata_);
     return true;
   }
@@ -233,6 +241,7 @@ class Scan {
   Container& container_;
   const StreamHeader& header_;
   Classifier& classifier_;
+  ClipFinder clip_finder_;
   Bytes extradata_;
   VideoIndex index_;
   std::vector<PacketTimes> times_;

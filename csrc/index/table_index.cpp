@@ -147,6 +147,8 @@ std::optional<VideoIndex> read_samples(Container& container, const StreamHeader&
 bool check_head(Container& container, const StreamHeader& header, VideoIndex& index) {
   const std::unique_ptr<Classifier> classifier = classifier_for(header);
   if (classifier->allows_fields()) return false;
+  const auto shortest = std::ranges::min_element(index.packets, {}, &PacketRecord::size);
+  if (shortest->size < classifier->shortest_picture_bytes()) return false;
   PacketReader reader(container, header.stream_index, index);
   TableCheck check(index);
   std::optional<Geometry> geometry;
@@ -157,7 +159,8 @@ bool check_head(Container& container, const StreamHeader& header, VideoIndex& in
       break;
     const PacketFacts facts = classifier->inspect(payload(*reader.read(i)));
     container.input().limits().check_pixels(facts.width, facts.height);
-    if (!check.agrees(i, facts)) return false;
+    if (i == 0) index.sequence_key = facts.sequence_key;
+    if (!check.agrees(i, facts) || facts.sequence_key != index.sequence_key) return false;
     if (i > 0) continue;
     geometry = agreed_geometry(header, facts.width, facts.height);
     if (Bytes data = classifier->headers(); !data.empty()) index.header_sets = {{0, data}};

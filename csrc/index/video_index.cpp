@@ -62,6 +62,11 @@ const HeaderSet* VideoIndex::headers_for(int32_t packet_index) const {
   return after == header_sets.begin() ? nullptr : &after[-1];
 }
 
+const Clip* VideoIndex::clip_of(int32_t packet_index) const {
+  const auto after = std::ranges::upper_bound(clips, packet_index, {}, &Clip::packet_index);
+  return after == clips.begin() ? nullptr : &after[-1];
+}
+
 int measure_reordering(std::span<const FrameEntry> frames) {
   int deepest = 0;
   for (size_t i = 0; i < frames.size(); ++i) {

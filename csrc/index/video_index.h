@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "demux/packet_cursor.h"
+#include "ffmpeg/color_tags.h"
 #include "image/picture_spec.h"
 
 namespace avdec {
@@ -39,6 +40,12 @@ struct HeaderSet {
   Bytes data;
 };
 
+// From this packet to the next clip's, frames have these tags, whatever the decoder gives them.
+struct Clip {
+  int32_t packet_index = 0;
+  ColorTags tags;
+};
+
 struct DamagedPacket {
   int32_t packet_index = 0;
   bool is_reference = true;
@@ -52,9 +59,11 @@ struct Geometry {
 };
 
 constexpr int kDeepestReordering = 16;  // H.264 and HEVC hold no more pictures
+constexpr int kVideoIndexVersion = 2;
 
 // Never changed once built, so threads share it.
 struct VideoIndex {
+  int version = kVideoIndexVersion;  // an older one needs upgrade_video_index()
   IndexTier tier = IndexTier::kTable;
   std::vector<PacketRecord> packets;   // in decode order
   std::vector<FrameEntry> frames;      // in display order; at least one
@@ -62,6 +71,8 @@ struct VideoIndex {
   std::vector<StartPoint> starts;      // rising in both fields, from {0, 0}
   std::vector<HeaderSet> header_sets;
   std::vector<DamagedPacket> damage;
+  std::vector<Clip> clips;    // empty unless the stream was joined from several
+  uint64_t sequence_key = 0;  // in kTable: the first packet's
   // Packets before this that have no frame are the remains of a GOP whose start is missing.
   int32_t stray_packet_count = 0;
   bool headers_change = false;  // so a flushed decoder is not as good as a new one
@@ -89,6 +100,9 @@ struct VideoIndex {
 
   // Null if there is none at or before the packet.
   const HeaderSet* headers_for(int32_t packet_index) const;
+
+  // Null if there is none at or before the packet.
+  const Clip* clip_of(int32_t packet_index) const;
 
   Bytes to_bytes() const;
   // Throws kArgument unless the result is safe to use.

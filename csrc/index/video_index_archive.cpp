@@ -1,5 +1,5 @@
 // The stored form of a VideoIndex. Users keep these: a change needs a new version, and a reader
-// for the old.
+// for the old. Version 2 is version 1, followed by the sequence key and the clips.
 #include <algorithm>
 #include <climits>
 #include <utility>
@@ -10,7 +10,6 @@
 namespace avdec {
 namespace {
 
-constexpr int kVersion = 1;
 constexpr int64_t kLongestTicks = INT64_MAX / 2;
 
 // The layout, for reading and writing alike.
@@ -35,6 +34,29 @@ void visit_tables(Archive& archive, Index& index, Resize size) {
   archive.column(index.header_sets, &HeaderSet::packet_index);
 }
 
+void write_clip(ArchiveWriter& archive, const Clip& clip) {
+  const ColorTags& tags = clip.tags;
+  for (const int64_t value :
+       std::initializer_list<int64_t>{clip.packet_index, tags.matrix, tags.range, tags.primaries,
+                                      tags.transfer, tags.chroma_location, tags.is_rgb}) {
+    archive.integer(value);
+  }
+}
+
+Clip read_clip(ArchiveReader& archive) {
+  Clip clip{static_cast<int32_t>(archive.integer(0, INT_MAX)), {}};
+  const auto read_tag = [&]<typename Tag>(Tag& tag, Tag count) {
+    tag = static_cast<Tag>(archive.integer(0, count - 1));
+  };
+  read_tag(clip.tags.matrix, AVCOL_SPC_NB);
+  read_tag(clip.tags.range, AVCOL_RANGE_NB);
+  read_tag(clip.tags.primaries, AVCOL_PRI_NB);
+  read_tag(clip.tags.transfer, AVCOL_TRC_NB);
+  read_tag(clip.tags.chroma_location, AVCHROMA_LOC_NB);
+  clip.tags.is_rgb = archive.integer(0, 1);
+  return clip;
+}
+
 template <typename Rows>
 bool rises_within_packets(const Rows& rows, const VideoIndex& index) {
   int64_t previous = -1;
@@ -51,7 +73,8 @@ void validate(const VideoIndex& index) {
     return packet.size > 0 && packet.position >= -1;
   }));
   require(rises_within_packets(index.starts, index) && rises_within_packets(index.damage, index) &&
-          rises_within_packets(index.header_sets, index));
+          rises_within_packets(index.header_sets, index) &&
+          rises_within_packets(index.clips, index));
   require(!index.starts.empty() && index.starts[0].packet_index == 0 &&
           index.starts[0].first_frame_index == 0 &&
           index.starts.back().first_frame_index < std::ssize(index.frames) &&
@@ -70,7 +93,7 @@ void validate(const VideoIndex& index) {
 
 Bytes VideoIndex::to_bytes() const {
   ArchiveWriter archive;
-  archive.integer(kVersion);
+  archive.integer(version);
   for (const int64_t value : std::initializer_list<int64_t>{
            static_cast<int64_t>(tier), stray_packet_count, headers_change, reorder_depth,
            geometry.width, geometry.height, geometry.orientation.transpose,
@@ -81,13 +104,18 @@ Bytes VideoIndex::to_bytes() const {
   visit_tables(archive, *this, [&](const auto& rows) { archive.integer(std::ssize(rows)); });
   for (const HeaderSet& set : header_sets) archive.bytes(set.data);
   for (const uint64_t hash : frame_hashes) archive.integer(static_cast<int64_t>(hash));
+  if (version >= 2) {
+    archive.integer(static_cast<int64_t>(sequence_key));
+    archive.integer(std::ssize(clips));
+    for (const Clip& clip : clips) write_clip(archive, clip);
+  }
   return archive.finish();
 }
 
 VideoIndex VideoIndex::from_bytes(ByteView data) {
   ArchiveReader archive(data);
-  archive.integer(kVersion, kVersion);
   VideoIndex index;
+  index.version = archive.integer(1, kVideoIndexVersion);
   index.tier = static_cast<IndexTier>(archive.integer(0, static_cast<int>(IndexTier::kDecode)));
   index.stray_packet_count = archive.integer(0, INT_MAX);
   index.headers_change = archive.integer(0, 1);
@@ -105,6 +133,11 @@ VideoIndex VideoIndex::from_bytes(ByteView data) {
   for (HeaderSet& set : index.header_sets) set.data = archive.bytes();
   if (index.tier == IndexTier::kDecode) index.frame_hashes.resize(index.frames.size());
   for (uint64_t& hash : index.frame_hashes) hash = archive.integer();
+  if (index.version >= 2) {
+    index.sequence_key = archive.integer();
+    index.clips.resize(archive.count());
+    for (Clip& clip : index.clips) clip = read_clip(archive);
+  }
   archive.finish();
   validate(index);
   index.link_packets();

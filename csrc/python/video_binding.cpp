@@ -4,6 +4,7 @@
 #include "index/builders.h"
 #include "index/clock.h"
 #include "index/first_frame.h"
+#include "index/upgrade.h"
 #include "python/bindings.h"
 #include "video/tolerance.h"
 #include "video/video_reader.h"
@@ -118,7 +119,8 @@ Indices read(VideoReader& reader, const Indices& indices, Pixels& pixels, bool r
       .precise = precise,
       .tonemap = tonemap,
   };
-  FrameOutput output(spec, pixels.mutable_data(), checked_frames(reader.index(), indices));
+  FrameOutput output(spec, pixels.mutable_data(), checked_frames(reader.index(), indices),
+                     reader.watch());
   {
     const py::gil_scoped_release released;
     reader.read(output, {replaces_damaged, expects_more});
@@ -141,6 +143,12 @@ void bind_index(py::module_& module) {
       .def_static("from_bytes",
                   [](const py::bytes& data) { return VideoIndex::from_bytes(view_of(data)); })
       .def("to_bytes", [](Index index) { return to_python(index.to_bytes()); })
+      .def(
+          "upgraded",
+          [](Index index, Container& container, int stream_index) {
+            return upgrade_video_index(container, header_of(container, stream_index), index);
+          },
+          WithoutGil())
       .def_property_readonly("tier", [](Index index) { return static_cast<int>(index.tier); })
       .def_property_readonly("num_frames", [](Index index) { return index.frames.size(); })
       .def_property_readonly(

@@ -6,8 +6,11 @@
 namespace avdec {
 
 FrameOutput::FrameOutput(const PictureSpec& spec, uint8_t* pixels,
-                         std::span<const int32_t> frame_indices)
-    : spec_(spec), pixels_(pixels), frame_indices_(frame_indices.begin(), frame_indices.end()) {
+                         std::span<const int32_t> frame_indices, Watch& watch)
+    : spec_(spec),
+      pixels_(pixels),
+      watch_(watch),
+      frame_indices_(frame_indices.begin(), frame_indices.end()) {
   for (size_t i = 0; i < frame_indices.size(); ++i) missing_.push_back({frame_indices[i], i});
   sort_missing();
 }
@@ -29,8 +32,11 @@ void FrameOutput::write(int32_t frame_index, const AVFrame& frame,
   const size_t picture_bytes = size_t{3} * spec_.width * spec_.height;
   const auto first = std::ranges::lower_bound(missing_, frame_index, {}, &Place::frame_index);
   uint8_t* const picture = pixels_ + first->position * picture_bytes;
+  // Many frames can come out, and many places be filled, between two packets.
+  watch_.check();
   converter.convert(frame, picture);
   for (auto copy = first + 1; copy != missing_.end() && copy->frame_index == frame_index; ++copy) {
+    watch_.check();
     std::memcpy(pixels_ + copy->position * picture_bytes, picture, picture_bytes);
   }
 }

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/watch.h"
 #include "image/picture_converter.h"
 
 namespace avdec {
@@ -12,7 +13,8 @@ namespace avdec {
 class FrameOutput {
  public:
   // `pixels` holds one packed RGB picture for each of `frame_indices`.
-  FrameOutput(const PictureSpec& spec, uint8_t* pixels, std::span<const int32_t> frame_indices);
+  FrameOutput(const PictureSpec& spec, uint8_t* pixels, std::span<const int32_t> frame_indices,
+              Watch& watch);
 
   const PictureSpec& spec() const { return spec_; }
 
@@ -45,6 +47,7 @@ class FrameOutput {
 
   PictureSpec spec_;
   uint8_t* pixels_;
+  Watch& watch_;
   std::vector<int32_t> frame_indices_;
   std::vector<Place> missing_;  // sorted by frame
 };

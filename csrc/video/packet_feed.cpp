@@ -17,7 +17,8 @@ PacketFeed::PacketFeed(Container& container, const StreamHeader& header, const V
     : input_(container.input()),
       header_(header),
       index_(index),
-      reader_(container, header.stream_index, index) {}
+      reader_(container, header.stream_index, index),
+      sequence_key_(index.sequence_key) {}
 
 void PacketFeed::start_at(int32_t packet_index) {
   input_.stats().seeks += packet_index != next_packet_index_;
@@ -59,10 +60,17 @@ InspectedPacket PacketFeed::read_next() {
 }
 
 bool PacketFeed::agrees_with_index(const InspectedPacket& item) {
+  if (is_of_unknown_clip(item.facts)) return false;
   if (table_check_) return table_check_->agrees(item.packet_index, item.facts);
   return !item.facts.is_broken || item.packet_index < index_.stray_packet_count ||
          std::ranges::binary_search(index_.damage, item.packet_index, {},
                                     &DamagedPacket::packet_index);
+}
+
+bool PacketFeed::is_of_unknown_clip(const PacketFacts& facts) {
+  if (!index_.clips.empty() || facts.sequence_key == 0) return false;
+  if (sequence_key_ == 0) sequence_key_ = facts.sequence_key;
+  return facts.sequence_key != sequence_key_;
 }
 
 bool PacketFeed::may_fail(const InspectedPacket& item) const {

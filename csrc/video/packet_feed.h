@@ -32,6 +32,7 @@ class PacketFeed {
  private:
   InspectedPacket read_next();
   bool agrees_with_index(const InspectedPacket& item);
+  bool is_of_unknown_clip(const PacketFacts& facts);
 
   Input& input_;
   const StreamHeader& header_;
@@ -39,6 +40,7 @@ class PacketFeed {
   PacketReader reader_;
   std::unique_ptr<Classifier> classifier_;
   std::optional<TableCheck> table_check_;
+  uint64_t sequence_key_;  // of every picture, unless the index has clips; zero until known
   int32_t start_packet_index_ = 0;
   int64_t start_display_order_ = 0;
   int32_t next_packet_index_ = 0;

@@ -151,6 +151,7 @@ void RunDecoder::take(Owned<AVFrame> frame) {
     report_.is_unexpected = true;
     return;
   }
+  if (const Clip* clip = index_.clip_of(frame->pts)) set_tags(*frame, clip->tags);
   if (std::ranges::binary_search(run_->frame_indices, frame_index)) {
     (*deliver_)(frame_index, *frame);
     report_.frame_indices.push_back(frame_index);

@@ -88,10 +88,9 @@ void VideoReader::decode_stage(const Stage& stage, int32_t open_frame_index, Fra
   workers_.resize(stage.workers);
   std::vector<RunReport> reports(stage.runs.size());
   WorkQueue queue(stage);
-  Watch& watch = container_.input().watch();
   const std::optional<size_t> first_run = queue.take_run(0);
   int open_worker = 0;
-  run_in_parallel(stage.workers, watch, [&](int number) {
+  run_in_parallel(stage.workers, watch(), [&](int number) {
     Worker& worker = workers_[number];
     const auto deliver = [&](int32_t frame_index, const AVFrame& frame) {
       if (queue.pass_on(number, frame_index, frame)) return;
@@ -109,7 +108,7 @@ void VideoReader::decode_stage(const Stage& stage, int32_t open_frame_index, Fra
       // After trouble the rest is planned anew.
       if (reports[*i].frame_indices.size() < run.frame_indices.size()) queue.drop_waiting_runs();
     }
-    while (const auto passed = queue.wait_for_frame(watch)) {
+    while (const auto passed = queue.wait_for_frame(watch())) {
       worker.write(passed->frame_index, *passed->frame, output);
     }
   });

@@ -21,6 +21,7 @@ class VideoReader {
               std::shared_ptr<const VideoIndex> index, int threads);
 
   const VideoIndex& index() const { return *index_; }
+  Watch& watch() { return container_.input().watch(); }
   const Limits& limits() const { return container_.input().limits(); }
 
   // Throws IndexContradicted where a dearer index would know better.

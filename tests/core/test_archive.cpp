@@ -1,4 +1,5 @@
-// The stored form of an index. The bytes here are version 1, which has to stay readable.
+// The stored form of an index. The bytes here are of released versions, which have to stay
+// readable.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -14,6 +15,7 @@ namespace {
 
 VideoIndex video_index() {
   VideoIndex index;
+  index.version = 1;
   index.tier = IndexTier::kDecode;
   index.packets = {{48, 0, 100, 7}, {148, 2, 20, 5}, {168, 1, 10, 6}, {-1, 3, 30, 6}};
   index.frames = {{0, 0, 0}, {1, 2, 2}, {3, 3, 3}};
@@ -48,6 +50,25 @@ const Bytes kStoredVideo{
     2, 1, 0x80, 1,                        // hashes
 };
 // clang-format on
+
+VideoIndex joined_video_index() {
+  VideoIndex index = video_index();
+  index.version = 2;
+  index.sequence_key = 9;
+  index.clips = {{0, {}},
+                 {3,
+                  {AVCOL_SPC_RGB, AVCOL_RANGE_JPEG, AVCOL_PRI_BT2020, AVCOL_TRC_SMPTE2084,
+                   AVCHROMA_LOC_LEFT, true}}};
+  return index;
+}
+
+Bytes stored_joined_video() {
+  Bytes stored = kStoredVideo;
+  stored[0] = 4;
+  const Bytes key_and_clips{18, 4, 0, 4, 0, 4, 4, 0, 0, 6, 0, 4, 18, 32, 2, 2};
+  stored.insert(stored.end(), key_and_clips.begin(), key_and_clips.end());
+  return stored;
+}
 
 AudioIndex audio_index() {
   AudioIndex index;
@@ -136,6 +157,8 @@ TEST_CASE("the reader refuses overlong integers, and counts that its bytes canno
 
 TEST_CASE("a video index is stored as the format says") {
   CHECK(video_index().to_bytes() == kStoredVideo);
+  CHECK(joined_video_index().to_bytes() == stored_joined_video());
+  CHECK(VideoIndex::from_bytes(stored_joined_video()).to_bytes() == stored_joined_video());
 }
 
 TEST_CASE("a video index comes back whole, with its packets linked to frames") {
@@ -170,12 +193,14 @@ TEST_CASE("an audio index comes back whole") {
 
 TEST_CASE("an index that is cut anywhere, or has a byte more, is refused") {
   check_only_whole_loads<VideoIndex>(kStoredVideo);
+  check_only_whole_loads<VideoIndex>(stored_joined_video());
   check_only_whole_loads<AudioIndex>(audio_index().to_bytes());
 }
 
 TEST_CASE("an index of another version is refused") {
-  Bytes video = kStoredVideo, audio = audio_index().to_bytes();
-  video[0] = audio[0] = 4;
+  Bytes video = stored_joined_video(), audio = audio_index().to_bytes();
+  video[0] = 6;
+  audio[0] = 4;
   CHECK_FALSE(load<VideoIndex>(video).has_value());
   CHECK_FALSE(load<AudioIndex>(audio).has_value());
 }
@@ -237,13 +262,14 @@ TEST_CASE("a video index that contradicts itself is refused") {
 }
 
 TEST_CASE("an altered video index is refused, or points only at what it has") {
-  alter_each_byte<VideoIndex>(kStoredVideo, [](const VideoIndex& index) {
+  alter_each_byte<VideoIndex>(stored_joined_video(), [](const VideoIndex& index) {
     const auto is_packet = [&](int32_t i) { return i >= 0 && i < std::ssize(index.packets); };
     REQUIRE(std::ranges::all_of(index.frames, is_packet, &FrameEntry::packet_index));
     REQUIRE(std::ranges::all_of(index.frames, is_packet, &FrameEntry::last_packet_index));
     REQUIRE(std::ranges::all_of(index.starts, is_packet, &StartPoint::packet_index));
     REQUIRE(std::ranges::all_of(index.damage, is_packet, &DamagedPacket::packet_index));
     REQUIRE(std::ranges::all_of(index.header_sets, is_packet, &HeaderSet::packet_index));
+    REQUIRE(std::ranges::all_of(index.clips, is_packet, &Clip::packet_index));
     REQUIRE(index.starts.at(0).first_frame_index == 0);
     REQUIRE(index.starts.back().first_frame_index < std::ssize(index.frames));
   });

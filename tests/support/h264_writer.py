@@ -98,18 +98,27 @@ def _slice(picture: Picture, field: str, frame_num: int, serial: int) -> bytes:
 
 
 def write_h264(
-    pictures: list[Picture], *, reorder_depth: int | None = 1, packet_per_field: bool = False
+    pictures: list[Picture],
+    *,
+    reorder_depth: int | None = 1,
+    packet_per_field: bool = False,
+    numbering: str = "standard",
 ) -> Stream:
-    """Code pictures that are given in decode order. Every I picture gets the key flag."""
+    """Code pictures that are given in decode order. Every I picture gets the key flag.
+
+    Against the standard, a B picture "repeats" the last reference's frame_num, or "counts" as a
+    reference does, if `numbering` says so.
+    """
     packets: list[Packet] = []
     frame_num = first_shown = serial = 0
     for at, picture in enumerate(pictures):
         if picture.kind == "IDR":
             frame_num, first_shown = 0, at
+        number = frame_num - (picture.kind == "B" and numbering == "repeats")
         parts = []
         for field in picture.fields or [""]:
             serial += 1
-            parts.append([_slice(picture, field, frame_num, serial)])
+            parts.append([_slice(picture, field, number, serial)])
         if picture.kind == "IDR":
             parts[0][:0] = _parameter_sets(reorder_depth)
         if not packet_per_field:
@@ -117,7 +126,7 @@ def write_h264(
         for half, part in enumerate(parts):
             pts = (first_shown + picture.shown) * PERIOD + half * PERIOD // 2
             packets.append(Packet(join_units(part), pts, pts, picture.kind[0] == "I" and not half))
-        frame_num += picture.kind != "B"
+        frame_num += picture.kind != "B" or numbering == "counts"
     raw = b"".join(packet.data for packet in packets)
     return Stream("h264", raw, tuple(packets)).with_derived_dts()
 

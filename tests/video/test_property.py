@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from support.exactness import assert_same_clock, assert_shows, open_decoder
 from support.h264_writer import group, write_h264
+from support.joined_clips import decode_joined, draw_clips, join
 from support.mp4_boxes import with_edits
 from support.odd_streams import flagged, with_large_head
 from support.reference import decode_video
@@ -61,8 +62,7 @@ def draw_stream(rng):
     )
 
 
-def draw_file(rng):
-    stream = draw_stream(rng)
+def draw_file(rng, stream):
     container = rng.choice(CONTAINERS[stream.codec].split())
     stores_pts = container not in ("raw", "avi", "ps")
     keys = stream.key_indices()
@@ -88,12 +88,13 @@ def draw_file(rng):
     return file
 
 
-def draw_playable_file(rng):
+def draw_playable_file(rng, is_joined):
     """Some cuts leave nothing that FFmpeg can write or decode."""
     while True:
         try:
-            file = draw_file(rng)
-            truth = decode_video(file)
+            clips = draw_clips(rng) if is_joined else None
+            file = draw_file(rng, join(clips) if clips else draw_stream(rng))
+            truth = decode_joined(file, clips) if clips else decode_video(file)
         except av.FFmpegError:
             continue
         is_unrecognisable = file.startswith(b"G") and len(file) < 2048  # as an MPEG-TS
@@ -133,10 +134,7 @@ def check_request(decoder, truth, rng, position):
     return int(frames.indices[-1]) + 1
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + CASES))
-def test_random_requests_on_a_random_file(seed):
-    rng = random.Random(seed)
-    file, truth = draw_playable_file(rng)
+def check_requests(file, truth, rng):
     decoder, position = open_decoder(file, threads=rng.choice([1, 1, 2, 3])), 0
     assert_same_clock(decoder, truth)
     for _ in range(12):
@@ -144,3 +142,16 @@ def test_random_requests_on_a_random_file(seed):
             decoder = pickle.loads(pickle.dumps(decoder))
         position = check_request(decoder, truth, rng, position)
     assert_same_clock(decoder, truth)
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + CASES))
+def test_random_requests_on_a_random_file(seed):
+    rng = random.Random(seed)
+    check_requests(*draw_playable_file(rng, is_joined=False), rng)
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + CASES))
+def test_random_requests_on_joined_clips(seed):
+    """Whatever else is asked for, a frame has the colours that its clip gives it alone."""
+    rng = random.Random(seed)
+    check_requests(*draw_playable_file(rng, is_joined=True), rng)

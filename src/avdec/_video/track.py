@@ -35,6 +35,7 @@ class VideoTrack:
         options: Options,
         limits: Limits,
     ) -> None:
+        index = index.upgraded(container, stream_index) or index
         self.index = index
         self.num_frames = index.num_frames
         self.clock = FrameClock(index)

@@ -1,0 +1,14 @@
+// Puts right what an earlier release got wrong in the indexes that it stored.
+#pragma once
+
+#include <optional>
+
+#include "index/video_index.h"
+
+namespace avdec {
+
+// Nothing if `index` can be believed as it is, which for an ordinary file takes no reading.
+std::optional<VideoIndex> upgrade_video_index(Container& container, const StreamHeader& header,
+                                              const VideoIndex& index);
+
+}  // namespace avdec
