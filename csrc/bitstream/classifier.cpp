@@ -31,6 +31,8 @@ std::unique_ptr<Classifier> make_classifier(AVCodecID codec, bool is_intra_only)
       return make_h264_classifier();
     case AV_CODEC_ID_HEVC:
       return make_hevc_classifier();
+    case AV_CODEC_ID_MJPEG:
+      return make_mjpeg_classifier();
     case AV_CODEC_ID_MPEG1VIDEO:
     case AV_CODEC_ID_MPEG2VIDEO:
       return make_mpeg2_classifier();

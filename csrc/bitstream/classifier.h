@@ -92,6 +92,7 @@ std::unique_ptr<Classifier> make_fraps_classifier();
 std::unique_ptr<Classifier> make_h264_classifier();
 std::unique_ptr<Classifier> make_hevc_classifier();
 std::unique_ptr<Classifier> make_intra_classifier();
+std::unique_ptr<Classifier> make_mjpeg_classifier();
 std::unique_ptr<Classifier> make_mpeg2_classifier();
 std::unique_ptr<Classifier> make_mpeg4_classifier();
 std::unique_ptr<Classifier> make_vp8_classifier();

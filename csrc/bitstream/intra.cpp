@@ -11,12 +11,29 @@ PacketFacts lone_picture(ByteView packet) {
   return facts;
 }
 
-class IntraClassifier final : public Classifier {
+class IntraClassifier : public Classifier {
  public:
   PacketFacts inspect(ByteView packet) override { return lone_picture(packet); }
 
   // Capture programs write a few bytes for a frame that they dropped.
   int shortest_picture_bytes() const override { return kLongestPlaceholderBytes + 1; }
+};
+
+// A comment marks a picture of limited range, and the decoder remembers it for all that follow.
+class MjpegClassifier final : public IntraClassifier {
+ public:
+  PacketFacts inspect(ByteView packet) override {
+    constexpr uint8_t kComment = 0xfe, kStartOfScan = 0xda;
+    PacketFacts facts = lone_picture(packet);
+    bool is_limited = false;
+    for (size_t at = 2; at + 4 <= packet.size() && packet[at] == 0xff;) {
+      if (packet[at + 1] == kStartOfScan) break;
+      is_limited |= packet[at + 1] == kComment && has_text(packet, at + 4, "CS=ITU601");
+      at += 2 + big_endian(&packet[at + 2], 2);
+    }
+    facts.sequence_key = 1 + is_limited;
+    return facts;
+  }
 };
 
 // Fraps marks a picture that stays on screen with a packet for which the decoder gives no frame.
@@ -35,6 +52,10 @@ class FrapsClassifier final : public Classifier {
 
 std::unique_ptr<Classifier> make_intra_classifier() {
   return std::make_unique<IntraClassifier>();
+}
+
+std::unique_ptr<Classifier> make_mjpeg_classifier() {
+  return std::make_unique<MjpegClassifier>();
 }
 
 std::unique_ptr<Classifier> make_fraps_classifier() {

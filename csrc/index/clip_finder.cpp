@@ -9,7 +9,7 @@ namespace avdec {
 namespace {
 
 // In other formats, the header's tags are those that FFmpeg's probe last saw in the packets.
-constexpr std::string_view kFormatsWithTags[] = {"mov", "matroska", "flv", "live_flv", "mxf"};
+constexpr std::string_view kFormatsWithTags[] = {"mov", "matroska", "mxf"};
 
 }  // namespace
 

@@ -13,6 +13,7 @@ import numpy as np
 from .reference import Reference, decode_linearly, decode_video
 from .streams import Stream, encoded
 
+UNSPECIFIED_MATRIX = FULL_RANGE = 2
 # What each format asks of the encoder.
 FORMATS = {
     "plain": {},
@@ -56,6 +57,12 @@ def draw_clips(rng: random.Random) -> list[Stream]:
         clip(encoder, rng.choice(names), place, *rng.choice([(2, 6), (9, 30), (14, 6)]))
         for place in range(rng.randint(2, 4))
     ]
+
+
+def states_colours(part: Stream) -> bool:
+    """Whether a muxer would copy a matrix or a full range from the clip into the container."""
+    _, frame = _frames_by_samples(part.header_file)[0]
+    return frame.colorspace != UNSPECIFIED_MATRIX or frame.color_range == FULL_RANGE
 
 
 def join(clips: Sequence[Stream]) -> Stream:

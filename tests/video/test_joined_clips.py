@@ -1,14 +1,12 @@
 """Clips joined by stream copy: each frame has the colours of its own clip, whatever is asked."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from support.exactness import DECODE, SCAN, assert_exact, assert_reads, open_decoder, tier_of
 from support.joined_clips import ENCODERS, clip, clips_of, decode_joined, join
 from support.mp4_boxes import with_second_description
 from support.odd_streams import PARAMETER_SETS, hevc, with_headers_once, with_large_head
-from support.reference import decode_linearly, reference
+from support.reference import reference
 from support.streams import encoded, without_units
 
 JOINS = [
@@ -30,6 +28,8 @@ CASES = [
     if not {*names.split("+")} & {*lacking}
     and not (container == "ts" and encoder in ("libsvtav1", "libvpx-vp9"))
 ]
+# Without this element of Matroska, FFmpeg reads the first packets to learn the frame rate.
+DEFAULT_DURATION, VOID = bytes.fromhex("23e383 84 02625a00"), b"\xec\x86" + bytes(6)
 
 
 @pytest.mark.parametrize(("encoder", "names", "container"), CASES)
@@ -48,6 +48,24 @@ def test_a_join_that_the_sample_table_hides(encoder, names):
     for frame_index in range(len(truth)):
         assert_reads(open_decoder(file), [frame_index], truth)
     assert_exact(file, truth)
+
+
+@pytest.mark.parametrize("container", ["avi", "mov", "mkv"])
+@pytest.mark.parametrize("ranges", ["pc tv pc", "tv pc"])
+def test_jpeg_clips_of_both_ranges(ranges, container):
+    clips = [
+        encoded("mjpeg", frames=10, first_number=40 * place, color_range=name, strict="unofficial")
+        for place, name in enumerate(ranges.split())
+    ]
+    file = join(clips).mux(container)
+    assert_exact(file, decode_joined(file, clips))
+
+
+@pytest.mark.parametrize("encoder", ["libx264", "libsvtav1", "mpeg2video"])
+def test_tags_that_ffmpeg_met_while_probing_are_not_the_containers(encoder):
+    clips = [clip(encoder, "plain", frames=2), clip(encoder, "bt709", 1)]
+    file = join(clips).mux("mkv").replace(DEFAULT_DURATION, VOID)
+    assert_exact(file, decode_joined(file, clips))
 
 
 def test_a_join_needs_no_full_decode():

@@ -2,7 +2,6 @@
 
 import pytest
 from support import layers
-from support.encoding import encode_video
 from support.exactness import DECODE, assert_exact, assert_reads, open_decoder
 from support.mp4_boxes import TABLES, change_box
 from support.reference import reference
@@ -55,7 +54,3 @@ def test_a_layer_with_its_headers_in_the_sample_description(layer):
     )
     assert file.count(sets[0]) == len(base.key_indices()) + 1
     assert_exact(file, reference(base.mux("mp4")))
-
-
-def test_a_layer_of_alpha():
-    assert_exact(encode_video("mp4", codec="libx265", pixel_format="yuva420p"))

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from support.exactness import assert_same_clock, assert_shows, open_decoder
 from support.h264_writer import group, write_h264
-from support.joined_clips import decode_joined, draw_clips, join
+from support.joined_clips import decode_joined, draw_clips, join, states_colours
 from support.mp4_boxes import with_edits
 from support.odd_streams import flagged, with_large_head
 from support.reference import decode_video
@@ -62,14 +62,13 @@ def draw_stream(rng):
     )
 
 
-def draw_file(rng, stream):
-    container = rng.choice(CONTAINERS[stream.codec].split())
+def draw_file(rng, stream, container, may_skip_head=True):
     stores_pts = container not in ("raw", "avi", "ps")
     keys = stream.key_indices()
     if stores_pts and rng.random() < 0.25:
         times = np.cumsum(rng.choices([1, 1, 1, 2, 9], k=len(stream.packets))) * PERIOD
         stream = stream.retimed(lambda frame_number: int(times[frame_number]))
-    if rng.random() < 0.3:  # cut at a keyframe, or before one
+    if may_skip_head and rng.random() < 0.3:  # cut at a keyframe, or before one
         stream = stream[rng.choice([rng.choice(keys[:3]), rng.randint(0, keys[:3][-1])]) :]
     if rng.random() < 0.2:
         stream = stream[: max(len(stream.packets) - rng.randint(1, 9), stream.key_indices()[0] + 1)]
@@ -81,20 +80,33 @@ def draw_file(rng, stream):
     if container == "avi":
         stream = stream.shifted(-stream.packets[0].dts)
     file = stream.mux(container)
-    if container == "mp4" and rng.random() < 0.5:
+    if container == "mp4" and may_skip_head and rng.random() < 0.5:
         length = len(stream.packets) * PERIOD
         edits = [(rng.randrange(length), rng.randint(100, 100 + length)) for _ in range(2)]
         file = with_edits(file, *edits[: rng.choice([1, 1, 2])])
     return file
 
 
-def draw_playable_file(rng, is_joined):
+def draw_one_clip(rng):
+    stream = draw_stream(rng)
+    file = draw_file(rng, stream, rng.choice(CONTAINERS[stream.codec].split()))
+    return file, decode_video(file)
+
+
+def draw_joined_clips(rng):
+    clips = draw_clips(rng)
+    # MPEG-PS stores few times, and PyAV guesses the rest otherwise where a join loses a frame.
+    container = rng.choice([name for name in CONTAINERS[clips[0].codec].split() if name != "ps"])
+    # Without the first clip, the container's copy of its tags would be all that the file says.
+    file = draw_file(rng, join(clips), container, may_skip_head=not states_colours(clips[0]))
+    return file, decode_joined(file, clips)
+
+
+def draw_playable_file(rng, draw):
     """Some cuts leave nothing that FFmpeg can write or decode."""
     while True:
         try:
-            clips = draw_clips(rng) if is_joined else None
-            file = draw_file(rng, join(clips) if clips else draw_stream(rng))
-            truth = decode_joined(file, clips) if clips else decode_video(file)
+            file, truth = draw(rng)
         except av.FFmpegError:
             continue
         is_unrecognisable = file.startswith(b"G") and len(file) < 2048  # as an MPEG-TS
@@ -147,11 +159,11 @@ def check_requests(file, truth, rng):
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + CASES))
 def test_random_requests_on_a_random_file(seed):
     rng = random.Random(seed)
-    check_requests(*draw_playable_file(rng, is_joined=False), rng)
+    check_requests(*draw_playable_file(rng, draw_one_clip), rng)
 
 
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + CASES))
 def test_random_requests_on_joined_clips(seed):
     """Whatever else is asked for, a frame has the colours that its clip gives it alone."""
     rng = random.Random(seed)
-    check_requests(*draw_playable_file(rng, is_joined=True), rng)
+    check_requests(*draw_playable_file(rng, draw_joined_clips), rng)
