@@ -27,11 +27,13 @@ class MjpegClassifier final : public IntraClassifier {
     PacketFacts facts = lone_picture(packet);
     bool is_limited = false;
     for (size_t at = 2; at + 4 <= packet.size() && packet[at] == 0xff;) {
-      if (packet[at + 1] == kStartOfScan) break;
+      if (packet[at + 1] == kStartOfScan) {
+        facts.sequence_key = 1 + is_limited;
+        break;
+      }
       is_limited |= packet[at + 1] == kComment && has_text(packet, at + 4, "CS=ITU601");
       at += 2 + big_endian(&packet[at + 2], 2);
     }
-    facts.sequence_key = 1 + is_limited;
     return facts;
   }
 };

@@ -28,20 +28,26 @@ void ClipFinder::add(int32_t packet_index, ByteView packet, const PacketFacts& f
   }
   if (first_sample_) ask_about_first_clip();
   if (tags_.contains(key)) return;
-  if (const std::optional<ColorTags> tags = ask_decoder(*sample(), defaults_)) tags_[key] = *tags;
+  const Owned<AVCodecParameters> codec = parameters_with(defaults_);
+  // These would take the first clip's tags from the extradata, and need nothing else of it.
+  if (codec->codec_id == AV_CODEC_ID_AV1 || codec->codec_id == AV_CODEC_ID_MPEG2VIDEO) {
+    codec->extradata_size = 0;
+  }
+  if (const Answer answer = ask_decoder(*codec, *sample()); answer.is_sound)
+    tags_[key] = answer.tags;
 }
 
 // A muxer copies the first clip's tags into the container, and those say nothing of other clips.
+// Even a damaged sample will do here, since the extradata is this clip's.
 void ClipFinder::ask_about_first_clip() {
   const Owned<AVPacket> sample = std::move(first_sample_);
-  if (std::ranges::count(kFormatsWithTags, container_.format()))
+  if (std::ranges::count(kFormatsWithTags, container_.format())) {
     defaults_ = tags_of(*header_.codec);
-  const std::optional<ColorTags> stated = ask_decoder(*sample, {});
-  const std::optional<ColorTags> tags = ask_decoder(*sample, defaults_);
-  tags_[beginnings_[0].sequence_key] = tags.value_or(tags_of(*header_.codec));
-  if (!stated) return;
+  }
+  tags_[beginnings_[0].sequence_key] = ask_decoder(*parameters_with(defaults_), *sample).tags;
+  const ColorTags stated = ask_decoder(*parameters_with({}), *sample).tags;
   const auto forget_if_stated = [&](auto tag) {
-    if ((*stated).*tag != ColorTags{}.*tag) defaults_.*tag = ColorTags{}.*tag;
+    if (stated.*tag != ColorTags{}.*tag) defaults_.*tag = ColorTags{}.*tag;
   };
   forget_if_stated(&ColorTags::matrix);
   forget_if_stated(&ColorTags::range);
@@ -50,20 +56,20 @@ void ClipFinder::ask_about_first_clip() {
   forget_if_stated(&ColorTags::chroma_location);
 }
 
-std::optional<ColorTags> ClipFinder::ask_decoder(AVPacket& sample, const ColorTags& defaults) {
-  const Owned<AVCodecParameters> codec = own(ff::avcodec_parameters_alloc());
+Owned<AVCodecParameters> ClipFinder::parameters_with(const ColorTags& tags) const {
+  Owned<AVCodecParameters> codec = own(ff::avcodec_parameters_alloc());
   check_allocation(ff::avcodec_parameters_copy(codec.get(), header_.codec.get()));
-  set_tags(*codec, defaults);
-  // These would take the first clip's tags from the extradata, and need nothing else of it.
-  if (codec->codec_id == AV_CODEC_ID_AV1 || codec->codec_id == AV_CODEC_ID_MPEG2VIDEO) {
-    codec->extradata_size = 0;
-  }
+  set_tags(*codec, tags);
+  return codec;
+}
+
+ClipFinder::Answer ClipFinder::ask_decoder(const AVCodecParameters& codec, AVPacket& sample) {
   Input& input = container_.input();
-  PictureDecoder decoder(*codec, input.limits(), {});
+  PictureDecoder decoder(codec, input.limits(), {});
   const auto discard = [](Owned<AVFrame>) {};
   ++input.stats().packets_decoded;
-  if (!decoder.decode(sample, 0, discard) || !decoder.drain(discard)) return std::nullopt;
-  return decoder.color_tags();
+  const bool is_sound = decoder.decode(sample, 0, discard) && decoder.drain(discard);
+  return {decoder.color_tags(), is_sound};
 }
 
 std::vector<Clip> ClipFinder::clips() const {

@@ -30,8 +30,14 @@ class ClipFinder {
     uint64_t sequence_key;
   };
 
+  struct Answer {
+    ColorTags tags;
+    bool is_sound;
+  };
+
   void ask_about_first_clip();
-  std::optional<ColorTags> ask_decoder(AVPacket& sample, const ColorTags& defaults);
+  Owned<AVCodecParameters> parameters_with(const ColorTags& tags) const;
+  Answer ask_decoder(const AVCodecParameters& codec, AVPacket& sample);
 
   Container& container_;
   const StreamHeader& header_;

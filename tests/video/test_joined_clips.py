@@ -63,9 +63,19 @@ def test_jpeg_clips_of_both_ranges(ranges, container):
 
 @pytest.mark.parametrize("encoder", ["libx264", "libsvtav1", "mpeg2video"])
 def test_tags_that_ffmpeg_met_while_probing_are_not_the_containers(encoder):
-    clips = [clip(encoder, "plain", frames=2), clip(encoder, "bt709", 1)]
+    clips = [clip(encoder, "plain", frames=9), clip(encoder, "bt709", 1)]
     file = join(clips).mux("mkv").replace(DEFAULT_DURATION, VOID)
     assert_exact(file, decode_joined(file, clips))
+
+
+@pytest.mark.parametrize("encoder", ["libx264", "libx265", "libsvtav1", "mpeg2video"])
+@pytest.mark.parametrize("packet_index", [0, 14])
+def test_a_damaged_keyframe_does_not_change_the_colours_of_its_clip(encoder, packet_index):
+    clips = clips_of(encoder, "bt709+smpte240m")
+    stream = join(clips)
+    truth = decode_joined(stream.mux("mkv"), clips)
+    file = stream.with_data(packet_index, lambda data: data[:-60] + b"\xff" * 60).mux("mkv")
+    assert_reads(open_decoder(file), [27, 13], truth)
 
 
 def test_a_join_needs_no_full_decode():
