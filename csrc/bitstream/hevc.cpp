@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "bitstream/classifier.h"
 #include "bitstream/hevc_syntax.h"
 #include "bitstream/nal_units.h"
@@ -7,6 +9,36 @@ namespace avdec {
 namespace {
 
 using namespace hevc;
+
+// Counts the pictures that are shown between two keyframes. If some are missing, the second was
+// spliced on, and the decoder silently drops those of its leading pictures that lack a reference.
+class OpenGopCheck {
+ public:
+  // For each picture of a sequence. True at the first that follows such leading pictures.
+  bool finds_gap(const NalHeader& nal, int64_t order) {
+    bool has_gap = false;
+    if (!nal.is_leading()) {
+      has_gap = is_open_ && previous_key_ && step_ * count_before_key_ < *key_ - *previous_key_;
+      is_open_ = false;
+    }
+    if (key_) step_ = std::gcd(step_, order - *key_);
+    if (nal.is_random_access()) {
+      previous_key_ = std::exchange(key_, order);
+      count_before_key_ = std::exchange(count_after_key_, 0) + 1;
+    } else {
+      ++(nal.is_leading() ? count_before_key_ : count_after_key_);
+      is_open_ |= nal.leans_on_previous_gop();
+    }
+    return has_gap;
+  }
+
+ private:
+  std::optional<int64_t> previous_key_, key_;  // their orders
+  int64_t step_ = 0;                           // from one order to the next
+  int64_t count_before_key_ = 0;               // with the keyframe itself
+  int64_t count_after_key_ = 0;
+  bool is_open_ = false;
+};
 
 class HevcClassifier final : public Classifier {
  public:
@@ -109,6 +141,7 @@ class HevcClassifier final : public Classifier {
     const bool is_splice =
         nal.is_random_access() && !nal.is_idr() && (nal.type != kCra || sequence_has_ended_);
     if (nal.is_idr() || is_splice || sequence_ == 0) {
+      open_gop_check_ = {};
       // At these the decoder discards leading pictures, or pictures that it has not shown yet.
       facts.is_irregular |=
           sequence_ > 0 && (is_splice || (picture.drops_prior_pictures && last_reorders_));
@@ -122,7 +155,9 @@ class HevcClassifier final : public Classifier {
     // The decoder refuses the second picture of an order, which only a splice or damage brings. A
     // keyframe that goes back belongs to a stream that was joined on without an IDR picture.
     const bool goes_back = nal.type == kCra && order <= orders_.highest();
-    facts.is_irregular |= (orders_.is_last(order) || goes_back) && !follows_broken_packet_;
+    const bool follows_gap = open_gop_check_.finds_gap(nal, order);
+    facts.is_irregular |=
+        (orders_.is_last(order) || goes_back || follows_gap) && !follows_broken_packet_;
     orders_.add(order);
     // The decoder passes over the leading pictures of a lost keyframe without an error.
     if (nal.is_random_access()) start_order_ = order;
@@ -142,6 +177,7 @@ class HevcClassifier final : public Classifier {
   int64_t sequence_ = 0;
   int64_t base_order_ = 0;
   OrderHistory orders_;  // of this sequence
+  OpenGopCheck open_gop_check_;
   int64_t start_order_ = INT64_MAX;
   bool sequence_has_ended_ = false;
   bool last_reorders_ = false;

@@ -12,6 +12,7 @@ namespace avdec::hevc {
 
 enum NalType {
   kRadlN = 6,
+  kRaslN = 8,
   kRaslR = 9,
   kBlaWithLeading = 16,
   kIdrWithRadl = 19,
@@ -34,6 +35,7 @@ struct NalHeader {
   bool is_random_access() const { return type >= kBlaWithLeading && type <= kCra; }
   bool is_idr() const { return type == kIdrWithRadl || type == kIdrNoLeading; }
   bool is_leading() const { return type >= kRadlN && type <= kRaslR; }
+  bool leans_on_previous_gop() const { return type == kRaslN || type == kRaslR; }
   // Pictures of higher sub-layers may still refer to it.
   bool is_unused_in_its_sub_layer() const { return type <= kRaslR && type % 2 == 0; }
 };

@@ -47,13 +47,21 @@ std::optional<Layer> parse_layer(ByteView unit) {
   return Layer{time_bits, width, height};
 }
 
-// False also where the markers are out of place, and the decoder has to guess the layout.
-bool is_coded(ByteView unit, const Layer& layer) {
+struct PictureTime {
+  bool is_in_later_second;
+  uint32_t ticks;  // within its second
+};
+
+// Nothing if the picture is not coded, or the markers are out of place and the decoder has to guess
+// the layout.
+std::optional<PictureTime> time_if_coded(ByteView unit, const Layer& layer) {
   BitReader reader(unit.subspan(1));
   reader.skip(2);
-  while (reader.flag()) continue;
-  reader.skip(1 + layer.time_bits);
-  return reader.flag() && reader.flag();
+  PictureTime time{};
+  while (reader.flag()) time.is_in_later_second = true;
+  reader.skip(1);
+  time.ticks = reader.bits(layer.time_bits);
+  return reader.flag() && reader.flag() ? std::optional(time) : std::nullopt;
 }
 
 class Mpeg4Classifier final : public Classifier {
@@ -84,8 +92,16 @@ class Mpeg4Classifier final : public Classifier {
       return facts;
     }
     // Packed B-frames, and pictures that are not coded, do not come out packet by packet.
-    facts.is_irregular |= pictures.size() > 1 || !layer_ || !is_coded(pictures[0], *layer_);
+    const auto time = layer_ ? time_if_coded(pictures[0], *layer_) : std::nullopt;
+    facts.is_irregular |= pictures.size() > 1 || !time;
     const int type = pictures[0][1] >> 6;
+    // The decoder drops the B pictures between two references of the same time.
+    facts.is_irregular |= type == kB && reference_repeats_time_;
+    if (time && type != kB) {
+      reference_repeats_time_ =
+          has_begun_ && !time->is_in_later_second && time->ticks == reference_ticks_;
+      reference_ticks_ = time->ticks;
+    }
     // Where the first picture lacks its reference, the decoder makes one up and may show it.
     facts.is_irregular |= !std::exchange(has_begun_, true) && type != kI;
     facts.pictures = {whole_packet(packet, type != kB)};
@@ -114,6 +130,8 @@ class Mpeg4Classifier final : public Classifier {
   uint64_t object_key_ = 0;
   AnchorOrder order_;
   bool has_begun_ = false;
+  uint32_t reference_ticks_ = 0;
+  bool reference_repeats_time_ = false;
 };
 
 }  // namespace

@@ -11,12 +11,23 @@ namespace {
 constexpr AVCodecID kCodecsWithClips[] = {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_AV1,
                                           AV_CODEC_ID_MPEG2VIDEO};
 
-// Version 1 took some sound packets for damage, and some that hold no frame for frames.
+bool has_leading_frames(const VideoIndex& index) {
+  return std::ranges::any_of(index.starts, [&](const StartPoint& start) {
+    return start.first_frame_index > 0 &&
+           index.frames[start.first_frame_index - 1].packet_index > start.packet_index;
+  });
+}
+
+// Version 1 took some sound packets for damage, and some that hold no frame for frames. Its scan
+// also missed some splices of HEVC at an open GOP.
 bool may_miscount(AVCodecID codec, const Classifier* classifier, const VideoIndex& index) {
   if (!index.damage.empty() && (codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC))
     return true;
   if (index.tier == IndexTier::kDecode) return false;
   if (!classifier || codec == AV_CODEC_ID_FRAPS) return true;
+  if (codec == AV_CODEC_ID_HEVC && index.tier == IndexTier::kScan && has_leading_frames(index)) {
+    return true;
+  }
   const int shortest_bytes = classifier->shortest_picture_bytes();
   return std::ranges::any_of(index.frames, [&](const FrameEntry& frame) {
     return index.packets[frame.packet_index].size < shortest_bytes;

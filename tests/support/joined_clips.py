@@ -78,7 +78,9 @@ def decode_joined(file: bytes, clips: Sequence[Stream]) -> Reference:
     alone = {key: frame for part in clips for key, frame in _frames_by_samples(part.header_file)}
     converter = av.video.reformatter.VideoReformatter()
     pictures = [
-        converter.reformat(alone[_samples_of(frame)], width, height, "rgb24", threads=1).to_ndarray()
+        converter.reformat(
+            alone[_samples_of(frame)], width, height, "rgb24", threads=1
+        ).to_ndarray()
         for frame in decode_linearly(file)
     ]
     return replace(truth, frames=np.stack(pictures))

@@ -23,6 +23,7 @@ def assert_as_if_new(decoder, source):
     [
         "fraps_repeats.avi",
         "h264_nonref_repeats_frame_num.mp4",
+        "hevc_spliced_forwards.mkv",
         "mjpeg_placeholder.avi",
         "h264_joined_colours.mkv",
         "mpeg2_joined_colours.mkv",

@@ -28,7 +28,10 @@ def test_a_layer_in_the_same_packets(codec, layer, container):
 @pytest.mark.parametrize(("codec", "layer"), LAYERS)
 def test_a_layer_in_packets_of_its_own(codec, layer, container, threads, lowest_tier):
     base = layers.base_layer(codec)
-    file, truth = layers.in_packets_of_its_own(base, layer).mux(container), reference(base.mux("mkv"))
+    file, truth = (
+        layers.in_packets_of_its_own(base, layer).mux(container),
+        reference(base.mux("mkv")),
+    )
     decoder = open_decoder(file, lowest_tier, threads=threads)
     assert decoder.num_frames == len(truth)
     for wanted in [23], [7, 15], range(24):

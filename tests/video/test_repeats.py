@@ -2,12 +2,14 @@
 
 import signal
 import struct
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from support.encoding import encode_video
 from support.exactness import SCAN, assert_exact, open_decoder, tier_of
 from support.h264_writer import group, write_h264
+from support.odd_streams import av1, h264, hevc, mpeg2, mpeg4, vp8, vp9
 from support.reference import DATA, reference
 from support.streams import encoded, stored
 
@@ -28,6 +30,16 @@ def test_repeats_need_no_full_decode(name):
 @pytest.mark.parametrize("numbering", ["repeats", "counts"])
 def test_h264_that_misnumbers_its_b_frames(numbering, pattern, fields, container):
     assert_exact(write_h264(group(pattern, fields) * 3, numbering=numbering).mux(container))
+
+
+@pytest.mark.parametrize("packet_index", [15, 16])
+@pytest.mark.parametrize("make", [h264, hevc, av1, vp8, vp9, mpeg2, mpeg4])
+def test_a_packet_that_comes_twice(make, packet_index):
+    stream = make()
+    packet = stream.packets[packet_index]
+    again = replace(packet, pts=packet.pts + 1, dts=packet.dts + 1)
+    packets = (*stream.packets[: packet_index + 1], again, *stream.packets[packet_index + 1 :])
+    assert_exact(replace(stream, packets=packets).mux("mkv"))
 
 
 def test_a_lost_reference_still_shows_where_b_frames_repeat_its_number():

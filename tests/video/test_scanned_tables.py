@@ -7,6 +7,7 @@ from support.exactness import SCAN, TABLE, assert_reads, assert_same_clock, open
 from support.odd_streams import (
     KINDS,
     av1,
+    from_second_key,
     h264,
     headers_change,
     hevc,
@@ -55,6 +56,7 @@ STREAMS = {
     "hevc_cra_after_end_of_sequence": KINDS["hevc_cra_after_end_of_sequence"][0],
     "hevc_broken_link": KINDS["hevc_broken_link"][0],
     "hevc_spliced_unmarked": lambda: spliced_at_open_key(hevc),
+    "hevc_spliced_forwards": lambda: hevc()[:5] + from_second_key(hevc(first_number=100)),
     "h264_note": lambda: with_note(h264()),
     "hevc_note": lambda: with_note(closed_hevc()),
     "av1_note": lambda: with_sample(av1(), AV1_NOTE),
