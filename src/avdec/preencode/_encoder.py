@@ -23,6 +23,7 @@ class Written(NamedTuple):
     size_bytes: int
     work_seconds: float
     has_audio: bool
+    dtype: str = Settings.dtype
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,10 @@ class Encoder:
             choice = self._choose(decoder, task)
             frames = choice.decode(decoder)
             audio = self._read_audio(decoder, choice)
-        discard_unfinished(folder)
         size_bytes = write_entry(folder, task, self.settings, source, choice, frames, audio)
         shape = (len(choice.indices), 3, choice.height, choice.width)
-        return Written(shape, size_bytes, time.monotonic() - began, audio is not None)
+        work_seconds = time.monotonic() - began
+        return Written(shape, size_bytes, work_seconds, audio is not None, self.settings.dtype)
 
     def measure(self, task: Task) -> int | None:
         """The bytes of tensors that `encode` would write, or None if it would skip the task."""
