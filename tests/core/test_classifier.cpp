@@ -14,6 +14,15 @@ TEST_CASE("another codec has a classifier only if all its frames stand alone") {
   CHECK(traits(make_classifier(AV_CODEC_ID_MJPEG, true)->inspect(Bytes{1})) == "start shown");
 }
 
+TEST_CASE("a repeat of Fraps holds no picture, and MSS2's frames do not stand alone") {
+  const auto fraps = make_classifier(AV_CODEC_ID_FRAPS, true);
+  CHECK(fraps->inspect(Bytes{1, 0, 0, 0x80}).pictures.empty());
+  CHECK(fraps->inspect(Bytes{5, 0, 0, 0x40, 0, 0, 0, 0}).pictures.empty());
+  CHECK(traits(fraps->inspect(Bytes{1, 0, 0, 0, 9, 9, 9, 9})) == "start shown");
+  CHECK(fraps->inspect(Bytes{1, 0, 0}).is_broken);
+  CHECK_FALSE(make_classifier(AV_CODEC_ID_MSS2, true));
+}
+
 TEST_CASE("the blank bytes of an unfinished download are broken") {
   for (const AVCodecID codec :
        {AV_CODEC_ID_AV1, AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_MPEG2VIDEO,

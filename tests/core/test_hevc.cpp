@@ -91,8 +91,8 @@ TEST_CASE("the type of the unit tells starts and references") {
   CHECK(traits(stream.send({kIdr})) == "start reference shown");
   CHECK(traits(stream.send({kTrailR, 2})) == "reference shown");
   CHECK(traits(stream.send({kTrailN, 1})) == "shown");
-  CHECK(traits(stream.send({kCra, 6})) == "start reference shown");
-  CHECK(traits(stream.send({kRaslN, 4})) == "shown");
+  CHECK(traits(stream.send({kCra, 4})) == "start reference shown");
+  CHECK(traits(stream.send({kRaslN, 3})) == "shown");
   CHECK(traits(stream.send({.type = kTrailR, .order = 7, .is_output = false})) == "reference");
 }
 
@@ -150,6 +150,15 @@ TEST_CASE("a splice is irregular") {
     CHECK(traits(stream.classifier->inspect(Bytes(20))) == "broken");
     CHECK_FALSE(stream.send({kTrailR, 2}).is_irregular);
     CHECK_FALSE(stream.send({kCra, 6}).is_irregular);
+  }
+}
+
+TEST_CASE("an open GOP after missing pictures is irregular, once its leading pictures are over") {
+  for (const int key_order : {8, 10}) {
+    Stream stream;
+    stream.orders_of(
+        {{kIdr}, {kTrailR, 4}, {kTrailN, 2}, {kCra, key_order}, {kRaslN, key_order - 2}});
+    CHECK(stream.send({kTrailR, 12}).is_irregular == (key_order == 10));
   }
 }
 
