@@ -21,6 +21,12 @@ struct Picture {
   bool is_start;
 };
 
+struct SizeChange {
+  int32_t packet_index;
+  int width;
+  int height;
+};
+
 class Scan {
  public:
   Scan(Container& container, const StreamHeader& header, Classifier& classifier)
@@ -73,6 +79,7 @@ class Scan {
         index_.frames.push_back({0, picture.packet_index, picture.last_packet_index});
     }
     if (index_.frames.empty()) throw_no_frames(header_);
+    take_size_of_first_frame();
     index_.link_packets();
     for (const int32_t packet_index : guesses) {
       index_.doubt_neighbours_of(packet_index, index_.reorder_depth);
@@ -114,6 +121,7 @@ class Scan {
       return false;
     }
     if (packet_index == 0) geometry_ = agreed_geometry(header_, facts.width, facts.height);
+    note_size(packet_index, facts);
     index_.headers_change |= packet_index > 0 && (facts.changes_headers || is_reconfigured);
     if (facts.is_start || is_reconfigured) note_headers(packet_index);
     if (is_reconfigured && index_.header_sets.empty()) return false;
@@ -163,6 +171,23 @@ class Scan {
       return;
     }
     index_.header_sets.push_back({packet_index, std::move(data)});
+  }
+
+  void note_size(int32_t packet_index, const PacketFacts& facts) {
+    if (facts.width == 0 || facts.height == 0) return;
+    if (sizes_.empty() || sizes_.back().width != facts.width ||
+        sizes_.back().height != facts.height) {
+      sizes_.push_back({packet_index, facts.width, facts.height});
+    }
+  }
+
+  // An edit can hide the end of a clip of another size.
+  void take_size_of_first_frame() {
+    const auto after = std::ranges::upper_bound(sizes_, index_.frames[0].packet_index, {},
+                                                &SizeChange::packet_index);
+    if (after - sizes_.begin() < 2) return;
+    index_.geometry.width = after[-1].width;
+    index_.geometry.height = after[-1].height;
   }
 
   // What cannot be parsed of a truncated file's last packet is not there; the rest is damaged.
@@ -248,6 +273,7 @@ class Scan {
   std::vector<PacketRole> roles_;
   std::vector<Picture> pictures_;
   std::optional<Geometry> geometry_;
+  std::vector<SizeChange> sizes_;
   std::vector<int32_t> broken_packets_;
   int64_t blank_count_ = 0;  // of those, the ones that are all zeros, and so surely damaged
   OrderHistory orders_;

@@ -171,7 +171,11 @@ bool check_head(Container& container, const StreamHeader& header, VideoIndex& in
     geometry = geometry_of(*first);
   }
   index.geometry = *geometry;
-  return true;
+  // An edit can hide the end of a clip of another size.
+  const int32_t first_start = start_for(index.starts, 0).packet_index;
+  if (first_start == 0) return true;
+  const PacketFacts facts = classifier->inspect(payload(*reader.read(first_start)));
+  return facts.width == 0 || (facts.width == geometry->width && facts.height == geometry->height);
 }
 
 }  // namespace

@@ -53,7 +53,10 @@ std::optional<VideoIndex> upgrade_video_index(Container& container, const Stream
   if (index.version == kVideoIndexVersion) return std::nullopt;
   const AVCodecID codec = header.codec->codec_id;
   const std::unique_ptr<Classifier> classifier = classifier_for(header);
-  if (may_miscount(codec, classifier.get(), index)) {
+  // Version 1 took the size from the first packet, though an edit may hide that packet's clip.
+  const bool may_have_other_size = header.mp4_track && index.tier != IndexTier::kDecode &&
+                                   start_for(index.starts, 0).packet_index > 0;
+  if (may_have_other_size || may_miscount(codec, classifier.get(), index)) {
     return build_video_index(container, header, std::min(index.tier, IndexTier::kScan), SIZE_MAX);
   }
   // Version 1 knew no clips.

@@ -69,6 +69,10 @@ def join(clips: Sequence[Stream]) -> Stream:
     return sum(clips[1:], clips[0])
 
 
+class NoSuchFrame(Exception):
+    """A cut in mid-GOP has left a frame that no clip has."""
+
+
 def decode_joined(file: bytes, clips: Sequence[Stream]) -> Reference:
     """The frames of a start-to-end decode, each in the colours that its clip gives it alone."""
     truth = decode_video(file)
@@ -76,12 +80,13 @@ def decode_joined(file: bytes, clips: Sequence[Stream]) -> Reference:
         return truth
     height, width = truth.frames.shape[1:3]
     alone = {key: frame for part in clips for key, frame in _frames_by_samples(part.header_file)}
+    keys = [_samples_of(frame) for frame in decode_linearly(file)]
+    if not alone.keys() >= set(keys):
+        raise NoSuchFrame
     converter = av.video.reformatter.VideoReformatter()
     pictures = [
-        converter.reformat(
-            alone[_samples_of(frame)], width, height, "rgb24", threads=1
-        ).to_ndarray()
-        for frame in decode_linearly(file)
+        converter.reformat(alone[key], width, height, "rgb24", threads=1).to_ndarray()
+        for key in keys
     ]
     return replace(truth, frames=np.stack(pictures))
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from support.exactness import DECODE, SCAN, assert_exact, assert_reads, open_decoder, tier_of
 from support.joined_clips import ENCODERS, clip, clips_of, decode_joined, join
-from support.mp4_boxes import with_second_description
-from support.odd_streams import PARAMETER_SETS, hevc, with_headers_once, with_large_head
+from support.mp4_boxes import with_edits, with_second_description
+from support.odd_streams import PARAMETER_SETS, flagged, hevc, with_headers_once, with_large_head
 from support.reference import reference
-from support.streams import encoded, without_units
+from support.streams import PERIOD, encoded, without_units
 
 JOINS = [
     "plain+bt709+plain",
@@ -76,6 +76,15 @@ def test_a_damaged_keyframe_does_not_change_the_colours_of_its_clip(encoder, pac
     truth = decode_joined(stream.mux("mkv"), clips)
     file = stream.with_data(packet_index, lambda data: data[:-60] + b"\xff" * 60).mux("mkv")
     assert_reads(open_decoder(file), [27, 13], truth)
+
+
+@pytest.mark.parametrize("encoder", ["libx264", "libx265", "libsvtav1", "mpeg2video"])
+def test_an_edit_that_begins_with_a_clip_of_another_size(encoder):
+    clips = [clip(encoder, "wide", frames=9, gop=30), clip(encoder, "plain", 1)]
+    stream = with_large_head(join(clips)) if encoder != "mpeg2video" else join(clips)
+    stream = flagged(stream, lambda at: at == 0 or (at > 9 and stream.packets[at].is_key))
+    file = with_edits(stream.mux("mp4"), (9 * PERIOD, 1000))
+    assert_exact(file, decode_joined(file, clips))
 
 
 def test_a_join_needs_no_full_decode():

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from support.exactness import assert_same_clock, assert_shows, open_decoder
 from support.h264_writer import group, write_h264
-from support.joined_clips import decode_joined, draw_clips, join, states_colours
+from support.joined_clips import NoSuchFrame, decode_joined, draw_clips, join, states_colours
 from support.mp4_boxes import with_edits
 from support.odd_streams import flagged, with_large_head
 from support.reference import decode_video
@@ -107,7 +107,7 @@ def draw_playable_file(rng, draw):
     while True:
         try:
             file, truth = draw(rng)
-        except av.FFmpegError:
+        except (av.FFmpegError, NoSuchFrame):
             continue
         is_unrecognisable = file.startswith(b"G") and len(file) < 2048  # as an MPEG-TS
         if len(truth) and not is_unrecognisable:  # FFmpeg only guesses the times of an AVI.
