@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "bitstream/classifier.h"
 #include "bitstream/hevc_syntax.h"
 #include "bitstream/nal_units.h"
@@ -8,25 +10,41 @@ namespace {
 
 using namespace hevc;
 
-constexpr size_t kConfigurationHeaderBytes = 23;
+// Counts the pictures that are shown between two keyframes. If some are missing, the second was
+// spliced on, and the decoder silently drops those of its leading pictures that lack a reference.
+class OpenGopCheck {
+ public:
+  // For each picture of a sequence. True at the first that follows such leading pictures.
+  bool finds_gap(const NalHeader& nal, int64_t order) {
+    bool has_gap = false;
+    if (!nal.is_leading()) {
+      has_gap = is_open_ && previous_key_ && step_ * count_before_key_ < *key_ - *previous_key_;
+      is_open_ = false;
+    }
+    if (key_) step_ = std::gcd(step_, order - *key_);
+    if (nal.is_random_access()) {
+      previous_key_ = std::exchange(key_, order);
+      count_before_key_ = std::exchange(count_after_key_, 0) + 1;
+    } else {
+      ++(nal.is_leading() ? count_before_key_ : count_after_key_);
+      is_open_ |= nal.leans_on_previous_gop();
+    }
+    return has_gap;
+  }
+
+ private:
+  std::optional<int64_t> previous_key_, key_;  // their orders
+  int64_t step_ = 0;                           // from one order to the next
+  int64_t count_before_key_ = 0;               // with the keyframe itself
+  int64_t count_after_key_ = 0;
+  bool is_open_ = false;
+};
 
 class HevcClassifier final : public Classifier {
  public:
   void configure(ByteView extradata) override {
-    std::vector<ByteView> units;
-    // Some muxers write version 0, so only a start code rules out an hvcC box.
-    if (extradata.size() >= kConfigurationHeaderBytes && big_endian(extradata.data(), 3) > 1) {
-      framing_.length_bytes = (extradata[21] & 3) + 1;
-      ByteView box = extradata.subspan(kConfigurationHeaderBytes);
-      for (int arrays = extradata[22]; arrays > 0 && box.size() >= 3; --arrays) {
-        const int count = static_cast<int>(big_endian(&box[1], 2));
-        box = box.subspan(3);
-        take_boxed_units(box, count, units);
-      }
-    } else {
-      framing_.length_bytes = 0;
-      units = framing_.split(extradata).units;
-    }
+    const auto [framing, units] = parse_extradata(extradata);
+    framing_ = framing;
     for (const ByteView unit : units) {
       if (const std::optional<NalHeader> nal = parse_nal_header(unit)) store_if_set(unit, *nal);
     }
@@ -38,13 +56,13 @@ class HevcClassifier final : public Classifier {
     PacketFacts facts;
     std::optional<Picture> picture;
     bool has_slices = false, has_any_unit = false, has_orientation = false, must_stay = false;
+    uint8_t transfer = 0;
     for (const ByteView unit : nals.units) {
       const std::optional<NalHeader> nal = parse_nal_header(unit);
       if (!nal) continue;
       has_any_unit = true;
-      if (nal->layer > 0) {
-        must_stay |= nal->is_slice() && !nal->is_unused_in_its_sub_layer();
-      } else if (nal->is_slice()) {
+      if (nal->layer > 0) continue;  // the decoder never sees it
+      if (nal->is_slice()) {
         has_slices = true;
         if (const std::optional<Picture> next = parse_first_slice(unit, *nal, active_)) {
           facts.is_irregular |= picture.has_value();
@@ -54,7 +72,8 @@ class HevcClassifier final : public Classifier {
       } else if (nal->type == kEndOfSequence || nal->type == kEndOfBitstream) {
         sequence_has_ended_ = must_stay = true;
       } else if (nal->type == kPrefixSei) {
-        for_each_sei(unit.subspan(2), [&](int type, ByteView) {
+        for_each_sei(unit.subspan(2), [&](int type, ByteView message) {
+          if (type == kTransferSei && !message.empty()) transfer = message[0];
           facts.is_irregular |= type == kFilmGrainSei;
           has_orientation |= type == kOrientationSei;
         });
@@ -71,6 +90,8 @@ class HevcClassifier final : public Classifier {
                            picture->nal.temporal_id == picture->sps.highest_temporal_id;
     facts.pictures = {whole_packet(packet, must_stay || !is_unused, picture->is_output)};
     facts.is_start = picture->nal.is_random_access();
+    if (facts.is_start) noted_transfer_ = transfer;
+    facts.sequence_key = picture->sps.key ^ noted_transfer_;
     if (has_orientation || picture->sps.size.crops_left) return facts;
     facts.width = picture->sps.size.width;
     facts.height = picture->sps.size.height;
@@ -81,6 +102,9 @@ class HevcClassifier final : public Classifier {
 
   // Each picture lists its references, and the decoder fails it if one is missing.
   bool notices_loss() const override { return true; }
+
+  // A length, a NAL header, a slice header and some data.
+  int shortest_picture_bytes() const override { return framing_.length_bytes + 4; }
 
   Bytes without_metadata(ByteView packet) const override {
     Bytes rest;
@@ -117,6 +141,7 @@ class HevcClassifier final : public Classifier {
     const bool is_splice =
         nal.is_random_access() && !nal.is_idr() && (nal.type != kCra || sequence_has_ended_);
     if (nal.is_idr() || is_splice || sequence_ == 0) {
+      open_gop_check_ = {};
       // At these the decoder discards leading pictures, or pictures that it has not shown yet.
       facts.is_irregular |=
           sequence_ > 0 && (is_splice || (picture.drops_prior_pictures && last_reorders_));
@@ -130,7 +155,9 @@ class HevcClassifier final : public Classifier {
     // The decoder refuses the second picture of an order, which only a splice or damage brings. A
     // keyframe that goes back belongs to a stream that was joined on without an IDR picture.
     const bool goes_back = nal.type == kCra && order <= orders_.highest();
-    facts.is_irregular |= (orders_.is_last(order) || goes_back) && !follows_broken_packet_;
+    const bool follows_gap = open_gop_check_.finds_gap(nal, order);
+    facts.is_irregular |=
+        (orders_.is_last(order) || goes_back || follows_gap) && !follows_broken_packet_;
     orders_.add(order);
     // The decoder passes over the leading pictures of a lost keyframe without an error.
     if (nal.is_random_access()) start_order_ = order;
@@ -146,9 +173,11 @@ class HevcClassifier final : public Classifier {
   NalFraming framing_;
   ActiveSets active_;
   ParameterSets stored_;
+  uint8_t noted_transfer_ = 0;  // at the last start; it overrides the SPS
   int64_t sequence_ = 0;
   int64_t base_order_ = 0;
   OrderHistory orders_;  // of this sequence
+  OpenGopCheck open_gop_check_;
   int64_t start_order_ = INT64_MAX;
   bool sequence_has_ended_ = false;
   bool last_reorders_ = false;

@@ -6,11 +6,13 @@
 
 #include "base/bytes.h"
 #include "bitstream/cropping.h"
+#include "bitstream/nal_units.h"
 
 namespace avdec::hevc {
 
 enum NalType {
   kRadlN = 6,
+  kRaslN = 8,
   kRaslR = 9,
   kBlaWithLeading = 16,
   kIdrWithRadl = 19,
@@ -33,6 +35,7 @@ struct NalHeader {
   bool is_random_access() const { return type >= kBlaWithLeading && type <= kCra; }
   bool is_idr() const { return type == kIdrWithRadl || type == kIdrNoLeading; }
   bool is_leading() const { return type >= kRadlN && type <= kRaslR; }
+  bool leans_on_previous_gop() const { return type == kRaslN || type == kRaslR; }
   // Pictures of higher sub-layers may still refer to it.
   bool is_unused_in_its_sub_layer() const { return type <= kRaslR && type % 2 == 0; }
 };
@@ -45,6 +48,7 @@ struct Sps {
   int order_bits = 0;
   bool reorders = false;
   CroppedSize size;
+  uint64_t key = 0;
 };
 
 struct Pps {
@@ -66,6 +70,15 @@ struct Picture {
   bool is_output = true;
   int order_low_bits = 0;
 };
+
+constexpr size_t kConfigurationHeaderBytes = 23;  // of an hvcC box, with its count of arrays
+
+struct Extradata {
+  NalFraming framing;  // of the packets
+  std::vector<ByteView> units;
+};
+
+Extradata parse_extradata(ByteView data);
 
 // Each takes a whole NAL unit, and gives nothing if it is malformed or its sets are missing.
 std::optional<NalHeader> parse_nal_header(ByteView unit);

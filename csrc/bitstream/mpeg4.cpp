@@ -11,11 +11,14 @@
 namespace avdec {
 namespace {
 
-enum StartCode { kFirstLayer = 0x20, kLastLayer = 0x2f, kUserData = 0xb2, kPicture = 0xb6 };
+enum StartCode {
+  kFirstLayer = 0x20,
+  kLastLayer = 0x2f,
+  kUserData = 0xb2,
+  kObject = 0xb5,
+  kPicture = 0xb6,
+};
 enum PictureType { kI, kP, kB, kSprite };
-
-// DivX and Xvid mark a dropped frame with a packet of a few bytes.
-constexpr size_t kLongestPlaceholderBytes = 8;
 
 struct Layer {
   int time_bits;
@@ -44,13 +47,21 @@ std::optional<Layer> parse_layer(ByteView unit) {
   return Layer{time_bits, width, height};
 }
 
-// False also where the markers are out of place, and the decoder has to guess the layout.
-bool is_coded(ByteView unit, const Layer& layer) {
+struct PictureTime {
+  bool is_in_later_second;
+  uint32_t ticks;  // within its second
+};
+
+// Nothing if the picture is not coded, or the markers are out of place and the decoder has to guess
+// the layout.
+std::optional<PictureTime> time_if_coded(ByteView unit, const Layer& layer) {
   BitReader reader(unit.subspan(1));
   reader.skip(2);
-  while (reader.flag()) continue;
-  reader.skip(1 + layer.time_bits);
-  return reader.flag() && reader.flag();
+  PictureTime time{};
+  while (reader.flag()) time.is_in_later_second = true;
+  reader.skip(1);
+  time.ticks = reader.bits(layer.time_bits);
+  return reader.flag() && reader.flag() ? std::optional(time) : std::nullopt;
 }
 
 class Mpeg4Classifier final : public Classifier {
@@ -65,6 +76,7 @@ class Mpeg4Classifier final : public Classifier {
     for (const ByteView unit : units) {
       if (unit[0] == kPicture && unit.size() >= 2) pictures.push_back(unit);
       if (unit[0] == kUserData && pictures.empty()) append_with_start_code(user_data, unit);
+      if (unit[0] == kObject) object_key_ = sequence_key_of(unit);
       if (unit[0] < kFirstLayer || unit[0] > kLastLayer) continue;
       facts.is_irregular |= !layer_unit_.empty() && !std::ranges::equal(unit, layer_unit_);
       layer_unit_.assign(unit.begin(), unit.end());
@@ -75,18 +87,27 @@ class Mpeg4Classifier final : public Classifier {
       user_data_ = std::move(user_data);
     }
     if (pictures.empty()) {
-      facts.is_irregular |= packet.size() <= kLongestPlaceholderBytes;
+      facts.is_irregular |= std::ssize(packet) <= kLongestPlaceholderBytes;
       facts.is_broken = units.empty();
       return facts;
     }
     // Packed B-frames, and pictures that are not coded, do not come out packet by packet.
-    facts.is_irregular |= pictures.size() > 1 || !layer_ || !is_coded(pictures[0], *layer_);
+    const auto time = layer_ ? time_if_coded(pictures[0], *layer_) : std::nullopt;
+    facts.is_irregular |= pictures.size() > 1 || !time;
     const int type = pictures[0][1] >> 6;
+    // The decoder drops the B pictures between two references of the same time.
+    facts.is_irregular |= type == kB && reference_repeats_time_;
+    if (time && type != kB) {
+      reference_repeats_time_ =
+          has_begun_ && !time->is_in_later_second && time->ticks == reference_ticks_;
+      reference_ticks_ = time->ticks;
+    }
     // Where the first picture lacks its reference, the decoder makes one up and may show it.
     facts.is_irregular |= !std::exchange(has_begun_, true) && type != kI;
     facts.pictures = {whole_packet(packet, type != kB)};
     facts.display_order = order_.next(type == kB);
     facts.is_start = type == kI;
+    facts.sequence_key = object_key_;
     facts.width = layer_ ? layer_->width : 0;
     facts.height = layer_ ? layer_->height : 0;
     return facts;
@@ -106,8 +127,11 @@ class Mpeg4Classifier final : public Classifier {
   Bytes layer_unit_;
   std::optional<Layer> layer_;
   Bytes user_data_;
+  uint64_t object_key_ = 0;
   AnchorOrder order_;
   bool has_begun_ = false;
+  uint32_t reference_ticks_ = 0;
+  bool reference_repeats_time_ = false;
 };
 
 }  // namespace

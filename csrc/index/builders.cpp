@@ -3,7 +3,7 @@
 namespace avdec {
 
 VideoIndex build_video_index(Container& container, const StreamHeader& header,
-                             IndexTier lowest_tier, size_t most_decoded_frames) {
+                             IndexTier lowest_tier, size_t most_frames) {
   if (!ff::avcodec_find_decoder(header.codec->codec_id)) {
     throw Error(ErrorKind::kInvalidMedia, "there is no decoder for the video codec ",
                 ff::avcodec_get_name(header.codec->codec_id));
@@ -12,11 +12,13 @@ VideoIndex build_video_index(Container& container, const StreamHeader& header,
   std::optional<VideoIndex> index;
   if (lowest_tier <= IndexTier::kTable) index = index_from_table(container, header);
   try {
-    if (!index && lowest_tier <= IndexTier::kScan) index = index_from_scan(container, header);
+    if (!index && lowest_tier <= IndexTier::kScan) {
+      index = index_from_scan(container, header, most_frames);
+    }
   } catch (const IndexContradicted&) {
     // The first packets read differently the second time; a full decode reads them only once.
   }
-  return index ? *std::move(index) : index_from_decode(container, header, most_decoded_frames);
+  return index ? *std::move(index) : index_from_decode(container, header, most_frames);
 }
 
 std::unique_ptr<Classifier> classifier_for(const StreamHeader& header) {

@@ -4,6 +4,7 @@
 
 #include "bitstream/order_history.h"
 #include "index/builders.h"
+#include "index/clip_finder.h"
 #include "index/clock.h"
 #include "index/first_frame.h"
 #include "index/transport_loss.h"
@@ -20,20 +21,29 @@ struct Picture {
   bool is_start;
 };
 
+struct SizeChange {
+  int32_t packet_index;
+  int width;
+  int height;
+};
+
 class Scan {
  public:
   Scan(Container& container, const StreamHeader& header, Classifier& classifier)
-      : container_(container), header_(header), classifier_(classifier) {
+      : container_(container),
+        header_(header),
+        classifier_(classifier),
+        clip_finder_(container, header) {
     index_.tier = IndexTier::kScan;
     const ByteView extradata = extradata_of(*header.codec);
     extradata_.assign(extradata.begin(), extradata.end());
   }
 
-  bool read_packets() {
+  bool read_packets(size_t most_frames) {
     const std::unique_ptr<Demuxer> demuxer = container_.borrow_demuxer(header_.stream_index);
     const Owned<AVPacket> packet = make_packet();
     std::vector<int32_t> flagged;
-    while (demuxer->read(*packet)) {
+    while (startable_frame_count_ < most_frames && demuxer->read(*packet)) {
       container_.input().limits().check_index_entries(std::ssize(index_.packets) + 1);
       if (!add(*packet)) return false;
       if (packet->flags & AV_PKT_FLAG_CORRUPT) flagged.push_back(last_packet_index());
@@ -55,6 +65,7 @@ class Scan {
   std::optional<VideoIndex> finish() {
     // After a splice in mid-GOP, pictures may claim places that earlier ones have taken.
     if (index_.damage.empty() && orders_.has_revisit()) return std::nullopt;
+    index_.clips = clip_finder_.clips();
     const std::vector<int32_t> guesses = put_in_display_order();
     index_.reorder_depth = reorder_depth();
     const bool begins_cleanly = pictures_[0].packet_index == 0 && pictures_[0].is_start;
@@ -68,6 +79,7 @@ class Scan {
         index_.frames.push_back({0, picture.packet_index, picture.last_packet_index});
     }
     if (index_.frames.empty()) throw_no_frames(header_);
+    take_size_of_first_frame();
     index_.link_packets();
     for (const int32_t packet_index : guesses) {
       index_.doubt_neighbours_of(packet_index, index_.reorder_depth);
@@ -94,7 +106,9 @@ class Scan {
     }
     roles_.push_back({facts.is_start, facts.is_reference()});
     container_.input().limits().check_pixels(facts.width, facts.height);
-    if (facts.is_irregular || facts.shown_frames() > 1 ||
+    const bool is_placeholder =
+        !facts.pictures.empty() && packet.size < classifier_.shortest_picture_bytes();
+    if (facts.is_irregular || is_placeholder || facts.shown_frames() > 1 ||
         ff::av_packet_get_side_data(&packet, AV_PKT_DATA_PALETTE, nullptr) ||
         ff::av_packet_get_side_data(&packet, AV_PKT_DATA_PARAM_CHANGE, nullptr)) {
       return false;
@@ -107,9 +121,12 @@ class Scan {
       return false;
     }
     if (packet_index == 0) geometry_ = agreed_geometry(header_, facts.width, facts.height);
+    note_size(packet_index, facts);
     index_.headers_change |= packet_index > 0 && (facts.changes_headers || is_reconfigured);
     if (facts.is_start || is_reconfigured) note_headers(packet_index);
     if (is_reconfigured && index_.header_sets.empty()) return false;
+
+    clip_finder_.add(packet_index, payload(packet), facts, classifier_);
 
     const bool is_kept = !(packet.flags & AV_PKT_FLAG_DISCARD);
     if (facts.is_broken) {
@@ -126,6 +143,8 @@ class Scan {
       orders_.add(facts.display_order);
       pictures_.push_back({facts.display_order, packet_index, packet_index,
                            is_kept && facts.shown_frames() == 1, facts.is_start});
+      has_start_ |= facts.is_start;
+      startable_frame_count_ += has_start_ && pictures_.back().is_shown;
     }
     return true;
   }
@@ -141,10 +160,9 @@ class Scan {
   }
 
   bool take_new_extradata(const AVPacket& packet) {
-    size_t size = 0;
-    const uint8_t* data = ff::av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
-    if (!data || std::ranges::equal(ByteView(data, size), extradata_)) return false;
-    extradata_.assign(data, data + size);
+    const ByteView data = new_extradata_of(packet);
+    if (data.empty() || std::ranges::equal(data, extradata_)) return false;
+    extradata_.assign(data.begin(), data.end());
     classifier_.configure(extradata_);
     return true;
   }
@@ -155,6 +173,23 @@ class Scan {
       return;
     }
     index_.header_sets.push_back({packet_index, std::move(data)});
+  }
+
+  void note_size(int32_t packet_index, const PacketFacts& facts) {
+    if (facts.width == 0 || facts.height == 0) return;
+    if (sizes_.empty() || sizes_.back().width != facts.width ||
+        sizes_.back().height != facts.height) {
+      sizes_.push_back({packet_index, facts.width, facts.height});
+    }
+  }
+
+  // An edit can hide the end of a clip of another size.
+  void take_size_of_first_frame() {
+    const auto after = std::ranges::upper_bound(sizes_, index_.frames[0].packet_index, {},
+                                                &SizeChange::packet_index);
+    if (after - sizes_.begin() < 2) return;
+    index_.geometry.width = after[-1].width;
+    index_.geometry.height = after[-1].height;
   }
 
   // What cannot be parsed of a truncated file's last packet is not there; the rest is damaged.
@@ -233,25 +268,30 @@ class Scan {
   Container& container_;
   const StreamHeader& header_;
   Classifier& classifier_;
+  ClipFinder clip_finder_;
   Bytes extradata_;
   VideoIndex index_;
   std::vector<PacketTimes> times_;
   std::vector<PacketRole> roles_;
   std::vector<Picture> pictures_;
   std::optional<Geometry> geometry_;
+  std::vector<SizeChange> sizes_;
   std::vector<int32_t> broken_packets_;
   int64_t blank_count_ = 0;  // of those, the ones that are all zeros, and so surely damaged
+  bool has_start_ = false;
+  size_t startable_frame_count_ = 0;  // those from the first start on
   OrderHistory orders_;
   int64_t latest_pts_ = AV_NOPTS_VALUE;  // of the references since the last start
 };
 
 }  // namespace
 
-std::optional<VideoIndex> index_from_scan(Container& container, const StreamHeader& header) {
+std::optional<VideoIndex> index_from_scan(Container& container, const StreamHeader& header,
+                                          size_t most_frames) {
   const std::unique_ptr<Classifier> classifier = classifier_for(header);
   if (!classifier) return std::nullopt;
   Scan scan(container, header, *classifier);
-  if (!scan.read_packets()) return std::nullopt;
+  if (!scan.read_packets(most_frames)) return std::nullopt;
   return scan.finish();
 }
 

@@ -4,6 +4,7 @@
 #include "index/builders.h"
 #include "index/clock.h"
 #include "index/first_frame.h"
+#include "index/upgrade.h"
 #include "python/bindings.h"
 #include "video/tolerance.h"
 #include "video/video_reader.h"
@@ -118,7 +119,8 @@ Indices read(VideoReader& reader, const Indices& indices, Pixels& pixels, bool r
       .precise = precise,
       .tonemap = tonemap,
   };
-  FrameOutput output(spec, pixels.mutable_data(), checked_frames(reader.index(), indices));
+  FrameOutput output(spec, pixels.mutable_data(), checked_frames(reader.index(), indices),
+                     reader.watch());
   {
     const py::gil_scoped_release released;
     reader.read(output, {replaces_damaged, expects_more});
@@ -130,17 +132,23 @@ void bind_index(py::module_& module) {
   using Index = const VideoIndex&;
   py::classh<VideoIndex>(module, "VideoIndex")
       .def(py::init([](Container& container, int stream_index, int lowest_tier,
-                       std::optional<size_t> most_decoded_frames) {
+                       std::optional<size_t> most_frames) {
              const py::gil_scoped_release released;
              return build_video_index(container, header_of(container, stream_index),
                                       static_cast<IndexTier>(lowest_tier),
-                                      most_decoded_frames.value_or(SIZE_MAX));
+                                      most_frames.value_or(SIZE_MAX));
            }),
            py::arg("container"), py::arg("stream_index"), py::arg("lowest_tier"),
-           py::arg("most_decoded_frames") = py::none())
+           py::arg("most_frames") = py::none())
       .def_static("from_bytes",
                   [](const py::bytes& data) { return VideoIndex::from_bytes(view_of(data)); })
       .def("to_bytes", [](Index index) { return to_python(index.to_bytes()); })
+      .def(
+          "upgraded",
+          [](Index index, Container& container, int stream_index) {
+            return upgrade_video_index(container, header_of(container, stream_index), index);
+          },
+          WithoutGil())
       .def_property_readonly("tier", [](Index index) { return static_cast<int>(index.tier); })
       .def_property_readonly("num_frames", [](Index index) { return index.frames.size(); })
       .def_property_readonly(

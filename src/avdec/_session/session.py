@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 
 from avdec._audio.track import AudioTrack
@@ -150,17 +151,21 @@ class Session:
             return None
         try:
             if self.indexes.video is None and self._head_clock is None:
-                # Reading the sound must not take a decode of the whole picture.
-                index = native.VideoIndex(
-                    self.container, self._playable("video"), self._lowest_tier, _HEAD_FRAMES
-                )
-                if index.tier == _DEAREST_TIER:
-                    self._head_clock = FrameClock(index)
-                else:
-                    self._store_video_index(index)
+                self._index_head()
             return (self._head_clock or self.video.clock).start_seconds
         except InvalidMediaError:
             return None  # sound beside a picture that cannot be decoded is still of use
+
+    def _index_head(self) -> None:
+        """Reading the sound must not take a pass over the whole picture."""
+        stream_index = self._playable("video")
+        # Where the first frames are beyond repair, the whole index has to tell.
+        with contextlib.suppress(InvalidMediaError):
+            index = native.VideoIndex(self.container, stream_index, self._lowest_tier, _HEAD_FRAMES)
+            if index.tier == _TABLE_TIER:
+                self._store_video_index(index)
+            else:
+                self._head_clock = FrameClock(index)
 
     @property
     def audio(self) -> AudioTrack:
