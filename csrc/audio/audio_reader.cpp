@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "audio/chain_source.h"
 #include "audio/flac_source.h"
 #include "audio/indexed_source.h"
 #include "audio/resampler.h"
@@ -13,11 +14,19 @@ AudioReader::AudioReader(std::shared_ptr<Container> container, int stream_index,
                          std::shared_ptr<const AudioIndex> index)
     : container_(std::move(container)),
       header_(container_->streams().at(stream_index)),
-      index_(std::move(index)) {}
+      index_(std::move(index)) {
+  if (!index_) return;
+  const bool is_unverified =
+      index_->origin == AudioIndexOrigin::kSampleTable && !container_->trusts_sample_tables();
+  if (is_unverified || index_->may_be_wrong(*header_.codec)) index_.reset();
+}
 
 SampleSource& AudioReader::source() {
   if (!source_ && !index_) source_ = open_wav_source(*container_, header_);
   if (!source_ && !index_) source_ = open_flac_source(*container_, header_);
+  if (!source_ && may_be_chain(*container_)) {
+    source_ = open_chain_source(*container_, header_, std::move(index_));
+  }
   if (!source_) source_ = open_indexed_source(*container_, header_, std::move(index_));
   return *source_;
 }
