@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "demux/formats.h"
+#include "ffmpeg/color_tags.h"
 
 namespace avdec {
 namespace {
@@ -85,8 +86,10 @@ void Demuxer::probe() {
   Dictionaries options(context_->nb_streams);
   const int max_pixels = input_.limits().pixels_for_ffmpeg();
   std::vector<std::pair<int, int>> sizes;
+  std::vector<ColorTags> tags;
   for (unsigned i = 0; i < context_->nb_streams; ++i) {
     sizes.emplace_back(stream(i).codecpar->width, stream(i).codecpar->height);
+    tags.push_back(tags_of(*stream(i).codecpar));
   }
   for (AVDictionary*& item : options.items) {
     check_allocation(ff::av_dict_set_int(&item, "max_pixels", max_pixels, 0));
@@ -99,6 +102,8 @@ void Demuxer::probe() {
   for (size_t i = 0; i < sizes.size(); ++i) {
     AVCodecParameters& codec = *stream(i).codecpar;
     if (codec.width == 0) std::tie(codec.width, codec.height) = sizes[i];
+    // It also leaves the tags of the last packet that it saw, which may be of a later clip.
+    if (format() == "matroska") set_tags(codec, tags[i]);
   }
 }
 

@@ -49,12 +49,13 @@ class Scan {
       if (packet->flags & AV_PKT_FLAG_CORRUPT) flagged.push_back(last_packet_index());
     }
     if (pictures_.empty()) return false;
-    if (container_.format() == "mpegts") {
+    const bool is_at_end = startable_frame_count_ < most_frames;
+    if (is_at_end && container_.format() == "mpegts") {
       for (const DamagedPacket& damaged :
            find_transport_losses(container_.input(), index_.packets, times_, roles_, flagged)) {
         index_.add_damage(damaged);
       }
-    } else if (!flagged.empty() && flagged.back() == last_packet_index()) {
+    } else if (is_at_end && !flagged.empty() && flagged.back() == last_packet_index()) {
       end_in_partial_packet();
     }
     // With so little understood, the stream is more likely unusual than damaged.

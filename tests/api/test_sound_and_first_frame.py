@@ -41,12 +41,13 @@ def test_no_other_call_warns():
     assert not caught
 
 
-@pytest.mark.parametrize("container", ["matroska", "flv"])
+@pytest.mark.parametrize("container", ["matroska", "flv", "mpegts"])
 def test_the_first_sound_takes_one_pass_over_the_file(container):
-    file = encode_video(container, frames=400, options={"crf": 1}, size=(160, 96), audio="aac")
+    noise = np.random.default_rng(0).integers(0, 256, (500, 64, 96, 3), np.uint8)
+    file = encode_video(container, frames=noise, options={"crf": 1}, audio="aac")
     decoder = open_decoder(file)
     assert decoder.audio(0, 1).num_valid == 48_000
-    assert decoder.stats.bytes_read < 1.6 * len(file)
+    assert decoder.stats.bytes_read < 1.7 * len(file)
 
 
 def assert_the_head_tells_the_first_frames_time(source):

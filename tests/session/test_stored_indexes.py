@@ -52,6 +52,15 @@ def test_index_of_format_1_is_used(name):
     assert_exact(decoder, DATA / name)
 
 
+def test_index_of_format_2_is_used_while_its_zeros_are_there():
+    whole = (DATA / "h264_clock_wraps.ts").read_bytes()
+    holed = whole[:18_800] + bytes(3760) + whole[22_560:]
+    index = (STORED / "h264_clock_wraps.ts.holed.index-2").read_bytes()
+    spared, fresh = AVDecoder(holed, index=index), AVDecoder(holed)
+    assert cost_of_counting(spared) < cost_of_counting(fresh)
+    assert spared.num_frames == fresh.num_frames < AVDecoder(whole, index=index).num_frames == 100
+
+
 def test_a_pickle_of_a_later_format_is_refused():
     decoder = AVDecoder(DATA / NAMES[0])
     with pytest.raises(ValueError, match="format 3 needs a newer avdec"):

@@ -107,7 +107,7 @@ def test_read_ahead_stays_in_proportion(as_file):
 
 def test_a_long_pass_keeps_only_a_few_megabytes():
     reader = ReadAhead(
-        SimpleNamespace(size=50_000_000, fetch=lambda start, end: bytes(end - start))
+        SimpleNamespace(size=50_000_000, version=None, fetch=lambda start, end: bytes(end - start))
     )
     tracemalloc.start()
     try:

@@ -88,7 +88,11 @@ class Session:
                 or entry.get().tier < self._lowest_tier
             ):
                 entry = self._index_video(self._lowest_tier)
-            track = VideoTrack(self.container, stream_index, entry.get(), self.options, self.limits)
+            index = entry.get()
+            if upgraded := index.upgraded(self.container, stream_index):  # of an older format
+                index, entry = upgraded, self._store_video_index(upgraded)
+                entry.is_imported = True  # it may still be stale
+            track = VideoTrack(self.container, stream_index, index, self.options, self.limits)
             self._video = entry, track
         return self._video[1]
 

@@ -35,7 +35,6 @@ class VideoTrack:
         options: Options,
         limits: Limits,
     ) -> None:
-        index = index.upgraded(container, stream_index) or index
         self.index = index
         self.num_frames = index.num_frames
         self.clock = FrameClock(index)
