@@ -7,10 +7,10 @@
 using namespace avdec;
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  // In the order of CODECS in seeds.py.
-  constexpr AVCodecID kCodecs[] = {AV_CODEC_ID_H264,      AV_CODEC_ID_HEVC, AV_CODEC_ID_AV1,
-                                   AV_CODEC_ID_VP8,       AV_CODEC_ID_VP9,  AV_CODEC_ID_MPEG4,
-                                   AV_CODEC_ID_MPEG2VIDEO};
+  // In the order of CODECS in seeds.py, and then those that need no seed.
+  constexpr AVCodecID kCodecs[] = {AV_CODEC_ID_H264,       AV_CODEC_ID_HEVC,  AV_CODEC_ID_AV1,
+                                   AV_CODEC_ID_VP8,        AV_CODEC_ID_VP9,   AV_CODEC_ID_MPEG4,
+                                   AV_CODEC_ID_MPEG2VIDEO, AV_CODEC_ID_FRAPS, AV_CODEC_ID_MJPEG};
   if (size == 0) return 0;
   const auto classifier = make_classifier(kCodecs[data[0] % std::size(kCodecs)], false);
   ByteView rest(data + 1, size - 1);

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import dataclasses
 import errno
 import itertools
 import weakref
 from collections import deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +21,10 @@ from avdec._video.picture import Picture
 from avdec._video.selection import Selection
 
 
-@dataclasses.dataclass(frozen=True)
-class _Choice:
+class _Choice(NamedTuple):
     """The frames of the walk, as one index numbers them."""
 
-    index: object
+    entry: object
     indices: NDArray[np.int64]
     seconds: NDArray[np.float64]
 
@@ -83,7 +82,7 @@ class FrameBatches(Iterator[Frames]):
             cause = "the file changed while iter_frames was reading it"
             raise OSError(errno.ESTALE, cause, self._media.source.name)
         video, choice = session.video, self._choice
-        if session.video_entry is not choice.index:  # a dearer index may count differently
+        if session.video_entry is not choice.entry:  # a dearer index may count differently
             choice = self._choose(session)
             self._check_numbering(choice)
             self._choice = choice

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
-import json
 import math
 import numbers
 import os
@@ -22,6 +21,9 @@ _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 # Made absolute now, so that a later chdir does not move the trace.
 _FOLDER = os.path.abspath(_given) if (_given := os.environ.get("AVDEC_TRACE")) else None
+
+if _FOLDER is not None:  # it would slow every other import of avdec
+    import json
 
 
 class _ThreadState(threading.local):

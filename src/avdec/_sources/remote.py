@@ -11,7 +11,6 @@ import sys
 import weakref
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
 
 from avdec._base.errors import DecodeTimeout
 from avdec._sources.file_ranges import (
@@ -172,6 +171,8 @@ def _is_plain_http(filesystem: Any, file: Any) -> bool:
 
 
 def _local_path(url: str) -> str:
+    from urllib.parse import unquote
+
     # Both "file://" + path and the percent-encoded form of Path.as_uri() are in use.
     path = re.sub(r"^localhost/", "/", url[len("file://") :])
     return path if os.path.lexists(path) else unquote(path, errors="surrogateescape")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
 import errno
 import io
@@ -13,7 +12,6 @@ import sys
 import zlib
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
-from urllib.parse import unquote_to_bytes
 
 from avdec._base.errors import InvalidMediaError, UsageError
 from avdec._sources.file_reader import FileReader, keep_private_after_fork
@@ -96,6 +94,9 @@ def source_of(stream: Any) -> Source:
 
 
 def _content_of(data_url: str) -> bytes:
+    import base64
+    from urllib.parse import unquote_to_bytes
+
     # Not urllib's reader, which stops at the comma in a browser's "codecs=vp8,opus;base64,".
     marker = re.search(";base64,", data_url[:1000], re.IGNORECASE)
     if marker is None:
