@@ -7,7 +7,8 @@ PYTEST := $(BIN)/python -m pytest -q -n 2
 THREADED_TESTS := $(patsubst %,tests/%.py,session/test_workers base/test_limits sources/test_local \
 	video/test_costs video/test_damage video/test_property)
 QUICK_TESTS := $(addprefix tests/,api jobs package session sources audio/test_clock.py \
-	audio/test_ranges.py preencode/test_entries.py video/test_codecs.py video/test_property.py)
+	audio/test_ranges.py preencode/test_entries.py video/test_codecs.py video/test_property.py) \
+	--ignore tests/jobs/test_fuzz_readers.py --ignore tests/session/test_lifetimes.py
 
 .PHONY: demo check test test-core lint bench sanitize sanitize-threads fuzz wheel-test clean
 
