@@ -73,8 +73,8 @@ def run(
         A `Summary`, with the counts of videos done, skipped and failed.
 
     Raises:
-        TypeError, ValueError: An argument or a manifest is wrong, a retry's settings contradict
-            the cache's, or another run has this shard of the cache. No work has begun.
+        TypeError, ValueError: An argument or a manifest is wrong, or a retry's settings
+            contradict the cache's. No work has begun.
 
     Example:
         >>> avdec.preencode.run("clip.mp4", "cache", dtype="uint8").done
