@@ -21,10 +21,8 @@ AudioClock clock_of(std::string_view format) {
 }
 
 bool brings_configuration(const AVPacket& packet, const AVCodecParameters& codec) {
-  size_t size = 0;
-  const uint8_t* data = ff::av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
-  const ByteView known(codec.extradata, codec.extradata_size);
-  return (data && !std::ranges::equal(ByteView(data, size), known)) ||
+  const ByteView data = new_extradata_of(packet);
+  return (!data.empty() && !std::ranges::equal(data, extradata_of(codec))) ||
          ff::av_packet_get_side_data(&packet, AV_PKT_DATA_PARAM_CHANGE, nullptr) ||
          (codec.codec_id == AV_CODEC_ID_VORBIS && has_text(payload(packet), 1, "vorbis"));
 }

@@ -1,7 +1,5 @@
 #include "audio/packet_decoder.h"
 
-#include <utility>
-
 #include "audio/flac_frames.h"
 #include "audio/uncoded_channels.h"
 #include "ffmpeg/codec.h"
@@ -28,14 +26,6 @@ void configure(AVCodecContext& context, AVRational time_base) {
   if (is_aac(codec)) context.get_buffer2 = &get_marked_buffer;
 }
 
-void set_extradata(AVCodecParameters& codec, ByteView data) {
-  auto* copy = static_cast<uint8_t*>(ff::av_mallocz(data.size() + AV_INPUT_BUFFER_PADDING_SIZE));
-  if (!copy) throw std::bad_alloc();
-  std::ranges::copy(data, copy);
-  ff::av_free(std::exchange(codec.extradata, copy));
-  codec.extradata_size = static_cast<int>(data.size());
-}
-
 Owned<AVCodecContext> open_decoder(const AVCodecParameters& codec, AVRational time_base) {
   return open_codec(codec, [&](AVCodecContext& context) { configure(context, time_base); });
 }
@@ -44,9 +34,8 @@ Owned<AVCodecContext> open_decoder(const AVCodecParameters& codec, AVRational ti
 
 PacketDecoder::PacketDecoder(const AVCodecParameters& codec, AVRational time_base, Input& input)
     : input_(input),
-      parameters_(is_aac(codec.codec_id) || codec.codec_id == AV_CODEC_ID_FLAC
-                      ? with_codec(codec, codec.codec_id)
-                      : nullptr),
+      parameters_(is_aac(codec.codec_id) || codec.codec_id == AV_CODEC_ID_FLAC ? copy_of(codec)
+                                                                               : nullptr),
       context_(open_decoder(codec, time_base)) {}
 
 bool PacketDecoder::decode(AVPacket* packet) {
@@ -71,10 +60,8 @@ bool PacketDecoder::repair_frames() {
 // Once it has met mono under a stereo configuration, FFmpeg's decoder drops all stereo. True if
 // there is a new decoder, which has yet to see the packet.
 bool PacketDecoder::refit_to_aac(const AVPacket& packet) {
-  size_t size = 0;
-  if (const uint8_t* data =
-          ff::av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, &size)) {
-    set_extradata(*parameters_, {data, size});
+  if (const ByteView data = new_extradata_of(packet); !data.empty()) {
+    set_extradata(*parameters_, data);
   }
   if (repair_frames()) return false;
   context_ = open_decoder(*parameters_, context_->pkt_timebase);
@@ -88,7 +75,7 @@ bool PacketDecoder::refit_to_flac(const AVPacket& packet) {
   const Bytes info = stream_info_for(*header, extradata_of(*parameters_));
   if (std::ranges::equal(info, ByteView(context_->extradata, context_->extradata_size)))
     return false;
-  const Owned<AVCodecParameters> refitted = with_codec(*parameters_, AV_CODEC_ID_FLAC);
+  const Owned<AVCodecParameters> refitted = copy_of(*parameters_);
   set_extradata(*refitted, info);
   context_ = open_decoder(*refitted, context_->pkt_timebase);
   return true;
@@ -140,8 +127,7 @@ void PacketDecoder::flush() {
 }
 
 Owned<AVCodecParameters> with_codec(const AVCodecParameters& parameters, AVCodecID codec) {
-  Owned<AVCodecParameters> copy = own(ff::avcodec_parameters_alloc());
-  check_allocation(ff::avcodec_parameters_copy(copy.get(), &parameters));
+  Owned<AVCodecParameters> copy = copy_of(parameters);
   copy->codec_id = codec;
   return copy;
 }

@@ -31,8 +31,7 @@ StreamHeader read_header(Input& input, Demuxer& demuxer, int stream_index, const
   AVFormatContext& context = demuxer.context();
   const AVStream& stream = demuxer.stream(stream_index);
   const Mp4Track* track = mp4 ? mp4->find(stream.id) : nullptr;
-  Owned<AVCodecParameters> codec = own(ff::avcodec_parameters_alloc());
-  check_allocation(ff::avcodec_parameters_copy(codec.get(), stream.codecpar));
+  Owned<AVCodecParameters> codec = copy_of(*stream.codecpar);
   const AVDictionaryEntry* language = ff::av_dict_get(stream.metadata, "language", nullptr, 0);
   const int best = ff::av_find_best_stream(&context, codec->codec_type, -1, -1, nullptr, 0);
   const AVRational pixel_aspect =

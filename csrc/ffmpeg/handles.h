@@ -5,6 +5,7 @@
 #include <climits>
 #include <memory>
 #include <new>
+#include <utility>
 
 #include "base/bytes.h"
 #include "ffmpeg/api.h"
@@ -72,6 +73,22 @@ inline ByteView new_extradata_of(const AVPacket& packet) {
 
 inline ByteView extradata_of(const AVCodecParameters& codec) {
   return {codec.extradata, static_cast<size_t>(codec.extradata_size)};
+}
+
+// Of an AVCodecParameters, or an AVCodecContext that is not open yet.
+template <typename Codec>
+void set_extradata(Codec& codec, ByteView data) {
+  auto* copy = static_cast<uint8_t*>(ff::av_mallocz(data.size() + AV_INPUT_BUFFER_PADDING_SIZE));
+  if (!copy) throw std::bad_alloc();
+  std::ranges::copy(data, copy);
+  ff::av_free(std::exchange(codec.extradata, copy));
+  codec.extradata_size = static_cast<int>(data.size());
+}
+
+inline Owned<AVCodecParameters> copy_of(const AVCodecParameters& codec) {
+  Owned<AVCodecParameters> copy = own(ff::avcodec_parameters_alloc());
+  check_allocation(ff::avcodec_parameters_copy(copy.get(), &codec));
+  return copy;
 }
 
 }  // namespace avdec

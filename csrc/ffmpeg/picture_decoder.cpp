@@ -1,7 +1,6 @@
 #include "ffmpeg/picture_decoder.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/hash.h"
 #include "bitstream/hevc_layers.h"
@@ -14,15 +13,6 @@ namespace {
 // Each frame thread can hold one error; a decoder that reports more is stuck.
 constexpr int kMostErrorsInARow = 256;
 constexpr int kMostCodecThreads = 16;
-
-void replace_extradata(AVCodecContext& context, ByteView data) {
-  const size_t padded_size = data.size() + AV_INPUT_BUFFER_PADDING_SIZE;
-  auto* copy = static_cast<uint8_t*>(ff::av_malloc(padded_size));
-  if (!copy) throw std::bad_alloc();
-  ff::av_free(std::exchange(context.extradata, copy));
-  std::fill(std::ranges::copy(data, copy).out, copy + padded_size, 0);
-  context.extradata_size = static_cast<int>(data.size());
-}
 
 }  // namespace
 
@@ -41,7 +31,7 @@ PictureDecoder::PictureDecoder(const AVCodecParameters& parameters, const Limits
     if (options.fails_on_hevc_errors) context.err_recognition |= AV_EF_EXPLODE;
     hevc_framing_ = hevc::parse_extradata(extradata_of(parameters)).framing;
     if (const std::optional<Bytes> base = hevc::base_layer_of_extradata(extradata_of(parameters))) {
-      replace_extradata(context, *base);
+      set_extradata(context, *base);
     }
   });
 }

@@ -57,8 +57,7 @@ void ClipFinder::ask_about_first_clip() {
 }
 
 Owned<AVCodecParameters> ClipFinder::parameters_with(const ColorTags& tags) const {
-  Owned<AVCodecParameters> codec = own(ff::avcodec_parameters_alloc());
-  check_allocation(ff::avcodec_parameters_copy(codec.get(), header_.codec.get()));
+  Owned<AVCodecParameters> codec = copy_of(*header_.codec);
   set_tags(*codec, tags);
   return codec;
 }

@@ -8,12 +8,12 @@ import io
 import os
 import re
 import stat
-import sys
 import zlib
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from avdec._base.errors import InvalidMediaError, UsageError
+from avdec._sources.file_ranges import is_instance
 from avdec._sources.file_reader import FileReader, keep_private_after_fork
 from avdec._sources.remote import RemoteFile, is_url, locate
 
@@ -69,7 +69,7 @@ class Source:
 def source_of(stream: Any) -> Source:
     if isinstance(stream, str) and _DATA_URL.match(stream):
         return _Buffer(_content_of(stream))
-    if isinstance(stream, getattr(sys.modules.get("torch"), "Tensor", ())):
+    if is_instance(stream, "torch", "Tensor"):
         return _Buffer(_bytes_of(stream))
     if isinstance(stream, str) and not is_url(stream):
         return _Path(stream)
