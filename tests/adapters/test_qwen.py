@@ -16,14 +16,11 @@ SCRIPT = {"total_pixels": 3584 * 784, "min_pixels": 16 * 784, "fps": 2.0}
 
 
 @pytest.fixture
-def utils(monkeypatch):
-    """qwen-vl-utils, with whatever `register` changes put back afterwards."""
+def utils(module, monkeypatch):
+    """qwen-vl-utils, with decord's wrong frames put right."""
     import qwen_vl_utils
-    from qwen_vl_utils import vision_process
 
-    # The other reader, torchcodec, needs an FFmpeg on the system.
-    pytest.importorskip("decord")
-    read_with_decord = vision_process.VIDEO_READER_BACKENDS["decord"]
+    read_with_decord = module.VIDEO_READER_BACKENDS["decord"]
 
     def read(request):
         frames, metadata, rate = read_with_decord(request)
@@ -33,14 +30,8 @@ def utils(monkeypatch):
             frames = torch.from_numpy(true_frames).permute(0, 3, 1, 2)
         return frames, metadata, rate
 
-    monkeypatch.setitem(vision_process.VIDEO_READER_BACKENDS, "decord", read)
-    monkeypatch.setattr(vision_process, "FORCE_QWENVL_VIDEO_READER", "decord")
-    monkeypatch.setattr(qwen_vl_utils, "fetch_video", qwen_vl_utils.fetch_video)
-    monkeypatch.setattr(vision_process, "fetch_video", vision_process.fetch_video)
-    monkeypatch.setitem(vision_process.VIDEO_READER_BACKENDS, "avdec", None)
-    vision_process.get_video_reader_backend.cache_clear()
-    yield qwen_vl_utils
-    vision_process.get_video_reader_backend.cache_clear()
+    monkeypatch.setitem(module.VIDEO_READER_BACKENDS, "decord", read)
+    return qwen_vl_utils
 
 
 def conversation(*parts):

@@ -4,12 +4,11 @@ AVDEC_PROPERTY_CASES and AVDEC_PROPERTY_FIRST_SEED choose the cases. A case depe
 alone, so one that fails can be run by itself.
 """
 
-import os
 import pickle
 import random
 
 import numpy as np
-import pytest
+from support.cases import each_seed
 from support.joined_sound import (
     STREAMED,
     Part,
@@ -20,9 +19,6 @@ from support.joined_sound import (
     with_channels,
 )
 from support.sound import assert_close, open_decoder
-
-FIRST_SEED = int(os.environ.get("AVDEC_PROPERTY_FIRST_SEED", "0"))
-CASES = int(os.environ.get("AVDEC_PROPERTY_CASES", "100"))
 
 CONTAINERS = {
     "aac": "mp4 mp4 matroska matroska adts mpegts",
@@ -84,7 +80,7 @@ def assert_matches(got, wanted, codec):
         np.testing.assert_allclose(got, wanted, rtol=0, atol=1e-6, equal_nan=False)
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + CASES))
+@each_seed
 def test_audio_property(seed):
     rng = random.Random(seed)
     codec, container = rng.choice(KINDS)

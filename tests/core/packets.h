@@ -97,6 +97,17 @@ inline std::string traits(const PacketFacts& facts) {
   return text;
 }
 
+using Orders = std::vector<int64_t>;
+
+// Sends each picture to a test's stream. The display orders are counted from the first.
+template <typename Stream, typename Picture>
+Orders send_all(Stream& stream, std::initializer_list<Picture> pictures) {
+  Orders orders;
+  for (const Picture& picture : pictures) orders.push_back(stream.send(picture).display_order);
+  for (const int64_t first = orders[0]; int64_t& order : orders) order -= first;
+  return orders;
+}
+
 inline std::string size_of(const PacketFacts& facts) {
   return std::to_string(facts.width) + "x" + std::to_string(facts.height);
 }

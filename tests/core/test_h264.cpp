@@ -8,8 +8,6 @@
 namespace avdec {
 namespace {
 
-using Orders = std::vector<int64_t>;
-
 // High profile, with four bits of frame_num and of the order count.
 struct Sequence {
   int chroma_format = 1;
@@ -94,13 +92,7 @@ class Stream {
   }
   PacketFacts send(const Slice& slice) { return send_units({unit(slice)}); }
 
-  // Counted from the first.
-  Orders orders_of(std::initializer_list<Slice> slices) {
-    Orders orders;
-    for (const Slice& slice : slices) orders.push_back(send(slice).display_order);
-    for (const int64_t first = orders[0]; int64_t& order : orders) order -= first;
-    return orders;
-  }
+  Orders orders_of(std::initializer_list<Slice> slices) { return send_all(*this, slices); }
 
   const std::unique_ptr<Classifier> classifier = make_classifier(AV_CODEC_ID_H264, false);
 

@@ -8,8 +8,6 @@
 namespace avdec {
 namespace {
 
-using Orders = std::vector<int64_t>;
-
 enum Type { kTrailN = 0, kTrailR = 1, kRaslN = 8, kBla = 16, kIdr = 19, kCra = 21 };
 
 Bytes header(int type, int temporal_id = 0) {
@@ -73,13 +71,7 @@ class Stream {
   }
   PacketFacts send(const Picture& picture) { return send_units({slice(picture)}); }
 
-  // Counted from the first.
-  Orders orders_of(std::initializer_list<Picture> pictures) {
-    Orders orders;
-    for (const Picture& picture : pictures) orders.push_back(send(picture).display_order);
-    for (const int64_t first = orders[0]; int64_t& order : orders) order -= first;
-    return orders;
-  }
+  Orders orders_of(std::initializer_list<Picture> pictures) { return send_all(*this, pictures); }
 
   const std::unique_ptr<Classifier> classifier = make_classifier(AV_CODEC_ID_HEVC, false);
 };

@@ -4,13 +4,12 @@ AVDEC_PROPERTY_CASES and AVDEC_PROPERTY_FIRST_SEED choose the cases. A case depe
 alone, so one that fails can be run by itself.
 """
 
-import os
 import pickle
 import random
 
 import av
 import numpy as np
-import pytest
+from support.cases import each_seed
 from support.exactness import assert_same_clock, assert_shows, open_decoder
 from support.h264_writer import group, write_h264
 from support.joined_clips import NoSuchFrame, decode_joined, draw_clips, join, states_colours
@@ -18,9 +17,6 @@ from support.mp4_boxes import with_edits
 from support.odd_streams import flagged, with_large_head
 from support.reference import decode_video
 from support.streams import PERIOD, encoded
-
-FIRST_SEED = int(os.environ.get("AVDEC_PROPERTY_FIRST_SEED", "0"))
-CASES = int(os.environ.get("AVDEC_PROPERTY_CASES", "100"))
 
 CONTAINERS = {
     "h264": "mp4 mp4 mp4_negative_ctts mp4_no_edits fmp4 fmp4_mid_gop mkv live_mkv ts m2ts flv raw",
@@ -156,13 +152,13 @@ def check_requests(file, truth, rng):
     assert_same_clock(decoder, truth)
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + CASES))
+@each_seed
 def test_random_requests_on_a_random_file(seed):
     rng = random.Random(seed)
     check_requests(*draw_playable_file(rng, draw_one_clip), rng)
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + CASES))
+@each_seed
 def test_random_requests_on_joined_clips(seed):
     """Whatever else is asked for, a frame has the colours that its clip gives it alone."""
     rng = random.Random(seed)
