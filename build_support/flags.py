@@ -5,7 +5,8 @@ AVDEC_STRICT=1 makes warnings errors; AVDEC_SANITIZE names sanitizers.
 
 import os
 
-COMPILE = ["-O3", "-Wall", "-Wextra", "-pthread"]
+# Fusing products with sums would make pixels depend on the processor.
+COMPILE = ["-O3", "-ffp-contract=off", "-Wall", "-Wextra", "-pthread"]
 LINK = ["-pthread"]
 if os.environ.get("AVDEC_STRICT"):
     COMPILE += ["-Werror"]

@@ -1,5 +1,6 @@
 #include "audio/audio_reader.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "audio/chain_source.h"
@@ -31,15 +32,26 @@ SampleSource& AudioReader::source() {
   return *source_;
 }
 
-void AudioReader::read(const AudioSpan& span, int64_t first, int sample_rate, bool precise,
-                       const SamplePlanes& target) {
+SampleRanges AudioReader::read(const AudioSpan& span, int64_t first, int sample_rate, bool precise,
+                               bool silences_damage, const SamplePlanes& target) {
+  SampleRanges silenced;
+  const ReadSamples read = [&](int64_t first_sample, int64_t count, SampleSink& sink) {
+    if (!silences_damage) return source().read(first_sample, count, precise, sink);
+    silenced = read_silencing(source(), first_sample, count, precise, sink);
+  };
   SampleWriter writer(target);
   if (sample_rate == span.sample_rate) {
-    source().read(span.first_sample + first, target.length, precise, writer);
+    read(span.first_sample + first, target.length, writer);
   } else {
-    read_resampled(source(), span, first, sample_rate, precise, container_->input().watch(),
-                   writer);
+    read_resampled(read, span, first, sample_rate, container_->input().watch(), writer);
   }
+  const auto place_of = [&](int64_t sample) {
+    const int64_t resampled =
+        ff::av_rescale_q(sample - span.first_sample, {1, span.sample_rate}, {1, sample_rate});
+    return std::clamp<int64_t>(resampled - first, 0, target.length);
+  };
+  for (auto& range : silenced) range = {place_of(range.first), place_of(range.second)};
+  return silenced;
 }
 
 }  // namespace avdec

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audio/sample_writer.h"
+#include "audio/silencer.h"
 #include "demux/container.h"
 
 namespace avdec {
@@ -17,9 +18,10 @@ class AudioReader {
   std::shared_ptr<const AudioIndex> index() const { return source_ ? source_->index() : index_; }
   SampleSource& source();
 
-  // Fills `target` with a span at `sample_rate`, from the sample `first` of that rate.
-  void read(const AudioSpan& span, int64_t first, int sample_rate, bool precise,
-            const SamplePlanes& target);
+  // Fills `target` with a span at `sample_rate`, from the sample `first` of that rate. Returns
+  // the ranges of `target` that stand for damage, unless that is an error.
+  SampleRanges read(const AudioSpan& span, int64_t first, int sample_rate, bool precise,
+                    bool silences_damage, const SamplePlanes& target);
 
  private:
   std::shared_ptr<Container> container_;

@@ -125,8 +125,14 @@ void AudioRun::forget(int64_t before_sample, int64_t history) {
 void AudioRun::check_damage(int64_t first_packet, int64_t last_packet) const {
   const auto found = std::ranges::lower_bound(damaged_packets_, first_packet);
   if (found == damaged_packets_.end() || *found > last_packet) return;
-  throw Error(ErrorKind::kDamagedMedia, "the audio packet at sample ", index_.first_samples[*found],
-              " is damaged");
+  int64_t next_sound = *found + 1;
+  while (next_sound < std::ssize(index_.packets) &&
+         run_up_start(index_, rules_, next_sound) <= *found) {
+    ++next_sound;
+  }
+  const int64_t first = index_.first_samples[*found];
+  const int64_t end = index_.first_samples[std::min(next_sound, std::ssize(index_.packets))];
+  throw DamagedSamples(first, end, "the audio packet at sample ", first, " is damaged");
 }
 
 }  // namespace avdec

@@ -12,7 +12,7 @@ namespace avdec {
 // The first packet that a sample of `packet_index` depends on.
 int64_t run_up_start(const AudioIndex& index, const CodecRules& rules, int64_t packet_index);
 
-// After any method has thrown, the run is of no further use.
+// After any method has thrown, except for DamagedSamples, the run is of no further use.
 class AudioRun {
  public:
   AudioRun(const AudioIndex& index, const CodecRules& rules, PacketDecoder decoder,
@@ -22,8 +22,8 @@ class AudioRun {
   bool reaches(int64_t sample) const { return sample >= forgotten_before_; }
 
   // Writes a range, and remembers the last `history` decoded values for a later one. Returns the
-  // number of samples written, and throws kDamagedMedia. It stops short, and is then spent, where a
-  // packet decodes to another length or rate than the index says. A run that began midway also
+  // number of samples written, and throws DamagedSamples. It stops short, and is then spent, where
+  // a packet decodes to another length or rate than the index says. A run that began midway also
   // stops where the format changes: channels that return take up the state that they were left in.
   [[nodiscard]] int64_t read(int64_t first, int64_t count, int64_t history, AudioFeed& feed,
                              SampleSink& sink);

@@ -93,6 +93,10 @@ class ChainSource final : public SampleSource {
         link.index = reader->source().index();
         line_up();
         throw;
+      } catch (DamagedSamples& damage) {
+        damage.first += link.first_sample;
+        damage.end += link.first_sample;
+        throw;
       }
       reader->report_work();
       reader_ = std::move(reader);

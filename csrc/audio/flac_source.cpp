@@ -71,11 +71,13 @@ class FlacSource final : public SampleSource {
     const int64_t end = next_sample_ = first + count;
     std::optional<Frame> frame = frame_near(first);
     for (int64_t sample = first; sample < end;) {
-      if (!frame || frame->first_sample > sample) throw_damaged(sample);
+      if (!frame || frame->first_sample > sample) {
+        throw_damaged(sample, frame ? frame->first_sample : length());
+      }
       const std::optional<Frame> next = frame_after(*frame);
       if (frame->end_sample() > sample) {
         const AVFrame* decoded = decode(*frame, next ? next->position : input_.size());
-        if (!decoded) throw_damaged(sample);
+        if (!decoded) throw_damaged(sample, frame->end_sample());
         const int64_t size = std::min(end, frame->end_sample()) - sample;
         sink.write(*decoded, static_cast<int>(sample - frame->first_sample),
                    static_cast<int>(size));
@@ -89,8 +91,8 @@ class FlacSource final : public SampleSource {
  private:
   static constexpr uint64_t kTotal = (uint64_t{1} << 36) - 1;
 
-  [[noreturn]] static void throw_damaged(int64_t sample) {
-    throw Error(ErrorKind::kDamagedMedia, "the FLAC frame with sample ", sample, " is damaged");
+  [[noreturn]] static void throw_damaged(int64_t sample, int64_t end) {
+    throw DamagedSamples(sample, end, "the FLAC frame with sample ", sample, " is damaged");
   }
 
   int64_t length() const { return landmarks_.back().end_sample(); }

@@ -9,9 +9,6 @@
 namespace avdec {
 namespace {
 
-// Lets a range overlap the one before it without a new decode from the start: 11 s of stereo.
-constexpr int64_t kHistoryValues = 1 << 20;
-
 // Whatever has state is moved into a local while it works, so that a throw discards it.
 class IndexedSource final : public SampleSource {
  public:
@@ -139,10 +136,16 @@ class IndexedSource final : public SampleSource {
       if (index_->changes_configuration) feed_.reset();
     }
     std::unique_ptr<AudioFeed> feed = take_feed();
-    const int64_t written = run->read(first, count, kHistoryValues, *feed, sink);
-    feed_ = std::move(feed);
-    if (written == count) run_from_start_ = std::move(run);
-    return written;
+    try {
+      const int64_t written = run->read(first, count, kHistoryValues, *feed, sink);
+      feed_ = std::move(feed);
+      if (written == count) run_from_start_ = std::move(run);
+      return written;
+    } catch (const DamagedSamples&) {  // a read may go on behind them
+      feed_ = std::move(feed);
+      run_from_start_ = std::move(run);
+      throw;
+    }
   }
 
   // Shows the decoder the last packet before `packet_index` that states the layout, if any does.

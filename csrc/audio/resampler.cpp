@@ -93,8 +93,8 @@ class ResamplingSink final : public SampleSink {
 
 }  // namespace
 
-void read_resampled(SampleSource& source, const AudioSpan& span, int64_t first, int sample_rate,
-                    bool precise, Watch& watch, SampleWriter& writer) {
+void read_resampled(const ReadSamples& read, const AudioSpan& span, int64_t first, int sample_rate,
+                    Watch& watch, SampleWriter& writer) {
   const int64_t reduction = (int64_t{span.sample_rate} + sample_rate - 1) / sample_rate;
   if (reduction > kLargestReduction) {
     throw Error(ErrorKind::kLimit, "cannot resample from ", span.sample_rate, " Hz to ",
@@ -114,7 +114,7 @@ void read_resampled(SampleSource& source, const AudioSpan& span, int64_t first, 
 
   const int64_t unwanted = first - periods * (sample_rate / periods_per_second);
   ResamplingSink sink(span.sample_rate, sample_rate, unwanted, watch, writer);
-  source.read(span.first_sample + begin, end - begin, precise, sink);
+  read(span.first_sample + begin, end - begin, sink);
   sink.finish();
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/error.h"
 #include "ffmpeg/handles.h"
 
 namespace avdec {
@@ -42,6 +43,16 @@ class SampleSink {
 // A read has shown the spans to be wrong, and they have been put right: plan the request again.
 struct PositionsChanged : std::exception {
   const char* what() const noexcept override { return "the audio's sample positions changed"; }
+};
+
+// Damage whose extent is known: no read can give a sample of [first, end).
+struct DamagedSamples : Error {
+  template <typename... Parts>
+  DamagedSamples(int64_t first, int64_t end, const Parts&... parts)
+      : Error(ErrorKind::kDamagedMedia, parts...), first(first), end(end) {}
+
+  int64_t first;
+  int64_t end;
 };
 
 // Stays usable after any method has thrown.

@@ -1,6 +1,7 @@
 #include "image/color.h"
 
 #include <bit>
+#include <tuple>
 
 #include "base/error.h"
 
@@ -56,23 +57,42 @@ FrameFormat format_of(const AVFrame& frame) {
   };
 }
 
-std::optional<PlanarLayout> planar_layout(AVPixelFormat pixel_format) {
+std::optional<PlanarLayout> sample_layout(AVPixelFormat pixel_format) {
   const AVPixFmtDescriptor& descriptor = *ff::av_pix_fmt_desc_get(pixel_format);
   const uint64_t byte_order = std::endian::native == std::endian::big ? AV_PIX_FMT_FLAG_BE : 0;
-  if ((descriptor.flags & ~uint64_t{AV_PIX_FMT_FLAG_PLANAR | AV_PIX_FMT_FLAG_ALPHA}) !=
-      byte_order) {
-    return std::nullopt;
-  }
-  const int depth = descriptor.comp[0].depth;
-  if (depth < 8 || depth > 14) return std::nullopt;
-  const bool gray = descriptor.nb_components < 3;
-  for (int plane = 0; plane < (gray ? 1 : 3); ++plane) {
-    const AVComponentDescriptor& component = descriptor.comp[plane];
-    if (component.plane != plane || component.step != (depth + 7) / 8 || component.shift != 0) {
+  const uint64_t harmless = AV_PIX_FMT_FLAG_PLANAR | AV_PIX_FMT_FLAG_ALPHA | AV_PIX_FMT_FLAG_RGB;
+  if ((descriptor.flags & ~harmless) != byte_order) return std::nullopt;
+  PlanarLayout layout{descriptor.comp[0].depth, descriptor.log2_chroma_w, descriptor.log2_chroma_h,
+                      descriptor.nb_components < 3, (descriptor.flags & AV_PIX_FMT_FLAG_RGB) != 0};
+  if (layout.depth < 8 || layout.depth > 16) return std::nullopt;
+  if (layout.rgb) layout.planes = {2, 0, 1};
+  for (int c = 0; c < (layout.gray ? 1 : 3); ++c) {
+    const AVComponentDescriptor& component = descriptor.comp[c];
+    if (component.plane != layout.planes[c] || component.step != (layout.depth + 7) / 8 ||
+        component.shift != 0) {
       return std::nullopt;
     }
   }
-  return PlanarLayout{depth, descriptor.log2_chroma_w, descriptor.log2_chroma_h, gray};
+  return layout;
+}
+
+std::optional<PlanarLayout> planar_layout(AVPixelFormat pixel_format) {
+  const std::optional<PlanarLayout> layout = sample_layout(pixel_format);
+  return layout && !layout->rgb && layout->depth <= 14 ? layout : std::nullopt;
+}
+
+AVPixelFormat pixel_format_like(const PlanarLayout& layout) {
+  const auto traits = [](const PlanarLayout& of) {
+    return std::tuple(of.depth, of.chroma_shift_x, of.chroma_shift_y, of.gray, of.rgb);
+  };
+  // The plain formats are listed before those with alpha or JPEG's range.
+  for (int number = 0; number < AV_PIX_FMT_NB; ++number) {
+    const auto format = static_cast<AVPixelFormat>(number);
+    if (!ff::av_pix_fmt_desc_get(format)) continue;
+    const std::optional<PlanarLayout> found = sample_layout(format);
+    if (found && traits(*found) == traits(layout)) return format;
+  }
+  return layout.gray ? AV_PIX_FMT_GRAY16 : layout.rgb ? AV_PIX_FMT_GBRP16 : AV_PIX_FMT_YUV444P16;
 }
 
 YuvMatrix yuv_matrix(const FrameFormat& format) {

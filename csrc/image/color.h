@@ -1,6 +1,7 @@
 // What the samples of a frame mean.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -26,16 +27,24 @@ struct FrameFormat {
 // Reads the tags as swscale does. Throws for a matrix that it cannot convert.
 FrameFormat format_of(const AVFrame& frame);
 
-// Y, U and V, or gray alone, each in a plane of its own. Alpha is ignored.
+// Y, U and V, or R, G and B, or gray alone, each in a plane of its own. Alpha is ignored.
 struct PlanarLayout {
   int depth = 8;
   int chroma_shift_x = 0;
   int chroma_shift_y = 0;
   bool gray = false;
+  bool rgb = false;
+  std::array<int, 3> planes{0, 1, 2};  // where each of them is in a frame
 };
 
-// Nothing for the formats that the kernels cannot read.
+// Nothing for the formats that the float kernels cannot read.
+std::optional<PlanarLayout> sample_layout(AVPixelFormat pixel_format);
+
+// Nothing for those that the integer kernels cannot: also RGB, and more than 14 bits.
 std::optional<PlanarLayout> planar_layout(AVPixelFormat pixel_format);
+
+// A format of that layout, or failing that of the same kind with full chroma and 16 bits.
+AVPixelFormat pixel_format_like(const PlanarLayout& layout);
 
 // The factors have kMatrixBits fraction bits, and apply to Y - black, U - 128 and V - 128.
 constexpr int kMatrixBits = 13;

@@ -11,6 +11,8 @@
 namespace avdec {
 namespace {
 
+constexpr int kWeightBits = 14;
+
 double weight_at(double distance, Interpolation interpolation) {
   const double x = std::abs(distance);
   if (interpolation == Interpolation::kBilinear) return std::max(1 - x, 0.0);
@@ -57,22 +59,45 @@ void set_output(Filter& filter, size_t output, int first, std::span<const int16_
   std::ranges::copy(weights, &filter.weights[output * filter.stride]);
 }
 
+// The samples that the axis touches.
+std::pair<int, int> begin_and_length(const Axis& axis) {
+  const int begin = axis.begin >> axis.shift;
+  return {begin, ((axis.begin + axis.length - 1) >> axis.shift) + 1 - begin};
+}
+
+Filter nearest_filter(const Axis& axis) {
+  const auto [begin, length] = begin_and_length(axis);
+  Filter filter = blank_filter(begin, length, axis.outputs, 1, kWeightBits);
+  const int16_t weight[] = {1 << kWeightBits};
+  for (int output = 0; output < axis.outputs; ++output) {
+    // A centre on the edge between two pixels takes the later one of the upright picture.
+    const int64_t twice = (int64_t{2} * output + 1) * axis.length - axis.is_upside_down;
+    const int pixel = axis.begin + static_cast<int>(twice / (2 * axis.outputs));
+    set_output(filter, axis.reversed ? axis.outputs - 1 - output : output,
+               (pixel >> axis.shift) - begin, weight);
+  }
+  return filter;
+}
+
 }  // namespace
 
 Filter make_filter(const Axis& axis, Interpolation interpolation) {
-  const double scale = static_cast<double>(axis.length) / axis.outputs;
+  if (interpolation == Interpolation::kNearest) return nearest_filter(axis);
+  const auto [begin, length] = begin_and_length(axis);
+  const double origin = std::ldexp(axis.begin, -axis.shift) - begin;
+  const double scale = std::ldexp(axis.length, -axis.shift) / axis.outputs;
   const double stretch = std::max(scale, 1.0), step = 1 / stretch;
   const double support = (interpolation == Interpolation::kBicubic ? 2 : 1) * stretch;
-  const int most_taps = static_cast<int>(std::min<double>(2 * support + 2, axis.length));
+  const int most_taps = static_cast<int>(std::min<double>(2 * support + 2, length));
   // Many small weights need more bits, and have room for them.
-  const int bits = scale < 32 ? 14 : 16;
-  Filter filter = blank_filter(axis.begin, axis.length, axis.outputs, most_taps, bits);
+  const int bits = scale < 32 ? kWeightBits : kWeightBits + 2;
+  Filter filter = blank_filter(begin, length, axis.outputs, most_taps, bits);
   std::vector<double> exact;
   std::vector<int16_t> weights;
   for (int output = 0; output < axis.outputs; ++output) {
-    const double centre = (output + 0.5) * scale;
+    const double centre = origin + (output + 0.5) * scale;
     const int first = static_cast<int>(std::max(centre - support + 0.5, 0.0));
-    const int end = static_cast<int>(std::min<double>(centre + support + 0.5, axis.length));
+    const int end = static_cast<int>(std::min<double>(centre + support + 0.5, length));
     exact.resize(end - first);
     for (int i = first; i < end; ++i) {
       exact[i - first] = weight_at((i + 0.5 - centre) * step, interpolation);

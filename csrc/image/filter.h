@@ -14,6 +14,8 @@ struct Axis {
   int length = 0;
   int outputs = 0;
   bool reversed = false;
+  bool is_upside_down = false;  // the upright picture counts these pixels from their end
+  int shift = 0;                // the plane has one sample for 1 << shift pixels
 };
 
 // Where the pixels of an axis take their values from a chroma plane. Pixels form groups that share
@@ -41,7 +43,8 @@ struct Filter {
   std::vector<int16_t> weights;
 };
 
-// torchvision's weights with antialias=True, which are Pillow's.
+// torchvision's weights with antialias=True, which are Pillow's. The nearest sample is the one
+// under the output's centre, as with torch's "nearest-exact".
 Filter make_filter(const Axis& axis, Interpolation interpolation);
 
 // Filters a chroma plane as `pixels` would once the plane was brought to full size.

@@ -3,6 +3,9 @@
 // A picture is resized in strips of kStripRows output rows. Rows are filtered first. The strip is
 // then transposed, which makes the filter across columns a sum of whole vectors as well, whatever
 // the scale. Colour is converted last, for output pixels only.
+//
+// The kernels for floats do the same more slowly and with all the depth. They round each product
+// before they add it, so that processors without a fused multiply-add agree.
 #pragma once
 
 #include <cstddef>
@@ -10,6 +13,7 @@
 #include <vector>
 
 #include "image/color.h"
+#include "image/color_mix.h"
 #include "image/filter.h"
 #include "image/tone_map.h"
 
@@ -41,6 +45,25 @@ struct RowWindow {
   bool two_byte_samples;
   int shift;                 // from the sum to a level
   ptrdiff_t prefetch_bytes;  // from each row to one that a later output is likely to need
+};
+
+// As RowWindow, for floats.
+struct FloatWindow {
+  const uint8_t* first_row;
+  ptrdiff_t stride;
+  const float* weights;
+  int taps;
+  bool two_byte_samples;
+};
+
+// Value i of a row becomes a sample of the output: value * factors[i % 3] + offsets[i % 3].
+struct Scaling {
+  // The three repeat for long enough to fill a vector that starts at any of them.
+  static constexpr int kLength = 18;
+
+  SampleType type = SampleType::kUint8;
+  float factors[kLength] = {};
+  float offsets[kLength] = {};
 };
 
 struct Kernels {
@@ -77,7 +100,38 @@ struct Kernels {
   // `width`.
   void (*pack_pixels)(uint8_t* rgb, ptrdiff_t rgb_stride, const uint32_t* pixels,
                       ptrdiff_t pixel_stride, int width, int height);
+
+  void (*split_rgb)(uint8_t* const planes[3], const uint8_t* rgb, int width);
+  void (*swap_red_blue)(uint8_t* rgb, int width);
+
+  // Three consecutive planes of `count` 8-bit levels become the map's codes of R, G and B.
+  void (*map_tones)(float* planes, size_t count, const ToneMap& tone_map);
+
+  void (*weigh_rows)(float* sum, const FloatWindow& window, int samples);
+
+  // From source[y][x] to target[x][y]. Both sizes are multiples of kColumnMultiple.
+  void (*transpose_floats)(float* target, const float* source, int width, int height);
+
+  // From columns[column][row] to plane[output][row]. `weights` stand in for the filter's own.
+  void (*weigh_columns)(float* plane, const float* columns, const Filter& filter,
+                        const float* weights);
+
+  // In place, on consecutive planes of `count` values.
+  void (*mix_planes)(float* planes, size_t count, const ColorMix& mix);
+
+  void (*interleave_floats)(float* pixels, const float* const planes[3], int width);
+
+  // To samples at any alignment. Each is the nearest of its type, and the even one of two.
+  void (*store_bytes)(uint8_t* target, const uint8_t* values, int count, const Scaling& scaling);
+  void (*store_floats)(uint8_t* target, const float* values, int count, const Scaling& scaling);
 };
+
+// The members of a set after its name, from the functions in scope.
+#define AVDEC_KERNEL_FUNCTIONS                                                                  \
+  convert_row, transpose_bytes, filter_rows, transpose_strip, filter_columns, merge_rgb,        \
+      merge_yuv, merge_hdr, transpose_pixels, pack_pixels, split_rgb, swap_red_blue, map_tones, \
+      weigh_rows, transpose_floats, weigh_columns, mix_planes, interleave_floats, store_bytes,  \
+      store_floats
 
 // Plain C++: the definition of each result.
 extern const Kernels kPortableKernels;

@@ -40,4 +40,29 @@ Rectangle stored_crop(const PictureSpec& spec) {
   return crop;
 }
 
+StoredAxes stored_axes(const PictureSpec& spec) {
+  const Rectangle crop = stored_crop(spec);
+  const Orientation& turn = spec.orientation;
+  // A flip costs nothing: the filter lists its outputs backwards.
+  const auto as_x = [&](int begin, int length) {
+    return Axis{begin, length, spec.width, turn.flip_x != spec.flip, turn.flip_x};
+  };
+  const auto as_y = [&](int begin, int length) {
+    return Axis{begin, length, spec.height, turn.flip_y, turn.flip_y};
+  };
+  if (turn.transpose) return {as_x(crop.y, crop.height), as_y(crop.x, crop.width)};
+  return {as_y(crop.y, crop.height), as_x(crop.x, crop.width)};
+}
+
+PictureSpec crop_alone(const PictureSpec& spec) {
+  const Rectangle crop = stored_crop(spec);
+  return {.stored_width = spec.stored_width,
+          .stored_height = spec.stored_height,
+          .orientation = {},
+          .crop = crop,
+          .width = crop.width,
+          .height = crop.height,
+          .tonemap = spec.tonemap};
+}
+
 }  // namespace avdec

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "image/filter.h"
 #include "image/picture_spec.h"
 
 namespace avdec {
@@ -18,5 +19,15 @@ bool is_mirrored(Orientation orientation);
 
 // The part of the stored picture that the spec's crop shows.
 Rectangle stored_crop(const PictureSpec& spec);
+
+// What becomes of the stored picture's rows and columns, before any transposing.
+struct StoredAxes {
+  Axis down;
+  Axis across;
+};
+StoredAxes stored_axes(const PictureSpec& spec);
+
+// The same pixels as they are stored: neither turned nor resized, and as RGB bytes.
+PictureSpec crop_alone(const PictureSpec& spec);
 
 }  // namespace avdec

@@ -28,13 +28,13 @@ PictureConverter::PictureConverter(PictureConverter&&) noexcept = default;
 PictureConverter& PictureConverter::operator=(PictureConverter&&) noexcept = default;
 PictureConverter::~PictureConverter() = default;
 
-void PictureConverter::convert(const AVFrame& frame, uint8_t* rgb) {
+void PictureConverter::convert(const AVFrame& frame, uint8_t* picture) {
   const FrameFormat format = format_of(frame);
   if (!route_ || format != format_) {
     route_ = choose_route(spec_, format, *kernels_);
     format_ = format;
   }
-  route_->convert(frame, rgb);
+  route_->convert(frame, picture);
 }
 
 }  // namespace avdec

@@ -1,4 +1,4 @@
-// A decoded frame to output pixels: colour conversion, crop, resize and orientation.
+// A decoded frame to output pixels: colour conversion, crop, resize, orientation and type.
 #pragma once
 
 #include <cstdint>
@@ -25,8 +25,8 @@ class PictureConverter {
 
   const PictureSpec& spec() const { return spec_; }
 
-  // Writes spec.height * spec.width packed RGB pixels, at any alignment, and nothing beyond them.
-  void convert(const AVFrame& frame, uint8_t* rgb);
+  // Writes one picture in the spec's output format, at any alignment, and nothing beyond it.
+  void convert(const AVFrame& frame, uint8_t* picture);
 
  private:
   PictureSpec spec_;

@@ -1,6 +1,9 @@
 // What the caller wants a decoded frame turned into.
 #pragma once
 
+#include <array>
+#include <cstddef>
+
 namespace avdec {
 
 // How the stored picture becomes upright: first transposed, then flipped.
@@ -21,7 +24,35 @@ struct Rectangle {
   bool operator==(const Rectangle&) const = default;
 };
 
-enum class Interpolation { kBilinear, kBicubic };
+enum class Interpolation { kBilinear, kBicubic, kNearest };
+
+// Black, round the resized picture.
+struct Bars {
+  int left = 0;
+  int top = 0;
+  int right = 0;
+  int bottom = 0;
+
+  bool operator==(const Bars&) const = default;
+};
+
+enum class Color { kRgb, kBgr, kGray, kYuv420 };
+enum class SampleType { kUint8, kUint16, kFloat32, kFloat16, kBfloat16 };
+
+constexpr int bytes_of(SampleType type) {
+  return type == SampleType::kUint8 ? 1 : type == SampleType::kFloat32 ? 4 : 2;
+}
+
+struct OutputFormat {
+  Color color = Color::kRgb;
+  SampleType type = SampleType::kUint8;  // white is an integer type's highest value, or 1
+  bool keeps_codes = false;              // of gray, which is then not scaled at all
+  std::array<double, 3> mean{0, 0, 0};   // by channel of the output
+  std::array<double, 3> deviation{1, 1, 1};
+  ptrdiff_t plane_stride = 0;  // bytes between the planes of RGB or BGR; 0 for packed pixels
+
+  bool operator==(const OutputFormat&) const = default;
+};
 
 struct PictureSpec {
   // The stream's first size, as stored. A frame of another size counts as scaled to this one.
@@ -29,11 +60,27 @@ struct PictureSpec {
   int stored_height = 0;
   Orientation orientation;
   Rectangle crop;  // in upright pixels, within the picture; the whole of it for no crop
-  int width = 0;   // of the output
+  int width = 0;   // of the resized picture
   int height = 0;
   Interpolation interpolation = Interpolation::kBilinear;
   bool precise = false;
   bool tonemap = false;
+  bool flip = false;  // left and right, after resizing
+  Bars bars{};
+  OutputFormat output{};
+
+  bool resizes() const { return width != crop.width || height != crop.height; }
+  int outer_width() const { return bars.left + width + bars.right; }
+  int outer_height() const { return bars.top + height + bars.bottom; }
+
+  // Of one channel of the output, and of all of them.
+  size_t plane_bytes() const {
+    return size_t{1} * outer_width() * outer_height() * bytes_of(output.type);
+  }
+  size_t picture_bytes() const {
+    if (output.color == Color::kGray) return plane_bytes();
+    return plane_bytes() * 3 / (output.color == Color::kYuv420 ? 2 : 1);
+  }
 
   bool operator==(const PictureSpec&) const = default;
 };

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 
 #include "image/kernels.h"
+#include "image/portable_floats.h"
 
 namespace avdec {
 namespace {
@@ -136,18 +138,33 @@ float dot(const float* factors, const float (&values)[3], float offset = 0) {
   return offset;
 }
 
+std::array<int, 3> tone_mapped(const float (&yuv)[3], const ToneMap& map) {
+  float wide[3], rgb[3];
+  for (int c = 0; c < 3; ++c) {
+    const int step = static_cast<int>(dot(map.to_signal[c], yuv, map.to_signal[c][3]));
+    wide[c] = map.light[std::clamp(step, 0, ToneMap::kSignalSteps)];
+  }
+  for (int c = 0; c < 3; ++c) rgb[c] = dot(map.to_bt709[c], wide);
+  const float gain = map.gain[ToneMap::index_of(dot(map.to_luminance, rgb))];
+  const auto code = [&](int c) { return map.code[ToneMap::index_of(rgb[c] * gain)]; };
+  return {code(0), code(1), code(2)};
+}
+
 void merge_hdr(uint32_t* pixels, const Level* planes, size_t count, const ToneMap& map) {
   for (size_t i = 0; i < count; ++i) {
-    float yuv[3], wide[3], rgb[3];
+    float yuv[3];
     for (int c = 0; c < 3; ++c) yuv[c] = planes[c * count + i];
-    for (int c = 0; c < 3; ++c) {
-      const int step = static_cast<int>(dot(map.to_signal[c], yuv, map.to_signal[c][3]));
-      wide[c] = map.light[std::clamp(step, 0, ToneMap::kSignalSteps)];
-    }
-    for (int c = 0; c < 3; ++c) rgb[c] = dot(map.to_bt709[c], wide);
-    const float gain = map.gain[ToneMap::index_of(dot(map.to_luminance, rgb))];
-    const auto code = [&](int c) { return map.code[ToneMap::index_of(rgb[c] * gain)]; };
-    set_pixel(pixels + i, code(0), code(1), code(2));
+    const auto [red, green, blue] = tone_mapped(yuv, map);
+    set_pixel(pixels + i, red, green, blue);
+  }
+}
+
+void map_tones(float* planes, size_t count, const ToneMap& map) {
+  for (size_t i = 0; i < count; ++i) {
+    float yuv[3];
+    for (int c = 0; c < 3; ++c) yuv[c] = planes[c * count + i] * (1 << kLevelBits);
+    const std::array<int, 3> codes = tone_mapped(yuv, map);
+    for (int c = 0; c < 3; ++c) planes[c * count + i] = static_cast<float>(codes[c]);
   }
 }
 
@@ -166,10 +183,19 @@ void pack_pixels(uint8_t* rgb, ptrdiff_t rgb_stride, const uint32_t* pixels, ptr
   }
 }
 
+void split_rgb(uint8_t* const planes[3], const uint8_t* rgb, int width) {
+  for (int x = 0; x < width; ++x) {
+    for (int c = 0; c < 3; ++c) planes[c][x] = *rgb++;
+  }
+}
+
+void swap_red_blue(uint8_t* rgb, int width) {
+  for (int x = 0; x < width; ++x, rgb += 3) std::swap(rgb[0], rgb[2]);
+}
+
 }  // namespace
 
-const Kernels kPortableKernels = {"portable",      convert_row,      transpose_bytes, filter_rows,
-                                  transpose_strip, filter_columns,   merge_rgb,       merge_yuv,
-                                  merge_hdr,       transpose_pixels, pack_pixels};
+using namespace portable;
+const Kernels kPortableKernels = {"portable", AVDEC_KERNEL_FUNCTIONS};
 
 }  // namespace avdec

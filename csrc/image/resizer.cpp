@@ -13,12 +13,9 @@ Resizer::Resizer(const PictureSpec& spec, const Kernels& kernels, int channels)
       width_(transpose_ ? spec.height : spec.width),
       height_(transpose_ ? spec.width : spec.height),
       padded_width_(round_up(width_, kColumnMultiple)),
-      channels_(channels) {
-  const Rectangle crop = stored_crop(spec);
-  const Orientation& turn = spec.orientation;
-  // A flip costs nothing: the filter lists its outputs backwards.
-  const Axis down{crop.y, crop.height, height_, transpose_ ? turn.flip_x : turn.flip_y};
-  const Axis across{crop.x, crop.width, width_, transpose_ ? turn.flip_y : turn.flip_x};
+      channels_(channels),
+      writer_(spec, kernels) {
+  const auto [down, across] = stored_axes(spec);
   filters_.push_back(
       {make_filter(down, spec.interpolation), make_filter(across, spec.interpolation)});
 }
@@ -31,7 +28,7 @@ Resizer::Resizer(const PictureSpec& spec, const Kernels& kernels, const FrameFor
     : Resizer(spec, kernels, 1) {
   layout_ = planar_layout(format.pixel_format).value();
   matrix_ = yuv_matrix(format);
-  if (spec.tonemap && is_hdr(format)) {
+  if (maps_tones(spec, format)) {
     tone_map_.emplace(format, layout_.depth);
   } else {
     rounding_ = swscale_rounding(format, kernels);
@@ -61,15 +58,17 @@ void Resizer::allocate() {
   if (!transpose_) pixel_rows_.resize(count);
 }
 
-void Resizer::resize(const RowSource& rows, uint8_t* rgb) {
+void Resizer::resize(const RowSource& rows, uint8_t* picture) {
+  writer_.begin(picture);
   for (int top = 0; top < height_; top += kStripRows) {
     filter_strip(0, rows, 0, top);
     kernels_.merge_rgb(pixels_.data(), planes_.data(), pixels_.size());
-    write_strip(rgb, top);
+    write_strip(top);
   }
 }
 
-void Resizer::resize(const AVFrame& frame, uint8_t* rgb) {
+void Resizer::resize(const AVFrame& frame, uint8_t* picture) {
+  writer_.begin(picture);
   const int sample_bytes = layout_.depth > 8 ? 2 : 1;
   for (int top = 0; top < height_; top += kStripRows) {
     for (int plane = 0; plane < (layout_.gray ? 1 : 3); ++plane) {
@@ -82,7 +81,7 @@ void Resizer::resize(const AVFrame& frame, uint8_t* rgb) {
     } else {
       kernels_.merge_yuv(pixels_.data(), planes_.data(), pixels_.size(), matrix_, rounding_);
     }
-    write_strip(rgb, top);
+    write_strip(top);
   }
 }
 
@@ -115,16 +114,15 @@ void Resizer::filter_strip(int plane, const RowSource& rows, ptrdiff_t stride, i
   }
 }
 
-void Resizer::write_strip(uint8_t* rgb, int top) {
+void Resizer::write_strip(int top) {
   const int rows = std::min(kStripRows, height_ - top);
-  if (transpose_) {
-    kernels_.pack_pixels(rgb + ptrdiff_t{3} * top, ptrdiff_t{3} * height_, pixels_.data(),
-                         kStripRows, rows, width_);
-    return;
-  }
-  const ptrdiff_t stride = ptrdiff_t{3} * width_;
-  kernels_.transpose_pixels(pixel_rows_.data(), pixels_.data(), padded_width_);
-  kernels_.pack_pixels(rgb + top * stride, stride, pixel_rows_.data(), padded_width_, width_, rows);
+  if (!transpose_) kernels_.transpose_pixels(pixel_rows_.data(), pixels_.data(), padded_width_);
+  const Rectangle area =
+      transpose_ ? Rectangle{top, 0, rows, width_} : Rectangle{0, top, width_, rows};
+  writer_.write_rgb(area, [&](uint8_t* rgb, ptrdiff_t stride) {
+    kernels_.pack_pixels(rgb, stride, transpose_ ? pixels_.data() : pixel_rows_.data(),
+                         transpose_ ? kStripRows : padded_width_, area.width, area.height);
+  });
 }
 
 }  // namespace avdec

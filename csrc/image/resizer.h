@@ -8,6 +8,7 @@
 #include "image/buffer.h"
 #include "image/kernels.h"
 #include "image/picture_spec.h"
+#include "image/pixel_writer.h"
 
 namespace avdec {
 
@@ -25,8 +26,8 @@ class Resizer {
   int window_rows() const { return filters_.front().rows.stride; }
 
   // The rows start at the crop's left edge.
-  void resize(const RowSource& rows, uint8_t* rgb);
-  void resize(const AVFrame& frame, uint8_t* rgb);
+  void resize(const RowSource& rows, uint8_t* picture);
+  void resize(const AVFrame& frame, uint8_t* picture);
 
  private:
   struct PlaneFilters {
@@ -39,7 +40,7 @@ class Resizer {
   void allocate();
   // Fills `channels_` planes of `planes_`, from `plane` on. `stride` is for prefetching, or 0.
   void filter_strip(int plane, const RowSource& rows, ptrdiff_t stride, int top);
-  void write_strip(uint8_t* rgb, int top);
+  void write_strip(int top);
 
   const Kernels& kernels_;
   bool transpose_;
@@ -52,6 +53,7 @@ class Resizer {
   Rounding rounding_;
   std::optional<ToneMap> tone_map_;
   std::vector<PlaneFilters> filters_;  // for the first plane, then for chroma
+  PixelWriter writer_;
 
   std::vector<const uint8_t*> window_;
   Buffer<Level> strip_;

@@ -5,7 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "image/float_route.h"
 #include "image/orientation.h"
+#include "image/pixel_writer.h"
+#include "image/reformat_route.h"
 #include "image/resizer.h"
 #include "image/row_converter.h"
 #include "image/swscaler.h"
@@ -13,16 +16,8 @@
 namespace avdec {
 namespace {
 
-bool resizes(const PictureSpec& spec) {
-  return spec.width != spec.crop.width || spec.height != spec.crop.height;
-}
-
 bool only_crops(const PictureSpec& spec) {
-  return !resizes(spec) && spec.orientation == Orientation{};
-}
-
-bool has_stored_size(const FrameFormat& format, const PictureSpec& spec) {
-  return format.width == spec.stored_width && format.height == spec.stored_height;
+  return !spec.resizes() && spec.orientation == Orientation{} && !spec.flip;
 }
 
 // Resizes the planes, and converts only the output's pixels.
@@ -31,7 +26,7 @@ class PlanarRoute : public Route {
   PlanarRoute(const PictureSpec& spec, const FrameFormat& format, const Kernels& kernels)
       : resizer_(spec, kernels, format) {}
 
-  void convert(const AVFrame& frame, uint8_t* rgb) override { resizer_.resize(frame, rgb); }
+  void convert(const AVFrame& frame, uint8_t* picture) override { resizer_.resize(frame, picture); }
 
  private:
   Resizer resizer_;
@@ -41,7 +36,7 @@ class PlanarRoute : public Route {
 class RowRoute : public Route {
  public:
   RowRoute(const PictureSpec& spec, const RowConverter& converter, const Kernels& kernels)
-      : converter_(converter), crop_(stored_crop(spec)) {
+      : converter_(converter), crop_(stored_crop(spec)), writer_(spec, kernels) {
     if (only_crops(spec)) return;
     resizer_.emplace(spec, kernels);
     ring_stride_ = round_up(3 * crop_.width, kCacheLineBytes);
@@ -49,14 +44,16 @@ class RowRoute : public Route {
     ring_.resize(ring_rows_.size() * ring_stride_);
   }
 
-  void convert(const AVFrame& frame, uint8_t* rgb) override {
+  void convert(const AVFrame& frame, uint8_t* picture) override {
     if (resizer_) {
       std::ranges::fill(ring_rows_, -1);
-      return resizer_->resize([&](int row) { return row_in_ring(frame, row); }, rgb);
+      return resizer_->resize([&](int row) { return row_in_ring(frame, row); }, picture);
     }
+    writer_.begin(picture);
     for (int y = 0; y < crop_.height; ++y) {
-      converter_.convert(frame, crop_.x, crop_.y + y, crop_.width,
-                         rgb + ptrdiff_t{3} * crop_.width * y);
+      writer_.write_rgb({0, y, crop_.width, 1}, [&](uint8_t* rgb, ptrdiff_t) {
+        converter_.convert(frame, crop_.x, crop_.y + y, crop_.width, rgb);
+      });
     }
   }
 
@@ -71,6 +68,7 @@ class RowRoute : public Route {
 
   RowConverter converter_;
   Rectangle crop_;
+  PixelWriter writer_;
   std::optional<Resizer> resizer_;
   Buffer<uint8_t> ring_;
   size_t ring_stride_ = 0;
@@ -87,7 +85,9 @@ class QuarterTurnRoute : public Route {
         turn_(spec.orientation),
         crop_(stored_crop(spec)),
         top_(crop_.y & ~1),
-        bottom_(round_up(crop_.y + crop_.height, 2)) {
+        bottom_(round_up(crop_.y + crop_.height, 2)),
+        writer_(spec, kernels) {
+    turn_.flip_x ^= spec.flip;
     for (int plane = 0; plane < 3; ++plane) {
       const int shift = plane > 0;
       band_->linesize[plane] = round_up((bottom_ - top_) >> shift, kCacheLineBytes);
@@ -96,15 +96,18 @@ class QuarterTurnRoute : public Route {
     }
   }
 
-  void convert(const AVFrame& frame, uint8_t* rgb) override {
+  void convert(const AVFrame& frame, uint8_t* picture) override {
     const int right = crop_.x + crop_.width;
     const int skipped = turn_.flip_x ? bottom_ - crop_.y - crop_.height : crop_.y - top_;
+    writer_.begin(picture);
     for (int left = crop_.x & ~1; left < right; left += kBandColumns) {
       const int end = std::min(left + kBandColumns, right);
       fill_band(frame, left, end - left);
       for (int x = std::max(left, crop_.x); x < end; ++x) {
-        const ptrdiff_t row = turn_.flip_y ? right - 1 - x : x - crop_.x;
-        converter_.convert(*band_, skipped, x - left, crop_.height, rgb + 3 * row * crop_.height);
+        const int row = turn_.flip_y ? right - 1 - x : x - crop_.x;
+        writer_.write_rgb({0, row, crop_.height, 1}, [&](uint8_t* rgb, ptrdiff_t) {
+          converter_.convert(*band_, skipped, x - left, crop_.height, rgb);
+        });
       }
     }
   }
@@ -130,6 +133,7 @@ class QuarterTurnRoute : public Route {
   Rectangle crop_;
   int top_;  // the crop's rows, widened to whole chroma samples
   int bottom_;
+  PixelWriter writer_;
   Buffer<uint8_t> planes_[3];
   Owned<AVFrame> band_ = make_frame();  // borrows them
 };
@@ -140,26 +144,33 @@ class SwscaleRoute : public Route {
   SwscaleRoute(const PictureSpec& spec, const FrameFormat& format, const Kernels& kernels)
       : swscaler_(format, as_rgb(format, spec.stored_width, spec.stored_height)),
         crop_(stored_crop(spec)),
-        is_whole_(crop_ == Rectangle{0, 0, spec.stored_width, spec.stored_height}) {
+        is_whole_(crop_ == Rectangle{0, 0, spec.stored_width, spec.stored_height}),
+        writer_(spec, kernels) {
     if (!only_crops(spec)) resizer_.emplace(spec, kernels);
   }
 
-  void convert(const AVFrame& frame, uint8_t* rgb) override {
-    if (!resizer_ && is_whole_ && swscaler_.can_write_to(rgb)) return swscaler_.convert(frame, rgb);
+  void convert(const AVFrame& frame, uint8_t* picture) override {
+    if (!resizer_ && is_whole_ && writer_.is_plain_rgb() && swscaler_.can_write_to(picture)) {
+      return swscaler_.convert(frame, picture);
+    }
     const AVFrame& whole = swscaler_.convert(frame);
     const auto rows = [&](ptrdiff_t row) {
       return whole.data[0] + row * whole.linesize[0] + ptrdiff_t{3} * crop_.x;
     };
-    if (resizer_) return resizer_->resize(rows, rgb);
-    const size_t row_bytes = size_t{3} * crop_.width;
-    for (int y = 0; y < crop_.height; ++y)
-      std::memcpy(rgb + y * row_bytes, rows(crop_.y + y), row_bytes);
+    if (resizer_) return resizer_->resize(rows, picture);
+    writer_.begin(picture);
+    for (int y = 0; y < crop_.height; ++y) {
+      writer_.write_rgb({0, y, crop_.width, 1}, [&](uint8_t* rgb, ptrdiff_t) {
+        std::memcpy(rgb, rows(crop_.y + y), size_t{3} * crop_.width);
+      });
+    }
   }
 
  private:
   Swscaler swscaler_;
   Rectangle crop_;
   bool is_whole_;
+  PixelWriter writer_;
   std::optional<Resizer> resizer_;
 };
 
@@ -172,40 +183,17 @@ class PreciseToneMapRoute : public Route {
         resizer_(spec, kernels),
         mapped_(size_t{3} * crop_.width * crop_.height) {}
 
-  void convert(const AVFrame& frame, uint8_t* rgb) override {
+  void convert(const AVFrame& frame, uint8_t* picture) override {
     mapper_.resize(frame, mapped_.data());
     resizer_.resize([&](int row) { return &mapped_[size_t{3} * crop_.width * (row - crop_.y)]; },
-                    rgb);
+                    picture);
   }
 
  private:
-  static PictureSpec crop_alone(PictureSpec spec) {
-    spec.crop = stored_crop(spec);
-    spec.orientation = {};
-    spec.width = spec.crop.width;
-    spec.height = spec.crop.height;
-    return spec;
-  }
-
   Rectangle crop_;
   Resizer mapper_;
   Resizer resizer_;
   Buffer<uint8_t> mapped_;
-};
-
-// Has swscale make planes of the stored size for another route, without losing HDR's depth.
-class ReformatRoute : public Route {
- public:
-  ReformatRoute(const FrameFormat& source, const FrameFormat& target, std::unique_ptr<Route> next)
-      : swscaler_(source, target), next_(std::move(next)) {}
-
-  void convert(const AVFrame& frame, uint8_t* rgb) override {
-    next_->convert(swscaler_.convert(frame), rgb);
-  }
-
- private:
-  Swscaler swscaler_;
-  std::unique_ptr<Route> next_;
 };
 
 FrameFormat as_deep_planes(FrameFormat format, const PictureSpec& spec) {
@@ -221,21 +209,25 @@ FrameFormat as_deep_planes(FrameFormat format, const PictureSpec& spec) {
 std::unique_ptr<Route> choose_route(const PictureSpec& spec, const FrameFormat& format,
                                     const Kernels& kernels) {
   const bool has_planes = has_stored_size(format, spec) && planar_layout(format.pixel_format);
-  if (spec.tonemap && is_hdr(format)) {
-    if (!has_planes) {
-      const FrameFormat planes = as_deep_planes(format, spec);
-      return std::make_unique<ReformatRoute>(format, planes, choose_route(spec, planes, kernels));
-    }
-    if (spec.precise && resizes(spec))
+  if (maps_tones(spec, format) && !has_planes) {
+    const FrameFormat planes = as_deep_planes(format, spec);
+    return std::make_unique<ReformatRoute>(format, planes, choose_route(spec, planes, kernels));
+  }
+  if (needs_floats(spec, format)) return choose_float_route(spec, format, kernels);
+  if (maps_tones(spec, format)) {
+    if (spec.precise && spec.resizes())
       return std::make_unique<PreciseToneMapRoute>(spec, format, kernels);
     return std::make_unique<PlanarRoute>(spec, format, kernels);
   }
   if (has_planes) {
-    if (resizes(spec) && !spec.precise) return std::make_unique<PlanarRoute>(spec, format, kernels);
+    // The nearest pixel has to be that of the whole picture in every bit.
+    const bool converts_first = spec.precise || spec.interpolation == Interpolation::kNearest;
+    if (spec.resizes() && !converts_first)
+      return std::make_unique<PlanarRoute>(spec, format, kernels);
     if (const auto converter = RowConverter::matching_swscale(format, kernels)) {
       const bool has_square_chroma =
           planar_layout(format.pixel_format)->chroma_shift_y == 1 && !format.interlaced;
-      if (spec.orientation.transpose && !resizes(spec) && has_square_chroma) {
+      if (spec.orientation.transpose && !spec.resizes() && has_square_chroma) {
         return std::make_unique<QuarterTurnRoute>(spec, *converter, kernels);
       }
       return std::make_unique<RowRoute>(spec, *converter, kernels);

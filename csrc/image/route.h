@@ -13,8 +13,12 @@ namespace avdec {
 class Route {
  public:
   virtual ~Route() = default;
-  virtual void convert(const AVFrame& frame, uint8_t* rgb) = 0;
+  virtual void convert(const AVFrame& frame, uint8_t* picture) = 0;
 };
+
+inline bool has_stored_size(const FrameFormat& format, const PictureSpec& spec) {
+  return format.width == spec.stored_width && format.height == spec.stored_height;
+}
 
 std::unique_ptr<Route> choose_route(const PictureSpec& spec, const FrameFormat& format,
                                     const Kernels& kernels);

@@ -3,8 +3,6 @@ HWY_BEFORE_NAMESPACE();
 namespace avdec::HWY_NAMESPACE {
 namespace {
 
-constexpr int kPrefetchBytes = 1024;
-
 struct MatrixVectors {
   HWY_INLINE explicit MatrixVectors(const YuvMatrix& matrix)
       : black(hn::Set(kI16, matrix.black)),
@@ -117,28 +115,46 @@ HWY_INLINE I32 index_of(F32 light) {
   return hn::ShiftRight<ToneMap::kLightShift>(hn::Sub(bits, least));
 }
 
+HWY_INLINE void tone_map_vector(I32 (&codes)[3], const F32 (&yuv)[3], const ToneMap& map) {
+  F32 wide[3], rgb[3];
+  for (int c = 0; c < 3; ++c) {
+    const I32 step = hn::ConvertInRangeTo(kI32, dot(map.to_signal[c], yuv, map.to_signal[c][3]));
+    wide[c] =
+        hn::GatherIndex(kF32, map.light.data(),
+                        hn::Clamp(step, hn::Zero(kI32), hn::Set(kI32, ToneMap::kSignalSteps)));
+  }
+  for (int c = 0; c < 3; ++c) rgb[c] = dot(map.to_bt709[c], wide);
+  const F32 gain = hn::GatherIndex(kF32, map.gain.data(), index_of(dot(map.to_luminance, rgb)));
+  for (int c = 0; c < 3; ++c) {
+    codes[c] = hn::GatherIndex(kI32, map.code.data(), index_of(hn::Mul(rgb[c], gain)));
+  }
+}
+
 void merge_hdr(uint32_t* pixels, const Level* planes, size_t count, const ToneMap& map) {
   // Unfused, the products would round differently.
   if (!HWY_NATIVE_FMA) return kPortableKernels.merge_hdr(pixels, planes, count, map);
-  const hn::Rebind<Level, decltype(kI32)> levels;
   for (size_t i = 0; i < count; i += kVectorPixels) {
-    F32 yuv[3], wide[3], rgb[3];
-    for (int c = 0; c < 3; ++c) {
-      yuv[c] = hn::ConvertTo(kF32, hn::PromoteTo(kI32, hn::Load(levels, planes + c * count + i)));
-    }
-    for (int c = 0; c < 3; ++c) {
-      const I32 step = hn::ConvertInRangeTo(kI32, dot(map.to_signal[c], yuv, map.to_signal[c][3]));
-      wide[c] =
-          hn::GatherIndex(kF32, map.light.data(),
-                          hn::Clamp(step, hn::Zero(kI32), hn::Set(kI32, ToneMap::kSignalSteps)));
-    }
-    for (int c = 0; c < 3; ++c) rgb[c] = dot(map.to_bt709[c], wide);
-    const F32 gain = hn::GatherIndex(kF32, map.gain.data(), index_of(dot(map.to_luminance, rgb)));
-    const auto code = [&](int c) HWY_ATTR {
-      return hn::GatherIndex(kI32, map.code.data(), index_of(hn::Mul(rgb[c], gain)));
-    };
-    const I32 pixel = hn::Or3(code(0), hn::ShiftLeft<8>(code(1)), hn::ShiftLeft<16>(code(2)));
+    F32 yuv[3];
+    I32 codes[3];
+    for (int c = 0; c < 3; ++c) yuv[c] = load_as_floats<Level>(planes + c * count + i);
+    tone_map_vector(codes, yuv, map);
+    const I32 pixel = hn::Or3(codes[0], hn::ShiftLeft<8>(codes[1]), hn::ShiftLeft<16>(codes[2]));
     hn::Store(hn::BitCast(kU32, pixel), kU32, pixels + i);
+  }
+}
+
+void map_tones(float* planes, size_t count, const ToneMap& map) {
+  if (!HWY_NATIVE_FMA) return kPortableKernels.map_tones(planes, count, map);
+  for (size_t i = 0; i < count; i += kVectorPixels) {
+    F32 yuv[3];
+    I32 codes[3];
+    for (int c = 0; c < 3; ++c) {
+      yuv[c] = hn::Mul(hn::Load(kF32, planes + c * count + i), hn::Set(kF32, 1 << kLevelBits));
+    }
+    tone_map_vector(codes, yuv, map);
+    for (int c = 0; c < 3; ++c) {
+      hn::Store(hn::ConvertTo(kF32, codes[c]), kF32, planes + c * count + i);
+    }
   }
 }
 

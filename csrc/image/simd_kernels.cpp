@@ -8,8 +8,8 @@
 
 #define HWY_HEADER_ONLY
 #define HWY_DISABLE_PCLMUL_AES
-#define HWY_DISABLE_F16C
 #ifdef __x86_64__
+#include <cpuid.h>
 // Only AVX-512 with VNNI (Ice Lake, Zen 4): earlier processors slow their clock for it.
 #define HWY_COMPILE_ALL_ATTAINABLE
 #define HWY_DISABLED_TARGETS (~(HWY_AVX3_DL | HWY_AVX2 | HWY_SSE4 | HWY_SSE2))
@@ -29,6 +29,9 @@
 // These use the names in the first.
 #include "image/simd_color.h"
 #include "image/simd_resize.h"
+#include "image/simd_store.h"
+// And this one the transposing in simd_resize.h.
+#include "image/simd_floats.h"
 
 namespace avdec::HWY_NAMESPACE {
 
@@ -37,9 +40,7 @@ constexpr const char* kName = HWY_TARGET == HWY_AVX3_DL ? "avx512"
                               : HWY_TARGET == HWY_SSE4  ? "sse4"
                                                         : "neon";
 
-const Kernels kKernels = {kName,           convert_row,      transpose_bytes, filter_rows,
-                          transpose_strip, filter_columns,   merge_rgb,       merge_yuv,
-                          merge_hdr,       transpose_pixels, pack_pixels};
+const Kernels kKernels = {kName, AVDEC_KERNEL_FUNCTIONS};
 
 }  // namespace avdec::HWY_NAMESPACE
 #endif
@@ -48,11 +49,20 @@ const Kernels kKernels = {kName,           convert_row,      transpose_bytes, fi
 #if !defined(AVDEC_SIMD_TARGETS) || HWY_ONCE
 namespace avdec {
 
+#if defined(__x86_64__)
+// Older compilers have no name for it. Asked once, because a hypervisor makes the asking slow.
+static const bool kHasF16c = [] {
+  unsigned eax, ebx, ecx, edx;
+  return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
+}();
+#endif
+
 std::vector<const Kernels*> usable_kernels() {
   std::vector<const Kernels*> usable;
 #if defined(__x86_64__)
 #define AVDEC_HAS(feature) __builtin_cpu_supports(feature)
-  const bool avx2 = AVDEC_HAS("avx2") && AVDEC_HAS("fma") && AVDEC_HAS("bmi") && AVDEC_HAS("bmi2");
+  const bool avx2 =
+      kHasF16c && AVDEC_HAS("avx2") && AVDEC_HAS("fma") && AVDEC_HAS("bmi") && AVDEC_HAS("bmi2");
 #if HWY_TARGETS & HWY_AVX3_DL
   if (avx2 && AVDEC_HAS("avx512f") && AVDEC_HAS("avx512cd") && AVDEC_HAS("avx512vl") &&
       AVDEC_HAS("avx512dq") && AVDEC_HAS("avx512bw") && AVDEC_HAS("avx512vbmi") &&

@@ -21,6 +21,21 @@ constexpr int kVectorBytes = hn::MaxLanes(kU8);
 constexpr int kVectorPixels = hn::MaxLanes(kU32);
 static_assert(kStripRows % kVectorPixels == 0 && kColumnMultiple % kVectorPixels == 0);
 
+constexpr int kPrefetchBytes = 1024;
+
+// One vector, from samples at any alignment.
+template <typename Sample>
+HWY_INLINE F32 load_as_floats(const void* source) {
+  const hn::CappedTag<uint8_t, kVectorPixels * sizeof(Sample)> bytes;
+  const auto samples = hn::BitCast(hn::Rebind<Sample, decltype(kF32)>(),
+                                   hn::LoadU(bytes, static_cast<const uint8_t*>(source)));
+  if constexpr (std::is_same_v<Sample, float>) {
+    return samples;
+  } else {
+    return hn::ConvertTo(kF32, hn::PromoteTo(kI32, samples));
+  }
+}
+
 }  // namespace
 }  // namespace avdec::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

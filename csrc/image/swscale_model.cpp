@@ -23,7 +23,7 @@ Subsampling interpolated(int pixels, int shift, double site, int group_shift) {
 }
 
 ChromaGrid interpolated_grid(const FrameFormat& format, int group_shift_x) {
-  const PlanarLayout layout = planar_layout(format.pixel_format).value();
+  const PlanarLayout layout = sample_layout(format.pixel_format).value();
   int x = 128, y = 128;  // of 256; an unknown location leaves them in the centre
   ff::av_chroma_location_enum_to_pos(&x, &y, format.chroma_location);
   return {interpolated(format.width, layout.chroma_shift_x, x / 256.0, group_shift_x),

@@ -13,10 +13,10 @@ struct ChromaGrid {
   Subsampling down;
 };
 
-// These take formats that have a planar layout.
-
-// Linear between the samples, which lie where the format says.
+// Linear between the samples, which lie where the format says. It has a sample layout.
 ChromaGrid interpolated_chroma(const FrameFormat& format);
+
+// These take formats that have a planar layout.
 
 ChromaGrid swscale_chroma(const FrameFormat& format);
 

@@ -18,7 +18,7 @@ bool repeats_chroma(const FrameFormat& format);
 
 class Swscaler {
  public:
-  // From frames of one format to another, which has the same matrix and range.
+  // From frames of one format to another. Between YUV formats, matrix and range stay the same.
   Swscaler(const FrameFormat& source, const FrameFormat& target);
 
   // The result is valid until the next call. It may have a column to spare.

@@ -86,8 +86,7 @@ Matrix primaries_to_bt709(AVColorPrimaries primaries) {
 
 void fill_to_signal(float (&to_signal)[3][4], const FrameFormat& format, int depth) {
   const YuvMatrix matrix = yuv_matrix(format);
-  // Full range ends at the highest code, which above 8 bits is a little more than level 255.
-  const double white = format.full_range ? 256 - std::exp2(8 - depth) : 255;
+  const double white = highest_level(format.full_range ? depth : 8);
   const double scale = ToneMap::kSignalSteps / white / (1 << kMatrixBits);
   const int chroma[3][2] = {
       {0, matrix.v_to_red}, {matrix.u_to_green, matrix.v_to_green}, {matrix.u_to_blue, 0}};
@@ -103,11 +102,12 @@ void fill_to_signal(float (&to_signal)[3][4], const FrameFormat& format, int dep
 
 }  // namespace
 
-bool is_hdr(const FrameFormat& format) {
-  return format.transfer == AVCOL_TRC_SMPTE2084 || format.transfer == AVCOL_TRC_ARIB_STD_B67;
+bool maps_tones(const PictureSpec& spec, const FrameFormat& format) {
+  return spec.tonemap &&
+         (format.transfer == AVCOL_TRC_SMPTE2084 || format.transfer == AVCOL_TRC_ARIB_STD_B67);
 }
 
-ToneMap::ToneMap(const FrameFormat& format, int depth)
+ToneMap::ToneMap(const FrameFormat& format, int depth, int white_code)
     : light(kSignalSteps + 1), to_luminance{0.2126f, 0.7152f, 0.0722f} {
   const bool is_pq = format.transfer == AVCOL_TRC_SMPTE2084;
   fill_to_signal(to_signal, format, depth);
@@ -123,7 +123,8 @@ ToneMap::ToneMap(const FrameFormat& format, int depth)
   // Compressing each channel on its own fades bright colours to white and keeps their shading.
   const Shoulder shoulder;
   code = tabulate_by_light<int32_t>([&](double value) {
-    return std::lround(255 * std::pow(shoulder(value * kPeakNits) / kWhiteNits, 1 / kSdrGamma));
+    return std::lround(white_code *
+                       std::pow(shoulder(value * kPeakNits) / kWhiteNits, 1 / kSdrGamma));
   });
 }
 

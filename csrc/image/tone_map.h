@@ -7,10 +7,12 @@
 #include <vector>
 
 #include "image/color.h"
+#include "image/picture_spec.h"
 
 namespace avdec {
 
-bool is_hdr(const FrameFormat& format);
+// Whether that is asked for, and the frames are HDR.
+bool maps_tones(const PictureSpec& spec, const FrameFormat& format);
 
 // In the order of use. Light is linear.
 struct ToneMap {
@@ -27,14 +29,14 @@ struct ToneMap {
   }
 
   // `format` is HDR, and has a planar layout of this depth.
-  ToneMap(const FrameFormat& format, int depth);
+  ToneMap(const FrameFormat& format, int depth, int white_code = UINT8_MAX);
 
   float to_signal[3][4];      // from the levels of Y, U and V, and 1, to an index into `light`
   std::vector<float> light;   // from 0 to 1
   float to_bt709[3][3];       // between primaries
   float to_luminance[3];      // from BT.709's primaries
   std::vector<float> gain;    // by luminance; to the display's light, with its peak at 1
-  std::vector<int32_t> code;  // the 8-bit value, by a channel of the display's light
+  std::vector<int32_t> code;  // up to `white_code`, by a channel of the display's light
 };
 
 }  // namespace avdec

@@ -1,5 +1,6 @@
 #include "audio/audio_index.h"
 #include "audio/audio_reader.h"
+#include "audio/indexed_source.h"
 #include "python/bindings.h"
 
 namespace avdec {
@@ -17,9 +18,10 @@ AVSampleFormat sample_format_of(const py::dtype& type) {
   throw Error(ErrorKind::kInternal, "no sample format has the array's type");
 }
 
-// Fills target[:, place : place + count].
-void read(AudioReader& reader, py::array target, int64_t place, int64_t count,
-          const SpanValues& span, int64_t first, int sample_rate, bool precise) {
+// Fills target[:, place : place + count]. Returns the ranges of those samples that are damaged.
+SampleRanges read(AudioReader& reader, py::array target, int64_t place, int64_t count,
+                  const SpanValues& span, int64_t first, int sample_rate, bool precise,
+                  bool silences_damage) {
   if (target.ndim() != 2 || !(target.flags() & py::array::c_style) || place < 0 || count <= 0 ||
       count > target.shape(1) - place) {
     throw Error(ErrorKind::kInternal, "the samples do not fit their array");
@@ -29,7 +31,8 @@ void read(AudioReader& reader, py::array target, int64_t place, int64_t count,
                             sample_format_of(target.dtype())};
   const auto [first_sample, length, span_rate, seconds] = span;
   const py::gil_scoped_release released;
-  reader.read({first_sample, length, span_rate, seconds}, first, sample_rate, precise, planes);
+  return reader.read({first_sample, length, span_rate, seconds}, first, sample_rate, precise,
+                     silences_damage, planes);
 }
 
 std::tuple<int, int, std::string, double> format_of(AudioReader& reader) {
@@ -79,6 +82,7 @@ void bind_audio(py::module_& module) {
       .def("spans", &spans_of, WithoutGil())
       .def("read", &read);
 
+  module.attr("AUDIO_HISTORY_VALUES") = kHistoryValues;
   module.def("check_audio_bytes", &check_audio_bytes);
 }
 

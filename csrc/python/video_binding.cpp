@@ -6,6 +6,7 @@
 #include "index/first_frame.h"
 #include "index/upgrade.h"
 #include "python/bindings.h"
+#include "python/picture_binding.h"
 #include "video/tolerance.h"
 #include "video/video_reader.h"
 
@@ -100,25 +101,19 @@ py::dict describe_pixels(Container& container, int stream_index, const VideoInde
                   "pixel_aspect"_a = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1.0);
 }
 
-// Returns the frame that each picture shows. The crop has been checked, and `pixels` is NHWC.
-Indices read(VideoReader& reader, const Indices& indices, Pixels& pixels, bool rotate,
-             std::array<int, 4> crop, bool bicubic, bool precise, bool tonemap,
-             bool replaces_damaged, bool expects_more) {
-  if (pixels.ndim() != 4 || pixels.shape(0) != indices.size() || pixels.shape(3) != 3) {
-    throw Error(ErrorKind::kInternal, "the output has the wrong shape");
+// Returns the frame that each picture shows. `pixels` is the output's memory, as bytes.
+Indices read(VideoReader& reader, const Indices& indices, Pixels& pixels, PictureSpec spec,
+             bool rotate, bool replaces_damaged, bool expects_more) {
+  const size_t plane_stride = spec.output.plane_stride, count = indices.size();
+  if (std::cmp_not_equal(pixels.size(), count * spec.picture_bytes()) ||
+      (plane_stride != 0 && plane_stride != spec.plane_bytes() &&
+       plane_stride != count * spec.plane_bytes())) {
+    throw Error(ErrorKind::kInternal, "the output has the wrong size");
   }
   const Geometry& geometry = reader.index().geometry;
-  const PictureSpec spec{
-      .stored_width = geometry.width,
-      .stored_height = geometry.height,
-      .orientation = rotate ? geometry.orientation : Orientation{},
-      .crop = {crop[0], crop[1], crop[2], crop[3]},
-      .width = static_cast<int>(pixels.shape(2)),
-      .height = static_cast<int>(pixels.shape(1)),
-      .interpolation = bicubic ? Interpolation::kBicubic : Interpolation::kBilinear,
-      .precise = precise,
-      .tonemap = tonemap,
-  };
+  spec.stored_width = geometry.width;
+  spec.stored_height = geometry.height;
+  spec.orientation = rotate ? geometry.orientation : Orientation{};
   FrameOutput output(spec, pixels.mutable_data(), checked_frames(reader.index(), indices),
                      reader.watch());
   {
@@ -177,6 +172,7 @@ void bind_index(py::module_& module) {
 
 void bind_video(py::module_& module) {
   bind_index(module);
+  bind_picture_spec(module);
   py::classh<VideoReader>(module, "VideoReader", FreedWithoutGil())
       .def(py::init([](Container& container, int stream_index, std::shared_ptr<VideoIndex> index,
                        int threads) {
@@ -184,9 +180,8 @@ void bind_video(py::module_& module) {
                                                   std::move(index), threads);
            }),
            py::keep_alive<1, 2>())
-      .def("read", &read, py::arg("indices"), py::arg("pixels").noconvert(), py::kw_only(),
-           py::arg("rotate"), py::arg("crop"), py::arg("bicubic"), py::arg("precise"),
-           py::arg("tonemap"), py::arg("replaces_damaged"), py::arg("expects_more"));
+      .def("read", &read, py::arg("indices"), py::arg("pixels").noconvert(), py::arg("spec"),
+           py::kw_only(), py::arg("rotate"), py::arg("replaces_damaged"), py::arg("expects_more"));
   module.def("describe_pixels", &describe_pixels);
   module.def(
       "stored_video_duration",

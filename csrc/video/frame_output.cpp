@@ -9,6 +9,9 @@ FrameOutput::FrameOutput(const PictureSpec& spec, uint8_t* pixels,
                          std::span<const int32_t> frame_indices, Watch& watch)
     : spec_(spec),
       pixels_(pixels),
+      picture_stride_(std::cmp_greater(spec.output.plane_stride, spec.plane_bytes())
+                          ? spec.plane_bytes()
+                          : spec.picture_bytes()),
       watch_(watch),
       frame_indices_(frame_indices.begin(), frame_indices.end()) {
   for (size_t i = 0; i < frame_indices.size(); ++i) missing_.push_back({frame_indices[i], i});
@@ -29,15 +32,21 @@ std::vector<int32_t> FrameOutput::missing_frames() const {
 
 void FrameOutput::write(int32_t frame_index, const AVFrame& frame,
                         PictureConverter& converter) const {
-  const size_t picture_bytes = size_t{3} * spec_.width * spec_.height;
   const auto first = std::ranges::lower_bound(missing_, frame_index, {}, &Place::frame_index);
-  uint8_t* const picture = pixels_ + first->position * picture_bytes;
+  uint8_t* const picture = pixels_ + first->position * picture_stride_;
   // Many frames can come out, and many places be filled, between two packets.
   watch_.check();
   converter.convert(frame, picture);
   for (auto copy = first + 1; copy != missing_.end() && copy->frame_index == frame_index; ++copy) {
     watch_.check();
-    std::memcpy(pixels_ + copy->position * picture_bytes, picture, picture_bytes);
+    copy_picture(pixels_ + copy->position * picture_stride_, picture);
+  }
+}
+
+void FrameOutput::copy_picture(uint8_t* target, const uint8_t* source) const {
+  for (size_t part = 0; part < spec_.picture_bytes() / picture_stride_; ++part) {
+    const ptrdiff_t offset = part * spec_.output.plane_stride;
+    std::memcpy(target + offset, source + offset, picture_stride_);
   }
 }
 

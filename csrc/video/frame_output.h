@@ -12,7 +12,8 @@ namespace avdec {
 
 class FrameOutput {
  public:
-  // `pixels` holds one packed RGB picture for each of `frame_indices`.
+  // `pixels` holds a picture for each of `frame_indices`, one right after the other. Where the
+  // planes of a channel follow each other instead, the spec has the stride between the channels.
   FrameOutput(const PictureSpec& spec, uint8_t* pixels, std::span<const int32_t> frame_indices,
               Watch& watch);
 
@@ -44,9 +45,11 @@ class FrameOutput {
   };
 
   void sort_missing();
+  void copy_picture(uint8_t* target, const uint8_t* source) const;
 
   PictureSpec spec_;
   uint8_t* pixels_;
+  size_t picture_stride_;
   Watch& watch_;
   std::vector<int32_t> frame_indices_;
   std::vector<Place> missing_;  // sorted by frame

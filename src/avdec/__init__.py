@@ -1,7 +1,7 @@
 """The audio and video decoder for machine learning: the right frame, fast, from pip alone.
 
-Start with `AVDecoder`. The modules `preencode`, `qwen`, `transformers` and `energon` are imported
-when they are first used.
+Start with `AVDecoder`. The modules `data`, `preencode`, `qwen`, `transformers` and `energon` are
+imported when they are first used.
 
 Example:
     >>> import avdec
@@ -63,6 +63,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from avdec import data as data
     from avdec import energon as energon
     from avdec import preencode as preencode
     from avdec import qwen as qwen
@@ -70,10 +71,10 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("energon", "preencode", "qwen", "transformers"):
+        if name in ("data", "energon", "preencode", "qwen", "transformers"):
             return importlib.import_module(f"avdec.{name}")
         raise AttributeError(f"module 'avdec' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         # Not energon: help() gets whatever is listed, and that one needs Megatron-Energon.
-        return sorted({*globals(), "preencode", "qwen", "transformers"})
+        return sorted({*globals(), "data", "preencode", "qwen", "transformers"})

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,24 @@ class VideoIndex:
         self, wanted: NDArray[np.int64], lowest: NDArray[np.int64], highest: NDArray[np.int64]
     ) -> NDArray[np.int32]: ...
 
+class PictureSpec:
+    def __init__(
+        self,
+        crop: tuple[int, int, int, int],
+        size: tuple[int, int],
+        bars: tuple[int, int, int, int],
+        interpolation: str,
+        precise: bool,
+        tonemap: bool,
+        flip: bool,
+        color: str,
+        dtype: str,
+        keeps_codes: bool,
+        mean: Sequence[float],
+        deviation: Sequence[float],
+        plane_stride: int,
+    ) -> None: ...
+
 class VideoReader:
     def __init__(
         self, container: Container, stream_index: int, index: VideoIndex, threads: int
@@ -70,12 +89,9 @@ class VideoReader:
         self,
         indices: NDArray[np.int64],
         pixels: NDArray[np.uint8],
+        spec: PictureSpec,
         *,
         rotate: bool,
-        crop: tuple[int, int, int, int],
-        bicubic: bool,
-        precise: bool,
-        tonemap: bool,
         replaces_damaged: bool,
         expects_more: bool,
     ) -> NDArray[np.int32]: ...
@@ -112,6 +128,9 @@ class AudioReader:
         first: int,
         sample_rate: int,
         precise: bool,
-    ) -> None: ...
+        silences_damage: bool,
+    ) -> list[tuple[int, int]]: ...
+
+AUDIO_HISTORY_VALUES: int
 
 def check_audio_bytes(count: float, max_output_bytes: int) -> None: ...

@@ -9,7 +9,7 @@ from support.encoding import encode_video
 from support.reference import DATA, reference
 
 from avdec import AVDecoder, Frames, NoStreamError
-from avdec._video import output_memory
+from avdec._base import output_memory
 
 PLAIN = DATA / "h264_plain.mp4"  # 100 frames of 160x96 at 25 a second
 
@@ -144,7 +144,7 @@ def test_out_of_range_names_the_file(decoder, arguments):
         ({"crop": (0, 0, 161, 96)}, ValueError, "outside the 160x96 picture"),
         ({"crop": (-1, 0, 8, 8)}, ValueError, "crop's x"),
         ({"crop": (0, 0, 8)}, ValueError, "crop must be"),
-        ({"interpolation": "nearest"}, ValueError, "interpolation must"),
+        ({"interpolation": "lanczos"}, ValueError, "interpolation must"),
         ({"layout": "CHW"}, ValueError, "layout must"),
         ({"size": 8}, TypeError, "unexpected keyword"),
     ],

@@ -31,6 +31,7 @@ KINDS = [
     ("alac", "ipod"),
     ("pcm_s24le", "wav"),
 ]
+FRAMED_KINDS = [kind for kind in KINDS if kind[1] not in ("adts", "mpegts", "ogg", "wav")]
 STEP = 6000
 
 
@@ -47,22 +48,75 @@ def count_refused(data, wanted, codec, **arguments):
     return refused
 
 
-@pytest.mark.parametrize(
-    ("codec", "container"),
-    [kind for kind in KINDS if kind[1] not in ("adts", "mpegts", "ogg", "wav")],
-)
+def blanked(intact, *places):
+    """With zeros for the packets at these places."""
+    packets, data = audio_packets(intact), intact
+    for place in places:
+        assert data.count(packets[place]) == 1
+        data = data.replace(packets[place], bytes(len(packets[place])))
+    return data
+
+
+@pytest.mark.parametrize(("codec", "container"), FRAMED_KINDS)
 @pytest.mark.parametrize("precise", [False, True])
 def test_blank_packets_keep_their_place(codec, container, precise):
     intact = encode_audio(codec, container)
-    packets = audio_packets(intact)
-    data = intact
-    for packet in packets[len(packets) // 2 :][:2]:
-        assert data.count(packet) == 1
-        data = data.replace(packet, bytes(len(packet)))
+    middle = len(audio_packets(intact)) // 2
+    data = blanked(intact, middle, middle + 1)
     refused = count_refused(data, reference_samples(intact), codec, precise=precise)
     assert 1 <= refused <= 3
     with pytest.raises(avdec.DamagedMediaError, match="damaged"):
         open_decoder(data).get_audio()
+
+
+@pytest.mark.parametrize(("codec", "container"), FRAMED_KINDS)
+@pytest.mark.parametrize("precise", [False, True])
+def test_previous_gives_silence_for_just_the_samples_that_are_refused(codec, container, precise):
+    intact = encode_audio(codec, container)
+    count = len(audio_packets(intact))
+    data = blanked(intact, count // 4, count * 2 // 3, count * 2 // 3 + 1)
+    wanted, strict = reference_samples(intact), open_decoder(data)
+    decoder = open_decoder(data, on_damage="previous")
+    whole = decoder.audio(None, dtype="native", precise=precise)
+    runs = np.flatnonzero(np.diff(whole.data.any(axis=0), prepend=True, append=True)).reshape(-1, 2)
+    runs = [(first, end) for first, end in runs if end - first > 100 and first > 2000]
+    assert len(runs) == 2
+    total = whole.data.shape[1]  # a bare MP3 stream that lacks packets keeps its padding
+    assert whole.num_valid == total - sum(end - first for first, end in runs)
+    for first, end in runs:
+        wanted = np.where((np.arange(wanted.shape[1]) - first) // (end - first) == 0, 0, wanted)
+        for at in first, end - 1:
+            with pytest.raises(avdec.DamagedMediaError):
+                read_samples(strict, at, at + 1, precise=precise)
+        for at in first - 1, end:
+            assert read_samples(strict, at, at + 1, precise=precise).shape[1] == 1
+    assert_close(whole.data[:, : wanted.shape[1]], wanted.astype(whole.data.dtype), codec)
+
+    # However it is asked for, the same samples are silence.
+    starts = range(0, total, STEP)[::-1]
+    parts = [decoder.audio(at, at + STEP, unit="samples", precise=precise) for at in starts]
+    assert sum(part.num_valid for part in parts) == whole.num_valid
+    assert sum(chunk.num_valid for chunk in decoder.iter_audio(0.2)) == whole.num_valid
+
+
+def test_silence_keeps_its_place_in_a_resampled_clip():
+    intact = encode_audio("flac", "matroska")
+    form = {"sample_rate": 16_000, "channels": 1}
+    got = open_decoder(blanked(intact, 10), on_damage="previous").clip(0.5, 2, **form).audio
+    wanted = open_decoder(intact).clip(0.5, 2, **form).audio.data[0]
+    silent = np.flatnonzero(got.data[0] == 0)
+    assert len(silent) == 32_000 - got.num_valid == silent[-1] + 1 - silent[0]
+    assert silent[0] + 8000 == 10 * len(silent)
+    changed = np.flatnonzero(got.data[0] != wanted)
+    assert silent[0] - 20 < changed[0] and changed[-1] < silent[-1] + 20
+
+
+def test_much_damage_costs_no_decode_from_the_start_each():
+    intact = encode_audio("aac", "mp4", seconds=6)
+    count = len(audio_packets(intact))
+    decoder = open_decoder(blanked(intact, *range(10, count - 10, 10)), on_damage="previous")
+    assert 0 < decoder.audio(precise=True).num_valid < 5 * 48_000
+    assert decoder.stats.packets_decoded < 3 * count
 
 
 @pytest.mark.parametrize(("codec", "container"), [("flac", "flac"), ("ac3", "matroska")])

@@ -17,6 +17,7 @@ from support.sound import (
 
 from avdec import _native
 from avdec._audio import timeline
+from avdec._audio.arguments import AudioRequest
 from avdec._audio.track import AudioTrack
 
 FAULTS = DATA / "faults"
@@ -153,7 +154,7 @@ def track_of(data, stream_index, index=None, stats=None):
 def read(track, start, end, origin=None, **arguments):
     usual = {"unit": "seconds", "sample_rate": None, "channels": None, "dtype": "float32"}
     arguments = usual | {"pad": False, "precise": False} | arguments
-    return track.read(start, end, origin=lambda: origin, **arguments)
+    return track.read(AudioRequest.among({"start": start, "end": end, **arguments}), lambda: origin)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "image/kernels.h"
 #include "image/picture_converter.h"
-#include "python/bindings.h"
+#include "python/picture_binding.h"
 
 namespace avdec {
 namespace {
@@ -26,19 +26,10 @@ const Kernels& kernels_named(const std::string& name) {
 }
 
 PictureConverter make_converter(const std::string& kernels, std::array<int, 2> stored_size,
-                                std::array<bool, 3> orientation, std::array<int, 4> crop,
-                                std::array<int, 2> size, bool bicubic, bool precise, bool tonemap) {
-  const PictureSpec spec{
-      .stored_width = stored_size[0],
-      .stored_height = stored_size[1],
-      .orientation = {orientation[0], orientation[1], orientation[2]},
-      .crop = {crop[0], crop[1], crop[2], crop[3]},
-      .width = size[0],
-      .height = size[1],
-      .interpolation = bicubic ? Interpolation::kBicubic : Interpolation::kBilinear,
-      .precise = precise,
-      .tonemap = tonemap,
-  };
+                                std::array<bool, 3> orientation, PictureSpec spec) {
+  spec.stored_width = stored_size[0];
+  spec.stored_height = stored_size[1];
+  spec.orientation = {orientation[0], orientation[1], orientation[2]};
   return {spec, kernels_named(kernels)};
 }
 
@@ -63,13 +54,13 @@ AVFrame view_of_frame(const py::object& source) {
 }
 
 void convert(PictureConverter& converter, const py::object& source,
-             py::array_t<uint8_t, py::array::c_style> rgb, int chroma_location) {
-  if (rgb.size() != py::ssize_t{3} * converter.spec().width * converter.spec().height) {
+             py::array_t<uint8_t, py::array::c_style> picture, int chroma_location) {
+  if (static_cast<size_t>(picture.size()) != converter.spec().picture_bytes()) {
     throw Error(ErrorKind::kArgument, "the array does not have the size of the output");
   }
   AVFrame frame = view_of_frame(source);
   frame.chroma_location = static_cast<AVChromaLocation>(chroma_location);  // PyAV hides it
-  uint8_t* pixels = rgb.mutable_data();
+  uint8_t* pixels = picture.mutable_data();
   const py::gil_scoped_release released;
   converter.convert(frame, pixels);
 }
@@ -98,11 +89,11 @@ PYBIND11_MODULE(image_binding, module) {
   using namespace avdec;
   load_ffmpeg();
   py::register_local_exception_translator(&translate);
+  bind_picture_spec(module);
   module.def("kernel_names", &kernel_names);
   py::class_<PictureConverter>(module, "PictureConverter", FreedWithoutGil())
       .def(py::init(&make_converter), py::arg("kernels"), py::arg("stored_size"),
-           py::arg("orientation"), py::arg("crop"), py::arg("size"), py::arg("bicubic"),
-           py::arg("precise"), py::arg("tonemap"))
-      .def("convert", &convert, py::arg("frame"), py::arg("rgb").noconvert(),
+           py::arg("orientation"), py::arg("spec"))
+      .def("convert", &convert, py::arg("frame"), py::arg("picture").noconvert(),
            py::arg("chroma_location"));
 }

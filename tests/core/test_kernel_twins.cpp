@@ -2,6 +2,7 @@
 // exactly the size that a kernel may read, so that the sanitized build sees an overread.
 #include <doctest/doctest.h>
 
+#include <array>
 #include <random>
 #include <string>
 
@@ -206,6 +207,130 @@ TEST_CASE("pack_pixels") {
         height * rgb_stride, width % 61, [&](const Kernels& kernels, uint8_t* rgb) {
           kernels.pack_pixels(rgb, rgb_stride, pixels.data(), pixel_stride, width, height);
         });
+  }
+}
+
+TEST_CASE("split_rgb and swap_red_blue") {
+  for (int width = 0; width <= kLongestWidth; ++width) {
+    CAPTURE(width);
+    const auto rgb = noise<uint8_t>(3 * width);
+    check_twins<uint8_t>(3 * width + 2, width % 61, [&](const Kernels& kernels, uint8_t* output) {
+      uint8_t* const planes[] = {output, output + width + 1, output + 2 * width + 2};
+      kernels.split_rgb(planes, rgb.data(), width);
+    });
+    check_twins<uint8_t>(3 * width, width % 61, [&](const Kernels& kernels, uint8_t* output) {
+      std::ranges::copy(rgb, output);
+      kernels.swap_red_blue(output, width);
+    });
+  }
+}
+
+// From a little below 0 to a little above `highest`.
+Buffer<float> float_noise(size_t count, float highest) {
+  Buffer<float> values;
+  for (const uint16_t bits : noise<uint16_t>(count))
+    values.push_back((bits / 60000.f - 0.04f) * highest);
+  return values;
+}
+
+TEST_CASE("weigh_rows") {
+  for (const int sample_bytes : {1, 2}) {
+    for (int samples = 1; samples <= kLongestWidth; ++samples) {
+      CAPTURE(sample_bytes);
+      CAPTURE(samples);
+      const int taps = 1 + samples % 5, stride = samples * sample_bytes + 3;
+      const auto rows = noise<uint8_t>(taps * stride - 3);
+      const auto weights = float_noise(taps, 1);
+      const FloatWindow window{rows.data(), stride, weights.data(), taps, sample_bytes == 2};
+      check_twins<float>(samples, samples % 7, [&](const Kernels& kernels, float* sum) {
+        kernels.weigh_rows(sum, window, samples);
+      });
+    }
+  }
+}
+
+TEST_CASE("transpose_floats") {
+  for (const int width : {kColumnMultiple, 5 * kColumnMultiple}) {
+    for (const int height : {kColumnMultiple, 3 * kColumnMultiple}) {
+      const auto source = float_noise(width * height, 255);
+      check_twins<float>(source.size(), 0, [&](const Kernels& kernels, float* target) {
+        kernels.transpose_floats(target, source.data(), width, height);
+      });
+    }
+  }
+}
+
+TEST_CASE("weigh_columns") {
+  for (const int length : {1, 2, 17, 641}) {
+    for (const int outputs : {1, 7, 33, 150}) {
+      const Filter filter =
+          make_filter({.length = length, .outputs = outputs}, Interpolation::kBicubic);
+      const auto columns = float_noise(length * kStripRows, 255);
+      const auto weights = float_noise(filter.weights.size(), 1);
+      check_twins<float>(outputs * kStripRows, 0, [&](const Kernels& kernels, float* plane) {
+        kernels.weigh_columns(plane, columns.data(), filter, weights.data());
+      });
+    }
+  }
+}
+
+TEST_CASE("mix_planes") {
+  const FrameFormat format{.pixel_format = AV_PIX_FMT_YUV420P10, .matrix = AVCOL_SPC_BT709};
+  for (const ColorMix& mix : {mix_to_rgb(format), mix_to_luma(format), mix_to_codes(12)}) {
+    const auto levels = float_noise(mix.planes * kMergedCount, 255);
+    check_twins<float>(levels.size(), 0, [&](const Kernels& kernels, float* planes) {
+      std::ranges::copy(levels, planes);
+      kernels.mix_planes(planes, kMergedCount, mix);
+    });
+  }
+}
+
+TEST_CASE("map_tones") {
+  for (const auto transfer : {AVCOL_TRC_SMPTE2084, AVCOL_TRC_ARIB_STD_B67}) {
+    const ToneMap tone_map({.matrix = AVCOL_SPC_BT2020_NCL, .transfer = transfer}, 10, UINT16_MAX);
+    const auto levels = float_noise(3 * kMergedCount, 255);
+    check_twins<float>(levels.size(), 0, [&](const Kernels& kernels, float* planes) {
+      std::ranges::copy(levels, planes);
+      kernels.map_tones(planes, kMergedCount, tone_map);
+    });
+  }
+}
+
+TEST_CASE("interleave_floats") {
+  for (int width = 0; width <= 40; ++width) {
+    const auto red = float_noise(width, 1), green = float_noise(width, 1),
+               blue = float_noise(width, 1);
+    const float* const planes[] = {red.data(), green.data(), blue.data()};
+    check_twins<float>(3 * width, width % 7, [&](const Kernels& kernels, float* pixels) {
+      kernels.interleave_floats(pixels, planes, width);
+    });
+  }
+}
+
+TEST_CASE("store_bytes and store_floats") {
+  using enum SampleType;
+  for (const SampleType type : {kUint8, kUint16, kFloat32, kFloat16, kBfloat16}) {
+    // Halves, which test the rounding; float16's subnormals; and more than any narrow type holds.
+    for (const auto factors : {std::array{0.5f, 1.f, 1.5f}, std::array{1e-7f, 0.0171f, 300.f}}) {
+      Scaling scaling{.type = type};
+      for (int i = 0; i < Scaling::kLength; ++i) {
+        scaling.factors[i] = factors[i % 3];
+        scaling.offsets[i] = -2.f * (i % 3);
+      }
+      for (int count = 0; count <= kLongestWidth; ++count) {
+        CAPTURE(static_cast<int>(type));
+        CAPTURE(count);
+        const auto bytes = noise<uint8_t>(count);
+        const auto floats = float_noise(count, 255);
+        const size_t size = count * bytes_of(type);
+        check_twins<uint8_t>(size, count % 61, [&](const Kernels& kernels, uint8_t* target) {
+          kernels.store_bytes(target, bytes.data(), count, scaling);
+        });
+        check_twins<uint8_t>(size, count % 61, [&](const Kernels& kernels, uint8_t* target) {
+          kernels.store_floats(target, floats.data(), count, scaling);
+        });
+      }
+    }
   }
 }
 

@@ -110,7 +110,7 @@ def errors():
 def public_names():
     """Each class, function and method itself, by its dotted name."""
     found = {}
-    for module in avdec, avdec.energon, avdec.preencode, avdec.qwen, avdec.transformers:
+    for module in avdec, avdec.data, avdec.energon, avdec.preencode, avdec.qwen, avdec.transformers:
         for name in module.__all__:
             value = found[f"{module.__name__}.{name}"] = getattr(module, name)
             for member in dir(value) if isinstance(value, type) else ():

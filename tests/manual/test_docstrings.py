@@ -19,7 +19,12 @@ import avdec
 pytestmark = pytest.mark.integration
 
 MEMBERS = {"avdec": avdec} | public_members()
-PROPERTIES = [member.fget for member in vars(avdec.AVDecoder).values() if hasattr(member, "fget")]
+PROPERTIES = [
+    member.fget
+    for owner in filter(inspect.isclass, MEMBERS.values())
+    for member in vars(owner).values()
+    if hasattr(member, "fget")
+]
 
 
 def run_example(name):
@@ -38,6 +43,10 @@ def run_example(name):
 def test_the_example_gives_what_it_shows(name, tmp_path, monkeypatch):
     shutil.copy(SAMPLES / "sync.mp4", tmp_path / "clip.mp4")
     shutil.copy(DATA / "h264_blank_packet.mp4", tmp_path / "damaged.mp4")
+    for kind in "cats", "dogs":
+        (tmp_path / "videos" / kind).mkdir(parents=True)
+        for number in range(2):
+            (tmp_path / "videos" / kind / f"{number}.mp4").symlink_to(SAMPLES / "sync.mp4")
     monkeypatch.chdir(tmp_path)
     if name.endswith(".register"):  # It changes another library for the rest of the process.
         script = f"from manual.test_docstrings import run_example; exit(run_example({name!r}) or 0)"

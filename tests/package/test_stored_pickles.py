@@ -18,8 +18,8 @@ import avdec
 
 VIDEO = SAMPLES / "sync.mp4"
 PATH, URL = "/data/clip.mp4", "http://127.0.0.1:8000/clip.mp4"
-# The first names the public classes in `avdec`, and the second in the modules that define them.
-ARCHIVES = [DATA / "stored" / f"pickles-{number}.zip" for number in (1, 2)]
+# The first names the public classes in `avdec`, and the others in the modules that define them.
+ARCHIVES = [DATA / "stored" / f"pickles-{number}.zip" for number in (1, 2, 3)]
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda path: path.stem)

@@ -63,8 +63,8 @@ def test_index_of_format_2_is_used_while_its_zeros_are_there():
 
 def test_a_pickle_of_a_later_format_is_refused():
     decoder = AVDecoder(DATA / NAMES[0])
-    with pytest.raises(ValueError, match="format 3 needs a newer avdec"):
-        decoder.__setstate__(decoder.__getstate__() | {"version": 3})
+    with pytest.raises(ValueError, match="format 4 needs a newer avdec"):
+        decoder.__setstate__(decoder.__getstate__() | {"version": 4})
 
 
 def test_pickle_of_format_1_opens():

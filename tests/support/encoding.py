@@ -140,6 +140,27 @@ def encode_video(container: str = "mp4", **arguments) -> bytes:
     return write_video(io.BytesIO(), container=container, **arguments).getvalue()
 
 
+def write_lossless(
+    folder: Path, frames: Sequence[av.VideoFrame], pixel_aspect=None, rotation: int = 0
+) -> Path:
+    """A file that decodes to these very frames."""
+    path = folder / "lossless.mp4"
+    with av.open(str(path), "w") as output:
+        first = frames[0]
+        stream = output.add_stream("ffv1", 25, width=first.width, height=first.height)
+        stream.pix_fmt = first.format.name
+        stream.codec_context.thread_count = 1
+        if pixel_aspect:
+            stream.codec_context.sample_aspect_ratio = pixel_aspect
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for number, frame in enumerate(frames):
+            frame.pts, frame.time_base = number, Fraction(1, 25)
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode(None))
+    return path
+
+
 def side_by_side(parts: Sequence[bytes], best: int) -> bytes:
     """A Matroska file with the first stream of each part, of which FFmpeg prefers `best`."""
     file = io.BytesIO()

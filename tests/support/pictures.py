@@ -51,25 +51,45 @@ class Converter:
         interpolation="bilinear",
         precise=False,
         tonemap=False,
+        flip=False,
+        color="rgb",
+        dtype="uint8",
+        keeps_codes=False,
         kernels=KERNELS[0],
     ):
         crop = crop or (0, 0, *(stored_size[::-1] if orientation[0] else stored_size))
         self.size = size or crop[2:]
-        bicubic = interpolation == "bicubic"
-        self._native = _binding.PictureConverter(
-            kernels, stored_size, orientation, crop, self.size, bicubic, precise, tonemap
+        self._dtype = np.dtype(dtype)
+        self._color = color
+        spec = _binding.PictureSpec(
+            crop=crop,
+            size=self.size,
+            bars=(0, 0, 0, 0),
+            interpolation=interpolation,
+            precise=precise,
+            tonemap=tonemap,
+            flip=flip,
+            color=color,
+            dtype=dtype,
+            keeps_codes=keeps_codes,
+            mean=(0, 0, 0),
+            deviation=(1, 1, 1),
+            plane_stride=0,
         )
+        self._native = _binding.PictureConverter(kernels, stored_size, orientation, spec)
 
     def __call__(self, frame, *, misalignment=0, chroma_location=0):
         width, height = self.size
-        count = height * width * 3
+        shapes = {"gray": (height, width, 1), "yuv420": (height * 3 // 2, width)}
+        shape = shapes.get(self._color, (height, width, 3))
+        count = np.prod(shape) * self._dtype.itemsize
         memory = np.full(count + 3 * GUARD_BYTES, GUARD_VALUE, np.uint8)
         start = GUARD_BYTES + -memory.ctypes.data % 64 + misalignment
         rgb = memory[start : start + count]
         self._native.convert(frame, rgb, chroma_location)
         assert (memory[:start] == GUARD_VALUE).all(), "wrote before the output"
         assert (memory[start + count :] == GUARD_VALUE).all(), "wrote past the output"
-        return rgb.reshape(height, width, 3)
+        return rgb.view(self._dtype).reshape(shape)
 
 
 def convert(frame, *, misalignment=0, chroma_location=0, **options):

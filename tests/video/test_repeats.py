@@ -79,11 +79,11 @@ def outputs(monkeypatch):
     """The arrays that requests fill. Pages that stay black take no memory."""
     made = []
 
-    def black_pixels(shape):
-        made.append(np.zeros(shape, np.uint8))
-        return made[-1]
+    def black_pixels(size):
+        made.append(np.zeros(size, np.uint8).reshape(-1, 480, 640, 3))
+        return made[-1].reshape(-1)
 
-    monkeypatch.setattr("avdec._video.track.empty_pixels", black_pixels)
+    monkeypatch.setattr("avdec._video.pixel_array.empty_pixels", black_pixels)
     return made
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,20 +12,23 @@ from numpy.typing import ArrayLike, NDArray
 
 from avdec._api import energon
 from avdec._api.batches import FrameBatches
-from avdec._api.clip import clip_audio, clip_video
+from avdec._api.chunks import AudioChunks
+from avdec._api.clip import ClipSpan, clip_audio, clip_video
 from avdec._api.energon import AudioUnit, Clips, Ranges, VideoUnit
 from avdec._api.energon_results import AVData, AVMetadata
 from avdec._api.info import MediaInfo, Stats, describe
-from avdec._api.results import Audio, Clip, Frames, as_audio, as_frames
+from avdec._api.results import Array, Audio, Clip, Frames, as_audio, as_frames
 from avdec._api.tracing import traced
-from avdec._base.arguments import checked_integer, checked_number, checked_positive
+from avdec._audio.arguments import AudioRequest
+from avdec._audio.chunking import Chunking
+from avdec._base.arguments import checked_integer
 from avdec._base.limits import Limits
 from avdec._base.options import OnDamage, Options, Output, StreamChoice
 from avdec._session.media import Media
 from avdec._session.session import Session
 from avdec._sources.source import source_of
-from avdec._video.picture import Interpolation, Layout, Picture
-from avdec._video.selection import Selection
+from avdec._video.picture import Color, DType, Fit, Interpolation, Layout, PerChannel, Picture
+from avdec._video.selection import Match, OnOutOfRange, Selection, checked_match
 
 
 class Tensor(Protocol):
@@ -44,7 +46,7 @@ class Buffer(Protocol):
 Stream: TypeAlias = str | os.PathLike[str] | Buffer | Tensor | IO[bytes]
 
 _MOST_SECONDS_LEFT_OUT_SILENTLY = 0.1
-_PICKLE_VERSION = 2  # the options of 1 lack `verify`
+_PICKLE_VERSION = 3  # the options of 2 lack `index_cache`, and those of 1 `verify` too
 
 
 class AVDecoder:
@@ -60,16 +62,19 @@ class AVDecoder:
         stream: A path, a URL, a buffer such as bytes, a uint8 tensor, or a seekable binary file.
         suppress_warnings: Do not warn when `index` cannot be used, or `audio()` leaves sound out.
         offset, length: Where the media lies within the source, in bytes, as in a tar shard.
-        video_stream, audio_stream: A number within that kind, or "best". By default the first
-            that plays.
+        video_stream, audio_stream: A number within that kind, "best", or False to treat that kind
+            as absent. By default the first that plays.
         threads: How many a call may use; 0 for every usable core.
         output: "torch" for tensors, or "numpy" for arrays.
         rotate: Whether frames are turned upright.
-        on_damage: "raise", or "previous" for the last good frame, marked in `valid`.
+        on_damage: "raise", or "previous" for the last good frame, marked in `valid`, and for
+            silence that `num_valid` does not count.
         timeout: Seconds after which a call raises `DecodeTimeout`.
         index: Bytes from `export_index()`. It is rebuilt if it does not fit the file.
         limits: Caps on what a file or a request may allocate.
         verify: Index by reading every packet, rather than trust an MP4's own list.
+        index_cache: A folder that keeps indexes that were costly to build, for any later process.
+            By default the variable AVDEC_INDEX_CACHE, or none.
 
     Raises:
         TypeError, ValueError: An argument is of the wrong type, or out of its range.
@@ -97,6 +102,7 @@ class AVDecoder:
         index: bytes | None = None,
         limits: Limits | None = None,
         verify: bool = False,
+        index_cache: str | os.PathLike[str] | None = None,
     ) -> None:
         if not isinstance(index, bytes | bytearray | memoryview | None):
             raise TypeError(f"index must be bytes from export_index(), not {type(index).__name__}")
@@ -112,6 +118,7 @@ class AVDecoder:
             timeout=timeout,
             limits=limits,
             verify=verify,
+            index_cache=None if index_cache is None else os.path.abspath(index_cache),
         )
         self._attach(stream, options, None if index is None else bytes(index), suppress_warnings)
 
@@ -188,6 +195,8 @@ class AVDecoder:
         start: float = 0,
         end: float | None = None,
         tolerance: float = 0,
+        match: Match = "shown",
+        out_of_range: OnOutOfRange = "raise",
         width: int | None = None,
         height: int | None = None,
         short_side: int | None = None,
@@ -196,6 +205,14 @@ class AVDecoder:
         precise: bool = False,
         layout: Layout = "NCHW",
         tonemap: bool = False,
+        fit: Fit = "stretch",
+        square_pixels: bool = False,
+        flip: bool = False,
+        color: Color = "rgb",
+        dtype: DType = "uint8",
+        mean: PerChannel = None,
+        std: PerChannel = None,
+        out: Array | None = None,
     ) -> Frames:
         """Decode frames. Ask for all that you need in one call, which is planned as a whole.
 
@@ -209,19 +226,32 @@ class AVDecoder:
             fps: The frames on screen at `start + k / fps`.
             start, end: In seconds. By default the whole video.
             tolerance: Seconds by which each frame may give way to one that is cheaper to decode.
+            match: Which frame a time selects: the one that is "shown" then, or the "nearest".
+            out_of_range: "raise", or "clamp" for the first or last frame, marked in `valid`.
             width, height: The output's size. If only one is given, the other keeps the aspect.
             short_side: The length of the shorter side, in place of `width` and `height`.
             crop: (x, y, width, height) in upright pixels, cut out before resizing.
-            interpolation: "bilinear" or "bicubic". Both are antialiased.
+            fit: With both `width` and `height`: "stretch", "cover" for the largest central part of
+                that aspect, or "contain" for black bars.
+            square_pixels: Keep the aspect that a player shows, where pixels are not square.
+            interpolation: "bilinear" or "bicubic", which are antialiased, or "nearest".
             precise: Convert to RGB before resizing, as torchvision would. It is slower.
-            layout: "NCHW" or "NHWC".
+            flip: Mirror left and right.
             tonemap: Turn HDR video into SDR.
+            color: "rgb", "bgr", "gray", or "yuv420" for I420 planes of shape (N, H * 3 / 2, W).
+            dtype: "uint8", "uint16", or from 0 to 1 "float32", "float16" and "bfloat16"; or such a
+                type of torch or NumPy. All but the first keep a source's whole depth. With "gray",
+                "native" gives the stored codes.
+            mean, std: With a float type, each channel becomes `(x - mean) / std`.
+            layout: "NCHW", "NHWC" or "CTHW".
+            out: An array or CPU tensor to fill and return as `data`: of the result's shape and
+                type, and contiguous or channels-last.
 
         Returns:
-            `Frames`, whose `data` is uint8 RGB of shape (N, 3, H, W), or (N, H, W, 3) for "NHWC".
+            `Frames`, whose `data` is by default uint8 RGB of shape (N, 3, H, W).
 
         Raises:
-            IndexError: A frame or a time lies outside the video.
+            IndexError: A frame or a time lies outside the video, and is not clamped.
             NoStreamError: The file has no video.
             DamagedMediaError: A frame cannot be decoded, unless `on_damage` is "previous".
             TypeError, ValueError: An argument is wrong, or two exclude each other.
@@ -232,17 +262,18 @@ class AVDecoder:
             [10, 3, 99]
             >>> decoder.frames(fps=2, short_side=90).data.shape
             torch.Size([8, 3, 90, 160])
+            >>> decoder.frames(num=8, dtype="float32", mean=0.5, std=0.5, layout="CTHW").data.shape
+            torch.Size([3, 8, 180, 320])
         """
         with self._media.naming_errors("frames"):
-            limits = self._media.limits
-            selection = Selection.of(indices, seconds, num, fps, start, end, tolerance, limits)
-        picture = Picture(width, height, short_side, crop, interpolation, precise, layout, tonemap)
+            selection = Selection.among(locals(), self._media.limits)
+        picture = Picture.among(locals())
 
         def read(session: Session) -> Frames:
             video = session.video
             is_exact = selection.tolerance == 0
             decoded = video.read(video.select(selection), picture, expects_more=is_exact)
-            return as_frames(decoded, session.options.output)
+            return as_frames(decoded, picture, session.options.output)
 
         return self._media.run("frames", read)
 
@@ -258,6 +289,8 @@ class AVDecoder:
         start: float = 0,
         end: float | None = None,
         tolerance: float = 0,
+        match: Match = "shown",
+        out_of_range: OnOutOfRange = "raise",
         width: int | None = None,
         height: int | None = None,
         short_side: int | None = None,
@@ -266,17 +299,28 @@ class AVDecoder:
         precise: bool = False,
         layout: Layout = "NCHW",
         tonemap: bool = False,
+        fit: Fit = "stretch",
+        square_pixels: bool = False,
+        flip: bool = False,
+        color: Color = "rgb",
+        dtype: DType = "uint8",
+        mean: PerChannel = None,
+        std: PerChannel = None,
+        out: Array | None = None,
     ) -> Iterator[Frames]:
         """Decode what `frames()` would return in batches, so that memory stays flat.
 
         Args:
             batch_size: The most frames in a batch.
-            indices, seconds, num, fps, start, end, tolerance: Which frames, as in `frames()`.
-            width, height, short_side, crop, interpolation, precise, layout, tonemap: What each
-                becomes, as in `frames()`.
+            indices, seconds, num, fps, start, end, tolerance, match, out_of_range: Which frames,
+                as in `frames()`.
+            width, height, short_side, crop, fit, square_pixels, interpolation, precise: Their size,
+                as in `frames()`.
+            flip, tonemap, color, dtype, mean, std, layout: Their pixels, as in `frames()`.
+            out: Room for a whole batch, which each one overwrites.
 
         Returns:
-            An iterator of `Frames`, each with uint8 `data` of shape (at most batch_size, 3, H, W).
+            An iterator of `Frames`, by default with `data` of shape (at most batch_size, 3, H, W).
 
         Raises:
             IndexError, NoStreamError, TypeError, ValueError: As in `frames()`.
@@ -289,9 +333,8 @@ class AVDecoder:
         """
         batch_size = checked_integer("batch_size", batch_size, 1)
         with self._media.naming_errors("iter_frames"):
-            limits = self._media.limits
-            selection = Selection.of(indices, seconds, num, fps, start, end, tolerance, limits)
-        picture = Picture(width, height, short_side, crop, interpolation, precise, layout, tonemap)
+            selection = Selection.among(locals(), self._media.limits)
+        picture = Picture.among(locals())
         return FrameBatches(self._media, selection, picture, batch_size)
 
     @traced
@@ -324,26 +367,17 @@ class AVDecoder:
 
         Raises:
             NoStreamError: The file has no sound.
-            DamagedMediaError: Part of the range cannot be decoded.
+            DamagedMediaError: Part of the range is damaged, unless `on_damage` is "previous".
             TypeError, ValueError: An argument is wrong.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").audio(0.5, 1.5, sample_rate=16000).data.shape
             torch.Size([1, 16000])
         """
+        request = AudioRequest.among(locals())
 
         def read(session: Session) -> tuple[Audio, float]:
-            decoded = session.audio.read(
-                start,
-                end,
-                unit=unit,
-                sample_rate=sample_rate,
-                channels=channels,
-                dtype=dtype,
-                pad=pad,
-                precise=precise,
-                origin=session.origin,
-            )
+            decoded = session.audio.read(request, session.origin)
             is_plain = end is None and unit == "seconds" and start == 0
             left_out = session.audio.seconds_before_origin(session.origin) if is_plain else 0
             return as_audio(decoded, session.options.output), left_out
@@ -358,13 +392,52 @@ class AVDecoder:
         return result
 
     @traced
+    def iter_audio(
+        self,
+        seconds: float = 30,
+        *,
+        overlap: float = 0,
+        start: float | None = None,
+        end: float | None = None,
+        unit: Literal["seconds", "samples"] = "seconds",
+        sample_rate: int | None = None,
+        channels: int | None = None,
+        dtype: Literal["float32", "native"] = "float32",
+        pad: bool = False,
+        precise: bool = False,
+    ) -> Iterator[Audio]:
+        """Decode all the sound, from the first sample, in chunks, so that memory stays flat.
+
+        Args:
+            seconds: Each chunk's length. The last may be shorter.
+            overlap: The seconds that a chunk shares with the one before.
+            start, end, unit, sample_rate, channels, dtype, precise: As in `audio()`.
+            pad: Fill gaps, and the last chunk to its whole length, with silence.
+
+        Returns:
+            An iterator of `Audio`, each with `data` of shape (channels, samples).
+
+        Raises:
+            NoStreamError, TypeError, ValueError: As in `audio()`.
+            DamagedMediaError: From the iterator, at the chunk that holds the damage.
+            OSError: From the iterator, if the file changes on the way.
+
+        Example:
+            >>> chunks = avdec.AVDecoder("clip.mp4").iter_audio(2, overlap=0.5, end=4)
+            >>> [(chunk.start, chunk.num_valid) for chunk in chunks]
+            [(0.0, 96000), (1.5, 96000), (3.0, 48000)]
+        """
+        return AudioChunks(self._media, AudioRequest.among(locals()), Chunking(seconds, overlap))
+
+    @traced
     def clip(
         self,
         start: float,
-        duration: float,
+        duration: float | None = None,
         *,
         num: int | None = None,
         fps: float | None = None,
+        match: Match = "shown",
         sample_rate: int | None = None,
         channels: int | None = None,
         width: int | None = None,
@@ -375,6 +448,14 @@ class AVDecoder:
         precise: bool = False,
         layout: Layout = "NCHW",
         tonemap: bool = False,
+        fit: Fit = "stretch",
+        square_pixels: bool = False,
+        flip: bool = False,
+        color: Color = "rgb",
+        dtype: DType = "uint8",
+        mean: PerChannel = None,
+        std: PerChannel = None,
+        out: Array | None = None,
     ) -> Clip:
         """Decode frames and sound together, in shapes that do not depend on where the clip lies.
 
@@ -383,14 +464,17 @@ class AVDecoder:
         Args:
             start, duration: In seconds.
             num, fps: For a file with video, give one: the frames are those on screen at
-                `start + k * duration / num`, or at `start + k / fps`.
+                `start + k * duration / num`, or at `start + k / fps`. Or give both, and no
+                `duration`.
+            match: As in `frames()`.
             sample_rate, channels: By default the source's. With both given, a file without sound
                 gives silence.
-            width, height, short_side, crop, interpolation, precise, layout, tonemap: What each
-                frame becomes, as in `frames()`.
+            width, height, short_side, crop, fit, square_pixels, interpolation, precise: The frames'
+                size, as in `frames()`.
+            flip, tonemap, color, dtype, mean, std, layout, out: Their pixels, as in `frames()`.
 
         Returns:
-            A `Clip`. `video.data` is uint8 (N, 3, H, W), and `audio.data` is float32
+            A `Clip`. `video.data` is as in `frames()`, and `audio.data` is float32
             (channels, round(duration * sample_rate)). A stream that the file lacks is None.
 
         Raises:
@@ -402,18 +486,12 @@ class AVDecoder:
             >>> clip.video.data.shape, clip.audio.data.shape
             (torch.Size([8, 3, 180, 320]), torch.Size([1, 32000]))
         """
-        start, duration = checked_number("start", start), checked_positive("duration", duration)
-        if not 0 <= start < math.inf:
-            raise ValueError(f"start must be finite and not negative, not {start}")
-        if num is not None and fps is not None:
-            raise ValueError("give one of num and fps, not both")
-        num = None if num is None else checked_integer("num", num, 1)
-        fps = None if fps is None else checked_positive("fps", fps)
-        picture = Picture(width, height, short_side, crop, interpolation, precise, layout, tonemap)
+        span, match = ClipSpan.of(start, duration, num, fps), checked_match(match)
+        picture = Picture.among(locals())
 
         def read(session: Session) -> Clip:
-            video = clip_video(session, start, duration, num, fps, picture)
-            return Clip(video, clip_audio(session, start, duration, sample_rate, channels))
+            video = clip_video(session, span, match, picture)
+            return Clip(video, clip_audio(session, span, sample_rate, channels))
 
         return self._media.run("clip", read)
 

@@ -16,6 +16,7 @@ from avdec._base.limits import check_frame_count, listed_within_limit
 from avdec._session.media import Media
 from avdec._session.session import Session
 from avdec._video.picture import Picture
+from avdec._video.selection import Chosen
 
 Ranges: TypeAlias = Iterable[Sequence[float]]
 Clips: TypeAlias = tuple[list[Array], list[tuple[float, float]]]
@@ -142,7 +143,7 @@ def _read_video_clips(
         return [], []
     check_frame_count(sum(b - a + 1 for a, b in spans), session.limits)
     indices = np.concatenate([np.arange(a, b + 1) for a, b in spans])
-    data = to_output(video.read(indices, picture).data, session.options.output)
+    data = to_output(video.read(Chosen(indices), picture).data, session.options.output)
     clips, done = [], 0
     for first, final in spans:
         count = final - first + 1

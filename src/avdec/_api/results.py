@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from avdec._audio.track import DecodedAudio
 from avdec._base.options import Output
+from avdec._video.picture import Picture
 from avdec._video.track import DecodedFrames
 
 # A torch.Tensor or a numpy.ndarray, as the decoder's `output` says.
@@ -62,7 +63,7 @@ class Frames(Record):
     Each field is a torch tensor, or a NumPy array if the decoder has `output="numpy"`.
 
     Attributes:
-        data: uint8 RGB, (N, 3, H, W), or (N, H, W, 3) with `layout="NHWC"`.
+        data: By default uint8 RGB, (N, 3, H, W). See `color`, `dtype` and `layout`.
         indices: int64 (N,). Each frame's number in the video.
         seconds: float64 (N,). When each frame appears.
         durations: float64 (N,). How many seconds each is shown for.
@@ -89,7 +90,7 @@ class Audio(Record):
         data: (channels, samples), float32 by default. A tensor, or an array with `output="numpy"`.
         sample_rate: In hertz.
         start: The first sample's time in seconds.
-        num_valid: How many samples came from the file. The others are padding.
+        num_valid: How many samples came from the file. The others are silence.
 
     Example:
         >>> sound = avdec.AVDecoder("clip.mp4").audio(1, 2)
@@ -131,8 +132,15 @@ def to_output(array: NDArray[Any], output: Output) -> Array:
     return torch.from_numpy(array)
 
 
-def as_frames(decoded: DecodedFrames, output: Output) -> Frames:
-    return Frames(*(to_output(part, output) for part in decoded))
+def as_frames(decoded: DecodedFrames, picture: Picture, output: Output) -> Frames:
+    data = picture.out
+    if data is None:
+        data = to_output(decoded.data, output)
+        if picture.dtype == "bfloat16":
+            import torch
+
+            data = data.view(torch.bfloat16)
+    return Frames(data, *(to_output(part, output) for part in decoded[1:]))
 
 
 def as_audio(decoded: DecodedAudio, output: Output) -> Audio:

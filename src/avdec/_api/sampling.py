@@ -8,13 +8,16 @@ from typing import Literal, Protocol, TypeAlias, TypedDict, Unpack, cast, overlo
 
 import numpy as np
 
+from avdec._api.clip import ClipSpan
 from avdec._api.decoder import AVDecoder
 from avdec._api.energon_results import AVData
 from avdec._api.results import Array, Clip
 from avdec._base.arguments import checked_integer, checked_number, checked_positive
 from avdec._base.errors import NoStreamError
 from avdec._base.limits import check_frame_bytes, check_frame_count
-from avdec._video.picture import Interpolation, Layout
+from avdec._video.picture import Color, DType, Fit, Interpolation, Layout, PerChannel
+from avdec._video.pixel_array import check_is_array
+from avdec._video.selection import Match
 
 _CROP_ATTEMPTS = 10
 
@@ -34,6 +37,7 @@ class ClipArguments(TypedDict, total=False):
 
     num: int | None
     fps: float | None
+    match: Match
     sample_rate: int | None
     channels: int | None
     width: int | None
@@ -44,6 +48,14 @@ class ClipArguments(TypedDict, total=False):
     precise: bool
     layout: Layout
     tonemap: bool
+    fit: Fit
+    square_pixels: bool
+    flip: bool
+    color: Color
+    dtype: DType
+    mean: PerChannel
+    std: PerChannel
+    out: Array | None
 
 
 def get_clips_uniform(
@@ -171,7 +183,7 @@ def get_single_frames_uniform(
 
 def random_clips(
     decoder: AVDecoder,
-    duration: float,
+    duration: float | None = None,
     count: int = 1,
     *,
     generator: Generator = None,
@@ -181,11 +193,12 @@ def random_clips(
 
     Args:
         decoder: The file.
-        duration: Each clip's length in seconds.
+        duration: Each clip's length in seconds. Leave it out to give both `num` and `fps`.
         count: How many.
         generator: One of torch or NumPy, or a seed. The default is torch's own, which a DataLoader
             seeds anew for each worker and epoch.
         clip_arguments: Keywords of `AVDecoder.clip`, such as `num`, `width` and `sample_rate`.
+            For several clips, `out` has a first axis of length `count`.
 
     Returns:
         A list of `count` `Clip`s in time order, each as `AVDecoder.clip` returns it.
@@ -198,16 +211,33 @@ def random_clips(
         >>> [clip.video.data.shape for clip in clips]
         [torch.Size([4, 3, 90, 160]), torch.Size([4, 3, 90, 160])]
     """
-    duration = checked_positive("duration", duration)
+    span = ClipSpan.of(0, duration, clip_arguments.get("num"), clip_arguments.get("fps"))
     count = checked_integer("count", count, 1)
     _check_count("random_clips", decoder, count)
     total = decoder.get_video_duration()[0] or decoder.get_audio_duration() or 0
-    starts = np.sort(_uniform(generator)(count)) * max(total - duration, 0)
-    first = decoder.clip(float(starts[0]), duration, **clip_arguments)
+    starts = np.sort(_uniform(generator)(count)) * max(total - span.duration, 0)
+    outs = _split_out(clip_arguments.get("out"), count, clip_arguments.get("color") == "yuv420")
+
+    def read(number: int) -> Clip:
+        arguments = clip_arguments | ({"out": outs[number]} if outs else {})
+        return decoder.clip(float(starts[number]), duration, **arguments)
+
+    first = read(0)
     with decoder._media.naming_errors("random_clips"):
         clip_bytes = sum(part.data.nbytes for part in first.values())
         check_frame_bytes(count * clip_bytes, decoder._media.limits)
-    return [first, *(decoder.clip(at, duration, **clip_arguments) for at in starts[1:].tolist())]
+    return [first, *map(read, range(1, count))]
+
+
+def _split_out(out: Array | None, count: int, is_yuv420: bool) -> list[Array]:
+    """Each clip's part. Empty if there is nothing to split."""
+    if out is None:
+        return []
+    check_is_array(out)
+    has_clip_axis = out.ndim == (4 if is_yuv420 else 5)
+    if (len(out) if has_clip_axis else 1) != count:
+        raise ValueError(f"out needs a first axis for the {count} clips, but is {tuple(out.shape)}")
+    return list(out) if has_clip_axis else []
 
 
 def random_resized_crop(

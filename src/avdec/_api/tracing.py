@@ -15,6 +15,8 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
+from avdec._video.picture import dtype_name
+
 VERSION = 1
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -90,9 +92,11 @@ class _Request:
     ) -> None:
         self._folder = folder
         self.fields: dict[str, Any] = {"version": VERSION, "method": method, "pid": os.getpid()}
+        if "dtype" in kwargs:
+            kwargs = kwargs | {"dtype": dtype_name(kwargs["dtype"])}
         try:
             source, options = decoder._media.source, decoder._media.options.to_dict()
-            del options["limits"]
+            del options["limits"], options["index_cache"]
             if not options["verify"]:  # so that releases without it can replay the rest
                 del options["verify"]
             self.fields |= {
@@ -101,7 +105,8 @@ class _Request:
                 "path": source.path,
                 "options": {name: encode(value) for name, value in options.items()},
                 "args": encode(args),
-                "kwargs": {name: encode(value) for name, value in kwargs.items()},
+                # A replay makes its own room for the pixels.
+                "kwargs": {name: encode(value) for name, value in kwargs.items() if name != "out"},
             }
         except Exception as error:
             _warn_once(folder, error)

@@ -3,14 +3,37 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from avdec._base.arguments import checked_integer, checked_number
+from avdec._base.arguments import checked_channels, checked_number, checked_sample_rate
 from avdec._base.errors import UsageError
 
-_HIGHEST_SAMPLE_RATE = 3_072_000
-_MOST_CHANNELS = 64
 _FARTHEST_SAMPLE = 2**62
+
+
+class AudioRequest(NamedTuple):
+    """Checked arguments of `audio()`. A `start` of None is the first sample."""
+
+    start: float | None
+    end: float
+    unit: str
+    sample_rate: int | None
+    channels: int | None
+    dtype: str
+    pad: bool
+    precise: bool
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> AudioRequest:
+        """From the arguments of a method that takes all of these."""
+        given = [arguments[name] for name in cls._fields]
+        start, end, unit, rate, channels, dtype, pad, precise = given
+        check_unit(unit)
+        _check_dtype(dtype)
+        rate, channels = checked_sample_rate(rate), checked_channels(channels)
+        start, end = _checked_audio_range(start, end, unit)
+        return cls(start, end, unit, rate, channels, dtype, bool(pad), bool(precise))
 
 
 def check_unit(unit: str) -> None:
@@ -18,18 +41,10 @@ def check_unit(unit: str) -> None:
         raise UsageError(f"the audio unit must be 'seconds' or 'samples', not {unit!r}")
 
 
-def check_dtype(dtype: str) -> None:
+def _check_dtype(dtype: str) -> None:
     # A NumPy dtype compares equal to its name.
     if not isinstance(dtype, str) or dtype not in ("float32", "native"):
         raise ValueError(f"dtype must be 'float32' or 'native', not {dtype!r}")
-
-
-def checked_sample_rate(rate: Any) -> int | None:
-    return None if rate is None else checked_integer("sample_rate", rate, 1, _HIGHEST_SAMPLE_RATE)
-
-
-def checked_channels(channels: Any) -> int | None:
-    return None if channels is None else checked_integer("channels", channels, 1, _MOST_CHANNELS)
 
 
 def checked_range(start: Any, end: Any) -> tuple[float, float]:
@@ -41,7 +56,7 @@ def checked_range(start: Any, end: Any) -> tuple[float, float]:
     return first, last
 
 
-def checked_audio_range(start: Any, end: Any, unit: str) -> tuple[float | None, float]:
+def _checked_audio_range(start: Any, end: Any, unit: str) -> tuple[float | None, float]:
     """The range of `audio()`. The start stays None only in seconds, where the file decides it."""
     if start is None and unit == "seconds":
         return None, checked_range(-math.inf, end)[1]

@@ -36,6 +36,15 @@ class Piece(NamedTuple):
     place: int
 
 
+class Plan(NamedTuple):
+    """A range to decode. Where it has no piece, it is silence."""
+
+    pieces: list[Piece]
+    length: int
+    sample_rate: int
+    start: float  # in seconds, on the decoder's clock
+
+
 def nearest_sample(seconds: float, sample_rate: int) -> int:
     position = max(-_FARTHEST_SAMPLE, min(seconds * sample_rate, _FARTHEST_SAMPLE))
     return math.floor(position + 0.5 + _TIE_MARGIN)

@@ -11,7 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avdec._audio import arguments, timeline
-from avdec._audio.timeline import Piece, Span, Timeline
+from avdec._audio.arguments import AudioRequest
+from avdec._audio.chunking import Chunking
+from avdec._audio.timeline import Piece, Plan, Span, Timeline
+from avdec._base.arguments import checked_channels, checked_sample_rate
 from avdec._base.core import native
 
 # The container time of the clock's second 0, or None where the first sample is second 0.
@@ -22,6 +25,7 @@ _DTYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl"
 _FLOAT32 = np.dtype(np.float32)
 # From further before the first sample, floats could no longer count the samples up to it.
 _FARTHEST_REACH_SECONDS = 1e6
+_USABLE_HISTORY = 0.9  # the rest is for whole packets and the resampler's margins
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -54,8 +58,13 @@ class AudioTrack:
     """Serves one call at a time. Reads nothing until it is asked something."""
 
     def __init__(
-        self, container: native.Container, stream_index: int, index: native.AudioIndex | None
+        self,
+        container: native.Container,
+        stream_index: int,
+        index: native.AudioIndex | None,
+        silences_damage: bool = False,
     ) -> None:
+        self._silences_damage = silences_damage
         self._reader = native.AudioReader(container, stream_index, index)
         self._known_format: tuple[int, int, str, float] | None = None
         self._known_spans: Timeline | None = None
@@ -102,26 +111,24 @@ class AudioTrack:
         return max(0.0, -self._lead(origin))
 
     @_replanned
-    def read(
-        self,
-        start: float | None,
-        end: float | None,
-        *,
-        unit: str,
-        sample_rate: int | None,
-        channels: int | None,
-        dtype: str,
-        pad: bool,
-        precise: bool,
-        origin: Origin,
-    ) -> DecodedAudio:
-        """A `start` of None is the first sample. In seconds it may be negative."""
-        arguments.check_unit(unit)
-        arguments.check_dtype(dtype)
-        sample_rate = arguments.checked_sample_rate(sample_rate)
-        channels = arguments.checked_channels(channels)
-        start, end = arguments.checked_audio_range(start, end, unit)
+    def read(self, request: AudioRequest, origin: Origin) -> DecodedAudio:
+        return self._read_plan(self.plan(request, origin), request)
 
+    @_replanned
+    def read_chunk(
+        self, request: AudioRequest, chunking: Chunking, number: int, origin: Origin
+    ) -> DecodedAudio | None:
+        whole = self.plan(request, origin)
+        if number >= chunking.count(whole):
+            return None
+        # One decode from the first sample on is exact and the cheapest, while it can look back.
+        overlap_values = chunking.overlap_seconds * self.sample_rate * self.channels
+        if not request.start and overlap_values < native.AUDIO_HISTORY_VALUES * _USABLE_HISTORY:
+            request = request._replace(precise=True)
+        return self._read_plan(chunking.cut(whole, number, request.pad), request)
+
+    def plan(self, request: AudioRequest, origin: Origin) -> Plan:
+        start, end, unit, sample_rate, _, _, pad, _ = request
         spans, lead = self._spans(), self._lead(origin)
         if start is None:
             start = min(lead, end)
@@ -148,9 +155,11 @@ class AudioTrack:
             pieces = timeline.packed(pieces)
         if not pad or end == math.inf:
             length = _extent(pieces)
-        sample_type = self._native_dtype if dtype == "native" else _FLOAT32
-        data = self._decode(pieces, length, rate, channels, sample_type, bool(precise))
-        return DecodedAudio(data, rate, start, sum(piece.length for piece in pieces))
+        return Plan(pieces, length, rate, start)
+
+    def _read_plan(self, plan: Plan, request: AudioRequest) -> DecodedAudio:
+        dtype = self._native_dtype if request.dtype == "native" else _FLOAT32
+        return self._decode(plan, request.channels, dtype, request.precise)
 
     @_replanned
     def read_for_clip(
@@ -162,12 +171,11 @@ class AudioTrack:
         channels: int | None,
         origin: Origin,
     ) -> DecodedAudio:
-        channels = arguments.checked_channels(channels)
-        rate = arguments.checked_sample_rate(sample_rate) or self.sample_rate
+        channels = checked_channels(channels)
+        rate = checked_sample_rate(sample_rate) or self.sample_rate
         length = round(duration * rate)
         pieces = self._spans().pieces_of(start - self._lead(origin), length, rate)
-        data = self._decode(pieces, length, rate, channels, _FLOAT32)
-        return DecodedAudio(data, rate, float(start), sum(piece.length for piece in pieces))
+        return self._decode(Plan(pieces, length, rate, float(start)), channels, _FLOAT32)
 
     def energon_clips(self, ranges: Iterable[Sequence[float]], unit: str, origin: Origin) -> Clips:
         arguments.check_unit(unit)
@@ -198,7 +206,8 @@ class AudioTrack:
             timestamps.append((start, min(end, last_second)))
         dtype = self._native_dtype
         self._check_size(sum(map(_extent, plans)), self.channels, dtype)
-        return [self._decode(plan, _extent(plan), rate, None, dtype) for plan in plans], timestamps
+        clips = [self._decode(Plan(plan, _extent(plan), rate, 0), None, dtype) for plan in plans]
+        return [clip.data for clip in clips], timestamps
 
     @property
     def _native_dtype(self) -> np.dtype[Any]:
@@ -218,30 +227,31 @@ class AudioTrack:
         native.check_audio_bytes(length * channels * dtype.itemsize, self._reader.max_output_bytes)
 
     def _decode(
-        self,
-        pieces: Sequence[Piece],
-        length: int,
-        rate: int,
-        channels: int | None,
-        dtype: np.dtype[Any],
-        precise: bool = False,
-    ) -> NDArray[Any]:
+        self, plan: Plan, channels: int | None, dtype: np.dtype[Any], precise: bool = False
+    ) -> DecodedAudio:
+        pieces, length, rate, start = plan
         channels = channels or self.channels
         self._check_size(length, channels, dtype)
         data = np.empty((channels, length), dtype)
-        if sum(piece.length for piece in pieces) < length:
-            data.fill(128 if dtype == np.uint8 else 0)
+        quiet = 128 if dtype == np.uint8 else 0
+        num_valid = sum(piece.length for piece in pieces)
+        if num_valid < length:
+            data.fill(quiet)
+        silences = self._silences_damage
         for span, first, count, place in pieces:
-            self._reader.read(data, place, count, span, first, rate, precise)
-        return data
+            damaged = self._reader.read(data, place, count, span, first, rate, precise, silences)
+            for begin, end in damaged:
+                data[:, place + begin : place + end] = quiet  # resampling lets sound ring into it
+                num_valid -= end - begin
+        return DecodedAudio(data, rate, start, num_valid)
 
 
 def silence(
     start: float, duration: float, sample_rate: int, channels: int, max_output_bytes: int
 ) -> DecodedAudio:
     """The audio of a clip from a file that has none."""
-    arguments.checked_sample_rate(sample_rate)
-    arguments.checked_channels(channels)
+    checked_sample_rate(sample_rate)
+    checked_channels(channels)
     length = round(duration * sample_rate)
     native.check_audio_bytes(length * channels * _FLOAT32.itemsize, max_output_bytes)
     return DecodedAudio(np.zeros((channels, length), _FLOAT32), int(sample_rate), float(start), 0)

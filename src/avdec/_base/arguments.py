@@ -7,6 +7,9 @@ import operator
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+_HIGHEST_SAMPLE_RATE = 3_072_000
+_MOST_CHANNELS = 64
+
 _T = TypeVar("_T")
 
 
@@ -35,6 +38,14 @@ def checked_positive(name: str, value: Any) -> float:
     if not 0 < number < math.inf:
         raise ValueError(f"{name} must be positive and finite, not {number}")
     return number
+
+
+def checked_sample_rate(rate: Any) -> int | None:
+    return None if rate is None else checked_integer("sample_rate", rate, 1, _HIGHEST_SAMPLE_RATE)
+
+
+def checked_channels(channels: Any) -> int | None:
+    return None if channels is None else checked_integer("channels", channels, 1, _MOST_CHANNELS)
 
 
 def checked_choice(name: str, value: _T, choices: Sequence[object]) -> _T:

@@ -9,12 +9,12 @@ from typing import Any, Literal, TypeAlias
 from avdec._base.arguments import checked_choice, checked_integer, checked_number
 from avdec._base.limits import Limits
 
-StreamChoice: TypeAlias = int | Literal["best"] | None
+StreamChoice: TypeAlias = int | Literal["best", False] | None
 Output: TypeAlias = Literal["torch", "numpy"]
 OnDamage: TypeAlias = Literal["raise", "previous"]
 
 _LARGEST_OFFSET = 2**62
-_MOST_THREADS = 1024
+MOST_THREADS = 1024
 
 
 @dataclasses.dataclass(slots=True)
@@ -30,6 +30,7 @@ class Options:
     timeout: float | None
     limits: Limits | None  # None stays None in a pickle, so each machine applies its own default
     verify: bool = False
+    index_cache: str | None = None
 
     def __post_init__(self) -> None:
         self.offset = checked_integer("offset", self.offset, 0, _LARGEST_OFFSET)
@@ -37,7 +38,7 @@ class Options:
             self.length = checked_integer("length", self.length, 0, _LARGEST_OFFSET)
         self.video_stream = _checked_stream("video_stream", self.video_stream)
         self.audio_stream = _checked_stream("audio_stream", self.audio_stream)
-        self.threads = checked_integer("threads", self.threads, 0, _MOST_THREADS)
+        self.threads = checked_integer("threads", self.threads, 0, MOST_THREADS)
         checked_choice("output", self.output, ("torch", "numpy"))
         self.rotate, self.verify = bool(self.rotate), bool(self.verify)
         checked_choice("on_damage", self.on_damage, ("raise", "previous"))
@@ -69,4 +70,4 @@ def usable_cores() -> int:
 def _checked_stream(name: str, choice: StreamChoice) -> StreamChoice:
     if isinstance(choice, str):
         return checked_choice(name, choice, ("best",))
-    return None if choice is None else checked_integer(name, choice, 0)
+    return choice if choice is None or choice is False else checked_integer(name, choice, 0)

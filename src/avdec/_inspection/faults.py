@@ -68,7 +68,7 @@ def find_faults(path: str, *, is_quick: bool) -> list[Fault]:
             with open_with(video_stream=choice) as decoder:
                 faults += _video_faults(decoder, is_quick)
         for choice in audio:
-            with open_with(audio_stream=choice) as decoder:
+            with open_with(audio_stream=choice, on_damage="raise") as decoder:
                 _read_audio(decoder, is_quick)
     except (AVDecError, OSError) as error:
         kinds: dict[type, str] = {DamagedMediaError: "damaged", LimitError: "too large"}

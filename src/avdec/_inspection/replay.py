@@ -105,7 +105,10 @@ def _repeat(
 def _call(decoder: AVDecoder, request: Recorded) -> None:
     result = getattr(decoder, request.method)
     if inspect.ismethod(result):
-        result = result(*decode(request.args), **_decoded(request.kwargs))
+        kwargs = _decoded(request.kwargs)
+        if kwargs.get("dtype") == "bfloat16":
+            kwargs["dtype"] = "float16"  # which arrays can hold, at the same cost
+        result = result(*decode(request.args), **kwargs)
     if isinstance(result, Iterator):
         # A walk goes as far as it went before, and into the batch at which it failed.
         for _ in range((request.batches or 0) + (request.error is not None)):

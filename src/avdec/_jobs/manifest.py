@@ -19,11 +19,9 @@ from avdec._sources.discovery import MEDIA_SUFFIXES, has_suffix
 _NAMES = ("split", "generator", "id")
 _URL = re.compile(r"[a-z][\w+.-]+://", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
-_NOT_UTF8 = re.compile("[\ud800-\udfff\ufffd]")
+NOT_UTF8 = re.compile("[\ud800-\udfff\ufffd]")
 # What databases, R and pandas write for no value. As a name it could also be meant.
-_NO_VALUE = frozenset(
-    {"NULL", "null", "\\N", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "None", "-"}
-)
+NO_VALUE = frozenset({"NULL", "null", "\\N", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "None", "-"})
 # What a spreadsheet leaves of a value that it took for a formula or for a large number.
 _MANGLED = re.compile(r"#(N/A|NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|#+)|\d[.,]\d+E\+\d+")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
@@ -36,22 +34,38 @@ def read_manifest_rows(
     path: str, log: logging.Logger, video_root: str | None = None
 ) -> Iterator[tuple[Task, dict[str, str]]]:
     """Each task with the values of its row."""
-    # A pipe, such as /dev/stdin, has no folder of its own.
-    has_folder = os.path.isfile(path) and not path.startswith(("/dev/stdin", "/dev/fd/"))
-    root = absolute(video_root or (os.path.dirname(path) if has_folder else ""))
+    root = root_of(path, video_root)
     for line, values in read_records(path, log):
         try:
-            if "path" not in values:
-                raise ValueError("the video's path is empty")
-            if values.get("percent_encoded") == "yes":
-                values = {k: unquote(v, errors="surrogateescape") for k, v in values.items()}
-                video = absolute(as_file_name(values["path"]), root)
-            else:
-                video, values = _as_meant(values, root)
+            video, values = locate(values, root)
             task = _task(video, values, path, line)
         except ValueError as error:
             raise ListError(path, line, error) from None
         yield task, values
+
+
+def root_of(path: str, video_root: str | None = None) -> str:
+    """Where a manifest's relative paths begin."""
+    # A pipe, such as /dev/stdin, has no folder of its own.
+    has_folder = os.path.isfile(path) and not path.startswith(("/dev/stdin", "/dev/fd/"))
+    return absolute(video_root or (os.path.dirname(path) if has_folder else ""))
+
+
+def locate(values: dict[str, str], root: str) -> tuple[str, dict[str, str]]:
+    """A record's video, and its values as they were meant."""
+    if "path" not in values:
+        raise ValueError("the video's path is empty")
+    if values.get("percent_encoded") != "yes":
+        return _as_meant(values, root)
+    values = {k: unquote(v, errors="surrogateescape") for k, v in values.items()}
+    return absolute(as_file_name(values["path"]), root), values
+
+
+def time_range(values: dict[str, str]) -> tuple[float | None, float | None]:
+    start, end = _seconds(values, "video_start"), _seconds(values, "video_end")
+    if end is not None and end <= (start or 0):
+        raise ValueError(f"video_end ({end:g}) is not after video_start ({start or 0:g})")
+    return start, end
 
 
 def is_read_verbatim(task: Task) -> bool:
@@ -62,7 +76,7 @@ def is_read_verbatim(task: Task) -> bool:
         has_plain_names = all(_checked_name("", name) == name for name in names)
     except ValueError:
         return False
-    return is_plain_path and has_plain_names and not _NOT_UTF8.search(task.path)
+    return is_plain_path and has_plain_names and not NOT_UTF8.search(task.path)
 
 
 def absolute(path: str, root: str | None = None) -> str:
@@ -79,16 +93,13 @@ def _task(video: str, values: dict[str, str], manifest: str, line: int) -> Task:
     split = sys.intern(clean_name("split", values.get("split", "")))
     generator = sys.intern(clean_name("generator", values.get("generator", "")))
     entry = entry_name(split, generator, clean_name("id", values.get("id") or default_id(video)))
-    start, end = _seconds(values, "video_start"), _seconds(values, "video_end")
-    if end is not None and end <= (start or 0):
-        raise ValueError(f"video_end ({end:g}) is not after video_start ({start or 0:g})")
-    return Task(video, entry, split, generator, start, end, manifest, line)
+    return Task(video, entry, split, generator, *time_range(values), manifest, line)
 
 
 def _as_meant(values: dict[str, str], root: str) -> tuple[str, dict[str, str]]:
     """Undo what Windows, macOS and spreadsheets do to text. Returns the video's path too."""
     for column, value in values.items():
-        if value[0] == "=" and (formula := _TEXT_FORMULA.fullmatch(value)):
+        if value[:1] == "=" and (formula := _TEXT_FORMULA.fullmatch(value)):
             values[column] = formula[1]
     written = values["path"]
     if _CONTROL.search(written):
@@ -99,7 +110,7 @@ def _as_meant(values: dict[str, str], root: str) -> tuple[str, dict[str, str]]:
         raise ValueError("the video is a URL; download it or mount its storage first")
     video = _find(written, root)
 
-    if _NOT_UTF8.search(written) and not os.path.exists(video):
+    if NOT_UTF8.search(written) and not os.path.exists(video):
         # Excel's plain "CSV" is in the Windows code page. Finding the file confirms which one.
         values = {column: _as_windows_text(value) for column, value in values.items()}
         video = _find(values["path"], root)
@@ -135,9 +146,9 @@ def _as_windows_text(value: str) -> str:
 def _checked_name(column: str, name: str) -> str:
     if _CONTROL.search(name):
         raise ValueError(f"the {column} {name!r} holds a control character")
-    if _NOT_UTF8.search(name):
+    if NOT_UTF8.search(name):
         raise ValueError(f"the {column} {name!r} is not UTF-8 text; save the file as UTF-8")
-    if name in _NO_VALUE:
+    if name in NO_VALUE:
         raise ValueError(
             f"the {column} is {name!r}; leave it empty for none, or write ./{name} for that name"
         )
@@ -148,7 +159,7 @@ def _checked_name(column: str, name: str) -> str:
 
 def _seconds(values: dict[str, str], column: str) -> float | None:
     text = values.get(column)
-    if not text or text in _NO_VALUE:
+    if not text or text in NO_VALUE:
         return None
     if _THOUSANDS.fullmatch(text):
         readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"

@@ -101,9 +101,9 @@ class _Reader:
             for path in find_files(folder, VIDEO_SUFFIXES):
                 yield _file_task(path, os.path.splitext(path[len(folder) :])[0])
         elif not os.path.lexists(given):
-            for match in _matches(given):
+            for match in glob_matches(given):
                 yield from self.expand(match)
-        elif _is_manifest(given):
+        elif is_manifest(given):
             folder, name = os.path.split(os.path.realpath(given))
             if folder == self.output_dir and FAILURES_NAME.fullmatch(name):
                 self.has_met_failures = True
@@ -116,7 +116,7 @@ class _Reader:
             yield _file_task(absolute(given), default_id(given))
 
 
-def _matches(pattern: str) -> list[str]:
+def glob_matches(pattern: str) -> list[str]:
     """A glob's videos; failing those its manifests, and failing those its folders."""
     matches = sorted(glob.iglob(pattern, recursive=True))
     files = [path for path in matches if not os.path.isdir(path)]
@@ -128,7 +128,7 @@ def _matches(pattern: str) -> list[str]:
     return list(filter(os.path.isdir, matches))
 
 
-def _is_manifest(path: str) -> bool:
+def is_manifest(path: str) -> bool:
     if has_suffix(path, MEDIA_SUFFIXES):
         return False
     if has_suffix(path, _MANIFEST_SUFFIXES | _TABLE_SUFFIXES):

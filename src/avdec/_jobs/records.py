@@ -17,6 +17,9 @@ from avdec._sources.discovery import MEDIA_SUFFIXES
 # A line number, and the values that are not empty by column. Every path column is called "path".
 Record: TypeAlias = tuple[int, dict[str, str]]
 
+# Comes before the name of a column that avdec has no use for itself. Its empty values are kept.
+OTHER_COLUMN = "+"
+
 _PATH_COLUMNS = ("video_path", "video", "path")
 _TIME_COLUMNS = ("video_start", "video_end")
 # A failure list has the last three.
@@ -41,7 +44,9 @@ class _Header(NamedTuple):
     delimiter: str
 
 
-def read_records(path: str, log: logging.Logger) -> Iterator[Record]:
+def read_records(
+    path: str, log: logging.Logger, keeps_other_columns: bool = False
+) -> Iterator[Record]:
     lines = read_lines(path)
     head: list[str] = []
     for line in lines:
@@ -54,7 +59,7 @@ def read_records(path: str, log: logging.Logger) -> Iterator[Record]:
     if _OPENS_ARRAY.match(first):
         raise ListError(path, 1, "a JSON array is not JSONL; convert it with: jq -c '.[]'")
     if _OPENS_OBJECT.match(first) or path.lower().endswith((".jsonl", ".ndjson")):
-        return _read_jsonl(path, chain(head, lines))
+        return _read_jsonl(path, chain(head, lines), keeps_other_columns)
     header = _find_header(head)
     if header is None:
         return _read_list(chain(head, lines), 1)
@@ -62,7 +67,7 @@ def read_records(path: str, log: logging.Logger) -> Iterator[Record]:
     if not header.delimiter:
         next(body)
         return _read_list(body, header.position + 2)
-    return _read_table(path, body, header.position + 1, header.delimiter, log)
+    return _read_table(path, body, header.position + 1, header.delimiter, log, keeps_other_columns)
 
 
 def _find_header(lines: Sequence[str]) -> _Header | None:
@@ -92,22 +97,29 @@ def _read_list(lines: Iterable[str], first_line: int) -> Iterator[Record]:
 
 
 def _read_table(
-    path: str, lines: Iterable[str], first_line: int, delimiter: str, log: logging.Logger
+    path: str,
+    lines: Iterable[str],
+    first_line: int,
+    delimiter: str,
+    log: logging.Logger,
+    keeps_others: bool,
 ) -> Iterator[Record]:
     rows = _read_rows(path, lines, first_line, delimiter)
     _, header = next(rows)
-    header_cells = sorted(_squeezed(name) for name in header if name)
+    header_cells = sorted(squeezed(name) for name in header if name)
     positions = _locate_columns(path, first_line, tuple(header))
-    if unused := [name for name in header if name and _column(name) is None]:
+    others = _other_columns(path, first_line, header, positions) if keeps_others else {}
+    if not keeps_others and (unused := [name for name in header if name and not _column(name)]):
         log.info("%s: not using the columns %s", path, ", ".join(unused))
     for number, row in rows:
         record = {name: row[at] for name, at in positions.items() if at < len(row) and row[at]}
         video = record.get("path", "")
         if not any(row) or _is_comment(row[0], video):
             continue
-        if "." not in video and sorted(_squeezed(cell) for cell in row if cell) == header_cells:
+        if "." not in video and sorted(squeezed(cell) for cell in row if cell) == header_cells:
             header = row  # Two files were joined.
             positions = _locate_columns(path, number, tuple(header))
+            others = _other_columns(path, number, header, positions) if keeps_others else {}
         # Cells under no name, past the last named one, are the end of a value that was split.
         elif any(row[len(header) :]) or (not header[-1] and any(row[_width(header) :])):
             raise ListError(
@@ -117,6 +129,8 @@ def _read_table(
                 f"a value that holds {delimiter!r} needs double quotes around it",
             )
         else:
+            for name, at in others.items():
+                record[name] = row[at] if at < len(row) else ""
             yield number, record
 
 
@@ -137,9 +151,10 @@ def _read_rows(
         raise ListError(path, number, f"{error}; {hint}") from None
 
 
-def _read_jsonl(path: str, lines: Iterable[str]) -> Iterator[Record]:
+def _read_jsonl(path: str, lines: Iterable[str], keeps_others: bool) -> Iterator[Record]:
     # Numbers stay as they were written, so that the id 1.10 is not 1.1.
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, object_pairs_hook=tuple)
+    known_keys = None
     for number, line in enumerate(lines, 1):
         text = trim(line)
         if not text or text[0] == "#":
@@ -151,14 +166,41 @@ def _read_jsonl(path: str, lines: Iterable[str]) -> Iterator[Record]:
             raise ListError(path, number, f"not one JSON object ({cause})") from None
         if not isinstance(pairs, tuple):
             raise ListError(path, number, 'not a JSON object such as {"video_path": "a.mp4"}')
+        if (keys := [key for key, _ in pairs]) != known_keys:
+            known_keys, positions = keys, _locate_columns(path, number, tuple(keys))
+            others = _other_columns(path, number, keys, positions) if keeps_others else {}
         record = {}
-        for name, at in _locate_columns(path, number, tuple(key for key, _ in pairs)).items():
+        for name, at in positions.items():
             key, value = pairs[at]
             if isinstance(value, str):
-                record[name] = trim(value)
+                if value := trim(value):
+                    record[name] = value
             elif value is not None and value == value:  # pandas writes an empty cell as NaN.
                 raise ListError(path, number, f"{key} must be one string or finite number")
-        yield number, {name: value for name, value in record.items() if value}
+        for name, at in others.items():
+            key, value = pairs[at]
+            # The first reading has lost the types within a list or an object.
+            record[name] = trim(value) if type(value) is str else as_text(json.loads(text)[key])
+        yield number, record
+
+
+def as_text(value: object) -> str:
+    """A value from JSON, as it would stand in a table's cell."""
+    if isinstance(value, str):
+        return value
+    return "" if value is None or value != value else json.dumps(value, ensure_ascii=False)
+
+
+def _other_columns(
+    path: str, line: int, names: Sequence[str], positions: dict[str, int]
+) -> dict[str, int]:
+    others = {at: name for at, name in enumerate(names) if name and at not in positions.values()}
+    seen: set[str] = set()
+    for name in others.values():
+        if name.casefold() in seen:
+            raise ListError(path, line, f"{name} is given twice")
+        seen.add(name.casefold())
+    return {OTHER_COLUMN + name: at for at, name in others.items()}
 
 
 def _locate_columns(path: str, line: int, names: tuple[str, ...]) -> dict[str, int]:
@@ -175,7 +217,7 @@ def _positions(names: tuple[str, ...]) -> dict[str, int]:
         if (column := _column(name)) and positions.setdefault(column, at) != at:
             raise ValueError(f"{column} is given twice")
     for column in _TIME_COLUMNS:
-        similar = [name for name in names if _squeezed(name).startswith(_squeezed(column))]
+        similar = [name for name in names if squeezed(name).startswith(squeezed(column))]
         if similar and column not in positions:
             raise ValueError(f"{similar[0]!r} is not understood; give {column}, in seconds")
     paths = {name: positions.pop(name) for name in _PATH_COLUMNS if name in positions}
@@ -187,10 +229,10 @@ def _positions(names: tuple[str, ...]) -> dict[str, int]:
 
 
 def _column(name: str) -> str | None:
-    return _COLUMNS.get(_squeezed(name))
+    return _COLUMNS.get(squeezed(name))
 
 
-def _squeezed(name: str) -> str:
+def squeezed(name: str) -> str:
     """The same for "Video Path", "videoPath" and "video-path"."""
     return "".join(filter(str.isalnum, name)).lower()
 

@@ -20,6 +20,7 @@ from avdec._base.errors import (
 )
 from avdec._base.limits import Limits, default_limits
 from avdec._base.options import Options
+from avdec._session.index_cache import CacheEntry
 from avdec._session.index_store import IndexStore
 from avdec._session.pool import IdleSessions
 from avdec._session.session import Session
@@ -34,7 +35,7 @@ def _native_limits(limits: Limits) -> native.Limits:
 
 
 class Media:
-    __slots__ = ("_idle", "_indexes", "_stamp", "options", "source", "stats", "warns")
+    __slots__ = ("_cached", "_idle", "_indexes", "_stamp", "options", "source", "stats", "warns")
 
     def __init__(self, source: Source, options: Options, index: bytes | None, warns: bool) -> None:
         self.source = source
@@ -44,6 +45,7 @@ class Media:
         self._indexes: IndexStore | bytes | None = index
         self._stamp: Hashable = None
         self._idle = IdleSessions()
+        self._cached: CacheEntry | None = None
 
     @property
     def limits(self) -> Limits:
@@ -99,6 +101,8 @@ class Media:
             session.share_audio_index()
             if is_reusable:
                 self._idle.put(session, walk)
+                if self._cached and session.indexes is self._indexes:
+                    self._cached.keep(session.indexes, self.warns)
 
     def _take_session(self, walk: int | None) -> Session:
         stamp = self.source.stamp()
@@ -138,6 +142,9 @@ class Media:
             return indexes
         elif indexes and indexes.revision != revision:
             indexes = None  # another file has taken this one's name
+        self._cached = CacheEntry.of(self.options, fingerprint, revision)
+        if indexes is None and self._cached:
+            indexes = self._cached.load(self.limits.max_index_entries)
         if indexes is None or not indexes.describes(input, fingerprint, revision):
             indexes = IndexStore(fingerprint)
         indexes.revision = revision

@@ -14,13 +14,13 @@ from avdec._base.errors import (
     NoStreamError,
 )
 from avdec._base.limits import Limits
-from avdec._base.options import Options
+from avdec._base.options import Options, StreamChoice
 from avdec._session.index_store import IndexStore, StoredIndex
 from avdec._session.stream_choice import Kind, Stream, choose_stream
 from avdec._video.frame_clock import FrameClock
 from avdec._video.track import VideoTrack
 
-_TABLE_TIER, _SCAN_TIER, _DEAREST_TIER = 0, 1, 2
+TABLE_TIER, _SCAN_TIER, _DEAREST_TIER = 0, 1, 2
 _HEAD_FRAMES = 24  # more than a decoder reorders
 _SLOWEST_CLOCK_HERTZ = 1000  # where it knows no frame rate, FFmpeg may give that of the timestamps
 
@@ -41,7 +41,7 @@ class Session:
         self.options = options
         self.limits = limits
         self._chosen: dict[Kind, Stream | None] = {}
-        self._lowest_tier = _SCAN_TIER if options.verify else _TABLE_TIER
+        self._lowest_tier = _SCAN_TIER if options.verify else TABLE_TIER
         self._video: tuple[StoredIndex[native.VideoIndex], VideoTrack] | None = None
         self._head_clock: FrameClock | None = None
         self._audio: AudioTrack | None = None
@@ -51,7 +51,7 @@ class Session:
     def find(self, kind: Kind) -> Stream | None:
         """The chosen stream. None if the file has none, unless one was asked for by number."""
         if kind not in self._chosen:
-            choice = self.options.video_stream if kind == "video" else self.options.audio_stream
+            choice = self._choice(kind)
             self._chosen[kind] = choose_stream(self.streams, kind, choice, self.has_packets)
         return self._chosen[kind]
 
@@ -66,8 +66,12 @@ class Session:
     def require(self, kind: Kind) -> Stream:
         stream = self.find(kind)
         if stream is None:
-            raise NoStreamError(f"the file has no {kind} stream")
+            reason = f", as {kind}_stream is False" if self._choice(kind) is False else ""
+            raise NoStreamError(f"the file has no {kind} stream{reason}")
         return stream
+
+    def _choice(self, kind: Kind) -> StreamChoice:
+        return self.options.video_stream if kind == "video" else self.options.audio_stream
 
     def _playable(self, kind: Kind) -> int:
         """The chosen stream's number in the file."""
@@ -121,7 +125,7 @@ class Session:
 
     def _store_video_index(self, index: native.VideoIndex) -> StoredIndex[native.VideoIndex]:
         stream_index = self.require("video")["index"]
-        if index.tier != _TABLE_TIER:
+        if index.tier != TABLE_TIER:
             self.indexes.note_blanks(self.input.blanks())
         entry = self.indexes.video = StoredIndex(stream_index, index, native.VideoIndex.from_bytes)
         return entry
@@ -166,7 +170,7 @@ class Session:
         # Where the first frames are beyond repair, the whole index has to tell.
         with contextlib.suppress(InvalidMediaError):
             index = native.VideoIndex(self.container, stream_index, self._lowest_tier, _HEAD_FRAMES)
-            if index.tier == _TABLE_TIER:
+            if index.tier == TABLE_TIER:
                 self._store_video_index(index)
             else:
                 self._head_clock = FrameClock(index)
@@ -177,7 +181,8 @@ class Session:
         if self._audio is None or self._audio_entry is not entry:
             stream_index = self._playable("audio")
             index = entry.get() if entry and entry.stream_index == stream_index else None
-            self._audio = AudioTrack(self.container, stream_index, index)
+            silences_damage = self.options.on_damage == "previous"
+            self._audio = AudioTrack(self.container, stream_index, index, silences_damage)
             self._audio_entry, self._given_audio_index = entry, index
         return self._audio
 

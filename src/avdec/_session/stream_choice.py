@@ -16,6 +16,8 @@ def choose_stream(
     streams: list[Stream], kind: Kind, choice: StreamChoice, has_packets: Callable[[Stream], bool]
 ) -> Stream | None:
     """The one of that number, or else the first that plays. An empty track counts as absent."""
+    if choice is False:
+        return None
     of_kind = [stream for stream in streams if stream["kind"] == kind]
     if isinstance(choice, int):
         if choice >= len(of_kind):

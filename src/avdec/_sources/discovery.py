@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 _VIDEO = """.264 .265 .3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf .m2t .m2ts
 .m2v .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m"""
@@ -17,32 +17,35 @@ def has_suffix(path: str, suffixes: Collection[str]) -> bool:
     return os.path.splitext(path)[1].lower() in suffixes
 
 
-def find_files(folder: str, suffixes: Collection[str]) -> Iterator[str]:
+def find_files(
+    folder: str, suffixes: Collection[str], is_left_out: Callable[[str], bool] | None = None
+) -> Iterator[str]:
     """The paths under `folder` that have one of `suffixes`, in any case, sorted by name.
 
     Links are followed, except into a folder that encloses them. A broken link is listed, so that
-    its reader reports it. A folder that cannot be read is an OSError.
+    its reader reports it. A folder that cannot be read is an OSError. `is_left_out` gets the name
+    of each file and folder.
     """
-    return _walk(folder, suffixes, frozenset())
 
+    def walk(folder: str, ancestors: frozenset[tuple[int, int]]) -> Iterator[str]:
+        status = os.stat(folder)
+        identity = (status.st_dev, status.st_ino)
+        if identity in ancestors:
+            return
+        with os.scandir(folder) as listing:
+            children = sorted((child.name, _is_folder(child)) for child in listing)
+        prefix = os.path.join(folder, "")
+        for name, is_folder in children:
+            # The first is at the top of a disk, and readable by root alone.
+            if name == "lost+found" or (is_left_out and is_left_out(name)):
+                continue
+            if is_folder:
+                yield from walk(prefix + name, ancestors | {identity})
+            # macOS leaves a "._name" beside each file that it copies, holding only attributes.
+            elif has_suffix(name, suffixes) and not name.startswith("._"):
+                yield prefix + name
 
-def _walk(
-    folder: str, suffixes: Collection[str], ancestors: frozenset[tuple[int, int]]
-) -> Iterator[str]:
-    status = os.stat(folder)
-    identity = (status.st_dev, status.st_ino)
-    if identity in ancestors:
-        return
-    with os.scandir(folder) as listing:
-        children = sorted((child.name, _is_folder(child)) for child in listing)
-    for name, is_folder in children:
-        if name == "lost+found":  # At the top of a disk, and readable by root alone.
-            continue
-        if is_folder:
-            yield from _walk(os.path.join(folder, name), suffixes, ancestors | {identity})
-        # macOS leaves a "._name" beside each file that it copies, holding only attributes.
-        elif has_suffix(name, suffixes) and not name.startswith("._"):
-            yield os.path.join(folder, name)
+    return walk(folder, frozenset())
 
 
 def _is_folder(child: os.DirEntry[str]) -> bool:

@@ -11,6 +11,7 @@ from avdec._base.core import native
 # rounded to milliseconds find their frames.
 _SLACK_SECONDS = 1e-3 + 1e-9
 _SLACK_FRAMES = 0.25
+_TIE_SECONDS = 1e-9
 # Muxers count the frames that a decoder holds back, or round to a coarser clock.
 _DURATION_SLACK_FRAMES = 4
 
@@ -91,6 +92,13 @@ class FrameClock:
         frame_length = np.where(following > 0, edge - edges[following - 1], edges[1])
         is_near = edge - times <= np.minimum(_SLACK_SECONDS, frame_length * _SLACK_FRAMES)
         return np.searchsorted(edges, np.where(is_near, edge, times), side="right") - 1
+
+    def nearest(self, times: NDArray[np.float64], shown: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Of the frame on screen and the next, that which starts nearer. The first wins a tie."""
+        seconds = self.seconds
+        following = seconds[np.minimum(shown + 1, self.num_frames - 1)]
+        is_nearer = times > (seconds[shown] + following) / 2 + _TIE_SECONDS
+        return np.where(is_nearer, np.searchsorted(seconds, following, "right") - 1, shown)
 
     def frame_at(self, time: float) -> int:
         return int(self.on_screen(np.array([time]))[0])

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from avdec._base.arguments import checked_integer, checked_number, checked_positive
+from avdec._base.arguments import checked_choice, checked_integer, checked_number, checked_positive
 from avdec._base.core import native
 from avdec._base.errors import OutOfRange
 from avdec._base.limits import Limits, check_frame_count, listed_within_limit
 from avdec._video.frame_clock import FrameClock
+
+Match: TypeAlias = Literal["shown", "nearest"]
+OnOutOfRange: TypeAlias = Literal["raise", "clamp"]
 
 # Keeps a time that lands on the end of its range from counting through a rounding error.
 _STEP_EPSILON = 1e-6
@@ -23,6 +27,27 @@ def count_steps(seconds: float, fps: float, limits: Limits) -> int:
     """How many of the times 0, 1 / fps, 2 / fps... lie before `seconds`."""
     check_frame_count(seconds * fps, limits)
     return max(math.ceil(seconds * fps - _STEP_EPSILON), 1 if seconds > 0 else 0)
+
+
+class Chosen(NamedTuple):
+    indices: NDArray[np.int64]
+    is_inside: NDArray[np.bool_] | None = None  # false for a stand-in; None if there is none
+
+    def part(self, begin: int, end: int) -> Chosen:
+        is_inside = None if self.is_inside is None else self.is_inside[begin:end]
+        return Chosen(self.indices[begin:end].copy(), is_inside)
+
+
+def checked_match(match: Match) -> Match:
+    return checked_choice("match", match, ("shown", "nearest"))
+
+
+def at_times(clock: FrameClock, times: NDArray[np.float64], match: Match) -> Chosen:
+    """The first or the last frame stands in at a time outside the video."""
+    shown = clock.on_screen(times)
+    frames = shown.clip(0, clock.num_frames - 1)
+    is_inside = frames == shown
+    return Chosen(clock.nearest(times, frames) if match == "nearest" else frames, is_inside)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -36,19 +61,14 @@ class Selection:
     start: float
     end: float
     tolerance: float
+    match: Match
+    out_of_range: OnOutOfRange
 
     @classmethod
-    def of(
-        cls,
-        indices: Any,
-        seconds: Any,
-        num: Any,
-        fps: Any,
-        start: Any,
-        end: Any,
-        tolerance: Any,
-        limits: Limits,
-    ) -> Selection:
+    def among(cls, arguments: Mapping[str, Any], limits: Limits) -> Selection:
+        """From the arguments of a method that takes all of these."""
+        given = [arguments[name] for name in cls.__match_args__]
+        indices, seconds, num, fps, start, end, tolerance, match, out_of_range = given
         if sum(way is not None for way in (indices, seconds, num, fps)) > 1:
             raise ValueError("give at most one of indices, seconds, num and fps")
         start = checked_number("start", start)
@@ -68,45 +88,77 @@ class Selection:
             start,
             end,
             tolerance,
+            checked_match(match),
+            checked_choice("out_of_range", out_of_range, ("raise", "clamp")),
         )
 
-    def resolve(
-        self, index: native.VideoIndex, clock: FrameClock, limits: Limits
-    ) -> NDArray[np.int64]:
-        count = clock.num_frames
-        first, stop, times = 0, count, self.seconds
+    @property
+    def clamps(self) -> bool:
+        return self.out_of_range == "clamp"
+
+    def resolve(self, index: native.VideoIndex, clock: FrameClock, limits: Limits) -> Chosen:
+        allowed, times = range(clock.num_frames), self.seconds
         if self.indices is not None:
-            frames = _wrapped(self.indices, count)
+            chosen = self._numbered(self.indices, clock.num_frames)
         elif times is not None:
-            frames = _at_times(clock, times)
+            chosen = self._timed(clock, times, self.match)
         else:
-            first, stop = self._frame_range(clock)
-            frames, times = self._spread(clock, first, stop, limits)
-        if self.tolerance == 0 or len(frames) == 0:
-            return frames
-        return _cheapest(index, clock, frames, times, self.tolerance, range(first, stop))
+            allowed = self._frame_range(clock)
+            if self.fps is None:
+                chosen = self._spread(clock, allowed, limits)
+            else:
+                chosen, times = self._stepped(clock, self.fps, limits)
+        if self.tolerance == 0 or len(chosen.indices) == 0:
+            return chosen
+        frames = _cheapest(index, clock, chosen.indices, times, self.tolerance, allowed)
+        return Chosen(frames, chosen.is_inside)
 
-    def _frame_range(self, clock: FrameClock) -> tuple[int, int]:
-        first = int(_at_times(clock, np.array([self.start]))[0])
+    def _numbered(self, indices: NDArray[np.int64], count: int) -> Chosen:
+        is_inside = (indices >= -count) & (indices < count)
+        if is_inside.all():
+            return Chosen(indices % count)
+        if not self.clamps:
+            outside = indices[~is_inside][0]
+            raise OutOfRange(f"frame {outside} is out of range: the video has {count} frames")
+        return Chosen(indices.clip(-count, count - 1) % count, is_inside)
+
+    def _timed(self, clock: FrameClock, times: NDArray[np.float64], match: Match) -> Chosen:
+        frames, is_inside = at_times(clock, times, match)
+        assert is_inside is not None
+        # A time that was asked for by name is the last frame's up to the very end.
+        is_inside = (is_inside | (times > 0)) & (times < clock.end_seconds)
+        if not self.clamps and not is_inside.all():
+            outside = times[~is_inside][0]
+            raise OutOfRange(
+                f"second {outside:g} is out of range: the video lasts {clock.end_seconds:g} s"
+            )
+        return Chosen(frames, is_inside)
+
+    def _frame_range(self, clock: FrameClock) -> range:
+        first = int(self._timed(clock, np.array([self.start]), "shown").indices[0])
         if self.end == self.start:
-            return first, first
-        return clock.first_at_same_time(first), max(clock.frames_before(self.end), first + 1)
+            return range(first, first)
+        return range(clock.first_at_same_time(first), max(clock.frames_before(self.end), first + 1))
 
-    def _spread(
-        self, clock: FrameClock, first: int, stop: int, limits: Limits
-    ) -> tuple[NDArray[np.int64], NDArray[np.float64] | None]:
-        if self.fps is not None:
-            steps = count_steps(min(self.end, clock.end_seconds) - self.start, self.fps, limits)
-            times = self.start + np.arange(steps) / self.fps
-            frames = clock.on_screen(times)
-            is_inside = frames < clock.num_frames
-            return frames[is_inside], times[is_inside]
+    def _stepped(
+        self, clock: FrameClock, fps: float, limits: Limits
+    ) -> tuple[Chosen, NDArray[np.float64]]:
+        keeps_outside = self.clamps and self.end < math.inf
+        end = self.end if keeps_outside else min(self.end, clock.end_seconds)
+        times = self.start + np.arange(count_steps(max(end - self.start, 0), fps, limits)) / fps
+        if not keeps_outside:
+            times = times[clock.on_screen(times) < clock.num_frames]
+        return at_times(clock, times, self.match), times
+
+    def _spread(self, clock: FrameClock, frames: range, limits: Limits) -> Chosen:
+        is_outside = self.clamps and (self.start >= clock.end_seconds or self.end <= 0)
         if self.num is None:
-            return np.arange(first, stop), None
-        if first == stop:
+            return Chosen(np.arange(frames.start, frames.start if is_outside else frames.stop))
+        if not frames:
             raise ValueError(f"cannot spread {self.num} frames over an empty range")
         check_frame_count(self.num, limits)
-        return np.linspace(first, stop - 1, self.num).round().astype(np.int64), None
+        indices = np.linspace(frames[0], frames[-1], self.num).round().astype(np.int64)
+        return Chosen(indices, np.zeros(self.num, bool) if is_outside else None)
 
 
 def _as_vector(name: str, values: Any, limits: Limits) -> NDArray[Any]:
@@ -139,23 +191,6 @@ def _as_seconds(values: Any, limits: Limits) -> NDArray[np.float64]:
     if np.isnan(times).any():
         raise ValueError("seconds must be numbers, not NaN")
     return times
-
-
-def _wrapped(indices: NDArray[np.int64], count: int) -> NDArray[np.int64]:
-    outside = indices[(indices < -count) | (indices >= count)]
-    if len(outside):
-        raise OutOfRange(f"frame {outside[0]} is out of range: the video has {count} frames")
-    return indices % count
-
-
-def _at_times(clock: FrameClock, times: NDArray[np.float64]) -> NDArray[np.int64]:
-    frames = clock.on_screen(times)
-    outside = times[(frames < 0) | (times >= clock.end_seconds)]
-    if len(outside):
-        raise OutOfRange(
-            f"second {outside[0]:g} is out of range: the video lasts {clock.end_seconds:g} s"
-        )
-    return frames.clip(max=clock.num_frames - 1)
 
 
 def _cheapest(

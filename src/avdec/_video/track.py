@@ -11,15 +11,14 @@ from avdec._base.core import native
 from avdec._base.limits import Limits, check_frame_bytes
 from avdec._base.options import Options
 from avdec._video.frame_clock import FrameClock
-from avdec._video.output_memory import empty_pixels
 from avdec._video.picture import Picture
-from avdec._video.selection import Selection
-
-_LONGEST_SIDE = 2**16
+from avdec._video.pixel_array import PixelShape
+from avdec._video.placement import place
+from avdec._video.selection import Chosen, Selection
 
 
 class DecodedFrames(NamedTuple):
-    data: NDArray[np.uint8]
+    data: NDArray[Any]
     indices: NDArray[np.int64]
     seconds: NDArray[np.float64]
     durations: NDArray[np.float64]
@@ -39,8 +38,8 @@ class VideoTrack:
         self.num_frames = index.num_frames
         self.clock = FrameClock(index)
         width, height = index.stored_size
-        is_turned = options.rotate and index.rotation % 180
-        self.size = (height, width) if is_turned else (width, height)
+        self._is_turned = options.rotate and index.rotation % 180
+        self.size = (height, width) if self._is_turned else (width, height)
         self._container = container
         self._stream_index = stream_index
         self._options = options
@@ -56,29 +55,55 @@ class VideoTrack:
             )
         return self._pixel_facts
 
-    def select(self, selection: Selection) -> NDArray[np.int64]:
+    def select(self, selection: Selection) -> Chosen:
         return selection.resolve(self.index, self.clock, self._limits)
 
-    def read(
-        self, indices: NDArray[np.int64], picture: Picture, expects_more: bool = True
-    ) -> DecodedFrames:
-        crop = picture.crop_within(*self.size)
-        width, height = picture.size_for(*crop[2:])
-        check_frame_bytes(len(indices) * height * width * 3, self._limits)
-        if max(width, height) > _LONGEST_SIDE:
-            raise ValueError(f"no side may exceed {_LONGEST_SIDE} pixels, as {width}x{height} does")
-        pixels = empty_pixels((len(indices), height, width, 3))
+    def read(self, chosen: Chosen, picture: Picture, expects_more: bool = True) -> DecodedFrames:
+        indices = chosen.indices
+        placement = place(picture, self.size, self._pixel_size(picture))
+        dtype = self._dtype(picture)
+        shape = PixelShape(picture, len(indices), placement.outer_size, dtype)
+        if picture.out is None:
+            check_frame_bytes(shape.size_bytes, self._limits)
+        placement.check_sides()
+        pixels = shape.allocate() if picture.out is None else shape.adopt(picture.out)
+        spec = native.PictureSpec(
+            *placement,
+            picture.interpolation,
+            bool(picture.precise),
+            bool(picture.tonemap),
+            bool(picture.flip),
+            picture.color,
+            dtype,
+            picture.dtype == "native",
+            picture.mean or (0, 0, 0),
+            picture.std or (1, 1, 1),
+            pixels.plane_stride_bytes,
+        )
         shown = self._reader.read(
             indices,
-            pixels,
+            pixels.memory,
+            spec,
             rotate=self._options.rotate,
-            crop=crop,
-            bicubic=picture.interpolation == "bicubic",
-            precise=bool(picture.precise),
-            tonemap=bool(picture.tonemap),
             replaces_damaged=self._options.on_damage == "previous",
             expects_more=expects_more,
         )
-        data = pixels.transpose(0, 3, 1, 2) if picture.layout == "NCHW" else pixels
+        valid = shown == indices
+        if chosen.is_inside is not None:
+            valid &= chosen.is_inside
         seconds, durations = self.clock.starts(indices), self.clock.durations(indices)
-        return DecodedFrames(data, indices, seconds, durations, valid=shown == indices)
+        return DecodedFrames(pixels.data, indices, seconds, durations, valid)
+
+    def _pixel_size(self, picture: Picture) -> tuple[float, float]:
+        """Upright. As in a player, it is the stored width that is stretched."""
+        aspect = self.pixel_facts()["pixel_aspect"] if picture.square_pixels else 1
+        if aspect == 1:
+            return 1, 1
+        return (1, aspect) if self._is_turned else (aspect, 1)
+
+    def _dtype(self, picture: Picture) -> str:
+        if picture.dtype == "bfloat16" and self._options.output == "numpy" and picture.out is None:
+            raise ValueError("NumPy has no bfloat16; use output='torch'")
+        if picture.dtype != "native":
+            return str(picture.dtype)
+        return "uint16" if self.pixel_facts()["bit_depth"] > 8 else "uint8"

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from avdec._jobs.engine import Engine as _Engine
 from avdec._jobs.summary import Summary
 from avdec.preencode import _pickled_names  # noqa: F401
+from avdec.preencode._dataset import Dataset
 from avdec.preencode._entry import Entry, load
 from avdec.preencode._request import Path as _Path
 from avdec.preencode._request import Request as _Request
 
-__all__ = ["Entry", "Summary", "load", "run"]
+__all__ = ["Dataset", "Entry", "Summary", "load", "run"]
 
 
 def run(

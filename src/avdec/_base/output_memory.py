@@ -8,7 +8,6 @@ them.
 from __future__ import annotations
 
 import contextlib
-import math
 import mmap
 import os
 import sys
@@ -28,20 +27,19 @@ _spare: deque[mmap.mmap] = deque(maxlen=2)
 os.register_at_fork(before=_spare.clear)  # pages shared with a child would have to be copied
 
 
-def empty_pixels(shape: tuple[int, ...]) -> NDArray[np.uint8]:
-    size = math.prod(shape)
+def empty_pixels(size: int) -> NDArray[np.uint8]:
     if size < _SMALLEST_REUSED_BYTES or sys.platform != "linux":
-        return np.empty(shape, np.uint8)
+        return np.empty(size, np.uint8)
     block_bytes = size + -size % _HUGE_PAGE_BYTES
     try:
         block = _reuse(block_bytes) or _allocate(block_bytes)
     except OSError:
         _spare.clear()  # they count against a cap on address space
-        return np.empty(shape, np.uint8)
+        return np.empty(size, np.uint8)
     # Every view, and so every tensor, keeps this array alive.
     owner = np.frombuffer(block, np.uint8, size)
     weakref.finalize(owner, _keep, block).atexit = False
-    return owner.reshape(shape)
+    return owner
 
 
 def _keep(block: mmap.mmap) -> None:

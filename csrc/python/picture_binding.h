@@ -1,0 +1,55 @@
+// PictureSpec for Python, which has checked the values. The tests' own module binds it too.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "base/error.h"
+#include "image/picture_spec.h"
+#include "python/bindings.h"
+
+namespace avdec {
+
+// `names` are in the order of the enum's values.
+template <typename Enum>
+Enum value_named(std::string_view name, std::initializer_list<std::string_view> names) {
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) throw Error(ErrorKind::kInternal, "the core does not know ", name);
+  return static_cast<Enum>(found - names.begin());
+}
+
+// The stored size and the orientation are left for whoever knows the stream.
+inline PictureSpec make_picture_spec(std::array<int, 4> crop, std::array<int, 2> size,
+                                     std::array<int, 4> bars, std::string_view interpolation,
+                                     bool precise, bool tonemap, bool flip, std::string_view color,
+                                     std::string_view dtype, bool keeps_codes,
+                                     std::array<double, 3> mean, std::array<double, 3> deviation,
+                                     ptrdiff_t plane_stride) {
+  return {
+      .orientation = {},
+      .crop = {crop[0], crop[1], crop[2], crop[3]},
+      .width = size[0],
+      .height = size[1],
+      .interpolation =
+          value_named<Interpolation>(interpolation, {"bilinear", "bicubic", "nearest"}),
+      .precise = precise,
+      .tonemap = tonemap,
+      .flip = flip,
+      .bars = {bars[0], bars[1], bars[2], bars[3]},
+      .output = {value_named<Color>(color, {"rgb", "bgr", "gray", "yuv420"}),
+                 value_named<SampleType>(dtype,
+                                         {"uint8", "uint16", "float32", "float16", "bfloat16"}),
+                 keeps_codes, mean, deviation, plane_stride},
+  };
+}
+
+inline void bind_picture_spec(py::module_& module) {
+  using namespace py::literals;
+  py::class_<PictureSpec>(module, "PictureSpec", py::module_local())
+      .def(py::init(&make_picture_spec), "crop"_a, "size"_a, "bars"_a, "interpolation"_a,
+           "precise"_a, "tonemap"_a, "flip"_a, "color"_a, "dtype"_a, "keeps_codes"_a, "mean"_a,
+           "deviation"_a, "plane_stride"_a);
+}
+
+}  // namespace avdec

@@ -1,0 +1,279 @@
+"""A sample is what torch makes of `frames()`."""
+
+import logging
+import pickle
+
+import pytest
+import torch
+from support.clip_folder import SMALL, assert_same
+from support.encoding import write_video
+from support.reference import DATA, SAMPLES
+from torch.nn.functional import interpolate
+
+import avdec
+from avdec.data import ClipDataset
+
+PRECISE = {"precise": True, "width": 32, "height": 32}
+
+
+def whole_frames(sample, indices=None):
+    indices = sample["indices"] if indices is None else indices
+    return avdec.AVDecoder(sample["path"]).frames(indices)
+
+
+def resized(data, width, height):
+    return interpolate(data.float(), (height, width), mode="bilinear", antialias=True)
+
+
+def is_close(video, wanted):
+    return video.shape == wanted.shape and (video - wanted).abs().max() <= 1
+
+
+def in_epochs(dataset, count, row=0):
+    for epoch in range(count):
+        dataset.set_epoch(epoch)
+        yield dataset[row]
+
+
+def test_a_normalised_central_clip(videos):
+    picture = {"dtype": "float32", "mean": (0.4, 0.5, 0.6), "std": 0.25, "layout": "CTHW"}
+    dataset = ClipDataset(videos, num=4, stride=3, **PRECISE, **picture)
+    assert len(dataset) == len(list(dataset)) == 10
+    sample = dataset[-3]
+    assert list(sample) == ["video", "indices", "seconds", "valid", "path", "index", "label"]
+    assert (sample["path"], sample["index"], sample["label"]) == (str(videos / "odd/5.mp4"), 7, 1)
+    frames = whole_frames(sample)
+    wanted = resized(frames.data[..., 16:80], 32, 32).transpose(0, 1) / 255
+    wanted = (wanted - torch.tensor([0.4, 0.5, 0.6])[:, None, None, None]) / 0.25
+    torch.testing.assert_close(sample["video"], wanted, atol=4 / 255, rtol=0)
+    assert sample["video"].is_contiguous()
+    assert sample["indices"].diff().tolist() == [3] * 3 and sample["valid"].all()
+    assert torch.equal(sample["seconds"], frames.seconds)
+
+
+@pytest.mark.parametrize(("timing", "last"), [({"stride": 12}, 3), ({"fps": 25 / 12}, 3), ({}, 0)])
+def test_every_start_that_fits_is_drawn(videos, timing, last):
+    samples = list(in_epochs(ClipDataset(videos, num=4, **timing, **SMALL), 40))
+    assert {sample["indices"][0].item() for sample in samples} == set(range(last + 1))
+    assert all(sample["valid"].all() for sample in samples)
+    if not timing:
+        assert samples[0]["indices"].tolist() == [0, 13, 26, 39]
+
+
+def test_a_rate_follows_the_times_of_the_frames():
+    path = DATA / "h264_variable_rate.mp4"
+    for sample in in_epochs(ClipDataset([path], num=5, fps=7), 5):
+        clip = avdec.AVDecoder(path).clip(sample["seconds"][0].item(), num=5, fps=7).video
+        assert torch.equal(sample["indices"], clip.indices) and torch.equal(
+            sample["video"], clip.data
+        )
+
+
+@pytest.mark.parametrize(
+    ("timing", "indices", "valid"),
+    [
+        ({"stride": 2}, [0, 2, 2, 2], 2),
+        ({"fps": 12.5}, [0, 2, 2, 2], 2),
+        ({}, [0, 1, 2, 2], 3),
+    ],
+)
+def test_a_short_video_repeats_its_last_frame(timing, indices, valid, tmp_path):
+    sample = ClipDataset(write_video(tmp_path / "a.mp4", frames=3), num=4, **timing)[0]
+    assert sample["indices"].tolist() == indices
+    assert sample["valid"].tolist() == [True] * valid + [False] * (4 - valid)
+    assert torch.equal(sample["video"], whole_frames(sample).data)
+
+
+@pytest.mark.parametrize(("short_side", "side"), [(None, 64), (64, 32)])
+def test_random_crops_and_flips(videos, short_side, side):
+    dataset = ClipDataset(videos, num=1, crop="random", flip=0.5, short_side=short_side, **PRECISE)
+    whole = whole_frames(dataset[0]).data
+    places = [(x, y) for x in range(97 - side) for y in range(65 - side)]
+    crops = torch.cat([resized(whole[..., y : y + side, x : x + side], 32, 32) for x, y in places])
+    found = []
+    for sample in in_epochs(dataset, 20):
+        for flipped in False, True:
+            errors = (crops - sample["video"].flip([3] * flipped)).abs().amax(dim=(1, 2, 3))
+            if errors.min() <= 1:
+                found.append((places[errors.argmin()], flipped))
+    assert len(found) == 20 and len(set(found)) > 12
+    assert 4 < sum(flipped for _, flipped in found) < 16
+
+
+def test_random_resized_crops(videos, monkeypatch):
+    crops = []
+
+    def noted(decoder, generator):
+        crops.append(avdec.random_resized_crop(decoder, generator=generator))
+        return crops[-1]
+
+    monkeypatch.setattr("avdec.data._framing.random_resized_crop", noted)
+    for sample in in_epochs(
+        ClipDataset(videos, num=2, crop="random_resized", flip=1, **PRECISE), 6
+    ):
+        x, y, width, height = crops[-1]
+        part = whole_frames(sample).data[..., y : y + height, x : x + width]
+        assert is_close(sample["video"], resized(part, 32, 32).flip(3))
+    assert len(set(crops)) == 6
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [{"fit": "contain", "width": 20, "height": 20}, {"short_side": 20}, {"color": "yuv420"}]
+    + [{"color": "gray", "dtype": "native", "layout": "NHWC"}, {"dtype": torch.bfloat16}],
+    ids=str,
+)
+def test_other_keywords_mean_what_they_do_in_frames(videos, picture):
+    sample = ClipDataset(videos, num=3, **picture)[0]
+    assert_same(sample["video"], avdec.AVDecoder(sample["path"]).frames(num=3, **picture).data)
+
+
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC", "CTHW"])
+def test_views_are_evenly_placed_and_not_random(videos, layout):
+    options = {"crop": "random", "flip": 0.5, "sample_rate": 8000, "layout": layout}
+    dataset = ClipDataset(videos, num=4, stride=2, views=(3, 3), **PRECISE, **options)
+    first, second = in_epochs(dataset, 2)
+    assert_same(first, second)
+    assert first["indices"][:, 0].tolist() == [0] * 3 + [17] * 3 + [33] * 3
+    assert first["audio"].shape == (9, 1, 2560) and first["valid"].shape == (9, 4)
+    axes = {"NCHW": (0, 1, 2, 3), "NHWC": (0, 2, 3, 1), "CTHW": (1, 0, 2, 3)}[layout]
+    for view, x in enumerate([0, 8, 16] * 3):
+        whole = resized(whole_frames(first, first["indices"][view]).data, 48, 32)
+        assert is_close(first["video"][view], whole[..., x : x + 32].permute(axes))
+
+
+def test_views_of_a_tall_video_of_one_crop_and_of_spread_frames(tmp_path):
+    path = write_video(tmp_path / "tall.mp4", size=(64, 96), frames=40)
+    sample = ClipDataset(path, num=4, views=(2, 2), **PRECISE)[0]
+    assert sample["indices"][::2].tolist() == [[0, 10, 20, 30], [9, 19, 29, 39]]
+    whole = resized(whole_frames(sample, sample["indices"][1]).data, 32, 48)
+    assert is_close(sample["video"][1], whole[..., 16:, :])
+    middle = ClipDataset(path, num=4, fps=25, views=(1, 1), **PRECISE)[0]
+    assert middle["indices"].tolist() == [[18, 19, 20, 21]]
+    central = whole_frames(middle, middle["indices"][0]).data[..., 16:80, :]
+    assert is_close(middle["video"][0], resized(central, 32, 32))
+
+
+def test_views_decode_each_frame_once(videos, monkeypatch):
+    decoded = []
+    monkeypatch.setattr(avdec.AVDecoder, "close", lambda d: decoded.append(d.stats.packets_decoded))
+    ClipDataset(videos, num=30, stride=1, views=(4, 3), **PRECISE)[0]
+    assert 40 <= decoded[-1] <= 42
+
+
+@pytest.mark.parametrize(
+    ("timing", "seconds"), [({"fps": 10}, 0.4), ({"stride": 5}, 0.8), ({}, 1.6)]
+)
+def test_the_sound_begins_with_the_first_frame(videos, timing, seconds):
+    for sample in in_epochs(
+        ClipDataset(videos, num=4, sample_rate=16_000, channels=2, **timing), 3
+    ):
+        whole = avdec.AVDecoder(sample["path"]).audio(
+            0, 3, sample_rate=16_000, channels=2, pad=True
+        )
+        first = round(sample["seconds"][0].item() * 16_000)
+        assert torch.equal(sample["audio"], whole.data[:, first : first + round(seconds * 16_000)])
+
+
+def test_files_with_any_sound_or_none_give_one_shape():
+    dataset = ClipDataset(sorted(SAMPLES.rglob("*.*")), num=25, fps=25, sample_rate=8000, **SMALL)
+    assert [sample["audio"].shape for sample in dataset] == [(1, 8000)] * 4
+    assert [bool(sample["audio"].any()) for sample in dataset] == [True, False, True, True]
+
+
+@pytest.mark.parametrize("timing", [{"stride": 2}, {"fps": 12.5}, {}])
+def test_nothing_is_taken_from_outside_a_rows_times(videos, timing, tmp_path):
+    rows = [f"{videos / 'even/0.mp4'},{times}" for times in ("0.4,0.8", "0.4,0.52", "1.2,")]
+    (tmp_path / "list.csv").write_text("\n".join(["path,video_start,video_end", *rows]))
+    dataset = ClipDataset(tmp_path / "list.csv", num=4, sample_rate=8000, **timing, **SMALL)
+    for row, (first, last) in enumerate([(10, 19), (10, 12), (30, 39)]):
+        seen = torch.cat([sample["indices"] for sample in in_epochs(dataset, 25, row)])
+        assert (seen.min(), seen.max()) == (first, last)
+    short = dataset[1]
+    assert short["valid"].sum() == (2 if timing else 3)
+    assert short["audio"][0, 950:960].all() and not short["audio"][0, 961:].any()
+
+
+def test_a_sample_follows_from_the_seed_the_epoch_and_the_row(videos):
+    def draw(seed=0, epoch=0, rows=range(10)):
+        dataset = ClipDataset(videos, num=2, stride=1, crop="random_resized", seed=seed, **SMALL)
+        dataset.set_epoch(epoch)
+        dataset = pickle.loads(pickle.dumps(dataset))
+        torch.seed()
+        return [dataset[row] for row in rows]
+
+    def starts(samples):
+        return [sample["indices"][0].item() for sample in samples]
+
+    assert_same(draw(3, 5), draw(3, 5, range(9, -1, -1))[::-1])
+    drawn = [starts(draw()), starts(draw(seed=1)), starts(draw(epoch=1)), starts(draw(seed=2**70))]
+    assert len({tuple(each) for each in drawn}) == 4 and len(set(drawn[0])) > 5
+
+
+def test_a_bad_file_is_logged_once_and_replaced(own_videos, caplog):
+    (own_videos / "even/2.mp4").write_bytes(b"<html>Not found</html>")
+    dataset = ClipDataset(own_videos, num=2, stride=1, **SMALL)
+    (own_videos / "even/4.mp4").unlink()
+    stand_ins = set()
+    with caplog.at_level(logging.WARNING, "avdec.data"):
+        for epoch in range(6):
+            dataset.set_epoch(epoch)
+            for row in 1, 2:
+                sample = dataset[row]
+                assert_same(sample, dataset[row])
+                assert_same(sample, dataset[sample["index"]])
+                stand_ins.add(sample["index"])
+    assert len(stand_ins) > 3 and not stand_ins & {1, 2}
+    assert len(caplog.messages) == 2
+    assert "even/2.mp4: " in caplog.messages[0] and "No such file" in caplog.messages[1]
+    with pytest.raises(avdec.InvalidMediaError, match=r"even/2\.mp4"):
+        ClipDataset(own_videos, num=2, on_error="raise")[1]
+
+
+@pytest.mark.parametrize(
+    ("count", "message"), [(3, "none of the 3 videos"), (80, "50 videos in a row")]
+)
+def test_many_failures_are_an_error(count, message, tmp_path):
+    dataset = ClipDataset([tmp_path / f"{number}.mp4" for number in range(count)], num=2)
+    with pytest.raises(avdec.InvalidMediaError, match=f"{message} .* the last: .*No such file"):
+        dataset[0]
+
+
+def test_sound_alone_and_a_start_beyond_the_end_are_bad_files(videos, tmp_path):
+    rows = f"path,video_start\n{DATA / 'wav_plain.wav'},\n{videos / 'even/0.mp4'},9"
+    (tmp_path / "list.csv").write_text(rows)
+    dataset = ClipDataset(tmp_path / "list.csv", num=2, on_error="raise")
+    for row, cause in enumerate(["no video stream", "video_start is 9 s, but it lasts 1.6 s"]):
+        with pytest.raises(avdec.AVDecError, match=cause):
+            dataset[row]
+
+
+def test_decoder_options_reach_each_decoder():
+    damaged = {"source": [DATA / "h264_blank_packet.mp4"], "num": 50, "stride": 1, "views": (2, 1)}
+    sample = ClipDataset(**damaged, decoder_options={"on_damage": "previous"})[0]
+    assert sample["indices"][~sample["valid"]].unique().tolist() == [49]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"num": 0}, ValueError, "num must be"),
+        ({"stride": 2, "fps": 2}, ValueError, "not both"),
+        ({"views": 3}, ValueError, r"\(clips, crops\)"),
+        ({"views": (1, 3)}, ValueError, "both width and height"),
+        ({"views": (1, 3), "color": "yuv420", **SMALL}, ValueError, "cannot be cut"),
+        ({"crop": "random"}, ValueError, "both width and height"),
+        ({"crop": (0, 0, 4, 4)}, ValueError, "crop must be"),
+        ({"flip": 2}, ValueError, "probability"),
+        ({"channels": 2}, ValueError, "needs a sample_rate"),
+        ({"on_error": "skip"}, ValueError, "on_error must be"),
+        ({"mean": 0.5}, ValueError, "need a float dtype"),
+        ({"size": 224}, TypeError, "unexpected keyword argument 'size'"),
+        ({"decoder_options": {"timeout": -1}}, ValueError, "timeout must be"),
+        ({"decoder_options": {"output": "numpy"}}, ValueError, "cannot hold 'output'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_wrong_argument_is_named_at_once(videos, arguments, error, message):
+    with pytest.raises(error, match=message):
+        ClipDataset(videos, **{"num": 2} | arguments)
