@@ -80,8 +80,8 @@ def test_two_processes_on_gloo(own_videos, tmp_path):
 
 def test_the_interpreter_exits_in_the_middle_of_a_pass(videos):
     script = (
-        f"import avdec.data as d; batches = iter(d.ClipLoader(d.ClipDataset({str(videos)!r}, num=2), 1))"
-        "; next(batches)"
+        f"from avdec.data import *; dataset = ClipDataset({str(videos)!r}, num=2); "
+        "batches = iter(ClipLoader(dataset, 1)); next(batches)"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=300)
     assert (done.returncode, done.stderr) == (0, b"")

@@ -119,8 +119,13 @@ def test_random_resized_crops(videos, monkeypatch):
 
 @pytest.mark.parametrize(
     "picture",
-    [{"fit": "contain", "width": 20, "height": 20}, {"short_side": 20}, {"color": "yuv420"}]
-    + [{"color": "gray", "dtype": "native", "layout": "NHWC"}, {"dtype": torch.bfloat16}],
+    [
+        {"fit": "contain", "width": 20, "height": 20},
+        {"short_side": 20},
+        {"color": "yuv420"},
+        {"color": "gray", "dtype": "native", "layout": "NHWC"},
+        {"dtype": torch.bfloat16},
+    ],
     ids=str,
 )
 def test_other_keywords_mean_what_they_do_in_frames(videos, picture):

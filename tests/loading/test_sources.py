@@ -105,7 +105,8 @@ def test_labels_are_numbers_or_sorted_names(videos, labels, values, classes):
 
 def test_other_columns_are_text(own_videos):
     (own_videos / "a.csv").write_text(
-        'video_path,Caption,split,score,boxes\nodd/1.mp4,"a, \u732b",train,0.5,"[1, 2]"\neven/0.mp4\n',
+        "video_path,Caption,split,score,boxes\n"
+        'odd/1.mp4,"a, \u732b",train,0.5,"[1, 2]"\neven/0.mp4\n',
         encoding="utf-8",
     )
     first = {"video_path": "odd/1.mp4", "Caption": "a, \u732b", "split": "train", "score": 0.5}
@@ -188,7 +189,7 @@ def test_a_bad_shard_or_member_is_named(videos, tmp_path):
 
 def test_a_row_costs_little_more_than_its_text_and_no_video_is_opened(tmp_path):
     os.mkfifo(tmp_path / "0.mp4")  # opening it would hang
-    lines = (f"{number}.mp4,{number % 400},a caption\n" for number in range(20_000))
+    lines = (f"{number}.mp4,{number % 400},a caption\n" for number in range(50_000))
     (tmp_path / "list.csv").write_text("path,label,caption\n" + "".join(lines))
     tracemalloc.start()
     dataset = ClipDataset(tmp_path / "list.csv", num=1)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import math
 import os
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from urllib.parse import unquote
 
+from avdec._jobs.blocks import Block
 from avdec._jobs.layout import Task, as_file_name, clean_name, entry_name
-from avdec._jobs.records import read_records
+from avdec._jobs.records import read_blocks
 from avdec._jobs.text_file import ListError
 from avdec._sources.discovery import MEDIA_SUFFIXES, has_suffix
 
@@ -35,7 +38,7 @@ def read_manifest_rows(
 ) -> Iterator[tuple[Task, dict[str, str]]]:
     """Each task with the values of its row."""
     root = root_of(path, video_root)
-    for line, values in read_records(path, log):
+    for line, values in chain.from_iterable(map(Block.records, read_blocks(path, log))):
         try:
             video, values = locate(values, root)
             task = _task(video, values, path, line)
@@ -61,8 +64,25 @@ def locate(values: dict[str, str], root: str) -> tuple[str, dict[str, str]]:
     return absolute(as_file_name(values["path"]), root), values
 
 
-def time_range(values: dict[str, str]) -> tuple[float | None, float | None]:
-    start, end = _seconds(values, "video_start"), _seconds(values, "video_end")
+def are_as_meant(columns: Mapping[str, Sequence[str]]) -> bool:
+    """Whether `locate` would leave only `find_video` to do, for many records at little cost."""
+    paths = columns.get("path", [""])
+    names = [name for column in _NAMES for name in columns.get(column, ())]
+    all_paths, all_names = " ".join(paths), " ".join(names)
+    return (
+        {"." + path.rpartition(".")[2].lower() for path in paths} <= MEDIA_SUFFIXES
+        and "percent_encoded" not in columns
+        and all(text.isprintable() and "\ufffd" not in text for text in (all_paths, all_names))
+        and "://" not in all_paths
+        and NO_VALUE.isdisjoint(names)
+        and ("#" not in all_names and "E+" not in all_names)  # as whatever is mangled has
+        and unicodedata.is_normalized("NFC", all_names)
+        and not any('\n="' in "\n".join(["", *values]) for values in columns.values())
+    )
+
+
+def time_range(start_text: str, end_text: str) -> tuple[float | None, float | None]:
+    start, end = _seconds(start_text, "video_start"), _seconds(end_text, "video_end")
     if end is not None and end <= (start or 0):
         raise ValueError(f"video_end ({end:g}) is not after video_start ({start or 0:g})")
     return start, end
@@ -93,13 +113,14 @@ def _task(video: str, values: dict[str, str], manifest: str, line: int) -> Task:
     split = sys.intern(clean_name("split", values.get("split", "")))
     generator = sys.intern(clean_name("generator", values.get("generator", "")))
     entry = entry_name(split, generator, clean_name("id", values.get("id") or default_id(video)))
-    return Task(video, entry, split, generator, *time_range(values), manifest, line)
+    times = time_range(values.get("video_start", ""), values.get("video_end", ""))
+    return Task(video, entry, split, generator, *times, manifest, line)
 
 
 def _as_meant(values: dict[str, str], root: str) -> tuple[str, dict[str, str]]:
     """Undo what Windows, macOS and spreadsheets do to text. Returns the video's path too."""
     for column, value in values.items():
-        if value[:1] == "=" and (formula := _TEXT_FORMULA.fullmatch(value)):
+        if value[0] == "=" and (formula := _TEXT_FORMULA.fullmatch(value)):
             values[column] = formula[1]
     written = values["path"]
     if _CONTROL.search(written):
@@ -108,12 +129,12 @@ def _as_meant(values: dict[str, str], root: str) -> tuple[str, dict[str, str]]:
         written = unquote(written[len("file://") :], errors="surrogateescape")
     elif _URL.match(written):
         raise ValueError("the video is a URL; download it or mount its storage first")
-    video = _find(written, root)
+    video = find_video(written, root)
 
     if NOT_UTF8.search(written) and not os.path.exists(video):
         # Excel's plain "CSV" is in the Windows code page. Finding the file confirms which one.
         values = {column: _as_windows_text(value) for column, value in values.items()}
-        video = _find(values["path"], root)
+        video = find_video(values["path"], root)
         if not os.path.exists(video):
             raise ValueError(f"{written!r} is not UTF-8 text; save the file as UTF-8")
     if not has_suffix(video, MEDIA_SUFFIXES) and not os.path.isfile(video):
@@ -127,7 +148,7 @@ def _as_meant(values: dict[str, str], root: str) -> tuple[str, dict[str, str]]:
     return video, values
 
 
-def _find(written: str, root: str) -> str:
+def find_video(written: str, root: str) -> str:
     """The path as written, unless only another spelling of it exists. Most cost no look-up."""
     video = absolute(as_file_name(written), root)
     is_plain = written.isascii() and "\\" not in written and not written.startswith("~")
@@ -157,8 +178,8 @@ def _checked_name(column: str, name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def _seconds(values: dict[str, str], column: str) -> float | None:
-    text = values.get(column)
+@functools.lru_cache(maxsize=512)
+def _seconds(text: str, column: str) -> float | None:
     if not text or text in NO_VALUE:
         return None
     if _THOUSANDS.fullmatch(text):

@@ -6,7 +6,8 @@ import codecs
 import contextlib
 import io
 import json
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterable, Iterator
 
 _HEAD_BYTES = 512
 # What pasting from a web page or joining two files leaves around a value, unseen.
@@ -27,6 +28,10 @@ def trim(text: str) -> str:
     return text.strip(_PADDING)
 
 
+def trim_all(texts: Iterable[str]) -> list[str]:
+    return [text.strip(_PADDING) for text in texts]
+
+
 def is_text_file(path: str) -> bool:
     with open(path, "rb") as file:
         return _encoding(file.read(_HEAD_BYTES)) is not None
@@ -40,8 +45,7 @@ def read_lines(path: str) -> Iterator[str]:
             raise ListError(path, 1, "this is not text; save it as CSV, TSV or JSONL")
         errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
         with io.TextIOWrapper(file, encoding, errors, newline="") as text:
-            for line in text:
-                yield line.removeprefix("\ufeff")
+            yield from map(operator.methodcaller("removeprefix", "\ufeff"), text)
 
 
 def _encoding(head: bytes) -> str | None:

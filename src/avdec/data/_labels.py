@@ -5,12 +5,21 @@ from __future__ import annotations
 import re
 import unicodedata
 from array import array
+from collections.abc import Sequence
 
 from avdec._jobs.manifest import NO_VALUE, NOT_UTF8
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
-_WHOLE_NUMBER = re.compile(r"([+-]?\d{1,18})([.,]0{1,2})?", re.ASCII)
+_WHOLE_NUMBER = re.compile(r"[+-]?\d{1,18}([.,]0{1,2})?", re.ASCII)
 _SEVERAL_NUMBERS = re.compile(r"\[.*\]|[\d.+-]+([\s,;|]+[\d.+-]+)+", re.ASCII)
+
+
+class RowError(ValueError):
+    """Of several rows that are added at once, the one at `place` is wrong."""
+
+    def __init__(self, place: int, cause: object) -> None:
+        super().__init__(str(cause))
+        self.place = place
 
 
 class Labels:
@@ -25,31 +34,30 @@ class Labels:
         self.classes = classes
         self._codes = {name: place for place, name in enumerate(classes)}
 
-    def add(self, label: str | None, row: int) -> None:
-        """Raises ValueError unless all rows so far have a label, or none has."""
-        if len(self._row_codes) != (row if label else 0):
-            has = "has a label, and those before it have none" if label else "has no label"
-            raise ValueError(f"this video {has}; give one for every video, or for none")
-        if not label:
+    def extend(self, labels: Sequence[str], rows_before: int) -> None:
+        """An empty one is no label. All rows need one, or none."""
+        are_labelled = bool(self._row_codes if rows_before else labels[0])
+        if not (all(labels) if are_labelled else not any(labels)):
+            place = [bool(label) for label in labels].index(not are_labelled)
+            has = "has no label" if are_labelled else "has a label, and those before it have none"
+            raise RowError(place, f"this video {has}; give one for every video, or for none")
+        if not are_labelled:
             return
-        code = self._codes.get(label)
-        if code is None:
-            if _SEVERAL_NUMBERS.fullmatch(label) and not _WHOLE_NUMBER.fullmatch(label):
-                raise ValueError(
-                    f"the label {label!r} is not one number or name; write decimals with a point, "
-                    "and put a list in a column of another name"
-                )
-            if NOT_UTF8.search(label):
-                raise ValueError(f"the label {label!r} is not UTF-8 text; save the file as UTF-8")
-            code = self._codes[label] = len(self._codes)
-        self._row_codes.append(code)
+        for label in dict.fromkeys(labels):
+            if label not in self._codes:
+                if doubt := _doubt(label):
+                    raise RowError(labels.index(label), f"the label {label!r} {doubt}")
+                self._codes[label] = len(self._codes)
+        self._row_codes.extend(map(self._codes.__getitem__, labels))
 
     def finish(self) -> None:
         labels, self._codes = list(self._codes), {}
         if self.classes:
             self._values = array("q", range(len(labels)))
         elif all(map(_WHOLE_NUMBER.fullmatch, labels)):
-            self._values = array("q", [int(_WHOLE_NUMBER.sub(r"\1", text)) for text in labels])
+            self._values = array(
+                "q", [int(text.replace(",", ".").partition(".")[0]) for text in labels]
+            )
         elif all(map(_NUMBER.fullmatch, labels)):
             self._values = array("d", map(float, labels))
         else:
@@ -60,6 +68,12 @@ class Labels:
 
     def __getitem__(self, row: int) -> int | float | None:
         return self._values[self._row_codes[row]] if self._row_codes else None
+
+
+def _doubt(label: str) -> str | None:
+    if _SEVERAL_NUMBERS.fullmatch(label) and not _WHOLE_NUMBER.fullmatch(label):
+        return "is not one number or name; write decimals with a point, and lists in another column"
+    return "is not UTF-8 text; save the file as UTF-8" if NOT_UTF8.search(label) else None
 
 
 def _check_names(labels: list[str]) -> None:

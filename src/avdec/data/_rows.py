@@ -6,13 +6,16 @@ every forked worker would come to copy it by counting references.
 
 from __future__ import annotations
 
+import bisect
+import itertools
 import math
-import os
+import operator
 from array import array
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from avdec.data._labels import Labels
+from avdec._jobs.manifest import find_video
+from avdec.data._labels import Labels, RowError
 
 
 class Row(NamedTuple):
@@ -28,7 +31,7 @@ class Row(NamedTuple):
 class Member(NamedTuple):
     """A video in a tar shard."""
 
-    name: str
+    name_length: int  # its name ends the row's path
     offset: int
     length: int
 
@@ -38,12 +41,14 @@ class _Texts:
         self._bytes = bytearray()
         self._edges = array("Q", [0]) * (blank_count + 1)
 
-    def append(self, data: bytes) -> None:
-        self._bytes += data
-        self._edges.append(len(self._bytes))
+    def extend(self, texts: Sequence[str], errors: str = "strict") -> None:
+        encoded = [text.encode("utf-8", errors) for text in texts]
+        self._edges.extend(itertools.accumulate(map(len, encoded), initial=self._edges.pop()))
+        self._bytes += b"".join(encoded)
 
-    def __getitem__(self, number: int) -> bytes:
-        return bytes(self._bytes[self._edges[number] : self._edges[number + 1]])
+    def __getitem__(self, number: int) -> str:
+        data = self._bytes[self._edges[number] : self._edges[number + 1]]
+        return data.decode(errors="surrogatepass")
 
 
 class _Sparse:
@@ -53,12 +58,13 @@ class _Sparse:
         self._defaults: array[Any] = array(typecode, defaults)
         self._values: array[Any] = array(typecode)
 
-    def set(self, number: int, *values: float) -> None:
-        """For rising numbers."""
-        self._values += self._defaults * (number - len(self._values) // len(self._defaults))
-        self._values.extend(values)
+    def extend(self, rows: Sequence[Sequence[float]], rows_before: int) -> None:
+        if rows:
+            missing = rows_before - len(self._values) // len(self._defaults)
+            self._values += self._defaults * missing
+            self._values.extend(itertools.chain.from_iterable(rows))
 
-    def __getitem__(self, number: int) -> array[float]:
+    def __getitem__(self, number: int) -> array[Any]:
         width = len(self._defaults)
         return self._values[number * width : (number + 1) * width] or self._defaults
 
@@ -68,52 +74,59 @@ class Rows:
         self.labels = Labels()
         self._count = 0
         self._paths = _Texts()
-        self._members = _Sparse("q", 0, 0, 0)  # the length of the name, the offset and the length
+        self._roots: list[tuple[int, str | None]] = []  # each with the first row that it is for
+        self._members = _Sparse("q", 0, 0, 0)
         self._times = _Sparse("d", 0, math.inf)
         self._columns: dict[str, _Texts] = {}
 
-    def add(
+    def extend(
         self,
-        path: str,
-        label: str | None = None,
-        columns: Mapping[str, str] | None = None,
-        times: tuple[float | None, float | None] = (None, None),
-        member: Member | None = None,
+        paths: Sequence[str],
+        labels: Sequence[str] = (),
+        columns: Mapping[str, Sequence[str]] | None = None,
+        *,
+        times: Sequence[tuple[float, float]] = (),
+        members: Sequence[Member] = (),
+        root: str | None = None,
     ) -> None:
-        """Raises ValueError for a label or a text that is in doubt."""
-        self.labels.add(label, self._count)
-        if member:
-            path = f"{path}/{member.name}"
-            self._members.set(self._count, len(member.name) + 1, member.offset, member.length)
-        self._paths.append(path.encode() if path.isascii() else os.fsencode(path))
-        if times != (None, None):
-            self._times.set(self._count, times[0] or 0, times[1] or math.inf)
-        if columns or self._columns:
-            self._add_columns(columns or {})
-        self._count += 1
+        """Add many rows at once, column by column. Raises RowError for a value that is in doubt.
 
-    def _add_columns(self, columns: Mapping[str, str]) -> None:
-        if not columns.keys() <= self._columns.keys():
-            self._columns |= {n: _Texts(self._count) for n in columns if n not in self._columns}
+        Paths with a `root` are as a manifest has them, and are looked for when they are drawn.
+        """
+        if not paths:
+            return
+        blanks = [""] * len(paths)
+        self.labels.extend(labels or blanks, self._count)
+        self._paths.extend(paths, "surrogatepass")
+        self._roots.append((self._count, root))
+        self._members.extend(members, self._count)
+        self._times.extend(times, self._count)
+        columns = columns or {}
+        self._columns |= {n: _Texts(self._count) for n in columns if n not in self._columns}
         for name, texts in self._columns.items():
             try:
-                texts.append(columns.get(name, "").encode())
-            except UnicodeError:
-                raise ValueError(f"{name!r} is not UTF-8 text; save the file as UTF-8") from None
+                texts.extend(columns.get(name, blanks))
+            except UnicodeEncodeError as error:
+                cause = f"{name!r} is not UTF-8 text; save the file as UTF-8"
+                raise RowError(columns[name].index(error.object), cause) from None
+        self._count += len(paths)
 
     def __len__(self) -> int:
         return self._count
 
     def __getitem__(self, number: int) -> Row:
-        path = os.fsdecode(self._paths[number])
-        name_length, offset, length = map(int, self._members[number])
+        path = self._paths[number]
+        _, root = self._roots[bisect.bisect(self._roots, number, key=operator.itemgetter(0)) - 1]
+        if root is not None:
+            path = find_video(path, root)
+        member = Member(*self._members[number])
         start_seconds, end_seconds = self._times[number]
         return Row(
             path,
-            path[: len(path) - name_length],
-            {"offset": offset, "length": length} if name_length else {},
+            path[: -member.name_length - 1] if member.name_length else path,
+            {"offset": member.offset, "length": member.length} if member.name_length else {},
             start_seconds,
             end_seconds,
             self.labels[number],
-            {name: texts[number].decode() for name, texts in self._columns.items()},
+            {name: texts[number] for name, texts in self._columns.items()},
         )

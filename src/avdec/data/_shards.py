@@ -7,8 +7,10 @@ import posixpath
 import tarfile
 from collections import defaultdict
 
+from avdec._jobs.blocks import as_columns
 from avdec._jobs.records import as_text
 from avdec._sources.discovery import VIDEO_SUFFIXES, has_suffix
+from avdec.data._labels import RowError
 from avdec.data._rows import Member, Rows
 
 _ARCHIVE_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
@@ -39,18 +41,24 @@ def _add_members(rows: Rows, archive: tarfile.TarFile, path: str) -> None:
             videos.append(member)
         elif has_suffix(member.name, _NOTE_SUFFIXES):
             notes[posixpath.splitext(member.name)[0]].append(member)
+    paths, members, records = [], [], []
     for video in videos:
         name = posixpath.normpath(video.name).lstrip("/")
         stored = archive.getmember(video.linkname) if video.islnk() else video
+        paths.append(f"{path}/{name}")
+        members.append(Member(len(name), stored.offset_data, stored.size))
         try:
             if stored.issparse():
                 raise ValueError("it is stored sparsely; write the shard without --sparse")
             beside = notes.get(posixpath.splitext(video.name)[0]) or notes.get(_key(video.name), [])
-            columns = {k: v for note in beside for k, v in _read_note(archive, note).items()}
-            label = columns.pop("cls", None) or columns.pop("label", None)
-            rows.add(path, label, columns, member=Member(name, stored.offset_data, stored.size))
+            records.append({k: v for note in beside for k, v in _read_note(archive, note).items()})
         except (ValueError, RecursionError) as error:
-            raise ValueError(f"{path}/{name}: {error}") from None
+            raise ValueError(f"{paths[-1]}: {error}") from None
+    labels = [record.pop("cls", "") or record.pop("label", "") for record in records]
+    try:
+        rows.extend(paths, labels, as_columns(records), members=members)
+    except RowError as error:
+        raise ValueError(f"{paths[error.place]}: {error}") from None
 
 
 def _key(name: str) -> str:

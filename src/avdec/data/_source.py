@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import errno
 import glob
+import itertools
 import logging
+import operator
 import os
 import re
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from avdec._jobs import manifest
+from avdec._jobs.blocks import in_blocks
 from avdec._jobs.plan import glob_matches, is_manifest
-from avdec._jobs.records import OTHER_COLUMN, read_records, squeezed
-from avdec._jobs.text_file import ListError
+from avdec._jobs.records import as_text
 from avdec._sources.discovery import VIDEO_SUFFIXES, find_files, has_suffix
+from avdec.data._labels import RowError
+from avdec.data._manifest import add_manifest, is_video, path_and_label
 from avdec.data._rows import Rows
 from avdec.data._shards import add_shard, is_shard
 
@@ -23,13 +27,8 @@ Source: TypeAlias = Path | Iterable[Path | tuple[Path, Any]]
 
 _log = logging.getLogger("avdec.data")
 
-_ENDINGS = tuple(VIDEO_SUFFIXES)
-_SUFFIX = "|".join(map(re.escape, sorted(VIDEO_SUFFIXES)))
-_LABELLED = re.compile(rf"""["']?(.+(?:{_SUFFIX}))["']?[\s,;|]+(.*)""", re.IGNORECASE)
-_LIST_HEADER = re.compile(r"#?\s*(video_?path|video|path)\s+label", re.IGNORECASE)
 _NUMBERED = re.compile(r"(.*)\{(\d{1,9})\.\.(\d{1,9})\}(.*)", re.DOTALL)
 _MOST_PARTS = 10**6
-_KEPT_COLUMNS = ("split", "generator", "id")
 
 
 def read_source(source: Source) -> Rows:
@@ -62,17 +61,24 @@ def _add_folder(rows: Rows, folder: str) -> None:
     files = sorted(name for name, is_folder in children if not is_folder and not _is_hidden(name))
     loose = [name for name in files if has_suffix(name, VIDEO_SUFFIXES)]
     rows.labels.set_classes([] if loose else names)
-    for name in loose:
-        rows.add(os.path.join(folder, name))
+    _add_paths(rows, (os.path.join(folder, name) for name in loose))
     for name in names:
-        for path in find_files(os.path.join(folder, name), VIDEO_SUFFIXES, _is_hidden):
-            rows.add(path, None if loose else name)
+        _add_paths(rows, _videos_under(os.path.join(folder, name)), "" if loose else name)
     if loose and len(rows) > len(loose):
         _log.warning("%s has no labels, because %s lies outside its subfolders", folder, loose[0])
     if not rows:
         rows.labels.set_classes([])
         for path in find_files(folder, {".tar"}, _is_hidden):
             add_shard(rows, path)
+
+
+def _add_paths(rows: Rows, paths: Iterable[str], label: str = "") -> None:
+    for block in in_blocks(paths):
+        rows.extend(block, [label] * len(block))
+
+
+def _videos_under(folder: str) -> Iterable[str]:
+    return find_files(folder, VIDEO_SUFFIXES, _is_hidden)
 
 
 def _is_hidden(name: str) -> bool:
@@ -98,81 +104,46 @@ def _add_pattern(rows: Rows, pattern: str) -> None:
 
 def _add_file(rows: Rows, path: str) -> None:
     if os.path.isdir(path):
-        for video in find_files(manifest.absolute(path), VIDEO_SUFFIXES, _is_hidden):
-            rows.add(video)
+        _add_paths(rows, _videos_under(manifest.absolute(path)))
     elif is_shard(path):
         add_shard(rows, manifest.absolute(path))
     elif is_manifest(path):
-        _add_manifest(rows, path)
+        add_manifest(rows, path, _log)
     else:
-        rows.add(manifest.absolute(path))
+        rows.extend([manifest.absolute(path)])
 
 
 def _add_list(rows: Rows, items: Iterable[Path | tuple[Path, Any]]) -> None:
     root = os.getcwd()
-    for number, item in enumerate(items):
-        try:
-            if isinstance(item, str):
-                path, label = _path_and_label(item.strip())
-            elif isinstance(item, os.PathLike):
-                path, label = os.fspath(item), None
-            elif isinstance(item, tuple | list) and len(item) == 2:
-                path, label = os.fspath(item[0]), _label_text(item[1])
-            else:
-                raise TypeError(f"source[{number}] is not a path or a (path, label): {item!r}")
-            if not path:
-                continue
-            if "://" in path and not isinstance(item, os.PathLike):
-                rows.add(path, label)
-            elif label is None and not path.lower().endswith(_ENDINGS):
-                _add_pattern(rows, path)
-            else:  # a missing video is a bad file like any other
-                rows.add(manifest.absolute(path, root), label)
-        except ListError:
-            raise
-        except ValueError as error:
-            raise ValueError(f"source[{number}]: {error}") from None
+    parsed = filter(operator.itemgetter(1), itertools.starmap(_parsed, enumerate(items)))
+    for is_pattern, run in itertools.groupby(parsed, _is_pattern):
+        for block in in_blocks(run):
+            numbers, paths, labels = zip(*block, strict=True)
+            try:
+                if is_pattern:
+                    for path in paths:
+                        _add_pattern(rows, path)
+                else:  # a missing video is a bad file like any other
+                    rows.extend(
+                        [p if "://" in p else manifest.absolute(p, root) for p in paths], labels
+                    )
+            except RowError as error:
+                raise ValueError(f"source[{numbers[error.place]}]: {error}") from None
 
 
-def _label_text(label: Any) -> str | None:
-    label = label.tolist() if hasattr(label, "tolist") else label
-    return None if label is None else str(int(label) if isinstance(label, bool) else label)
+def _parsed(number: int, item: Path | tuple[Path, Any]) -> tuple[int, str, str]:
+    """With the item's path and label."""
+    if isinstance(item, str):
+        return number, *path_and_label(item.strip())
+    if isinstance(item, os.PathLike):
+        return number, os.fspath(item), ""
+    if not isinstance(item, tuple | list) or len(item) != 2:
+        raise TypeError(f"source[{number}] is not a path or a (path, label): {item!r}")
+    label = item[1].tolist() if hasattr(item[1], "tolist") else item[1]
+    return number, os.fspath(item[0]), as_text(int(label) if isinstance(label, bool) else label)
 
 
-def _path_and_label(line: str) -> tuple[str, str | None]:
-    """The path and the label may both hold spaces."""
-    if line.lower().endswith(_ENDINGS) or not (match := _LABELLED.fullmatch(line)):
-        return line, None
-    return match[1], match[2].strip("\"' \t,;|") or None
-
-
-def _add_manifest(rows: Rows, path: str) -> None:
-    root = manifest.root_of(path)
-    names: dict[str, str | None] = dict(zip(_KEPT_COLUMNS, _KEPT_COLUMNS, strict=True))
-    for line, values in read_records(path, _log, keeps_other_columns=True):
-        try:
-            if len(values) == 1 and "path" in values:
-                written, label = _path_and_label(values["path"])
-                if label:
-                    values[OTHER_COLUMN + "label"] = label
-                elif not rows and _LIST_HEADER.fullmatch(written):
-                    continue
-                values["path"] = written
-            video, values = manifest.locate(values, root)
-            columns = {}
-            for key, value in values.items():
-                if key not in names:
-                    names[key] = _column_name(key)
-                if name := names[key]:
-                    columns[name] = value
-            rows.add(video, columns.pop("label", None), columns, manifest.time_range(values))
-        except ValueError as error:
-            raise ListError(path, line, error) from None
-
-
-def _column_name(key: str) -> str | None:
-    """None for a column that says which video it is."""
-    if not key.startswith(OTHER_COLUMN):
-        return None
-    name = key.removeprefix(OTHER_COLUMN)
-    return "label" if squeezed(name) == "label" else name
+def _is_pattern(item: tuple[int, str, str]) -> bool:
+    """Or a folder, a manifest or a shard."""
+    _, path, label = item
+    return not (label or "://" in path or is_video(path))
