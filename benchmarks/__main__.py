@@ -100,7 +100,7 @@ def _run_workload(
         )
         print(*report.case_lines(cases[-1], measure), sep="\n", flush=True)
     described = {key: getattr(workload, key) for key in ("title", "rival", "target", "aim")}
-    summary = report.summarize(cases, measure, workload.target)
+    summary = report.summarize(cases, measure, workload.target, workload.is_for_each_file)
     how = {"threads": threads, "measure": measure}
     return {"name": name, **described, **how, **summary, "cases": cases}
 

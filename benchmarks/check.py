@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.cache import Cache
 from benchmarks.reference import Reference, reference_of, samples_of, thumbnail
-from benchmarks.request import Request
+from benchmarks.request import MEAN, STD, Request
 
 _MOST_COMPARED_FRAMES = 64
 # Root mean square differences between thumbnails, in levels of 255.
@@ -23,6 +23,7 @@ class Output:
 
     data: Any
     indices: Sequence[int] | None = None  # where a tolerance leaves the choice to the contender
+    is_normalised: bool = False
 
 
 @dataclass
@@ -36,6 +37,10 @@ class Digest:
 
 def digest(output: Output) -> Digest:
     data = np.asarray(output.data)
+    if output.is_normalised:
+        if data.dtype != np.float32:
+            raise TypeError(f"{data.dtype} instead of float32")
+        data = (data * STD + MEAN) * 255
     if data.ndim == 4:
         values = np.array([thumbnail(data[place]) for place in _compared(len(data))])
     else:

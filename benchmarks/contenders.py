@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import jobs
+from benchmarks import jobs, loaders
 from benchmarks.check import Output
-from benchmarks.request import QWEN_SETTINGS, Request
+from benchmarks.request import MEAN, QWEN_SETTINGS, STD, Request
 
 # The module to import for each, and the distribution that holds it.
 LIBRARIES = {
@@ -24,6 +24,7 @@ LIBRARIES = {
     "pyav": ("av", "av"),
     "soundfile": ("soundfile", "soundfile"),
     "qwen-vl-utils": ("qwen_vl_utils", "qwen-vl-utils"),
+    "spdl": ("spdl.io", "spdl-io"),
     "floor": ("av", "av"),
 }
 
@@ -59,6 +60,19 @@ def avdec_frames(request: Request, threads: int | None = None) -> Output:
         size = _size_arguments(request)
         frames = decoder.frames(request.indices, tolerance=request.tolerance, **size)
     return Output(_channels_last(frames.data), frames.indices)
+
+
+def avdec_floats(request: Request) -> Output:
+    import avdec
+
+    with avdec.AVDecoder(request.path, threads=request.threads) as decoder:
+        floats = {"dtype": "float32", "mean": MEAN, "std": STD}
+        frames = decoder.frames(request.indices, **_size_arguments(request), **floats)
+    return Output(_channels_last(frames.data), is_normalised=True)
+
+
+def avdec_bytes_then_torch(request: Request) -> Output:
+    return Output(loaders.normalised(avdec_frames(request).data), is_normalised=True)
 
 
 def avdec_walk(request: Request) -> Output:
@@ -220,6 +234,8 @@ def qwen_video(request: Request, backend: str) -> Output:
 WAYS: dict[tuple[str, str], Callable[[Request], Output | jobs.Finished]] = {
     ("avdec", "frames"): avdec_frames,
     ("avdec", "one thread"): partial(avdec_frames, threads=1),
+    ("avdec", "float32"): avdec_floats,
+    ("avdec", "uint8, then torch"): avdec_bytes_then_torch,
     ("avdec", "iter_frames"): avdec_walk,
     ("avdec", "process_vision_info"): avdec_qwen,
     ("avdec", "preencode"): jobs.preencode,
@@ -246,4 +262,18 @@ WAYS: dict[tuple[str, str], Callable[[Request], Output | jobs.Finished]] = {
     ("qwen-vl-utils", "decord"): partial(qwen_video, backend="decord"),
     ("qwen-vl-utils", "pool, torchcodec"): partial(jobs.qwen_pool, backend="torchcodec"),
     ("qwen-vl-utils", "pool, decord"): partial(jobs.qwen_pool, backend="decord"),
+}
+
+_CLIP_READERS = [
+    ("avdec", "frames"),
+    ("decord", "get_batch"),
+    ("decord", "get_batch, resized after"),
+    ("torchcodec", "approximate"),
+    ("torchcodec", "approximate, resized after"),
+]
+DATA_LOADER_WAYS = loaders.under_data_loader({way: WAYS[way] for way in _CLIP_READERS})
+# Those for requests of the kind "batches".
+LOADER_WAYS = DATA_LOADER_WAYS | {
+    ("avdec", "ClipLoader"): loaders.clip_loader,
+    ("spdl", "pipeline"): loaders.spdl_pipeline,
 }

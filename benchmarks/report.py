@@ -14,13 +14,17 @@ def fastest(case: Json, role: str, measure: str) -> Json | None:
     return min(right, key=lambda result: result[measure], default=None)
 
 
-def summarize(cases: list[Json], measure: str, target: float | None) -> Json:
+def summarize(
+    cases: list[Json], measure: str, target: float | None, is_for_each_file: bool = False
+) -> Json:
     """Geometric means over the files, and whether the target is met."""
 
-    def mean_ratio(over: str, under: str) -> float | None:
+    def ratios(over: str, under: str) -> list[float]:
         pairs = [(fastest(case, over, measure), fastest(case, under, measure)) for case in cases]
-        ratios = [a[measure] / b[measure] for a, b in pairs if a and b]
-        return statistics.geometric_mean(ratios) if ratios else None
+        return [a[measure] / b[measure] for a, b in pairs if a and b]
+
+    def mean_ratio(over: str, under: str) -> float | None:
+        return statistics.geometric_mean(found) if (found := ratios(over, under)) else None
 
     speedup = mean_ratio("peer", "avdec")
     if not all(fastest(case, "avdec", measure) for case in cases):
@@ -34,7 +38,8 @@ def summarize(cases: list[Json], measure: str, target: float | None) -> Json:
     elif speedup is None:
         verdict = "no peer"
     else:
-        verdict = "met" if speedup >= target else "MISSED"
+        reached = min(ratios("peer", "avdec")) if is_for_each_file else speedup
+        verdict = "met" if reached >= target else "MISSED"
     return {"speedup": speedup, "over_floor": mean_ratio("avdec", "floor"), "verdict": verdict}
 
 
@@ -49,7 +54,7 @@ def case_lines(case: Json, measure: str) -> Iterator[str]:
     for result in best.values():
         name = f"{result['library']}: {result['way']}"
         if result["status"] != "ok":
-            yield f"    {name:42}{result['status']}: {printable(result['reason'])[:100]}"
+            yield f"    {name:58}{result['status']}: {printable(result['reason'])[:100]}"
             continue
         times = (_milliseconds(result[key]) for key in ("cpu_seconds", "wall_seconds"))
         sizes = (readable_size(result[key]) for key in ("peak_bytes", "bytes_read"))
@@ -61,7 +66,7 @@ def case_heading() -> str:
 
 
 def _case_row(name: str, cells: Sequence[str]) -> str:
-    return f"    {name:42}" + "".join(f"{cell:>10}" for cell in cells)
+    return f"    {name:58}" + "".join(f"{cell:>10}" for cell in cells)
 
 
 def _milliseconds(seconds: float) -> str:

@@ -8,11 +8,14 @@ from typing import Literal
 
 # The pre-encoder's defaults, in the words of qwen-vl-utils.
 QWEN_SETTINGS = {"total_pixels": 3584 * 28 * 28, "min_pixels": 16 * 28 * 28, "fps": 2.0}
+# What a loader is asked for: ImageNet's normalisation, as most video models take it.
+BATCH_SIZE, STRIDE = 8, 4
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 @dataclass(frozen=True)
 class Request:
-    kind: Literal["frames", "walk", "qwen", "job", "audio"]
+    kind: Literal["frames", "walk", "qwen", "job", "audio", "batches"]
     path: Path
     # The frames that must come back, in rising order; for audio, the samples.
     indices: tuple[int, ...] | range = ()
@@ -21,7 +24,11 @@ class Request:
     sample_rate: int = 0
     base: Path | None = None  # the video that `path` repeats, if it does
     parts: tuple[Request, ...] = ()  # of a job, whose `path` is the folder that holds them
+    clips: tuple[range, ...] = ()  # that batches are made of; `indices` is the last, to be checked
     threads: int = 1
+
+    def for_clip(self, number: int) -> Request:
+        return Request("frames", self.path, tuple(self.clips[number]), self.size)
 
     @property
     def seconds(self) -> tuple[float, float]:

@@ -17,12 +17,17 @@ SAMPLE_RATE = 44100
 AUDIO_SECONDS = 300
 AUDIO_CODECS = {"wav": "pcm_s16le", "flac": "flac", "m4a": "aac"}
 
-_SHORT_SECONDS = 10
 _SMALL_SIDE = 256
 _MOST_WHOLE_BYTES = 10**9
 _MOST_REPEATED_BYTES = 200 * 10**6
 _ENCODERS = {
     "h264": ("libx264", {"preset": "medium", "crf": "23"}),
+    # No B-frame is a reference, so a decoder can leave out all that are not wanted.
+    "cheap h264": (
+        "libx264",
+        {"preset": "veryfast", "tune": "fastdecode", "crf": "21", "g": "16", "bf": "15"}
+        | {"x264-params": "b-pyramid=none:b-adapt=0:scenecut=0"},
+    ),
     "hevc": ("libx265", {"preset": "fast", "crf": "28", "x265-params": "log-level=none"}),
     "av1": ("libsvtav1", {"preset": "8", "crf": "35"}),
     "vp9": ("libvpx-vp9", {"cpu-used": "5", "crf": "33", "b": "0", "g": "128", "row-mt": "1"}),
@@ -54,20 +59,27 @@ def small(video: Path, cache: Cache) -> Path:
     return _reencoded(video, f"{video.stem}_small.mp4", codec, _SMALL_SIDE, cache)
 
 
+def cheap(video: Path, cache: Cache) -> Path:
+    """The first twenty seconds, 256 pixels on the short side, in short GOPs of H.264."""
+    return _reencoded(video, f"{video.stem}_cheap.mp4", "cheap h264", _SMALL_SIDE, cache, 20)
+
+
 def vp9(video: Path, cache: Cache) -> Path:
     if reference_of(video, cache).codec == "vp9":
         return video
     return _reencoded(video, f"{video.stem}_vp9.webm", "vp9", math.inf, cache)
 
 
-def _reencoded(video: Path, name: str, codec: str, short_side: float, cache: Cache) -> Path:
+def _reencoded(
+    video: Path, name: str, codec: str, short_side: float, cache: Cache, seconds: float = 10
+) -> Path:
     def write(path: Path) -> None:
         with av.open(video) as source:
             stream = source.streams.video[0]
             fps = Fraction(reference_of(video, cache).fps).limit_denominator(1001)
             scale = min(1, short_side / min(stream.width, stream.height))
             size = 2 * round(stream.width * scale / 2), 2 * round(stream.height * scale / 2)
-            frames = itertools.islice(source.decode(stream), round(_SHORT_SECONDS * fps))
+            frames = itertools.islice(source.decode(stream), round(seconds * fps))
             encode_video(path, codec, size, fps, frames)
 
     return cache.file(name, video, write)

@@ -22,7 +22,7 @@ from typing import Any
 from benchmarks import floor, jobs
 from benchmarks.cache import Cache
 from benchmarks.check import Digest, digest
-from benchmarks.contenders import LIBRARIES, WAYS
+from benchmarks.contenders import LIBRARIES, LOADER_WAYS, WAYS
 from benchmarks.request import Request
 
 _TIMEOUT_SECONDS = 900
@@ -136,11 +136,16 @@ _prepared_floor = functools.lru_cache(maxsize=1)(floor.prepare)
 
 
 def _measure(library: str, way: str, request: Request, is_trimmed: bool, cache: Cache) -> Sample:
-    if library == "floor":
-        call = _prepared_floor(request, cache)
-    else:
-        call = functools.partial(WAYS[library, way], request)
     _limit_threads(request.threads)
+    if library == "floor":
+        return _timed(_prepared_floor(request, cache), is_trimmed)
+    if request.kind == "batches":
+        with LOADER_WAYS[library, way](request) as call:
+            return _timed(call, is_trimmed)
+    return _timed(functools.partial(WAYS[library, way], request), is_trimmed)
+
+
+def _timed(call: Callable[[], Any], is_trimmed: bool) -> Sample:
     gc.collect()
     if is_trimmed:
         release_free_memory()

@@ -13,10 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from avdec._qwen.rules import Model, frame_size
-from benchmarks import variants
+from benchmarks import loaders, variants
 from benchmarks.cache import Cache
+from benchmarks.contenders import DATA_LOADER_WAYS
 from benchmarks.reference import Reference, reference_of
-from benchmarks.request import QWEN_SETTINGS, Request
+from benchmarks.request import BATCH_SIZE, QWEN_SETTINGS, STRIDE, Request
 
 Contender = tuple[str, str]  # a key of contenders.WAYS
 
@@ -35,6 +36,7 @@ _RESIZING_PEERS = (
     *_VIDEO_PEERS,
     *((library, f"{way}, resized after") for library, way in _VIDEO_PEERS if library != "pyav"),
 )
+_LOADER_PEERS = ("decord", "torchcodec")
 _AUDIO_PEERS = (
     ("torchcodec", "AudioDecoder"),
     ("energon", "get_audio_clips"),
@@ -62,6 +64,7 @@ class Workload:
     rival: str = "fastest peer"
     threads: int | None = None  # where the row fixes them
     rounds: int = 5  # fewer where a turn is long and steady, more where it needs two quiet cores
+    is_for_each_file: bool = False  # the target, which is otherwise for their mean
 
 
 def _spread(num_frames: int, count: int) -> tuple[int, ...]:
@@ -171,6 +174,52 @@ def audio(videos: list[Path], cache: Cache) -> Iterator[Case]:
         yield Case(path.name, request, ("avdec", "audio"), _AUDIO_PEERS + special[suffix])
 
 
+def _clip_request(video: Path, cache: Cache) -> Request:
+    num_frames = reference_of(video, cache).num_frames
+    return Request("frames", video, tuple(_middle(num_frames, 16 * STRIDE)[::STRIDE]), _SIZE)
+
+
+def floats(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    ours, peers = ("avdec", "float32"), (("avdec", "uint8, then torch"),)
+    for video in videos:
+        yield Case(video.name, _clip_request(video, cache), ours, peers, has_floor=False)
+
+
+def batches(
+    libraries: tuple[str, ...], count: int, videos: list[Path], cache: Cache
+) -> Iterator[Case]:
+    """Every library gets the clips that avdec's data set draws."""
+    ways = (*DATA_LOADER_WAYS, ("spdl", "pipeline"))
+    peers = tuple(way for way in ways if way[0] in libraries)
+    for video in videos:
+        request = dataclasses.replace(_clip_request(video, cache), kind="batches")
+        drawn = loaders.clip_dataset(request, count * BATCH_SIZE)
+        clips = tuple(range(s["indices"][0], s["indices"][-1] + 1, STRIDE) for s in drawn)
+        request = dataclasses.replace(request, indices=tuple(clips[-1]), clips=clips)
+        yield Case(f"{len(clips)} clips of {video.name}", request, ("avdec", "ClipLoader"), peers)
+
+
+def of_cheap_files(
+    cases: Callable[[list[Path], Cache], Iterator[Case]], videos: list[Path], cache: Cache
+) -> Iterator[Case]:
+    return cases([variants.cheap(video, cache) for video in videos], cache)
+
+
+def _loader_row(
+    libraries: tuple[str, ...], rival: str, is_cheap: bool, target: float, aim: str = ""
+) -> Workload:
+    cases = partial(batches, libraries, 24 if is_cheap else 4)
+    return Workload(
+        "ClipLoader, normalised, " + ("cheap files" if is_cheap else "originals"),
+        partial(of_cheap_files, cases) if is_cheap else cases,
+        target,
+        aim,
+        rival,
+        threads=2,
+        rounds=3,
+    )
+
+
 def against_one_thread(
     cases: Callable[[list[Path], Cache], Iterator[Case]], videos: list[Path], cache: Cache
 ) -> Iterator[Case]:
@@ -268,6 +317,28 @@ WORKLOADS = {
         rival="qwen-vl-utils in a pool",
         threads=2,
         rounds=1,
+    ),
+    "loader": _loader_row(_LOADER_PEERS, "fastest peer in a DataLoader", False, 1.35, "1.6x"),
+    "loader-cheap": _loader_row(_LOADER_PEERS, "fastest peer in a DataLoader", True, 3, "5x"),
+    "loader-own": _loader_row(("avdec",), "avdec in a DataLoader", True, 1.5, "2x"),
+    "spdl": _loader_row(("spdl",), "SPDL", False, 1.0),
+    "spdl-cheap": _loader_row(("spdl",), "SPDL", True, 1.0),
+    "floats": Workload(
+        "One normalised clip, originals",
+        floats,
+        1.0,
+        rival="uint8, then torch",
+        rounds=25,
+        is_for_each_file=True,
+    ),
+    "floats-cheap": Workload(
+        "One normalised clip, cheap files",
+        partial(of_cheap_files, floats),
+        1.0,
+        "1.5x",
+        "uint8, then torch",
+        rounds=25,
+        is_for_each_file=True,
     ),
     "growth": Workload("Cost at ten times the length", growth, rounds=2),
 }
