@@ -208,7 +208,7 @@ def of_cheap_files(
 def _loader_row(
     libraries: tuple[str, ...], rival: str, is_cheap: bool, target: float, aim: str = ""
 ) -> Workload:
-    cases = partial(batches, libraries, 24 if is_cheap else 4)
+    cases = partial(batches, libraries, 16 if is_cheap else 4)
     return Workload(
         "ClipLoader, normalised, " + ("cheap files" if is_cheap else "originals"),
         partial(of_cheap_files, cases) if is_cheap else cases,

@@ -271,8 +271,8 @@ class AVDecoder:
 
         def read(session: Session) -> Frames:
             video = session.video
-            is_exact = selection.tolerance == 0
-            decoded = video.read(video.select(selection), picture, expects_more=is_exact)
+            expects_more = False if selection.tolerance else None
+            decoded = video.read(video.select(selection), picture, expects_more)
             return as_frames(decoded, picture, session.options.output)
 
         return self._media.run("frames", read)

@@ -14,6 +14,7 @@ import sys
 import time
 import weakref
 from collections import deque
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,8 @@ _SLOW_FAULT_SECONDS = 0.001  # what the small pages of one huge page take
 # Two, because a loop over batches holds one while it asks for the next.
 _spare: deque[mmap.mmap] = deque(maxlen=2)
 os.register_at_fork(before=_spare.clear)  # pages shared with a child would have to be copied
+_steady_users: set[object] = set()
+os.register_at_fork(after_in_child=_steady_users.clear)
 
 
 def empty_pixels(size: int) -> NDArray[np.uint8]:
@@ -42,9 +45,23 @@ def empty_pixels(size: int) -> NDArray[np.uint8]:
     return owner
 
 
+@contextlib.contextmanager
+def steady_reuse() -> Iterator[None]:
+    """Meanwhile the kernel is not offered the spare pages, which makes writing them again slow."""
+    _steady_users.add(user := object())
+    try:
+        yield
+    finally:
+        _steady_users.discard(user)
+        with contextlib.suppress(IndexError):
+            for _ in range(len(_spare)):
+                _keep(_spare.popleft())
+
+
 def _keep(block: mmap.mmap) -> None:
     with contextlib.suppress(OSError, AttributeError):
-        block.madvise(mmap.MADV_FREE)
+        if not _steady_users:
+            block.madvise(mmap.MADV_FREE)
         _spare.append(block)
 
 

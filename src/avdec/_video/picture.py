@@ -94,10 +94,11 @@ class Picture:
             raise ValueError(f"std must be positive, not {min(self.std)}")
 
     def _per_channel(self, name: str, given: Any) -> list[float]:
-        array = np.ravel(given.tolist() if hasattr(given, "tolist") else given)
-        if array.dtype.kind not in "iuf":
+        listed = given.reshape(-1).tolist() if hasattr(given, "reshape") else given
+        values = list(listed) if isinstance(listed, Sequence) else [listed]
+        if not all(hasattr(value, "__float__") for value in values):
             raise TypeError(f"{name} must be numbers, not {given!r}")
-        values: list[float] = array.tolist()
+        values = list(map(float, values))
         counts = (1,) if self.color == "gray" else (1, 3)
         if len(values) not in counts or not all(map(math.isfinite, values)):
             raise ValueError(f"{name} must be a finite number, or one a channel, not {given!r}")

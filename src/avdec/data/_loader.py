@@ -16,6 +16,7 @@ from torch.utils.data import Subset
 
 from avdec._base.arguments import checked_integer
 from avdec._base.options import MOST_THREADS, usable_cores
+from avdec._base.output_memory import steady_reuse
 from avdec.data._dataset import ClipDataset
 from avdec.data._prefetch import read_batches
 from avdec.data._recipe import Sample
@@ -171,7 +172,7 @@ class ClipLoader:
             batches_ahead=self._prefetch and max(self._prefetch, threads // self.batch_size),
             is_pinned=self._is_pinned,
         )
-        with contextlib.closing(batches):
+        with steady_reuse(), contextlib.closing(batches):
             for batch in batches:
                 self._rows_done = rows_done = rows_done + len(batch["index"]) * world_size
                 yield batch
