@@ -163,7 +163,15 @@ def test_views_decode_each_frame_once(videos, monkeypatch):
     decoded = []
     monkeypatch.setattr(avdec.AVDecoder, "close", lambda d: decoded.append(d.stats.packets_decoded))
     ClipDataset(videos, num=30, stride=1, views=(4, 3), **PRECISE)[0]
-    assert 40 <= decoded[-1] <= 42
+    assert decoded == [40]
+
+
+def test_nothing_is_decoded_for_a_next_request(tmp_path, monkeypatch):
+    path = write_video(tmp_path / "a.mp4", frames=17, gop=17, b_frames=15, params="b-pyramid=none")
+    decoded = []
+    monkeypatch.setattr(avdec.AVDecoder, "close", lambda d: decoded.append(d.stats.packets_decoded))
+    assert ClipDataset(path, num=2, stride=2, views=(1, 1))[0]["indices"].tolist() == [[7, 9]]
+    assert decoded == [4]
 
 
 @pytest.mark.parametrize(

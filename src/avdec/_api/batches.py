@@ -62,7 +62,7 @@ class FrameBatches(Walk[Frames]):
         if not len(frames.indices):
             return None
         picture = self._picture_for(len(frames.indices))
-        decoded = video.read(frames, picture, expects_more=True)
+        decoded = video.read(frames, picture)
         self._given_out = max(self._given_out, place + len(frames.indices))
         if self._choice is not choice:  # another thread has had the index corrected meanwhile
             self._check_numbering(choice)

@@ -271,7 +271,7 @@ class AVDecoder:
 
         def read(session: Session) -> Frames:
             video = session.video
-            expects_more = False if selection.tolerance else None
+            expects_more = selection.tolerance == 0 and not self._media.is_single_use
             decoded = video.read(video.select(selection), picture, expects_more)
             return as_frames(decoded, picture, session.options.output)
 

@@ -35,12 +35,23 @@ def _native_limits(limits: Limits) -> native.Limits:
 
 
 class Media:
-    __slots__ = ("_cached", "_idle", "_indexes", "_stamp", "options", "source", "stats", "warns")
+    __slots__ = (
+        "_cached",
+        "_idle",
+        "_indexes",
+        "_stamp",
+        "is_single_use",
+        "options",
+        "source",
+        "stats",
+        "warns",
+    )
 
     def __init__(self, source: Source, options: Options, index: bytes | None, warns: bool) -> None:
         self.source = source
         self.options = options
         self.warns = warns
+        self.is_single_use = False  # no request for frames will follow on from another
         self.stats = native.Stats()
         self._indexes: IndexStore | bytes | None = index
         self._stamp: Hashable = None

@@ -44,7 +44,6 @@ class VideoTrack:
         self._stream_index = stream_index
         self._options = options
         self._limits = limits
-        self._has_read = False
         self._pixel_facts: dict[str, Any] | None = None
         self._reader = native.VideoReader(container, stream_index, index, options.thread_budget())
 
@@ -59,14 +58,8 @@ class VideoTrack:
     def select(self, selection: Selection) -> Chosen:
         return selection.resolve(self.index, self.clock, self._limits)
 
-    def read(
-        self, chosen: Chosen, picture: Picture, expects_more: bool | None = None
-    ) -> DecodedFrames:
-        """`expects_more` keeps the decoder ready for the next frames. None leaves it to a guess."""
+    def read(self, chosen: Chosen, picture: Picture, expects_more: bool = True) -> DecodedFrames:
         indices = chosen.indices
-        if expects_more is None:
-            expects_more = self._has_read or not _ends_sparsely(indices)
-        self._has_read |= len(indices) > 0
         placement = place(picture, self.size, self._pixel_size(picture))
         dtype = self._dtype(picture)
         shape = PixelShape(picture, len(indices), placement.outer_size, dtype)
@@ -114,8 +107,3 @@ class VideoTrack:
         if picture.dtype != "native":
             return str(picture.dtype)
         return "uint16" if self.pixel_facts()["bit_depth"] > 8 else "uint8"
-
-
-def _ends_sparsely(indices: NDArray[np.int64]) -> bool:
-    """Such a first request is usually the only one, and staying ready decodes further frames."""
-    return len(indices) > 1 and abs(int(indices[-1] - indices[-2])) > 1

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,7 +13,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from avdec.data._batch import Batch
 from avdec.data._recipe import Room, Sample
 
-_THREAD_NAME = "avdec-loader"
+_LONGEST_START_SECONDS = 1
+
+_pass_numbers = itertools.count()
 
 
 def read_batches(
@@ -24,7 +28,8 @@ def read_batches(
     is_pinned: bool,
 ) -> Generator[Sample, None, None]:
     """Each sample is a task of its own, so one slow video holds up no thread but its own."""
-    pool, process = ThreadPoolExecutor(threads, _THREAD_NAME), os.getpid()
+    name = f"avdec-loader-{next(_pass_numbers)}-"
+    pool, process = ThreadPoolExecutor(threads, name), os.getpid()
     unstarted = iter(range(0, len(rows), batch_size))
     started: deque[tuple[Batch, list[Future[Sample]]]] = deque()
 
@@ -51,7 +56,21 @@ def read_batches(
             yield finished.pop()
     finally:
         if os.getpid() == process:
-            # The garbage collector may drop a pass on one of the pass's own threads.
-            is_own_thread = threading.current_thread().name.startswith(_THREAD_NAME)
-            pool.shutdown(wait=not is_own_thread, cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)
+            _join_threads(name)
         started.clear()
+
+
+def _join_threads(name: str) -> None:
+    """By name, because the pool loses a thread whose start Ctrl-C has interrupted."""
+
+    def own_threads() -> list[threading.Thread]:
+        # The garbage collector may drop a pass on one of the pass's own threads.
+        others = set(threading.enumerate()) - {threading.current_thread()}
+        return [thread for thread in others if thread.name.startswith(name)]
+
+    deadline = time.monotonic() + _LONGEST_START_SECONDS
+    while (threads := own_threads()) and time.monotonic() < deadline:
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join()
+        time.sleep(0.001)  # one that has yet to start cannot be joined

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from avdec import AVDecError, AVDecoder, InvalidMediaError
+from avdec import AVDecError, InvalidMediaError
+from avdec._api.single_use import single_use_decoder
 from avdec._base.text import printable
 from avdec.data._recipe import Recipe, Room, Sample
 from avdec.data._rows import Rows
@@ -98,7 +99,7 @@ class Samples:
     def _read_row(self, number: int, epoch: int, room: Room) -> Sample:
         row = self.rows[number]
         try:
-            with AVDecoder(row.file, **self._decoder_options, **row.window) as decoder:
+            with single_use_decoder(row.file, **self._decoder_options, **row.window) as decoder:
                 random = self.random(Draw.SAMPLE, epoch, number)
                 sample = self._recipe.decode(decoder, row, random, room)
         except AVDecError as error:
