@@ -5,8 +5,8 @@ BIN := $(VENV)/bin
 CORE := pyproject.toml setup.py $(shell find csrc build_support -name '*.cpp' -o -name '*.h' -o -name '*.py')
 PYTEST := $(BIN)/python -m pytest -q -n 2
 THREADED_TESTS := $(patsubst %,tests/%.py,session/test_workers base/test_limits sources/test_local \
-	video/test_costs video/test_damage video/test_property)
-QUICK_TESTS := $(addprefix tests/,api jobs package session sources audio/test_clock.py \
+	loading/test_loader video/test_costs video/test_damage video/test_property)
+QUICK_TESTS := $(addprefix tests/,api jobs loading package session sources audio/test_clock.py \
 	audio/test_ranges.py preencode/test_entries.py video/test_codecs.py video/test_property.py) \
 	--ignore tests/jobs/test_fuzz_readers.py --ignore tests/session/test_lifetimes.py
 
@@ -20,7 +20,7 @@ demo: $(VENV)/built
 	$(BIN)/avdec sheet tests/data/samples/pattern.mkv -o out/pattern.png
 	@printf '%s\n' '' '== What to try next' \
 		'Look at out/pattern.png.' \
-		'Follow docs/tutorial.md, from a file to training batches in ten minutes.' \
+		'Follow docs/tutorial.md, from a file to a trained model in ten minutes.' \
 		'See what a video of your own holds:  $(BIN)/avdec probe VIDEO' \
 		'Load random clips from a folder:     $(BIN)/python examples/dataloader.py FOLDER'
 

@@ -5,7 +5,6 @@ python examples/load_cache.py out/cache
 """
 
 import sys
-from pathlib import Path
 
 import torch
 from torch.utils.data import DataLoader, Dataset
@@ -16,15 +15,15 @@ from avdec import preencode
 
 class CachedVideos(Dataset):
     def __init__(self, cache):
-        self.folders = sorted(path.parent for path in Path(cache).rglob("video_inputs.pt"))
+        self.entries = preencode.Dataset(cache)
         # In training, use the model's own processor, and give it `text=` too.
         self.processor = Qwen2VLVideoProcessor()
 
     def __len__(self):
-        return len(self.folders)
+        return len(self.entries)
 
     def __getitem__(self, number):
-        entry = preencode.load(self.folders[number])
+        entry = self.entries[number]
         return self.processor(**entry.processor_inputs(), return_tensors="pt")
 
 

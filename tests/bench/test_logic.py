@@ -22,7 +22,7 @@ from benchmarks.race import race
 from benchmarks.reference import reference_of, samples_of
 from benchmarks.request import Request
 from benchmarks.worker import Failure, Sample, Worker
-from benchmarks.workloads import Case
+from benchmarks.workloads import Case, batches
 
 DATA = ROOT / "tests" / "data"
 VIDEO = DATA / "h264_b_pyramid_aac.mp4"
@@ -144,6 +144,31 @@ def test_the_time_of_a_wrong_result_does_not_count(cache):
     assert [result["status"] for result in results] == ["ok", "wrong", "ok"]
     summary = report.summarize([{"results": results}], "cpu_seconds", 3.5)
     assert summary == {"speedup": pytest.approx(3), "over_floor": None, "verdict": "MISSED"}
+
+
+def test_a_target_for_each_file_is_missed_by_one():
+    def case(peer_seconds):
+        times = {"avdec": 1, "peer": peer_seconds}
+        return {
+            "results": [{"role": r, "status": "ok", "cpu_seconds": t} for r, t in times.items()]
+        }
+
+    cases = [case(0.9), case(2)]
+    verdicts = [
+        report.summarize(cases, "cpu_seconds", 1, each)["verdict"] for each in (False, True)
+    ]
+    assert verdicts == ["met", "MISSED"]
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("way", [("avdec", "ClipLoader"), ("avdec", "frames, floats in main")])
+def test_a_loader_is_checked_by_its_last_clip(way, cache):
+    (case,) = batches((), 2, [REQUEST.path], cache)
+    with contenders.LOADER_WAYS[way](case.request) as run:
+        digests = [digest(run())]
+    assert fault(case.request, digests, cache, has_size=True) is None
+    late = dataclasses.replace(case.request, indices=tuple(i - 1 for i in case.request.indices))
+    assert "frame" in fault(late, digests, cache, has_size=True)
 
 
 @pytest.mark.integration

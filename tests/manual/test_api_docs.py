@@ -1,4 +1,4 @@
-"""docs/api.md keeps up with the code."""
+"""The reference keeps up with the code."""
 
 import dataclasses
 import inspect
@@ -8,8 +8,9 @@ import pytest
 from support.reference import ROOT
 
 import avdec
+from avdec.data import ClipDataset, ClipLoader
 
-TEXT = (ROOT / "docs" / "api.md").read_text()
+TEXT = "".join((ROOT / "docs" / name).read_text() for name in ("api.md", "data.md"))
 WORDS = set(re.findall(r"\w+", TEXT))
 
 FUNCTIONS = {
@@ -17,7 +18,7 @@ FUNCTIONS = {
     for owner in (avdec, avdec.AVDecoder)
     for name, value in inspect.getmembers(owner, inspect.isfunction)
     if not name.startswith("_") and name != "iter_frames"  # documented as taking those of frames
-} | {"AVDecoder": avdec.AVDecoder}
+} | {each.__name__: each for each in (avdec.AVDecoder, ClipDataset, ClipLoader)}
 
 
 def test_every_public_name_and_field_is_mentioned():
@@ -36,4 +37,5 @@ def test_a_documented_signature_is_the_real_one(name):
         return [(p.name, p.kind, p.default) for p in parameters if p.name != "self"]
 
     written = re.findall(rf"(?<![\w.]){name}\(((?:[^()]|\([^()]*\))*)\)", TEXT)
-    assert listed(eval(f"(lambda {max(written, key=len)}: None)")) == listed(FUNCTIONS[name])
+    longest = max(written, key=lambda text: ("*" in text, len(text)))
+    assert listed(eval(f"(lambda {longest}: None)")) == listed(FUNCTIONS[name])

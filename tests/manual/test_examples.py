@@ -1,4 +1,4 @@
-"""The examples, the tutorial and the README's code run as they are printed."""
+"""The examples, the tutorial, the recipes and the README's code run as they are printed."""
 
 import ast
 import re
@@ -7,10 +7,14 @@ import shlex
 import shutil
 import sys
 
+import av
 import numpy as np
 import pytest
+import torch
 from PIL import Image
+from support.encoding import write_lossless
 from support.reference import ROOT, SAMPLES
+from support.sound import encode_audio
 
 from avdec import preencode
 from avdec._cli import main
@@ -57,6 +61,10 @@ def test_load_cache(run_example, tmp_path):
 def in_a_clone(tmp_path, monkeypatch):
     """A copy of what the manual's code reads, so that what it writes stays out of the checkout."""
     shutil.copytree(ROOT / "tests" / "data", tmp_path / "tests" / "data")
+    for kind in "cats", "dogs":
+        (tmp_path / "videos" / kind).mkdir(parents=True)
+        for video in SAMPLES / "sync.mp4", SAMPLES / "more" / "fractal.webm":
+            shutil.copy(video, tmp_path / "videos" / kind)
     monkeypatch.chdir(tmp_path)
 
 
@@ -71,6 +79,53 @@ def test_the_readmes_code_runs_in_order(in_a_clone):
     names = {"__name__": "__main__"}
     for number, block in enumerate(blocks, 1):
         exec(compile(block, f"README.md, block {number}", "exec"), names)
+    (batch,) = names["loader"]
+    assert batch["video"].shape == (4, 16, 3, 224, 224) and batch["label"].sum() == 2
+
+
+def run_recipe(title):
+    sections = (ROOT / "docs" / "recipes.md").read_text().split("\n## ")
+    (section,) = (text for text in sections if text.startswith(title))
+    names = {}
+    exec(compile(code_blocks(section)[0][1], "recipes.md", "exec"), names)
+    return names
+
+
+def test_the_recipe_for_views(in_a_clone):
+    names = run_recipe("Evaluate")
+    assert names["views"].shape == (2, 15, 3, 8, 64, 64) and names["scores"].shape == (2, 2)
+    assert names["right"] == 2  # both classes hold the same videos
+
+
+def test_the_recipe_for_diffusion(in_a_clone, tmp_path):
+    (tmp_path / "captions.csv").write_text("video_path,caption\nvideos/cats/sync.mp4,A flash\n")
+    names = run_recipe("49 frames")
+    video = names["video"]
+    assert (video.shape, video.dtype) == ((1, 3, 49, 480, 832), torch.bfloat16)
+    assert video.min() == -1 and 0 < video.max() <= 1
+    assert names["mask"].all() and names["captions"] == ["A flash"]
+
+
+def test_the_recipe_for_sound(in_a_clone):
+    names = run_recipe("Sound")
+    assert (names["video"].shape, names["audio"].shape) == ((4, 16, 3, 112, 112), (4, 1, 32000))
+    assert names["audio"].any(dim=2).sum() == 2
+
+
+def test_the_recipe_for_depth(in_a_clone, tmp_path):
+    millimetres = np.full((64, 96), 40_001, np.uint16)
+    millimetres[:, 31:] = 1234
+    frames = [av.VideoFrame.from_ndarray(millimetres, "gray16le") for _ in range(4)]
+    write_lossless(tmp_path, frames).rename("depth.mkv")
+    metres = run_recipe("Depth")["metres"]
+    assert metres.shape == (4, 1, 32, 48)
+    assert metres.unique().tolist() == pytest.approx([1.234, 40.001])
+
+
+def test_the_recipe_for_whisper(in_a_clone, tmp_path):
+    (tmp_path / "talk.m4a").write_bytes(encode_audio("alac", "ipod", seconds=60))
+    names = run_recipe("Long audio")
+    assert names["features"].shape == (1, 80, 3000) and names["offset_seconds"] == 50
 
 
 def test_the_tutorial_prints_and_draws_what_it_shows(in_a_clone, capsys):
@@ -78,7 +133,8 @@ def test_the_tutorial_prints_and_draws_what_it_shows(in_a_clone, capsys):
     names, printed = {"__name__": "__main__"}, ""
     for language, block in code_blocks(text):
         if language == "text":
-            assert printed == block
+            # Training differs a little between processors.
+            assert re.sub(r"\d+%", "", printed) == re.sub(r"\d+%", "", block)
             printed = ""
             continue
         assert not printed, "the tutorial does not show this output"
@@ -88,7 +144,7 @@ def test_the_tutorial_prints_and_draws_what_it_shows(in_a_clone, capsys):
         else:
             exec(compile(block, "tutorial.md", "exec"), names)
             printed = capsys.readouterr().out
-    assert names["batch"] and not printed
+    assert names["before"] < 0.7 and names["after"] > 0.8 and not printed
 
     pictures = re.findall(r"\(tutorial/(\w+\.png)\)", text)
     assert len(pictures) == 3
