@@ -186,11 +186,9 @@ def floats(videos: list[Path], cache: Cache) -> Iterator[Case]:
 
 
 def batches(
-    libraries: tuple[str, ...], count: int, videos: list[Path], cache: Cache
+    peers: tuple[Contender, ...], count: int, videos: list[Path], cache: Cache
 ) -> Iterator[Case]:
     """Every library gets the clips that avdec's data set draws."""
-    ways = (*DATA_LOADER_WAYS, ("spdl", "pipeline"))
-    peers = tuple(way for way in ways if way[0] in libraries)
     for video in videos:
         request = dataclasses.replace(_clip_request(video, cache), kind="batches")
         drawn = loaders.clip_dataset(request, count * BATCH_SIZE)
@@ -208,7 +206,10 @@ def of_cheap_files(
 def _loader_row(
     libraries: tuple[str, ...], rival: str, is_cheap: bool, target: float, aim: str = ""
 ) -> Workload:
-    cases = partial(batches, libraries, 16 if is_cheap else 4)
+    ways = (way for way in (*DATA_LOADER_WAYS, ("spdl", "pipeline")) if way[0] in libraries)
+    # With originals the workers are the bottleneck, and floats take a hundredth of their time.
+    peers = tuple(way for way in ways if is_cheap or not way[1].endswith("in main"))
+    cases = partial(batches, peers, 16 if is_cheap else 4)
     return Workload(
         "ClipLoader, normalised, " + ("cheap files" if is_cheap else "originals"),
         partial(of_cheap_files, cases) if is_cheap else cases,

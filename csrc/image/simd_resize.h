@@ -78,6 +78,20 @@ HWY_INLINE void sum_words(Level* sum, const RowWindow& window, ptrdiff_t x) {
              kI16, sum + x);
 }
 
+// With a known count, the rows and weights stay in registers.
+template <int kPairs>
+void sum_few_rows(Level* sum, RowWindow window, int samples) {
+  const uint8_t* rows[2 * kPairs];
+  int16_t weights[2 * kPairs];
+  std::copy_n(window.rows, 2 * kPairs, rows);
+  std::copy_n(window.weights, 2 * kPairs, weights);
+  window.rows = rows;
+  window.weights = weights;
+  window.pairs = kPairs;
+  for (int x = 0; x < samples; x += kVectorBytes)
+    sum_bytes(sum, window, std::min(x, samples - kVectorBytes));
+}
+
 void filter_rows(Level* sum, const RowWindow& given, int samples) {
   const RowWindow window = given;  // a copy, which the stores cannot alias
   const int step = window.two_byte_samples ? kVectorBytes / 2 : kVectorBytes;
@@ -86,6 +100,8 @@ void filter_rows(Level* sum, const RowWindow& given, int samples) {
   const int last = samples - step;
   if (window.two_byte_samples) {
     for (int x = 0; x < samples; x += step) sum_words(sum, window, std::min(x, last));
+  } else if (window.pairs <= 2) {
+    (window.pairs == 1 ? sum_few_rows<1> : sum_few_rows<2>)(sum, window, samples);
   } else {
     for (int x = 0; x < samples; x += step) sum_bytes(sum, window, std::min(x, last));
   }
@@ -194,10 +210,12 @@ void transpose_strip(Level* columns, ptrdiff_t channel_stride, const Level* stri
                                                                   width);
 }
 
-void filter_columns(Level* plane, const Level* columns, const Filter& filter) {
+// `kStride` is the filter's, or 0 for any.
+template <int kStride>
+void sum_columns(Level* plane, const Level* columns, const Filter& filter) {
   // Four sums at a time hide the multiplier's latency. They span one to four outputs.
   constexpr int kSums = 4, kOutputs = kSums * kVectorPixels / kStripRows;
-  const ptrdiff_t stride = filter.stride, outputs = std::ssize(filter.first);
+  const ptrdiff_t stride = kStride ? kStride : filter.stride, outputs = std::ssize(filter.first);
   const int bits = filter.bits;
   const int* first = filter.first.data();
   const int16_t* weights = filter.weights.data();
@@ -217,6 +235,12 @@ void filter_columns(Level* plane, const Level* columns, const Filter& filter) {
           kI16, plane + x * kStripRows + i * kVectorPixels);
     }
   }
+}
+
+void filter_columns(Level* plane, const Level* columns, const Filter& filter) {
+  (filter.stride == 4   ? sum_columns<4>
+   : filter.stride == 6 ? sum_columns<6>
+                        : sum_columns<0>)(plane, columns, filter);
 }
 
 void transpose_pixels(uint32_t* rows, const uint32_t* columns, int width) {

@@ -20,7 +20,7 @@ from avdec.data._rows import Rows
 _SUFFIX = "|".join(map(re.escape, sorted(VIDEO_SUFFIXES)))
 _LABELLED = re.compile(rf"""["']?(.+(?:{_SUFFIX}))["']?[\s,;|]+(.*)""", re.IGNORECASE)
 _LIST_HEADER = re.compile(r"(video_?path|video|path)\s+label", re.IGNORECASE)
-_KEPT_COLUMNS = ("split", "generator", "id")
+_KEPT_COLUMNS = ("split", "generator", "id", "cause", "message")
 
 _T = TypeVar("_T")
 
