@@ -21,6 +21,8 @@ def summarize(
 
     def ratios(over: str, under: str) -> list[float]:
         pairs = [(fastest(case, over, measure), fastest(case, under, measure)) for case in cases]
+        if is_for_each_file:
+            return [_median_ratio(a, b, measure) for a, b in pairs if a and b]
         return [a[measure] / b[measure] for a, b in pairs if a and b]
 
     def mean_ratio(over: str, under: str) -> float | None:
@@ -41,6 +43,12 @@ def summarize(
         reached = min(ratios("peer", "avdec")) if is_for_each_file else speedup
         verdict = "met" if reached >= target else "MISSED"
     return {"speedup": speedup, "over_floor": mean_ratio("avdec", "floor"), "verdict": verdict}
+
+
+def _median_ratio(over: Json, under: Json, measure: str) -> float:
+    """Of the turns of each round. One file's best turns say more of the machine than of a way."""
+    samples = measure.replace("seconds", "samples")
+    return statistics.median(a / b for a, b in zip(over[samples], under[samples], strict=False))
 
 
 def case_lines(case: Json, measure: str) -> Iterator[str]:

@@ -147,13 +147,14 @@ def test_the_time_of_a_wrong_result_does_not_count(cache):
 
 
 def test_a_target_for_each_file_is_missed_by_one():
-    def case(peer_seconds):
-        times = {"avdec": 1, "peer": peer_seconds}
-        return {
-            "results": [{"role": r, "status": "ok", "cpu_seconds": t} for r, t in times.items()]
-        }
+    def case(*peer_seconds):
+        def result(role, samples):
+            times = {"cpu_seconds": min(samples), "cpu_samples": samples}
+            return {"role": role, "status": "ok", **times}
 
-    cases = [case(0.9), case(2)]
+        return {"results": [result("avdec", [1, 2, 2]), result("peer", peer_seconds)]}
+
+    cases = [case(1.1, 1.9, 1.9), case(2, 4, 4)]
     verdicts = [
         report.summarize(cases, "cpu_seconds", 1, each)["verdict"] for each in (False, True)
     ]
