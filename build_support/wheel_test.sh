@@ -26,8 +26,9 @@ for name in ("PictureConverter", "kernel_names"):
     assert not hasattr(_native, name) and name not in stub, f"{name} is for the tests only"
 END
 
-mkdir -p tests/data
+mkdir -p tests/data videos
 cp -r "$project/tests/data/samples" tests/data/
+cp -r tests/data/samples/more videos/
 env/bin/avdec preencode tests/data/samples --output_dir out --num_workers 2
 test -f out/sync/video_inputs.pt
 awk '/^```/ { inside = $0 == "```python"; next } inside' "$project/README.md" >example.py
