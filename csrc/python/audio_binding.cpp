@@ -66,8 +66,13 @@ void bind_audio(py::module_& module) {
       .def_static("from_bytes",
                   [](const py::bytes& data) { return AudioIndex::from_bytes(view_of(data)); });
 
-  py::classh<AudioReader>(module, "AudioReader", FreedWithoutGil())
-      .def(py::init<std::shared_ptr<Container>, int, std::shared_ptr<const AudioIndex>>())
+  py::classh<AudioReader>(module, "AudioReader")
+      .def(py::init([](std::shared_ptr<Container> container, int stream_index,
+                       std::shared_ptr<const AudioIndex> index) {
+             return freed_without_gil(std::make_unique<AudioReader>(
+                 std::move(container), stream_index, std::move(index)));
+           }),
+           py::keep_alive<1, 2>())  // so that the reader is never the container's last owner
       .def_property_readonly("index",
                              [](const AudioReader& reader) {
                                // Python can call nothing that changes it.

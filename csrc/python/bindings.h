@@ -8,6 +8,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <memory>
+
 #include "base/bytes.h"
 
 namespace avdec {
@@ -15,7 +17,17 @@ namespace avdec {
 namespace py = pybind11;
 
 using WithoutGil = py::call_guard<py::gil_scoped_release>;
-using FreedWithoutGil = py::release_gil_before_calling_cpp_dtor;
+
+// For an object whose last owner is Python. pybind11's release_gil_before_calling_cpp_dtor would
+// crash a thread that is ended as it takes the GIL back; noexcept stops it first (shutdown.h).
+template <class T>
+std::shared_ptr<T> freed_without_gil(std::unique_ptr<T> object) {
+  return {object.release(), [](T* unwanted) noexcept {
+            PyThreadState* const thread = PyEval_SaveThread();
+            delete unwanted;
+            PyEval_RestoreThread(thread);
+          }};
+}
 
 inline ByteView view_of(const py::bytes& data) {
   const std::string_view text = data;

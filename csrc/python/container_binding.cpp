@@ -51,10 +51,14 @@ py::list list_streams(const Container& container) {
 }  // namespace
 
 void bind_container(py::module_& module) {
-  py::classh<Container>(module, "Container", FreedWithoutGil())
+  py::classh<Container>(module, "Container")
       .def(py::init([](std::shared_ptr<Input> input, bool trusts_sample_tables) {
-             const py::gil_scoped_release released;
-             return std::make_unique<Container>(std::move(input), trusts_sample_tables);
+             std::unique_ptr<Container> container;
+             {
+               const py::gil_scoped_release released;
+               container = std::make_unique<Container>(std::move(input), trusts_sample_tables);
+             }
+             return freed_without_gil(std::move(container));
            }),
            py::arg("input"), py::arg("trusts_sample_tables") = true)
       .def_property_readonly("format", &Container::format)

@@ -43,13 +43,20 @@ class CallbackSource final : public Source {
 
   void read_at(int64_t offset, std::span<uint8_t> target) override {
     const GilAcquired gil;
-    const py::bytes data = reader_.attr("read_at")(offset, target.size());
+    const auto answer = py::reinterpret_steal<py::object>(call_read_at(offset, target.size()));
+    if (!answer) throw py::error_already_set();
+    const py::bytes data = answer;
     const ByteView view = view_of(data);
     if (view.size() != target.size()) throw Error(ErrorKind::kInternal, "a read came back short");
     std::ranges::copy(view, target.begin());
   }
 
  private:
+  // A thread that is ended in the call must stop here, before it frees anything (shutdown.h).
+  PyObject* call_read_at(long long offset, unsigned long long count) const noexcept {
+    return PyObject_CallMethod(reader_.ptr(), "read_at", "LK", offset, count);
+  }
+
   py::object reader_;
   int64_t size_;
 };

@@ -173,11 +173,11 @@ void bind_index(py::module_& module) {
 void bind_video(py::module_& module) {
   bind_index(module);
   bind_picture_spec(module);
-  py::classh<VideoReader>(module, "VideoReader", FreedWithoutGil())
+  py::classh<VideoReader>(module, "VideoReader")
       .def(py::init([](Container& container, int stream_index, std::shared_ptr<VideoIndex> index,
                        int threads) {
-             return std::make_unique<VideoReader>(container, header_of(container, stream_index),
-                                                  std::move(index), threads);
+             return freed_without_gil(std::make_unique<VideoReader>(
+                 container, header_of(container, stream_index), std::move(index), threads));
            }),
            py::keep_alive<1, 2>())
       .def("read", &read, py::arg("indices"), py::arg("pixels").noconvert(), py::arg("spec"),

@@ -116,3 +116,39 @@ def test_the_interpreter_exits_while_daemon_threads_decode(kind, threads):
         command = [sys.executable, "-c", _EXIT_WHILE_DECODING, video, kind, threads]
         done = subprocess.run(command, capture_output=True, text=True, timeout=120)
         assert (done.returncode, done.stderr) == (7, "")
+
+
+_EXIT_WHILE_FREEING = """
+import os, sys, threading, time
+from avdec import _native
+
+class Lingering:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)  # while the interpreter ends, and nobody holds the GIL
+
+def container():
+    limits = _native.Limits(1 << 30, 64, 1 << 20, 1 << 30)
+    return _native.Container(_native.Input(descriptor, 0, None, limits, _native.Stats()))
+
+path, kind = sys.argv[1:]
+descriptor = os.open(path, os.O_RDONLY)
+shared = container()
+index = _native.VideoIndex(shared, 0, 0)
+make = {
+    "container": container,
+    "video": lambda: _native.VideoReader(shared, 0, index, 1),
+    "audio": lambda: _native.AudioReader(shared, 1, None),
+}[kind]
+objects, sys.lingering = [make() for _ in range(300)], Lingering()
+sys.setswitchinterval(0.2)  # so that the GIL changes hands only where an object is freed
+threading.Thread(target=objects.clear, daemon=True).start()
+sys.exit(7)
+"""
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("kind", ["container", "video", "audio"])
+def test_the_interpreter_exits_while_a_daemon_thread_frees_a_file(kind):
+    command = [sys.executable, "-c", _EXIT_WHILE_FREEING, DATA / "h264_b_pyramid_aac.mp4", kind]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr) == (7, "")
