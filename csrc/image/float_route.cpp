@@ -194,9 +194,10 @@ FrameFormat readable_format(const PictureSpec& spec, FrameFormat format) {
   if (spec.output.color != Color::kYuv420) {
     wanted.rgb = has_rgb;
     wanted.gray = has_gray;
-  } else if (has_rgb || has_gray) {
-    format.matrix = AVCOL_SPC_BT470BG;
-    format.full_range = has_gray;
+  } else {
+    const YuvCoding coding = spec.output.yuv_coding.value_or(yuv_coding_of(format));
+    format.matrix = static_cast<AVColorSpace>(coding.matrix);
+    format.full_range = coding.full_range;
   }
   format.width = spec.stored_width;
   format.height = spec.stored_height;
@@ -213,6 +214,12 @@ void check_codes(const PictureSpec& spec, const FrameFormat& format) {
 
 }  // namespace
 
+YuvCoding yuv_coding_of(const FrameFormat& format) {
+  if (is_rgb(format)) return {AVCOL_SPC_BT470BG, false};
+  if (descriptor_of(format).nb_components < 3) return {AVCOL_SPC_BT470BG, true};
+  return {format.matrix, format.full_range};
+}
+
 bool needs_floats(const PictureSpec& spec, const FrameFormat& format) {
   const OutputFormat& output = spec.output;
   return output.color == Color::kGray || output.color == Color::kYuv420 ||
@@ -224,7 +231,9 @@ std::unique_ptr<Route> choose_float_route(const PictureSpec& spec, const FrameFo
   if (spec.output.keeps_codes) check_codes(spec, format);
   const bool is_yuv420 = spec.output.color == Color::kYuv420;
   const std::optional<PlanarLayout> layout = sample_layout(format.pixel_format);
-  if (!layout || !has_stored_size(format, spec) || (is_yuv420 && (layout->rgb || layout->gray))) {
+  const bool is_recoded = spec.output.yuv_coding && spec.output.yuv_coding != yuv_coding_of(format);
+  if (!layout || !has_stored_size(format, spec) || is_recoded ||
+      (is_yuv420 && (layout->rgb || layout->gray))) {
     const FrameFormat planes = readable_format(spec, format);
     return std::make_unique<ReformatRoute>(format, planes,
                                            choose_float_route(spec, planes, kernels));

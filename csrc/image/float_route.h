@@ -5,6 +5,9 @@
 
 namespace avdec {
 
+// What such frames have, or get, as 4:2:0.
+YuvCoding yuv_coding_of(const FrameFormat& format);
+
 // False where RGB bytes would lose nothing that the output can hold.
 bool needs_floats(const PictureSpec& spec, const FrameFormat& format);
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 
 namespace avdec {
 
@@ -43,6 +44,13 @@ constexpr int bytes_of(SampleType type) {
   return type == SampleType::kUint8 ? 1 : type == SampleType::kFloat32 ? 4 : 2;
 }
 
+struct YuvCoding {
+  int matrix = 0;  // an AVColorSpace
+  bool full_range = false;
+
+  bool operator==(const YuvCoding&) const = default;
+};
+
 struct OutputFormat {
   Color color = Color::kRgb;
   SampleType type = SampleType::kUint8;  // white is an integer type's highest value, or 1
@@ -50,6 +58,7 @@ struct OutputFormat {
   std::array<double, 3> mean{0, 0, 0};   // by channel of the output
   std::array<double, 3> deviation{1, 1, 1};
   ptrdiff_t plane_stride = 0;  // bytes between the planes of RGB or BGR; 0 for packed pixels
+  std::optional<YuvCoding> yuv_coding{};  // of kYuv420; by default each frame's own
 
   bool operator==(const OutputFormat&) const = default;
 };

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "image/float_route.h"
 #include "image/orientation.h"
 #include "index/builders.h"
 #include "index/clock.h"
@@ -101,9 +102,20 @@ py::dict describe_pixels(Container& container, int stream_index, const VideoInde
                   "pixel_aspect"_a = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1.0);
 }
 
+// Clips that were joined may differ in matrix and range. This gives those of the first, if so.
+std::optional<std::pair<int, bool>> common_yuv_coding(Container& container, int stream_index,
+                                                      const VideoIndex& index) {
+  if (index.clips.empty() && !index.headers_change) return std::nullopt;
+  const Owned<AVFrame> frame =
+      decode_first_frame(container, header_of(container, stream_index), index);
+  const YuvCoding coding = yuv_coding_of(format_of(*frame));
+  return std::pair(coding.matrix, coding.full_range);
+}
+
 // Returns the frame that each picture shows. `pixels` is the output's memory, as bytes.
 Indices read(VideoReader& reader, const Indices& indices, Pixels& pixels, PictureSpec spec,
-             bool rotate, bool replaces_damaged, bool expects_more) {
+             bool rotate, bool replaces_damaged, bool expects_more,
+             std::optional<std::pair<int, bool>> yuv_coding) {
   const size_t plane_stride = spec.output.plane_stride, count = indices.size();
   if (std::cmp_not_equal(pixels.size(), count * spec.picture_bytes()) ||
       (plane_stride != 0 && plane_stride != spec.plane_bytes() &&
@@ -114,6 +126,7 @@ Indices read(VideoReader& reader, const Indices& indices, Pixels& pixels, Pictur
   spec.stored_width = geometry.width;
   spec.stored_height = geometry.height;
   spec.orientation = rotate ? geometry.orientation : Orientation{};
+  if (yuv_coding) spec.output.yuv_coding = {yuv_coding->first, yuv_coding->second};
   FrameOutput output(spec, pixels.mutable_data(), checked_frames(reader.index(), indices),
                      reader.watch());
   {
@@ -181,8 +194,10 @@ void bind_video(py::module_& module) {
            }),
            py::keep_alive<1, 2>())
       .def("read", &read, py::arg("indices"), py::arg("pixels").noconvert(), py::arg("spec"),
-           py::kw_only(), py::arg("rotate"), py::arg("replaces_damaged"), py::arg("expects_more"));
+           py::kw_only(), py::arg("rotate"), py::arg("replaces_damaged"), py::arg("expects_more"),
+           py::arg("yuv_coding") = py::none());
   module.def("describe_pixels", &describe_pixels);
+  module.def("common_yuv_coding", &common_yuv_coding, WithoutGil());
   module.def(
       "stored_video_duration",
       [](Container& container, int stream_index) {

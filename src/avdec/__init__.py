@@ -1,7 +1,7 @@
 """The audio and video decoder for machine learning: the right frame, fast, from pip alone.
 
-Start with `AVDecoder`. The modules `data`, `preencode`, `qwen`, `transformers` and `energon` are
-imported when they are first used.
+Start with `AVDecoder`. The modules `data`, `pack`, `preencode`, `qwen`, `transformers` and
+`energon` are imported when they are first used.
 
 Example:
     >>> import avdec
@@ -24,6 +24,7 @@ from avdec._api.sampling import (
     random_resized_crop,
 )
 from avdec._api.webdataset import AVWebdatasetDecoder
+from avdec._api.write import write
 from avdec._base.errors import (
     AVDecError,
     DamagedMediaError,
@@ -60,21 +61,23 @@ __all__ = [
     "get_single_frames_uniform",
     "random_clips",
     "random_resized_crop",
+    "write",
 ]
 
 if TYPE_CHECKING:
     from avdec import data as data
     from avdec import energon as energon
+    from avdec import pack as pack
     from avdec import preencode as preencode
     from avdec import qwen as qwen
     from avdec import transformers as transformers
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("data", "energon", "preencode", "qwen", "transformers"):
+        if name in ("data", "energon", "pack", "preencode", "qwen", "transformers"):
             return importlib.import_module(f"avdec.{name}")
         raise AttributeError(f"module 'avdec' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         # Not energon: help() gets whatever is listed, and that one needs Megatron-Energon.
-        return sorted({*globals(), "data", "preencode", "qwen", "transformers"})
+        return sorted({*globals(), "data", "pack", "preencode", "qwen", "transformers"})

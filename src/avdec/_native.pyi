@@ -94,11 +94,15 @@ class VideoReader:
         rotate: bool,
         replaces_damaged: bool,
         expects_more: bool,
+        yuv_coding: tuple[int, bool] | None = None,
     ) -> NDArray[np.int32]: ...
 
 def describe_pixels(
     container: Container, stream_index: int, index: VideoIndex
 ) -> dict[str, Any]: ...
+def common_yuv_coding(
+    container: Container, stream_index: int, index: VideoIndex
+) -> tuple[int, bool] | None: ...
 def stored_video_duration(container: Container, stream_index: int) -> float | None: ...
 
 class AudioIndex:

@@ -1,10 +1,11 @@
 """Where pickles of earlier releases look for classes that have moved. Never remove a line."""
 
 from avdec._api import decoder, energon_results, info, sampling, webdataset
-from avdec._base import errors
+from avdec._base import errors, staging
 from avdec._base.former_names import keep_module_name
 from avdec._sources import remote
 
+keep_module_name("avdec._jobs.staging", DiskFullError=staging.DiskFullError)
 keep_module_name("avdec._remote", RemoteFile=remote.RemoteFile)
 keep_module_name("avdec._sampling", _NoDuration=sampling._NoDuration)
 keep_module_name(

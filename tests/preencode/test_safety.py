@@ -22,8 +22,8 @@ from support.cache import (
 from support.encoding import write_video
 
 from avdec import preencode
+from avdec._base.staging import discard_unfinished, publish
 from avdec._jobs.layout import Task
-from avdec._jobs.staging import discard_unfinished, publish
 from avdec.preencode._encoder import Encoder
 from avdec.preencode._settings import Settings
 

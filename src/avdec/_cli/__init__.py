@@ -16,7 +16,7 @@ from typing import NoReturn
 from avdec import AVDecError
 from avdec._base.text import printable
 
-SUBCOMMANDS: tuple[str, ...] = ("preencode", "status", "probe", "sheet", "check", "replay")
+SUBCOMMANDS: tuple[str, ...] = ("pack", "preencode", "status", "probe", "sheet", "check", "replay")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,7 +27,7 @@ class _Parser(argparse.ArgumentParser):
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(
         prog="avdec",
-        description="Decode, inspect and pre-encode audio and video for machine learning.",
+        description="Decode, inspect, pack and pre-encode audio and video for machine learning.",
         epilog="Run `avdec COMMAND --help` for a command's options and examples.",
     )
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

@@ -1,4 +1,4 @@
-"""`avdec status`: how far the latest `avdec preencode` job in a folder has come."""
+"""`avdec status`: how far the latest offline job in a folder has come."""
 
 from __future__ import annotations
 
@@ -20,8 +20,8 @@ _CENTURY_SECONDS = 100 * 365 * 86400
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "status",
-        help="show the progress of a pre-encoding job",
-        description="Show the progress of the latest `avdec preencode` job, during it or after.",
+        help="show the progress of a packing or pre-encoding job",
+        description="Show the progress of `avdec pack` or `avdec preencode`, during or after.",
         epilog="examples:\n  avdec status cache\n  watch avdec status cache",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

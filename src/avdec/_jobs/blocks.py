@@ -23,10 +23,10 @@ class Block(NamedTuple):
         listed = list(records)
         return cls([line for line, _ in listed], as_columns([values for _, values in listed]))
 
-    def records(self) -> Iterator[Record]:
-        """Each with the values that are not empty."""
+    def records(self, keeps_empty_values: bool = False) -> Iterator[Record]:
         for line, *cells in zip(self.lines, *self.columns.values(), strict=True):
-            yield line, {name: cell for name, cell in zip(self.columns, cells, strict=True) if cell}
+            pairs = zip(self.columns, cells, strict=True)
+            yield line, {name: cell for name, cell in pairs if cell or keeps_empty_values}
 
 
 def as_columns(records: Sequence[Mapping[str, str]]) -> dict[str, list[str]]:

@@ -12,8 +12,9 @@ OTHER_COLUMN = "+"
 
 PATH_COLUMNS = ("video_path", "video", "path")
 _TIME_COLUMNS = ("video_start", "video_end")
-# A failure list has the last three.
-_OTHER_COLUMNS = ("split", "generator", "id", "cause", "message", "percent_encoded")
+# A failure list has the last two, and percent_encoded.
+TEXT_COLUMNS = ("split", "generator", "id", "cause", "message")
+_OTHER_COLUMNS = (*TEXT_COLUMNS, "percent_encoded")
 _COLUMNS = {name.replace("_", ""): name for name in PATH_COLUMNS + _TIME_COLUMNS + _OTHER_COLUMNS}
 _COLUMNS |= {
     name.replace("_", "") + unit: name

@@ -24,8 +24,13 @@ class _Run:
 class History:
     """`in_use` has the distinct settings of the folder's entries, and `latest` the last run's."""
 
-    def __init__(self, output_dir: str) -> None:
+    def __init__(self, output_dir: str, implied: Recorded) -> None:
+        """`implied` has the values of settings that earlier releases did not record."""
         runs = sorted(_read_runs(output_dir), key=lambda run: run.started)
+        for run in runs:
+            run.settings = run.settings | {
+                k: v for k, v in implied.items() if k not in run.settings
+            }
         self._asked: dict[str, Recorded] = {}
         self._ever_used: list[Recorded] = []
         written: dict[str, Recorded] = {}

@@ -9,13 +9,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, Self, TypeAlias, TypeVar
 
+from avdec._base.staging import DiskFullError, is_disk_full
 from avdec._base.text import printable
 from avdec._jobs.engine import Engine
 from avdec._jobs.failures import Failure, read_failures, write_failures
 from avdec._jobs.journal import Journal
 from avdec._jobs.layout import Task
 from avdec._jobs.plan import Plan
-from avdec._jobs.staging import DiskFullError, is_disk_full
 from avdec._jobs.summary import Summary
 from avdec._jobs.work import Work, Written
 from avdec._jobs.worker_pool import WorkerFailure
@@ -84,6 +84,14 @@ class Job(Generic[Result]):
             if reason != "finished":
                 break
         return self.summary
+
+    def run_alone(self, shows_progress: bool) -> None:
+        """Enter the job and run it, for a caller that wants only its summary."""
+        from tqdm import tqdm
+
+        total = self.summary.remaining
+        with self, tqdm(total=total, unit="video", disable=not shows_progress) as bar:
+            self.run(lambda task, outcome: bar.update())
 
     def _begin(self, plan: Plan, work: Work[Result]) -> None:
         self._journal.record(

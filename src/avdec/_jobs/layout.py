@@ -18,14 +18,14 @@ class Shard(NamedTuple):
 
     @property
     def journal_name(self) -> str:
-        return f"journal{self._label}.jsonl"
+        return f"journal{self.label}.jsonl"
 
     @property
     def failures_name(self) -> str:
-        return f"failures{self._label}.csv"
+        return f"failures{self.label}.csv"
 
     @property
-    def _label(self) -> str:
+    def label(self) -> str:
         return f"-{self.number}-of-{self.total}" if self.total > 1 else ""
 
 
@@ -40,6 +40,7 @@ class Task(NamedTuple):
     video_end: float | None = None
     manifest: str = ""
     line: int = 0
+    packed_at: tuple[str, int, int] | None = None  # A tar file, and its copy's offset and length.
 
     @property
     def id(self) -> str:
@@ -49,6 +50,11 @@ class Task(NamedTuple):
     def origin(self) -> str:
         """For messages: the video, and where it was listed."""
         return f"{self.path} ({self.manifest}, line {self.line})" if self.manifest else self.path
+
+
+def is_inside(folder: str, output_dir: str) -> bool:
+    """Or is that very folder. `output_dir` has its links resolved."""
+    return os.path.join(os.path.realpath(folder), "").startswith(os.path.join(output_dir, ""))
 
 
 def clean_name(kind: str, name: str) -> str:

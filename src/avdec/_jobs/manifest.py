@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from urllib.parse import unquote
 
-from avdec._jobs.blocks import Block
+from avdec._jobs.labelled_lists import read_whole_blocks
 from avdec._jobs.layout import Task, as_file_name, clean_name, entry_name
 from avdec._jobs.records import read_blocks
 from avdec._jobs.text_file import ListError
@@ -34,11 +34,12 @@ _CLOCK = re.compile(r"(?:(\d{1,6}):)?(\d{1,6}):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
 
 
 def read_manifest_rows(
-    path: str, log: logging.Logger, video_root: str | None = None
+    path: str, log: logging.Logger, video_root: str | None = None, is_whole: bool = False
 ) -> Iterator[tuple[Task, dict[str, str]]]:
-    """Each task with the values of its row."""
+    """Each task with the values of its row. A whole row has the user's own columns too."""
     root = root_of(path, video_root)
-    for line, values in chain.from_iterable(map(Block.records, read_blocks(path, log))):
+    blocks = read_whole_blocks(path, log) if is_whole else read_blocks(path, log)
+    for line, values in chain.from_iterable(block.records(is_whole) for block in blocks):
         try:
             video, values = locate(values, root)
             task = _task(video, values, path, line)
@@ -56,7 +57,7 @@ def root_of(path: str, video_root: str | None = None) -> str:
 
 def locate(values: dict[str, str], root: str) -> tuple[str, dict[str, str]]:
     """A record's video, and its values as they were meant."""
-    if "path" not in values:
+    if not values.get("path"):
         raise ValueError("the video's path is empty")
     if values.get("percent_encoded") != "yes":
         return _as_meant(values, root)
@@ -91,12 +92,16 @@ def time_range(start_text: str, end_text: str) -> tuple[float | None, float | No
 def is_read_verbatim(task: Task) -> bool:
     """Whether a row with the task's values would be taken as it stands, the file there or not."""
     names = (task.split, task.generator, task.id)
-    is_plain_path = has_suffix(task.path, MEDIA_SUFFIXES) and "\\" not in task.path
     try:
         has_plain_names = all(_checked_name("", name) == name for name in names)
     except ValueError:
         return False
-    return is_plain_path and has_plain_names and not NOT_UTF8.search(task.path)
+    return has_plain_names and is_path_verbatim(task.path)
+
+
+def is_path_verbatim(path: str) -> bool:
+    is_plain = "\\" not in path and not path.startswith(("# ", '"', "'"))
+    return is_plain and has_suffix(path, MEDIA_SUFFIXES) and not NOT_UTF8.search(path)
 
 
 def absolute(path: str, root: str | None = None) -> str:
@@ -120,7 +125,7 @@ def _task(video: str, values: dict[str, str], manifest: str, line: int) -> Task:
 def _as_meant(values: dict[str, str], root: str) -> tuple[str, dict[str, str]]:
     """Undo what Windows, macOS and spreadsheets do to text. Returns the video's path too."""
     for column, value in values.items():
-        if value[0] == "=" and (formula := _TEXT_FORMULA.fullmatch(value)):
+        if value[:1] == "=" and (formula := _TEXT_FORMULA.fullmatch(value)):
             values[column] = formula[1]
     written = values["path"]
     if _CONTROL.search(written):

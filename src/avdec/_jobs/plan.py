@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import glob
 import logging
 import os
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any, TypeAlias
 
 from avdec._jobs.annotations import Annotations
 from avdec._jobs.failures import Failure
-from avdec._jobs.layout import FAILURES_NAME, Shard, Task, clean_name, entry_name
-from avdec._jobs.manifest import absolute, default_id, read_manifest_rows
-from avdec._jobs.text_file import ListError, is_text_file
-from avdec._sources.discovery import MEDIA_SUFFIXES, VIDEO_SUFFIXES, find_files, has_suffix
+from avdec._jobs.inputs import InputReader, Listed
+from avdec._jobs.layout import Shard, Task
+from avdec._jobs.manifest import absolute
+from avdec._jobs.text_file import ListError
+
+Path: TypeAlias = str | os.PathLike[str]
 
 _ANNOTATION_SPLITS = ("train", "test")
-_MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".jsonl", ".ndjson", ".txt", ".lst", ".list"})
-# Tables that are not text: the manifest reader says what to do with them.
-_TABLE_SUFFIXES = frozenset({".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zst", ".zip"})
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,50 @@ class Plan:
     is_retry: bool = False  # Whether a failure list is among the inputs.
 
 
+@dataclass(frozen=True)
+class Inputs:
+    """The arguments that say which videos a job takes."""
+
+    paths: list[str]
+    video_root: str | None
+    annot_dir: str | None
+    splits: list[str] | None
+    shard: tuple[int, int]
+
+    @classmethod
+    def of(
+        cls,
+        paths: Path | Iterable[Path],
+        video_root: Path | None,
+        annot_dir: Path | None,
+        splits: Iterable[str] | None,
+        shard: tuple[int, int],
+    ) -> Inputs:
+        """As a caller may give them."""
+        if isinstance(paths, str | os.PathLike):
+            paths = [paths]
+        if isinstance(splits, str):
+            splits = [splits]
+        return cls(
+            [os.fspath(path) for path in paths],
+            None if video_root is None else os.fspath(video_root),
+            None if annot_dir is None else os.fspath(annot_dir),
+            None if splits is None else list(splits),
+            shard,
+        )
+
+    def plan(self, **rules: Any) -> Plan:
+        """`rules` are the other keywords of `make_plan`."""
+        return make_plan(
+            self.paths,
+            video_root=self.video_root,
+            annot_dir=self.annot_dir,
+            splits=self.splits,
+            shard=self.shard,
+            **rules,
+        )
+
+
 def make_plan(
     inputs: Sequence[str] = (),
     *,
@@ -44,11 +87,15 @@ def make_plan(
     annot_dir: str | None = None,
     splits: Collection[str] | None = None,
     shard: tuple[int, int] = Shard(),
+    is_output: Callable[[str], bool] = lambda path: False,
+    name_entries: Callable[[Iterable[Listed]], Iterable[Task]] | None = None,
 ) -> Plan:
     """Raises ValueError for whatever is wrong with the inputs, an unreadable one included.
 
     `reserved_names` are those of the files in an entry, which no folder may take. `output_dir`
-    has its links resolved.
+    has its links resolved. Folders and globs leave out the videos for which `is_output` holds.
+    `name_entries` sees every shard's videos with their whole rows, and gives each another entry
+    than its split, generator and id.
     """
     shard = Shard(*shard)
     if not 0 <= shard.number < shard.total:
@@ -58,18 +105,18 @@ def make_plan(
     for name, folder in (("video_root", video_root), ("annot_dir", annot_dir)):
         if folder is not None and not os.path.isdir(folder):
             raise ValueError(f"{name} is not a folder: {folder}")
-    reader = _Reader(video_root, output_dir, log)
+    reader = InputReader(video_root, output_dir, log, name_entries is not None, is_output)
     try:
-        listed = chain.from_iterable(map(reader.expand, inputs))
-        tasks: Iterable[Task] = _spelled_alike(listed)
+        listed = _spelled_alike(chain.from_iterable(map(reader.expand, inputs)))
         if splits is not None:
-            tasks = _in_splits(tasks, splits, log)
+            listed = _in_splits(listed, splits, log)
         annotations = None
         if annot_dir is not None:
             if video_root is None:
                 raise ValueError("annot_dir needs video_root, the folder to find the videos in")
             annotations = Annotations(annot_dir, video_root, splits or _ANNOTATION_SPLITS)
-            tasks = chain(tasks, annotations.tasks())
+            listed = chain(listed, _annotated(annotations, absolute(video_root)))
+        tasks = name_entries(listed) if name_entries else (video.task for video in listed)
         distinct = _distinct(tasks, log)
     except OSError as error:
         raise ValueError(f"cannot read {error.filename}: {error.strerror}") from error
@@ -88,59 +135,9 @@ def make_plan(
     return Plan(shard, distinct[ours], ambiguous[ours], missing[ours], reader.has_met_failures)
 
 
-@dataclass
-class _Reader:
-    video_root: str | None
-    output_dir: str | None
-    log: logging.Logger
-    has_met_failures: bool = False
-
-    def expand(self, given: str) -> Iterator[Task]:
-        if os.path.isdir(given):
-            folder = os.path.join(absolute(given), "")
-            for path in find_files(folder, VIDEO_SUFFIXES):
-                yield _file_task(path, os.path.splitext(path[len(folder) :])[0])
-        elif not os.path.lexists(given):
-            for match in glob_matches(given):
-                yield from self.expand(match)
-        elif is_manifest(given):
-            folder, name = os.path.split(os.path.realpath(given))
-            if folder == self.output_dir and FAILURES_NAME.fullmatch(name):
-                self.has_met_failures = True
-            for task, row in read_manifest_rows(given, self.log, self.video_root):
-                # A copy, or a part of one that comes through a pipe, is known by its columns.
-                if "cause" in row and "message" in row:
-                    self.has_met_failures = True
-                yield task
-        else:
-            yield _file_task(absolute(given), default_id(given))
-
-
-def glob_matches(pattern: str) -> list[str]:
-    """A glob's videos; failing those its manifests, and failing those its folders."""
-    matches = sorted(glob.iglob(pattern, recursive=True))
-    files = [path for path in matches if not os.path.isdir(path)]
-    for suffixes in (VIDEO_SUFFIXES, _MANIFEST_SUFFIXES):
-        if chosen := [path for path in files if has_suffix(path, suffixes)]:
-            return chosen
-    if not matches:
-        raise ValueError(f"no such file or folder: {pattern}")
-    return list(filter(os.path.isdir, matches))
-
-
-def is_manifest(path: str) -> bool:
-    if has_suffix(path, MEDIA_SUFFIXES):
-        return False
-    if has_suffix(path, _MANIFEST_SUFFIXES | _TABLE_SUFFIXES):
-        return True
-    return not os.path.isfile(path) or is_text_file(path)  # A pipe can be read only once.
-
-
-def _file_task(path: str, video_id: str) -> Task:
-    try:
-        return Task(path, entry_name("", "", clean_name("id", video_id)))
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+def _annotated(annotations: Annotations, root: str) -> Iterator[Listed]:
+    for task in annotations.tasks():
+        yield Listed(task, root, {"split": task.split, "generator": task.generator})
 
 
 def _check_names(task: Task, reserved_names: Set[str]) -> None:
@@ -154,29 +151,30 @@ def _check_names(task: Task, reserved_names: Set[str]) -> None:
             raise ValueError(f"{task.path}: {cause}")
 
 
-def _spelled_alike(tasks: Iterable[Task]) -> Iterator[Task]:
+def _spelled_alike(listed: Iterable[Listed]) -> Iterator[Listed]:
     """One "Train" among many "train" would put its video where no one looks."""
     seen: set[tuple[str, str]] = set()
     spellings: dict[tuple[str, str], str] = {}
-    for task in tasks:
+    for video in listed:
+        task = video.task
         for kind, name in {("split", task.split), ("generator", task.generator)} - seen:
             seen.add((kind, name))
             loose = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
             if (usual := spellings.setdefault((kind, loose), name)) != name:
                 cause = f"the {kind} {name!r} is spelled {usual!r} earlier; use one spelling"
                 raise ListError(task.manifest, task.line, cause)
-        yield task
+        yield video
 
 
 def _in_splits(
-    tasks: Iterable[Task], splits: Collection[str], log: logging.Logger
-) -> Iterator[Task]:
+    listed: Iterable[Listed], splits: Collection[str], log: logging.Logger
+) -> Iterator[Listed]:
     left_out: dict[str, int] = {}
-    for task in tasks:
-        if task.split in splits:
-            yield task
+    for video in listed:
+        if (split := video.task.split) in splits:
+            yield video
         else:
-            left_out[task.split] = left_out.get(task.split, 0) + 1
+            left_out[split] = left_out.get(split, 0) + 1
     for split, count in left_out.items():
         log.info("leaving out %d videos of %s", count, f"split {split}" if split else "no split")
 

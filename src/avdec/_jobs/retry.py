@@ -21,13 +21,15 @@ def split_by_settings(
     flags: Mapping[str, Any],
     sample_entries: Callable[[str], list[Recorded]],
     log: logging.Logger,
+    implied: Recorded,
 ) -> list[tuple[Plan, Settings]]:
     """One part of the plan for each set of settings. Raises ValueError if `flags` contradict one.
 
     `sample_entries` reads settings from the entries themselves, for a folder without a journal.
+    `implied` has the values of settings that earlier releases did not record.
     """
     try:
-        history = History(output_dir)
+        history = History(output_dir, implied)
     except OSError as error:
         raise ValueError(f"cannot read {error.filename}: {error.strerror}") from error
     asked = [history.settings_of(task.entry) for task in plan.tasks]

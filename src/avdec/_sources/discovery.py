@@ -53,3 +53,8 @@ def _is_folder(child: os.DirEntry[str]) -> bool:
         return child.is_dir()
     except OSError:  # A link that leads to itself.
         return False
+
+
+def is_hidden(name: str) -> bool:
+    """Such as what Jupyter, an unpacked zip file from macOS, or a file system leaves behind."""
+    return name.startswith(".") or name in ("__MACOSX", "lost+found")

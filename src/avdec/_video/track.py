@@ -45,6 +45,7 @@ class VideoTrack:
         self._options = options
         self._limits = limits
         self._pixel_facts: dict[str, Any] | None = None
+        self._yuv_coding: tuple[int, bool] | None = None
         self._reader = native.VideoReader(container, stream_index, index, options.thread_budget())
 
     def pixel_facts(self) -> dict[str, Any]:
@@ -54,6 +55,13 @@ class VideoTrack:
                 self._container, self._stream_index, self.index
             )
         return self._pixel_facts
+
+    def _common_yuv_coding(self) -> tuple[int, bool] | None:
+        if self._yuv_coding is None:
+            self._yuv_coding = native.common_yuv_coding(
+                self._container, self._stream_index, self.index
+            )
+        return self._yuv_coding
 
     def select(self, selection: Selection) -> Chosen:
         return selection.resolve(self.index, self.clock, self._limits)
@@ -87,6 +95,7 @@ class VideoTrack:
             rotate=self._options.rotate,
             replaces_damaged=self._options.on_damage == "previous",
             expects_more=expects_more,
+            yuv_coding=self._common_yuv_coding() if picture.color == "yuv420" else None,
         )
         valid = shown == indices
         if chosen.is_inside is not None:

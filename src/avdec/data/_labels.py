@@ -28,11 +28,18 @@ class Labels:
         self._codes: dict[str, int] = {}
         self._row_codes = array("I")
         self._values: array[int] | array[float] = array("q")  # by code
+        self._expected_classes: set[str] = set()
+        self._expected_labels: set[str] = set()
 
     def set_classes(self, classes: list[str]) -> None:
         """Those of a folder, whose names stay names even if they are numbers."""
         self.classes = classes
         self._codes = {name: place for place, name in enumerate(classes)}
+
+    def expect(self, folder_classes: list[str], labels: list[str]) -> None:
+        """Those of the source of copies, which keep their numbers though a class has no copy."""
+        self._expected_classes.update(folder_classes)
+        self._expected_labels.update(labels)
 
     def extend(self, labels: Sequence[str], rows_before: int) -> None:
         """An empty one is no label. All rows need one, or none."""
@@ -52,8 +59,13 @@ class Labels:
 
     def finish(self) -> None:
         labels, self._codes = list(self._codes), {}
+        if labels and self._expected_labels.issuperset(labels):
+            labels += sorted(self._expected_labels.difference(labels))
         if self.classes:
             self._values = array("q", range(len(labels)))
+        elif labels and self._expected_classes.issuperset(labels):
+            self.set_classes(sorted(self._expected_classes))
+            self._values = array("q", [self._codes[label] for label in labels])
         elif all(map(_WHOLE_NUMBER.fullmatch, labels)):
             self._values = array(
                 "q", [int(text.replace(",", ".").partition(".")[0]) for text in labels]

@@ -4,58 +4,33 @@ from __future__ import annotations
 
 import logging
 import math
-import re
+import os
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 from avdec._jobs import manifest
 from avdec._jobs.blocks import Block, as_columns
-from avdec._jobs.columns import OTHER_COLUMN, squeezed
-from avdec._jobs.records import read_blocks
+from avdec._jobs.columns import OTHER_COLUMN, TEXT_COLUMNS, squeezed
+from avdec._jobs.labelled_lists import read_whole_blocks
+from avdec._jobs.packed import MANIFEST_NAME, TAR_COLUMNS, read_header
 from avdec._jobs.text_file import ListError
-from avdec._sources.discovery import VIDEO_SUFFIXES
 from avdec.data._labels import RowError
-from avdec.data._rows import Rows
-
-_SUFFIX = "|".join(map(re.escape, sorted(VIDEO_SUFFIXES)))
-_LABELLED = re.compile(rf"""["']?(.+(?:{_SUFFIX}))["']?[\s,;|]+(.*)""", re.IGNORECASE)
-_LIST_HEADER = re.compile(r"(video_?path|video|path)\s+label", re.IGNORECASE)
-_KEPT_COLUMNS = ("split", "generator", "id", "cause", "message")
+from avdec.data._rows import Member, Rows
 
 _T = TypeVar("_T")
 
 
-def is_video(path: str) -> bool:
-    return path[path.rfind(".") :].lower() in VIDEO_SUFFIXES
-
-
-def path_and_label(line: str) -> tuple[str, str]:
-    """Both may hold spaces. The label is empty if there is none."""
-    path, _, label = line.rpartition(" ")
-    if label.isalnum() and is_video(path) and path[0] not in "\"'":  # the usual line, sooner
-        return path, label
-    if is_video(line) or not (match := _LABELLED.fullmatch(line)):
-        return line, ""
-    return match[1], match[2].strip("\"' \t,;|")
-
-
 def add_manifest(rows: Rows, path: str, log: logging.Logger) -> None:
     root = manifest.root_of(path)
-    for block in read_blocks(path, log, keeps_other_columns=True):
-        if block.columns.keys() == {"path"}:
-            block = _with_labels(block)
+    if os.path.basename(path) == MANIFEST_NAME and (header := read_header(root)):
+        rows.labels.expect(header.folder_classes, header.labels)
+    for block in read_whole_blocks(path, log):
         try:
             if block.lines:
                 _add_block(rows, block, root)
         except RowError as error:
             raise ListError(path, block.lines[error.place], error) from None
-
-
-def _with_labels(block: Block) -> Block:
-    first = int(bool(_LIST_HEADER.fullmatch(block.columns["path"][0])))
-    pairs = list(map(path_and_label, block.columns["path"][first:]))
-    paths, labels = ([pair[side] for pair in pairs] for side in (0, 1))
-    return Block(block.lines[first:], {"path": paths, OTHER_COLUMN + "label": labels})
 
 
 def _add_block(rows: Rows, block: Block, root: str) -> None:
@@ -71,17 +46,32 @@ def _add_block(rows: Rows, block: Block, root: str) -> None:
     others = {
         key.removeprefix(OTHER_COLUMN): values
         for key, values in columns.items()
-        if key.startswith(OTHER_COLUMN) or key in _KEPT_COLUMNS
+        if key.startswith(OTHER_COLUMN) or key in TEXT_COLUMNS
     }
+    paths, members = columns["path"], []
+    if others.keys() >= set(TAR_COLUMNS):
+        tars, offsets, lengths = (others.pop(name) for name in TAR_COLUMNS)
+        names = [path.removeprefix(os.path.join(root, "")) for path in paths]
+        members = _for_each(_member, names, offsets, lengths)
+        paths = [f"{manifest.absolute(t, root)}/{n}" for t, n in zip(tars, names, strict=True)]
+    if "percent_encoded" in columns:
+        others = {unquote(name): values for name, values in others.items()}
     # The objects of a JSONL file may each spell it their own way.
     spellings = [others.pop(name) for name in list(others) if squeezed(name) == "label"]
     rows.extend(
-        columns["path"],
+        paths,
         spellings[0] if len(spellings) == 1 else list(map(" ".join, _filled(spellings))),
         others,
         times=[(start or 0, end or math.inf) for start, end in times],
-        root=root if is_as_meant else None,
+        members=members,
+        root=root if is_as_meant and not members else None,
     )
+
+
+def _member(name: str, offset: str, length: str) -> Member:
+    if not all(text.isdecimal() and len(text) < 19 for text in (offset, length)):
+        raise ValueError(f"tar_offset {offset!r} and tar_length {length!r} must be whole numbers")
+    return Member(len(name), int(offset), int(length))
 
 
 def _located(record: dict[str, str], root: str) -> dict[str, str]:

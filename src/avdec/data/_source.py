@@ -14,11 +14,13 @@ from typing import Any, TypeAlias
 
 from avdec._jobs import manifest
 from avdec._jobs.blocks import in_blocks
-from avdec._jobs.plan import glob_matches, is_manifest
+from avdec._jobs.inputs import glob_matches, is_manifest
+from avdec._jobs.labelled_lists import is_video, path_and_label
+from avdec._jobs.packed import LISTING_NAME, MANIFEST_NAME
 from avdec._jobs.records import as_text
-from avdec._sources.discovery import VIDEO_SUFFIXES, find_files, has_suffix
+from avdec._sources.discovery import VIDEO_SUFFIXES, find_files, has_suffix, is_hidden
 from avdec.data._labels import RowError
-from avdec.data._manifest import add_manifest, is_video, path_and_label
+from avdec.data._manifest import add_manifest
 from avdec.data._rows import Rows
 from avdec.data._shards import add_shard, is_shard
 
@@ -36,7 +38,9 @@ def read_source(source: Source) -> Rows:
     rows = Rows()
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
-        if os.path.isdir(name):
+        if _is_packed(name):
+            _add_file(rows, name)
+        elif os.path.isdir(name):
             _add_folder(rows, manifest.absolute(name))
         else:
             _add_pattern(rows, name)
@@ -54,11 +58,19 @@ def read_source(source: Source) -> Rows:
     return rows
 
 
+def _is_packed(path: str) -> bool:
+    if not os.path.isfile(os.path.join(path, LISTING_NAME)):
+        return False
+    if not os.path.exists(os.path.join(path, MANIFEST_NAME)):
+        raise ValueError(f"{path} has no {MANIFEST_NAME}; let `avdec pack --skip_existing` finish")
+    return True
+
+
 def _add_folder(rows: Rows, folder: str) -> None:
     with os.scandir(folder) as listing:
         children = [(child.name, os.path.isdir(child)) for child in listing]
-    names = sorted(name for name, is_folder in children if is_folder and not _is_hidden(name))
-    files = sorted(name for name, is_folder in children if not is_folder and not _is_hidden(name))
+    names = sorted(name for name, is_folder in children if is_folder and not is_hidden(name))
+    files = sorted(name for name, is_folder in children if not is_folder and not is_hidden(name))
     loose = [name for name in files if has_suffix(name, VIDEO_SUFFIXES)]
     rows.labels.set_classes([] if loose else names)
     _add_paths(rows, (os.path.join(folder, name) for name in loose))
@@ -68,7 +80,7 @@ def _add_folder(rows: Rows, folder: str) -> None:
         _log.warning("%s has no labels, because %s lies outside its subfolders", folder, loose[0])
     if not rows:
         rows.labels.set_classes([])
-        for path in find_files(folder, {".tar"}, _is_hidden):
+        for path in find_files(folder, {".tar"}, is_hidden):
             add_shard(rows, path)
 
 
@@ -78,12 +90,7 @@ def _add_paths(rows: Rows, paths: Iterable[str], label: str = "") -> None:
 
 
 def _videos_under(folder: str) -> Iterable[str]:
-    return find_files(folder, VIDEO_SUFFIXES, _is_hidden)
-
-
-def _is_hidden(name: str) -> bool:
-    """Such as what Jupyter, an unpacked zip file from macOS, or a file system leaves behind."""
-    return name.startswith(".") or name in ("__MACOSX", "lost+found")
+    return find_files(folder, VIDEO_SUFFIXES, is_hidden)
 
 
 def _add_pattern(rows: Rows, pattern: str) -> None:
@@ -103,7 +110,9 @@ def _add_pattern(rows: Rows, pattern: str) -> None:
 
 
 def _add_file(rows: Rows, path: str) -> None:
-    if os.path.isdir(path):
+    if _is_packed(path):
+        add_manifest(rows, os.path.join(path, MANIFEST_NAME), _log)
+    elif os.path.isdir(path):
         _add_paths(rows, _videos_under(manifest.absolute(path)))
     elif is_shard(path):
         add_shard(rows, manifest.absolute(path))

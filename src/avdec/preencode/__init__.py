@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from avdec._jobs.engine import Engine as _Engine
+from avdec._jobs.plan import Inputs as _Inputs
+from avdec._jobs.plan import Path as _Path
 from avdec._jobs.summary import Summary
 from avdec.preencode import _pickled_names  # noqa: F401
 from avdec.preencode._dataset import Dataset
 from avdec.preencode._entry import Entry, load
-from avdec.preencode._request import Path as _Path
 from avdec.preencode._request import Request as _Request
 
 __all__ = ["Dataset", "Entry", "Summary", "load", "run"]
@@ -39,6 +40,7 @@ def run(
     dtype: str | None = None,
     tolerance: float | None = None,
     audio_sample_rate: int | None = None,
+    format: str | None = None,
 ) -> Summary:
     """Write a cache, as `avdec preencode` does. Each keyword is the flag of that name.
 
@@ -69,6 +71,7 @@ def run(
         dtype: "float32" (the default), or "uint8" for a quarter of the space.
         tolerance: Seconds by which a frame may give way to one that is cheaper to decode (0).
         audio_sample_rate: Also store mono sound at this rate.
+        format: "pt" (the default) is exact. "mp4" stores the frames as a far smaller, lossy video.
 
     Returns:
         A `Summary`, with the counts of videos done, skipped and failed.
@@ -81,8 +84,6 @@ def run(
         >>> avdec.preencode.run("clip.mp4", "cache", dtype="uint8").done
         1
     """
-    from tqdm import tqdm
-
     settings = {
         "fps": fps,
         "nframes": nframes,
@@ -94,17 +95,14 @@ def run(
         "dtype": dtype,
         "tolerance": tolerance,
         "audio_sample_rate": audio_sample_rate,
+        "format": format,
     }
     job = _Request.of(
-        inputs,
+        _Inputs.of(inputs, video_root, annot_dir, splits, shard),
         output_dir,
         settings,
         _Engine(engine, num_workers, timeout, ray_address),
-        video_root=video_root,
-        annot_dir=annot_dir,
-        splits=splits,
-        shard=shard,
-        skip_existing=skip_existing,
+        skip_existing,
     ).job()
-    with job, tqdm(total=job.summary.remaining, unit="video", disable=not progress) as bar:
-        return job.run(lambda task, outcome: bar.update())
+    job.run_alone(progress)
+    return job.summary

@@ -7,7 +7,7 @@ import os
 
 from avdec._jobs.layout import clean_name
 from avdec._sources.discovery import find_files
-from avdec.preencode._entry import VIDEO_FILE, Entry, load
+from avdec.preencode._entry import MP4_FILE, VIDEO_FILE, Entry, load
 
 
 class Dataset:
@@ -34,9 +34,9 @@ class Dataset:
     def __init__(self, cache: str | os.PathLike[str], split: str | None = None) -> None:
         self._cache = os.path.join(os.path.abspath(cache), "")
         folder = self._cache + clean_name("split", split or "")
-        # That file is the last to be written, so its entry is whole.
-        files = (os.path.split(path[len(self._cache) :]) for path in find_files(folder, {".pt"}))
-        self._names = sorted(entry for entry, name in files if name == VIDEO_FILE)
+        files = (os.path.split(p[len(self._cache) :]) for p in find_files(folder, {".pt", ".mp4"}))
+        # Either is the last to be written, so its entry is whole.
+        self._names = sorted({entry for entry, name in files if name in (VIDEO_FILE, MP4_FILE)})
         if not self._names:
             raise ValueError(f"{folder} holds no cache entry")
 

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from avdec import Audio, AVDecoder
+from avdec._base.staging import discard_unfinished
 from avdec._jobs.fingerprint import fingerprint
 from avdec._jobs.layout import Task
-from avdec._jobs.staging import discard_unfinished
 from avdec._qwen.video import FrameChoice, choose_frames, open_video
 from avdec.preencode._entry import is_up_to_date, write_entry
 from avdec.preencode._settings import Settings
+from avdec.preencode._video_file import USUAL_BYTES_PER_PIXEL
 
 
 class Written(NamedTuple):
@@ -24,6 +25,7 @@ class Written(NamedTuple):
     work_seconds: float
     has_audio: bool
     dtype: str = Settings.dtype
+    format: str = Settings.format
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class Encoder:
         size_bytes = write_entry(folder, task, self.settings, source, choice, frames, audio)
         shape = (len(choice.indices), 3, choice.height, choice.width)
         work_seconds = time.monotonic() - began
-        return Written(shape, size_bytes, work_seconds, audio is not None, self.settings.dtype)
+        form = self.settings.dtype, self.settings.format
+        return Written(shape, size_bytes, work_seconds, audio is not None, *form)
 
     def measure(self, task: Task) -> int | None:
         """The bytes of tensors that `encode` would write, or None if it would skip the task."""
@@ -55,8 +58,11 @@ class Encoder:
             return None
         with open_video(task.path) as decoder:
             choice = self._choose(decoder, task)
-            values = len(choice.indices) * 3 * choice.height * choice.width
-            size_bytes = values * np.dtype(self.settings.dtype).itemsize
+            pixels = len(choice.indices) * choice.height * choice.width
+            if self.settings.format == "mp4":
+                size_bytes = round(pixels * USUAL_BYTES_PER_PIXEL)
+            else:
+                size_bytes = pixels * 3 * np.dtype(self.settings.dtype).itemsize
             if self.settings.audio_sample_rate and decoder.has_audio_stream():
                 start, end = _span_seconds(decoder, choice)
                 size_bytes += 4 * round((end - start) * self.settings.audio_sample_rate)

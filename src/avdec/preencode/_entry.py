@@ -11,20 +11,22 @@ from itertools import islice
 from typing import Any
 
 from avdec import Audio, Frames
+from avdec._base.staging import Writer, publish
 from avdec._jobs.fingerprint import is_unchanged
 from avdec._jobs.layout import Task
-from avdec._jobs.staging import Writer, publish
 from avdec._qwen.video import FrameChoice, processor_kwargs, video_metadata
-from avdec.preencode._settings import Settings
+from avdec.preencode._settings import IMPLIED, Settings
 from avdec.preencode._tensor_file import is_whole_tensor_file, write_tensor
+from avdec.preencode._video_file import is_whole_video, read_video, write_video
 
-VERSION = 1
+VERSIONS = {"pt": 1, "mp4": 2}  # By format, so that every release reads an exact entry.
 
 VIDEO_FILE = "video_inputs.pt"
+MP4_FILE = "video_inputs.mp4"
 KWARGS_FILE = "video_kwargs.json"
 AUDIO_FILE = "audio_inputs.pt"
 SIDE_FILE = "avdec_entry.json"
-FILE_NAMES = frozenset({VIDEO_FILE, KWARGS_FILE, AUDIO_FILE, SIDE_FILE})
+FILE_NAMES = frozenset({VIDEO_FILE, MP4_FILE, KWARGS_FILE, AUDIO_FILE, SIDE_FILE})
 
 _SAMPLE_SIZE = 100
 
@@ -90,7 +92,7 @@ def load(folder: str | os.PathLike[str], *, mmap: bool = False) -> Entry:
 
     Args:
         folder: The video's own folder in the cache.
-        mmap: Read frames from the disk only as they are used.
+        mmap: Read frames from the disk only as they are used. An mp4 entry is decoded whole.
 
     Returns:
         An `Entry`, whose `video` is a float32 or uint8 tensor (N, 3, H, W).
@@ -105,18 +107,25 @@ def load(folder: str | os.PathLike[str], *, mmap: bool = False) -> Entry:
         torch.Size([4, 3, 168, 308])
     """
     folder = os.fspath(folder)
-    if not os.path.exists(os.path.join(folder, VIDEO_FILE)):
+    is_exact = os.path.exists(os.path.join(folder, VIDEO_FILE))
+    if not is_exact and not os.path.exists(os.path.join(folder, MP4_FILE)):
         raise FileNotFoundError(f"{folder} is not a cache entry: it has no {VIDEO_FILE}")
     side = _read_side_file(folder)
     kwargs = _read_json(os.path.join(folder, KWARGS_FILE))
-    item = _load_item(os.path.join(folder, VIDEO_FILE), mmap)
-    video, metadata = item if isinstance(item, tuple) else (item, None)
-    if side is None:
-        return Entry(video, kwargs, metadata)
+    if is_exact:
+        item = _load_item(os.path.join(folder, VIDEO_FILE), mmap)
+        video, metadata = item if isinstance(item, tuple) else (item, None)
+        if side is None:
+            return Entry(video, kwargs, metadata)
+    elif side is None:
+        raise ValueError(f"{folder} is damaged: it has no {SIDE_FILE}")
     try:
         frames, track, audio = side["video"], side["audio"], None
+        if not is_exact:
+            video = read_video(os.path.join(folder, MP4_FILE), side["settings"]["dtype"])
         if list(video.shape) != frames["shape"]:
-            raise ValueError(f"{folder}: {SIDE_FILE} describes another tensor than {VIDEO_FILE}")
+            name = VIDEO_FILE if is_exact else MP4_FILE
+            raise ValueError(f"{folder}: {SIDE_FILE} describes another tensor than {name}")
         if track is not None:
             samples = _load_item(os.path.join(folder, AUDIO_FILE), mmap)
             audio = Audio(samples, track["sample_rate"], track["start"], track["num_valid"])
@@ -139,7 +148,7 @@ def write_entry(
     """Returns the number of bytes written."""
     count, height, width, channels = frames.data.shape
     side = {
-        "version": VERSION,
+        "version": VERSIONS[settings.format],
         "settings": _recorded_settings(task, settings),
         "source": source,
         "video": {
@@ -160,30 +169,39 @@ def write_entry(
     }
     if audio is not None:
         writers[AUDIO_FILE] = lambda file: write_tensor(file, audio.data, "float32", (0, 1))
-    writers[VIDEO_FILE] = lambda file: write_tensor(
-        file, frames.data, settings.dtype, (0, 3, 1, 2), metadata
-    )
+    if settings.format == "mp4":
+        writers[MP4_FILE] = lambda file: write_video(file, frames.data)
+    else:
+        writers[VIDEO_FILE] = lambda file: write_tensor(
+            file, frames.data, settings.dtype, (0, 3, 1, 2), metadata
+        )
 
     def is_published() -> bool:
         has_side_file = os.path.exists(os.path.join(folder, SIDE_FILE))
         return has_side_file and is_up_to_date(folder, task, settings)
 
-    return publish(folder, writers, {AUDIO_FILE} - writers.keys(), is_published)
+    obsolete = [name for name in (VIDEO_FILE, MP4_FILE, AUDIO_FILE) if name not in writers]
+    return publish(folder, writers, obsolete, is_published)
 
 
 def is_up_to_date(folder: str, task: Task, settings: Settings) -> bool:
     """Whether `folder` holds a whole entry of this source with these settings."""
-    if not is_whole_tensor_file(os.path.join(folder, VIDEO_FILE)):
+    is_exact = settings.format == "pt"
+    if is_exact and not is_whole_tensor_file(os.path.join(folder, VIDEO_FILE)):
         return False
     try:
         kwargs = _read_json(os.path.join(folder, KWARGS_FILE))
         side = _read_side_file(folder)
         if side is None:
             # The old script recorded nothing, so its entry is trusted if it could be this one.
-            is_whole_video = task.video_start is None and task.video_end is None
-            return "fps" in kwargs and is_whole_video and settings.fit_old_script
+            is_uncut = task.video_start is None and task.video_end is None
+            return "fps" in kwargs and is_uncut and settings.fit_old_script
         return (
             side["settings"] == _recorded_settings(task, settings)
+            and (
+                is_exact
+                or is_whole_video(os.path.join(folder, MP4_FILE), side["video"]["shape"][0])
+            )
             and (side["audio"] is None or is_whole_tensor_file(os.path.join(folder, AUDIO_FILE)))
             and is_unchanged(task.path, side["source"])
         )
@@ -197,14 +215,15 @@ def sample_settings(output_dir: str) -> list[dict[str, Any]]:
     found = []
     for folder in islice(folders, _SAMPLE_SIZE):
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            recorded = (_read_side_file(folder) or {})["settings"]
+            recorded = IMPLIED | (_read_side_file(folder) or {})["settings"]
             found.append({f.name: recorded[f.name] for f in dataclasses.fields(Settings)})
     return found
 
 
 def _recorded_settings(task: Task, settings: Settings) -> dict[str, Any]:
     span = {"video_start": task.video_start, "video_end": task.video_end}
-    return dataclasses.asdict(settings) | span
+    named = dataclasses.asdict(settings).items()
+    return {name: value for name, value in named if (name, value) not in IMPLIED.items()} | span
 
 
 def _json_writer(value: object) -> Writer:
@@ -217,8 +236,9 @@ def _read_side_file(folder: str) -> dict[str, Any] | None:
         side = _read_json(path)
     except FileNotFoundError:
         return None
-    if (version := side.get("version")) != VERSION:
-        raise ValueError(f"{path} has version {version!r}, and this avdec reads {VERSION}")
+    if (version := side.get("version")) not in VERSIONS.values():
+        newest = max(VERSIONS.values())
+        raise ValueError(f"{path} has version {version!r}, and this avdec reads up to {newest}")
     return side
 
 

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from avdec._jobs.engine import Engine
 from avdec._jobs.estimate import Estimate, estimate
 from avdec._jobs.job import Job
-from avdec._jobs.plan import Plan, make_plan
+from avdec._jobs.layout import is_inside
+from avdec._jobs.plan import Inputs, Path, Plan
 from avdec._jobs.retry import split_by_settings
 from avdec.preencode._encoder import Encoder, Written
-from avdec.preencode._entry import FILE_NAMES, sample_settings
-from avdec.preencode._settings import Settings
-
-Path: TypeAlias = str | os.PathLike[str]
+from avdec.preencode._entry import FILE_NAMES, MP4_FILE, sample_settings
+from avdec.preencode._settings import IMPLIED, Settings
 
 LOG = logging.getLogger("avdec.preencode")
 
@@ -33,36 +32,23 @@ class Request:
     @classmethod
     def of(
         cls,
-        inputs: Path | Iterable[Path],
+        inputs: Inputs,
         output_dir: Path,
         given_settings: Mapping[str, Any],
         engine: Engine,
-        *,
-        video_root: Path | None,
-        annot_dir: Path | None,
-        splits: Iterable[str] | None,
-        shard: tuple[int, int],
         skip_existing: bool,
     ) -> Request:
         """A setting that is None was not given."""
         folder = os.path.realpath(output_dir)
         flags = {name: value for name, value in given_settings.items() if value is not None}
-        if isinstance(inputs, str | os.PathLike):
-            inputs = [inputs]
-        if isinstance(splits, str):
-            splits = [splits]
-        plan = make_plan(
-            [os.fspath(given) for given in inputs],
+        plan = inputs.plan(
             log=LOG,
             reserved_names=FILE_NAMES,
             output_dir=folder,
-            video_root=None if video_root is None else os.fspath(video_root),
-            annot_dir=None if annot_dir is None else os.fspath(annot_dir),
-            splits=None if splits is None else list(splits),
-            shard=shard,
+            is_output=lambda video: _is_of_entry(video, folder),
         )
         if plan.is_retry:
-            split = split_by_settings(plan, folder, Settings, flags, sample_settings, LOG)
+            split = split_by_settings(plan, folder, Settings, flags, sample_settings, LOG, IMPLIED)
         else:
             split = [(plan, Settings(**flags))]
         parts = [(part, Encoder(folder, settings, skip_existing)) for part, settings in split]
@@ -73,3 +59,9 @@ class Request:
 
     def job(self) -> Job[Written]:
         return Job(self.parts, self.engine, LOG)
+
+
+def _is_of_entry(video: str, cache: str) -> bool:
+    """The cache may lie within an input folder."""
+    folder, name = os.path.split(video)
+    return name == MP4_FILE and is_inside(folder, cache)

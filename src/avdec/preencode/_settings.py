@@ -10,6 +10,9 @@ from typing import Any
 from avdec._qwen.rules import Model
 
 DTYPES = ("float32", "uint8")
+FORMATS = ("pt", "mp4")
+# What a record means that does not name the setting.
+IMPLIED: dict[str, Any] = {"format": "pt"}
 
 # The least value of each number. Its type is the setting's.
 _MINIMA: dict[str, float] = {
@@ -39,6 +42,7 @@ class Settings:
     dtype: str = "float32"
     tolerance: float = 0.0
     audio_sample_rate: int | None = None
+    format: str = "pt"
 
     def __post_init__(self) -> None:
         if self.nframes is None:
@@ -63,6 +67,8 @@ class Settings:
         self._set("return_video_metadata", bool(self.return_video_metadata))
         if self.dtype not in DTYPES:
             raise ValueError(f"dtype must be one of {DTYPES}, not {self.dtype!r}")
+        if self.format not in FORMATS:
+            raise ValueError(f"format must be one of {FORMATS}, not {self.format!r}")
         if self.max_pix_size < self.min_pix_size:
             raise ValueError(
                 f"max_pix_size ({self.max_pix_size}) is below min_pix_size ({self.min_pix_size})"

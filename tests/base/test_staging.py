@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from avdec._jobs.staging import discard_unfinished, publish, replace_file
+from avdec._base.staging import discard_unfinished, publish, replace_file
 
 
 class Turns:

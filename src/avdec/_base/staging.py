@@ -12,8 +12,8 @@ import errno
 import os
 import random
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import IO, TypeAlias
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import IO, TypeAlias, TypeVar
 
 Writer: TypeAlias = Callable[[IO[bytes]], object]
 
@@ -22,6 +22,15 @@ _PREFIX, _SUFFIX = ".avdec-", ".part"
 _OVERTAKEN = (errno.ENOENT, errno.ESTALE, errno.EEXIST)
 _MAX_ATTEMPTS = 16
 _MAX_PAUSE_SECONDS = 0.05
+
+_T = TypeVar("_T")
+
+
+class _InputFailed(Exception):
+    """Carries an error that is no fault of the writing."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
 
 
 class DiskFullError(OSError):
@@ -32,25 +41,42 @@ def is_disk_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
+@contextlib.contextmanager
+def reading_input() -> Iterator[None]:
+    """For what a writer reads as it goes. Its errors come out of `publish` as they were."""
+    try:
+        yield
+    except Exception as error:
+        raise _InputFailed(error) from None
+
+
+def as_input(items: Iterable[_T]) -> Iterator[_T]:
+    with reading_input():
+        yield from items
+
+
 def publish(
     folder: str,
     writers: Mapping[str, Writer],
     obsolete: Collection[str] = (),
     is_published: Callable[[], bool] = lambda: False,
+    staging_folder: str | None = None,
 ) -> int:
     """Write each file under a temporary name, then give them their names in order.
 
     What the folder held stays until everything new is on the disk. Files named in `obsolete` go.
     A writer that is overtaken begins again, unless `is_published` finds that the other wrote the
-    same. Returns the size of the files in bytes.
+    same. Where other sets are published in the same folder, each needs a `staging_folder` of its
+    own. Returns the size of the files in bytes.
     """
     sizes: dict[str, int] = {}
+    staging_folder = staging_folder or folder
     with _naming_errors(folder):
         for attempts_left in reversed(range(_MAX_ATTEMPTS)):
             try:
-                os.makedirs(folder, exist_ok=True)
-                with _staged(folder, writers, sizes) as staged:
-                    _take_over(folder, staged, obsolete)
+                os.makedirs(staging_folder, exist_ok=True)
+                with _staged(staging_folder, writers, sizes) as staged:
+                    _take_over(folder, staging_folder, staged, obsolete)
                 break
             except OSError as error:
                 if error.errno not in _OVERTAKEN or not attempts_left:
@@ -103,11 +129,15 @@ def _staged(
                 os.unlink(path)
 
 
-def _take_over(folder: str, staged: Mapping[str, str], obsolete: Collection[str]) -> None:
+def _take_over(
+    folder: str, staging_folder: str, staged: Mapping[str, str], obsolete: Collection[str]
+) -> None:
     # One that has been overtaken must disturb neither the other writer nor its entry.
     for path in staged.values():
         os.stat(path)
-    _remove_staged_files(folder, spared=staged.values())
+    _remove_staged_files(staging_folder, spared=staged.values())
+    if staging_folder != folder:
+        os.makedirs(folder, exist_ok=True)
     *others, last = staged
     # The old last file must not vouch for a mixture of old and new.
     for name in [last, *obsolete] if others else obsolete:
@@ -129,6 +159,8 @@ def _remove_staged_files(folder: str, spared: Collection[str] = ()) -> None:
 def _naming_errors(folder: str) -> Iterator[None]:
     try:
         yield
+    except _InputFailed as failure:
+        raise failure.error from failure.error.__cause__
     except OSError as error:
         kind = DiskFullError if is_disk_full(error) else type(error)
         raise kind(f"cannot write to {folder}: {error.strerror or error}") from None

@@ -1,0 +1,191 @@
+"""What the commands of the offline jobs share: flags, the progress bar and the last words."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import logging
+import os
+import shlex
+import signal
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from avdec._base.text import counted, printable, readable_seconds, readable_size
+
+if TYPE_CHECKING:
+    from avdec._jobs.engine import Engine
+    from avdec._jobs.estimate import Estimate
+    from avdec._jobs.job import Job
+    from avdec._jobs.layout import Task
+    from avdec._jobs.plan import Inputs, Plan
+    from avdec._jobs.summary import Summary
+
+# Each flag's kind and help. Its default of None leaves the choice to the library.
+Options: TypeAlias = dict[str, tuple[Any, str]]
+
+_INPUTS: Options = {
+    "video_root": ("DIR", "where a manifest's relative paths begin (default: its folder)"),
+    "annot_dir": ("DIR", "a folder of <split>@<generator>.txt files; needs --video_root"),
+}
+_RUNNING: Options = {
+    "num_workers": (int, "worker processes (default: 8; on Ray, one for each CPU)"),
+    "skip_existing": (bool, "keep what is whole, if its source and settings are unchanged"),
+    "timeout": (float, "seconds after which a video fails (default: none)"),
+    "shard": ("I/N", "do only part I of N, counted from 0"),
+    "engine": (("local", "ray"), "a process pool (default) or a Ray cluster"),
+    "ray_address": ("ADDRESS", "the Ray cluster to join (default: start a local one)"),
+    "dry_run": (bool, "count the videos and estimate the disk space; write nothing"),
+}
+
+
+def add_arguments(parser: Any, product: str, settings_title: str, settings: Options) -> None:
+    parser.add_argument(
+        "inputs", nargs="*", metavar="INPUT", help="a folder, a video, a glob or a manifest"
+    )
+    _add_option(parser, "output_dir", "DIR", f"the folder for {product} (required)")
+    for title, options in ("inputs", _INPUTS), (settings_title, settings), ("running", _RUNNING):
+        group = parser.add_argument_group(title)
+        for name, (kind, text) in options.items():
+            _add_option(group, name, kind, text)
+        if options is _INPUTS:
+            text = "take only these splits (default: all; with --annot_dir, train test)"
+            group.add_argument("--splits", nargs="+", metavar="SPLIT", help=text)
+
+
+def _add_option(group: Any, name: str, kind: Any, text: str) -> None:
+    """`kind` is a type, a tuple of choices or the placeholder of a string."""
+    details: dict[str, Any] = {"metavar": kind}
+    if kind is bool:
+        details = {"action": "store_true", "default": None}
+    elif isinstance(kind, tuple):
+        details = {"choices": kind}
+    elif isinstance(kind, type):
+        details = {"type": kind, "metavar": "N" if kind is int else "X"}
+    group.add_argument(f"--{name}", help=text, **details)
+    if "_" in name:
+        group.add_argument(f"--{name.replace('_', '-')}", help=argparse.SUPPRESS, **details)
+
+
+def request_arguments(
+    arguments: argparse.Namespace, product: str, settings: Options
+) -> tuple[Inputs, str, dict[str, Any], Engine, bool]:
+    """Those of either job's `Request.of`."""
+    from avdec._jobs.engine import Engine
+    from avdec._jobs.plan import Inputs
+
+    if not arguments.output_dir:
+        raise ValueError(f"give --output_dir, the folder for {product}")
+    engine = Engine(
+        arguments.engine or "local", arguments.num_workers, arguments.timeout, arguments.ray_address
+    )
+    shard = _parse_shard(arguments.shard or "0/1")
+    inputs = Inputs(
+        arguments.inputs, arguments.video_root, arguments.annot_dir, arguments.splits, shard
+    )
+    given = {name: getattr(arguments, name) for name in settings}
+    return inputs, arguments.output_dir, given, engine, bool(arguments.skip_existing)
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    number, _, total = text.partition("/")
+    if not (number.isdecimal() and total.isdecimal()):
+        raise ValueError(f"--shard takes I/N, such as 0/4, not {text!r}")
+    return int(number), int(total)
+
+
+def run_with_progress(
+    job: Job[Any], on_outcome: Callable[[Task, object], None] = lambda task, outcome: None
+) -> str:
+    """Returns how long it took."""
+    from tqdm import tqdm
+
+    def advance(task: Task, outcome: object) -> None:
+        on_outcome(task, outcome)
+        if job.summary.failed:
+            bar.set_postfix_str(f"fail={job.summary.failed}", refresh=False)
+        bar.update()
+
+    began = time.monotonic()
+    # A log file would otherwise gain ten lines a second for weeks.
+    interval = 0.1 if sys.stderr.isatty() else 30
+    # A scheduler's notice to stop gets the same tidy end as Ctrl-C.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with tqdm(total=job.summary.remaining, unit="video", mininterval=interval) as bar:
+            job.run(advance)
+    except KeyboardInterrupt:
+        _print_counts(job.summary)
+        print("Run the same command with --skip_existing to go on.")
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return readable_seconds(time.monotonic() - began)
+
+
+def print_ending(summary: Summary, name: str, output_dir: str, whose: str) -> int:
+    """Returns the exit status of the command of that name."""
+    _print_counts(summary)
+    if summary.remaining:
+        left = counted(summary.remaining, "video")
+        print(f"{left} not tried. Make room, then run the same command with --skip_existing.")
+    if summary.failure_list:
+        _print_retry_hint(name, output_dir, os.path.basename(summary.failure_list), whose)
+    return 1 if summary.failed else 0
+
+
+def _print_retry_hint(name: str, output_dir: str, list_name: str, whose: str) -> None:
+    """A whole command, because the run's own `--shard` would leave out most of the list."""
+    folder = os.path.join(".", output_dir) if output_dir.startswith("-") else output_dir
+    path = os.path.join(folder, list_name)
+    command = shlex.join(["avdec", name, path, "--output_dir", folder])
+    print(f"The failures are listed in {printable(path)}. To retry them with {whose} settings:")
+    print(f"  {printable(command)}")
+
+
+def _print_counts(summary: Summary) -> None:
+    for split, counts in summary.by_split.items() or [("", Counter[str]())]:
+        text = f"ok={counts['done']} skipped={counts['skipped']} fail={counts['failed']}"
+        text += f" missing={counts['missing']}" * bool(counts["missing"])
+        print(f"[{printable(split or 'all')}] {text}")
+
+
+def print_dry_run(plan: Plan, result: Estimate) -> int:
+    problems = [f"missing: {task.origin}" for task in plan.missing]
+    problems += [f"would fail: {failure.message}" for failure in plan.ambiguous]
+    problems += [f"would fail: {task.origin}: {why.message}" for task, why in result.unreadable]
+    for problem in problems:
+        print(printable(problem), file=sys.stderr)
+    others = {"missing": len(plan.missing), "ambiguous": len(plan.ambiguous)}
+    print(
+        counted(len(plan.tasks), "video"), *(f"{n:,} {s}" for s, n in others.items() if n), sep=", "
+    )
+    basis = f"{result.sampled} opened"
+    basis += f", {result.up_to_date} of them already done" * bool(result.up_to_date)
+    basis += f", {len(result.unreadable)} of them unreadable" * bool(result.unreadable)
+    print(f"about {readable_size(result.size_bytes)} to write (from {basis})")
+    verdict = ", which is not enough" if result.size_bytes > result.free_bytes else ""
+    print(f"{readable_size(result.free_bytes)} free{verdict}")
+    return 0
+
+
+class _AboveProgressBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(printable(record.getMessage()), file=sys.stderr)
+
+
+@contextlib.contextmanager
+def shown(logger: logging.Logger) -> Iterator[None]:
+    handler, level = _AboveProgressBar(), logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

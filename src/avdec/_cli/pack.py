@@ -1,0 +1,67 @@
+"""`avdec pack`: write small copies of videos that decode many times faster."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from avdec._base.text import counted, printable, readable_size
+from avdec._cli import jobs
+
+_EXAMPLES = """\
+examples:
+  avdec pack videos/ --output_dir copies
+  avdec pack train.csv --video_root videos/ --output_dir copies --skip_existing
+  avdec pack videos/ --output_dir shards --shard_size 1GB --fps 15 --no_audio
+  avdec pack copies/failures.csv --output_dir copies
+
+A failure list is retried with the folder's settings, and a flag that contradicts them is refused.
+Every flag can also be spelled with dashes, as in --output-dir.
+The exit status is 0 if all is done, 1 if some videos failed, and 2 for a wrong call."""
+
+_SETTINGS: jobs.Options = {
+    "short_side": (int, "the most pixels on the shorter side (default: 256)"),
+    "fps": (float, "keep the frames on screen at this rate (default: every frame)"),
+    "codec": (("h264", "av1"), "av1 is smaller, slower, and calls no GPL code (default: h264)"),
+    "crf": (int, "lower is better and larger (default: 23; for av1, 34)"),
+    "audio_sample_rate": (int, "resample the sound (default: the source's rate)"),
+    "no_audio": (bool, "leave out the sound"),
+    "tonemap": (bool, "turn HDR video into SDR"),
+    "shard_size": ("SIZE", "put the copies in WebDataset tar shards of this size, such as 1GB"),
+}
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "pack",
+        help="write small training copies that decode many times faster",
+        description="Write small copies of videos, with the same frames at the same times, "
+        "that decode many times faster.",
+        usage="avdec pack [INPUT ...] --output_dir DIR [options]",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.set_defaults(run=run)
+    jobs.add_arguments(parser, "the copies", "copies", _SETTINGS)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from avdec.pack._request import LOG, Request
+
+    with jobs.shown(LOG):
+        request = Request.of(*jobs.request_arguments(arguments, "the copies", _SETTINGS))
+        if arguments.dry_run:
+            return jobs.print_dry_run(request.plan, request.estimate())
+        with request.job() as job:
+            took = jobs.run_with_progress(job)
+    summary = job.summary
+    if summary.done:
+        before, after = summary.source_bytes, summary.size_bytes
+        sizes = f"{readable_size(before)} before, {readable_size(after)} after"
+        print(
+            f"Packed {counted(summary.done, 'video')} in {took}: {sizes} ({after / before:.2f}x)."
+        )
+        print(
+            printable(f"Read them with avdec.data.ClipDataset({arguments.output_dir!r}, num=16).")
+        )
+    return jobs.print_ending(summary, "pack", arguments.output_dir, "the folder's")

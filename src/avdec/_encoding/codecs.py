@@ -1,0 +1,68 @@
+"""The encoders' settings for each purpose. docs/pack.md gives the reasons."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from avdec._base.arguments import checked_choice, checked_integer
+
+CODECS = ("h264", "av1")
+AAC_SAMPLE_RATES = (
+    *(7350, 8000, 11025, 12000, 16000, 22050, 24000),
+    *(32000, 44100, 48000, 64000, 88200, 96000),
+)
+COPY_GOP_FRAMES = 16
+COPY_CRF = {"h264": 23, "av1": 34}
+
+_VIEWING_CRF = {"h264": 18, "av1": 24}
+# x264's 0 is lossless, in a profile that few players know, and av takes SVT-AV1's for none.
+_CRF_RANGE = {"h264": (1, 51), "av1": (1, 63)}
+
+# Spend no bit on what only pleases the eye, and write the same bytes on every processor.
+_X264_FOR_MODELS = "psy=0:aq-mode=0:threads=1:cpu-independent=1"
+# A frame needs at most two others, because no B-frame is a reference.
+_X264_FLAT_GOP = "keyint=16:min-keyint=16:scenecut=0:bframes=15:b-adapt=0:b-pyramid=none"
+_X264_CHEAP_TOOLS = "cabac=0:no-deblock=1:weightb=0:weightp=0"
+
+
+class VideoEncoder(NamedTuple):
+    name: str  # FFmpeg's
+    options: dict[str, str]
+
+
+def checked_crf(codec: Any, crf: Any) -> int | None:
+    checked_choice("codec", codec, CODECS)
+    return None if crf is None else checked_integer("crf", crf, *_CRF_RANGE[codec])
+
+
+def for_viewing(codec: str, crf: int | None) -> VideoEncoder:
+    quality = {"crf": str(crf or _VIEWING_CRF[codec])}
+    if codec == "av1":
+        return VideoEncoder("libsvtav1", quality | {"preset": "8"})
+    return VideoEncoder("libx264", quality | {"preset": "veryfast"})
+
+
+def for_training_copy(codec: str, crf: int) -> VideoEncoder:
+    if codec == "av1":
+        settings = "keyint=16:fast-decode=2:lp=1"
+        return VideoEncoder(
+            "libsvtav1", {"crf": str(crf), "preset": "10", "svtav1-params": settings}
+        )
+    settings = ":".join((_X264_FOR_MODELS, _X264_FLAT_GOP, _X264_CHEAP_TOOLS))
+    return VideoEncoder("libx264", {"crf": str(crf), "preset": "veryfast", "x264-params": settings})
+
+
+def for_cache_entry() -> VideoEncoder:
+    """It is always read whole. A fixed quantiser gives every video about the same error."""
+    settings = f"{_X264_FOR_MODELS}:qp=19:ipratio=1:pbratio=1:bframes=0"
+    return VideoEncoder("libx264", {"preset": "veryfast", "x264-params": settings})
+
+
+def aac_sample_rate(sample_rate: int) -> int:
+    """The lowest that loses nothing, or else the highest."""
+    return next((rate for rate in AAC_SAMPLE_RATES if rate >= sample_rate), AAC_SAMPLE_RATES[-1])
+
+
+def aac_bits_per_second(sample_rate: int, channels: int) -> int:
+    """64 kbit/s for one channel and 32 for each further one; less below 32 kHz."""
+    return min(sample_rate, 32_000) * (channels + 1)

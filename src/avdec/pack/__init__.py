@@ -1,0 +1,91 @@
+"""Writes small copies of videos, encoded so that avdec reads them fast (docs/pack.md)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from avdec._jobs.engine import Engine as _Engine
+from avdec._jobs.plan import Inputs as _Inputs
+from avdec._jobs.plan import Path as _Path
+from avdec.pack._job import Summary
+from avdec.pack._request import Request as _Request
+
+__all__ = ["Summary", "run"]
+
+
+def run(
+    inputs: _Path | Iterable[_Path],
+    output_dir: _Path,
+    *,
+    video_root: _Path | None = None,
+    annot_dir: _Path | None = None,
+    splits: Iterable[str] | None = None,
+    shard: tuple[int, int] = (0, 1),
+    skip_existing: bool = False,
+    num_workers: int | None = None,
+    timeout: float | None = None,
+    engine: str = "local",
+    ray_address: str | None = None,
+    progress: bool = False,
+    short_side: int | None = None,
+    fps: float | None = None,
+    codec: str | None = None,
+    crf: int | None = None,
+    audio_sample_rate: int | None = None,
+    no_audio: bool | None = None,
+    tonemap: bool | None = None,
+    shard_size: int | str | None = None,
+) -> Summary:
+    """Write training copies, as `avdec pack` does. Each keyword is the flag of that name.
+
+    A video that fails raises nothing: it is counted, listed in the folder's `failures.csv`, and
+    logged to the logger "avdec.pack".
+
+    The keywords from `short_side` on are the settings. One that is None has its default, or the
+    folder's value if a failure list is among the inputs.
+
+    Args:
+        inputs: Folders, videos, globs and manifests. Give `[]` to read `annot_dir` alone.
+        output_dir: Each video keeps its path in here, with the suffix ".mp4".
+        video_root, annot_dir, splits, shard: Which videos to take, as in `avdec.preencode.run`.
+        skip_existing: Keep whole copies whose source and settings are unchanged.
+        num_workers, timeout, engine, ray_address, progress: As in `avdec.preencode.run`.
+        short_side: The most pixels on the shorter side (256). No video is enlarged.
+        fps: Keep the frames on screen at this rate. By default every frame.
+        codec: "h264" (the default), or "av1", which is smaller and slower.
+        crf: Lower is better and larger.
+        audio_sample_rate, no_audio: Resample the sound, or leave it out.
+        tonemap: Turn HDR video into SDR.
+        shard_size: Put the copies in WebDataset tar shards of this size: bytes, or such as "1GB".
+
+    Returns:
+        A `Summary`, with the counts of videos and their size before and after.
+
+    Raises:
+        TypeError, ValueError: An argument or a manifest is wrong, or a copy would overwrite a
+            source. No work has begun.
+
+    Example:
+        >>> summary = avdec.pack.run("videos", "copies", short_side=64)
+        >>> avdec.data.ClipDataset("copies", num=4).classes
+        ['cats', 'dogs']
+    """
+    settings = {
+        "short_side": short_side,
+        "fps": fps,
+        "codec": codec,
+        "crf": crf,
+        "audio_sample_rate": audio_sample_rate,
+        "no_audio": no_audio,
+        "tonemap": tonemap,
+        "shard_size": shard_size,
+    }
+    job = _Request.of(
+        _Inputs.of(inputs, video_root, annot_dir, splits, shard),
+        output_dir,
+        settings,
+        _Engine(engine, num_workers, timeout, ray_address),
+        skip_existing,
+    ).job()
+    job.run_alone(progress)
+    return job.summary

@@ -1,0 +1,67 @@
+"""What a copy says of how it was made: a last box in the MP4, of a kind that players pass over.
+
+It is written after the copy has been checked, so it also shows that the file is whole. It holds no
+path and, as far as it can, no date, so that equal sources give equal copies.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import struct
+from typing import IO, Any
+
+from avdec._jobs.fingerprint import fingerprint, is_unchanged
+from avdec._jobs.layout import Task
+from avdec.pack._settings import Settings
+
+VERSION = 1
+
+_HEAD = struct.Struct(">I4s")  # The box's length, and "free".
+_TAIL = struct.Struct(">I10s")  # The length of the JSON before it, and the mark.
+_MARK = b"avdec pack"
+_LONGEST_JSON_BYTES = 1 << 16
+
+
+def make_record(task: Task, settings: Settings) -> dict[str, Any]:
+    found = fingerprint(task.path)
+    source = {name: found[name] for name in ("size_bytes", "sha256")}
+    source["mtime_ns"] = None if found["sha256"] else found["mtime_ns"]
+    return {"version": VERSION, "settings": _recorded(task, settings), "source": source}
+
+
+def append_record(file: IO[bytes], record: dict[str, Any]) -> None:
+    text = json.dumps(record).encode()
+    file.seek(0, os.SEEK_END)
+    length = _HEAD.size + len(text) + _TAIL.size
+    file.write(_HEAD.pack(length, b"free") + text + _TAIL.pack(len(text), _MARK))
+
+
+def read_record(path: str, offset: int = 0, length: int | None = None) -> dict[str, Any] | None:
+    """None unless there is a whole copy at that place."""
+    try:
+        with open(path, "rb") as file:
+            end = file.seek(0, os.SEEK_END) if length is None else offset + length
+            file.seek(end - _TAIL.size)
+            text_length, mark = _TAIL.unpack(file.read(_TAIL.size))
+            if mark != _MARK or text_length > _LONGEST_JSON_BYTES:
+                return None
+            file.seek(end - _TAIL.size - text_length)
+            return dict(json.loads(file.read(text_length)))
+    except (OSError, ValueError, TypeError, struct.error):
+        return None
+
+
+def is_up_to_date(record: dict[str, Any] | None, task: Task, settings: Settings) -> bool:
+    try:
+        return (
+            record is not None
+            and (record["version"], record["settings"]) == (VERSION, _recorded(task, settings))
+            and is_unchanged(task.path, record["source"])
+        )
+    except (OSError, KeyError, TypeError):
+        return False
+
+
+def _recorded(task: Task, settings: Settings) -> dict[str, Any]:
+    return settings.of_copy() | {"video_start": task.video_start, "video_end": task.video_end}

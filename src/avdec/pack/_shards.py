@@ -1,0 +1,148 @@
+"""Gathers copies into WebDataset tar shards, in the listing's order whatever order they came in."""
+
+from __future__ import annotations
+
+import io
+import itertools
+import json
+import os
+import re
+import tarfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from typing import IO, NamedTuple
+from urllib.parse import unquote
+
+from avdec._base.staging import remove_file
+from avdec._jobs.layout import Shard
+from avdec.pack._folder import SUFFIX, Folder
+
+SHARD_NAME = re.compile(r"shard(-\d+-of-\d+)?-\d{6,}\.tar")
+
+_NOTE_SUFFIX = ".json"
+_BLOCK_BYTES = 1 << 20
+
+
+class Member(NamedTuple):
+    tar_name: str
+    offset: int
+    length: int
+    note: bytes  # The JSON beside it.
+
+
+def member_name(entry: str, suffix: str = SUFFIX) -> str:
+    """WebDataset ends a sample's name at its first dot, so none may come before the suffix."""
+    return entry.replace("%", "%25").replace(".", "%2E") + suffix
+
+
+def as_note(columns: Mapping[str, str]) -> bytes:
+    return json.dumps(columns).encode()
+
+
+def read_members(folder: Folder) -> dict[str, Member]:
+    """By entry."""
+    names = os.listdir(folder.path) if os.path.isdir(folder.path) else []
+    members = {}
+    for name in sorted(filter(SHARD_NAME.fullmatch, names)):
+        path = os.path.join(folder.path, name)
+        try:
+            with tarfile.open(path, "r:") as archive:
+                infos = archive.getmembers()
+                for video, note in zip(infos[::2], infos[1::2], strict=True):
+                    text = (archive.extractfile(note) or io.BytesIO()).read()
+                    entry = unquote(video.name.removesuffix(SUFFIX))
+                    members[entry] = Member(name, video.offset_data, video.size, text)
+        except (tarfile.TarError, ValueError) as error:
+            raise ValueError(f"{path} is damaged ({error}); remove it, and run again") from None
+    return members
+
+
+def gather(
+    folder: Folder, notes: Mapping[str, bytes], others: Set[str], size_bytes: int, part: Shard
+) -> None:
+    """Move the waiting copies into shards. It may be killed at any point.
+
+    `notes` are by entry. The `others` are left to the parts of the job that write them.
+    """
+    freed = _dissolve_outdated(folder, {e: note for e, note in notes.items() if e not in others})
+    ours = (entry for entry in notes if entry in freed or entry not in others)
+    waiting = [entry for entry in ours if os.path.exists(folder.copy_path(entry))]
+    paths = (os.path.join(folder.path, f"shard{part.label}-{n:06}.tar") for n in itertools.count())
+    unused_paths = itertools.filterfalse(os.path.exists, paths)
+    for entries, path in zip(
+        _groups(folder, waiting, notes, size_bytes), unused_paths, strict=False
+    ):
+        _write_shard(folder, path, entries, notes)
+        for entry in entries:
+            remove_file(folder.copy_path(entry))
+
+
+def _dissolve_outdated(folder: Folder, notes: Mapping[str, bytes]) -> set[str]:
+    """Take apart each shard that has a renewed copy or note. Returns the entries of those."""
+    members = read_members(folder)
+    outdated = {
+        member.tar_name
+        for entry, member in members.items()
+        if entry in notes
+        and (notes[entry] != member.note or os.path.exists(folder.copy_path(entry)))
+    }
+    for name, held in itertools.groupby(members.items(), lambda item: item[1].tar_name):
+        if name in outdated:
+            for entry, member in held:
+                if not os.path.exists(folder.copy_path(entry)):
+                    _extract(folder, entry, member)
+            remove_file(os.path.join(folder.path, name))
+    return {entry for entry, member in members.items() if member.tar_name in outdated}
+
+
+def _extract(folder: Folder, entry: str, member: Member) -> None:
+    def write(file: IO[bytes]) -> None:
+        with open(os.path.join(folder.path, member.tar_name), "rb") as archive:
+            for done in range(0, member.length, _BLOCK_BYTES):
+                count = min(_BLOCK_BYTES, member.length - done)
+                file.write(os.pread(archive.fileno(), count, member.offset + done))
+
+    folder.publish(folder.copy_path(entry), write)
+
+
+def _groups(
+    folder: Folder, entries: Iterable[str], notes: Mapping[str, bytes], size_bytes: int
+) -> Iterator[list[str]]:
+    """Only a shard of one copy is larger than `size_bytes`."""
+    group: list[str] = []
+    used_bytes = 0
+    for entry in entries:
+        infos = _infos(folder, entry, notes[entry])
+        needed = sum(len(info.tobuf()) + _padded(info.size, tarfile.BLOCKSIZE) for info in infos)
+        ending_bytes = 2 * tarfile.BLOCKSIZE
+        if group and _padded(used_bytes + needed + ending_bytes, tarfile.RECORDSIZE) > size_bytes:
+            yield group
+            group, used_bytes = [], 0
+        group.append(entry)
+        used_bytes += needed
+    if group:
+        yield group
+
+
+def _write_shard(
+    folder: Folder, path: str, entries: Sequence[str], notes: Mapping[str, bytes]
+) -> None:
+    def write(file: IO[bytes]) -> None:
+        with tarfile.open(fileobj=file, mode="w") as archive:
+            for entry in entries:
+                video, note = _infos(folder, entry, notes[entry])
+                with open(folder.copy_path(entry), "rb") as copy:
+                    archive.addfile(video, copy)
+                archive.addfile(note, io.BytesIO(notes[entry]))
+
+    folder.publish(path, write)
+
+
+def _infos(folder: Folder, entry: str, note: bytes) -> tuple[tarfile.TarInfo, tarfile.TarInfo]:
+    """They have no date or owner, so equal copies give equal shards."""
+    video, text = (tarfile.TarInfo(member_name(entry, end)) for end in (SUFFIX, _NOTE_SUFFIX))
+    video.size, text.size = os.path.getsize(folder.copy_path(entry)), len(note)
+    return video, text
+
+
+def _padded(size_bytes: int, multiple: int) -> int:
+    return size_bytes + -size_bytes % multiple

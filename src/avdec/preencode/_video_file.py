@@ -1,0 +1,49 @@
+"""An entry's frames as a video: H.264 in 4:4:4, because they are too small to halve the colour."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from avdec import AVDecError, AVDecoder
+from avdec._encoding.codecs import for_cache_entry
+from avdec._encoding.writer import Picture, VideoStream, write_streams
+
+# For estimates. It depends much on what the frames show.
+USUAL_BYTES_PER_PIXEL = 0.12
+
+_FPS = Fraction(2)  # Only a player uses it. The side file has the frames' times.
+
+
+def write_video(file: IO[bytes], frames: NDArray[np.uint8]) -> None:
+    """`frames` is RGB, (N, H, W, 3)."""
+    _, height, width, _ = frames.shape
+    pictures = (Picture(pixels, number, 1) for number, pixels in enumerate(frames))
+    encoder = for_cache_entry()
+    stream = VideoStream(
+        pictures, (width, height), int(_FPS), _FPS, encoder, pixel_format="yuv444p"
+    )
+    write_streams(file, stream)
+
+
+def read_video(path: str, dtype: str) -> Any:
+    """A tensor as the exact format has it: (N, 3, H, W) from 0 to 255, with the channels last."""
+    import torch
+
+    try:
+        with AVDecoder(path) as decoder:
+            return decoder.frames().data.to(getattr(torch, dtype))
+    except AVDecError as error:
+        raise ValueError(f"{path} is damaged: {error}") from error
+
+
+def is_whole_video(path: str, num_frames: int) -> bool:
+    """Its index is written last."""
+    try:
+        with AVDecoder(path) as decoder:
+            return decoder.num_frames == num_frames
+    except (AVDecError, OSError):
+        return False
