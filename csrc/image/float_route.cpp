@@ -9,6 +9,7 @@
 #include "image/orientation.h"
 #include "image/pixel_writer.h"
 #include "image/reformat_route.h"
+#include "image/resizer.h"
 #include "image/swscale_model.h"
 
 namespace avdec {
@@ -111,12 +112,29 @@ std::unique_ptr<Route> color_route(const PictureSpec& spec, const FrameFormat& f
   return route;
 }
 
+// From bytes to bytes, which takes a third of the time without floats.
+class BytePlaneRoute : public Route {
+ public:
+  BytePlaneRoute(const PictureSpec& spec, const Kernels& kernels, const StoredAxes& axes, int plane)
+      : resizer_(spec, kernels, axes), plane_(plane) {}
+
+  void convert(const AVFrame& frame, uint8_t* picture) override {
+    resizer_.resize_plane(frame.data[plane_], frame.linesize[plane_], picture);
+  }
+
+ private:
+  Resizer resizer_;
+  int plane_;
+};
+
 // Each plane is a gray picture of its own.
 class Yuv420Route : public Route {
  public:
   Yuv420Route(const PictureSpec& spec, const FrameFormat& format, const Kernels& kernels) {
     const PlanarLayout layout = sample_layout(format.pixel_format).value();
     const ColorMix mix = mix_in_own_range(format);
+    const bool resizes_bytes = layout.depth == 8 && spec.output.type == SampleType::kUint8 &&
+                               spec.resizes() && spec.bars == Bars{};
     size_t offset = 0;
     for (int component = 0; component < 3; ++component) {
       const PictureSpec plane = plane_of(spec, component > 0 ? 2 : 1);
@@ -125,17 +143,23 @@ class Yuv420Route : public Route {
         axes.down.shift = layout.chroma_shift_y;
         axes.across.shift = layout.chroma_shift_x;
       }
-      const float black_level = component > 0 ? 128 : format.full_range ? 0 : 16;
-      MixingRoute route(plane, format, kernels, mix, black_level * mix.factors[0][0]);
-      route.add_plane(component, make_filter(axes.down, spec.interpolation),
-                      make_filter(axes.across, spec.interpolation));
-      planes_.emplace_back(std::move(route), offset);
+      if (resizes_bytes) {
+        planes_.emplace_back(std::make_unique<BytePlaneRoute>(plane, kernels, axes, component),
+                             offset);
+      } else {
+        const float black_level = component > 0 ? 128 : format.full_range ? 0 : 16;
+        auto route = std::make_unique<MixingRoute>(plane, format, kernels, mix,
+                                                   black_level * mix.factors[0][0]);
+        route->add_plane(component, make_filter(axes.down, spec.interpolation),
+                         make_filter(axes.across, spec.interpolation));
+        planes_.emplace_back(std::move(route), offset);
+      }
       offset += plane.picture_bytes();
     }
   }
 
   void convert(const AVFrame& frame, uint8_t* picture) override {
-    for (auto& [route, offset] : planes_) route.convert(frame, picture + offset);
+    for (auto& [route, offset] : planes_) route->convert(frame, picture + offset);
   }
 
  private:
@@ -148,7 +172,7 @@ class Yuv420Route : public Route {
     return spec;
   }
 
-  std::vector<std::pair<MixingRoute, size_t>> planes_;
+  std::vector<std::pair<std::unique_ptr<Route>, size_t>> planes_;
 };
 
 // Converts all of the crop to RGB of 16 bits, and then resizes that.

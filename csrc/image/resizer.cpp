@@ -1,13 +1,14 @@
 #include "image/resizer.h"
 
 #include <algorithm>
+#include <span>
 
-#include "image/orientation.h"
 #include "image/swscale_model.h"
 
 namespace avdec {
 
-Resizer::Resizer(const PictureSpec& spec, const Kernels& kernels, int channels)
+Resizer::Resizer(const PictureSpec& spec, const Kernels& kernels, const StoredAxes& axes,
+                 int channels)
     : kernels_(kernels),
       transpose_(spec.orientation.transpose),
       width_(transpose_ ? spec.height : spec.width),
@@ -15,17 +16,23 @@ Resizer::Resizer(const PictureSpec& spec, const Kernels& kernels, int channels)
       padded_width_(round_up(width_, kColumnMultiple)),
       channels_(channels),
       writer_(spec, kernels) {
-  const auto [down, across] = stored_axes(spec);
+  const auto [down, across] = axes;
   filters_.push_back(
       {make_filter(down, spec.interpolation), make_filter(across, spec.interpolation)});
 }
 
-Resizer::Resizer(const PictureSpec& spec, const Kernels& kernels) : Resizer(spec, kernels, 3) {
+Resizer::Resizer(const PictureSpec& spec, const Kernels& kernels)
+    : Resizer(spec, kernels, stored_axes(spec), 3) {
+  allocate();
+}
+
+Resizer::Resizer(const PictureSpec& spec, const Kernels& kernels, const StoredAxes& axes)
+    : Resizer(spec, kernels, axes, 1) {
   allocate();
 }
 
 Resizer::Resizer(const PictureSpec& spec, const Kernels& kernels, const FrameFormat& format)
-    : Resizer(spec, kernels, 1) {
+    : Resizer(spec, kernels, stored_axes(spec), 1) {
   layout_ = planar_layout(format.pixel_format).value();
   matrix_ = yuv_matrix(format);
   if (maps_tones(spec, format)) {
@@ -82,6 +89,28 @@ void Resizer::resize(const AVFrame& frame, uint8_t* picture) {
       kernels_.merge_yuv(pixels_.data(), planes_.data(), pixels_.size(), matrix_, rounding_);
     }
     write_strip(top);
+  }
+}
+
+void Resizer::resize_plane(const uint8_t* plane, ptrdiff_t stride, uint8_t* output) {
+  const uint8_t* left = plane + filters_.front().columns.begin;
+  const std::span<const Level> levels(planes_.data(), pixels_.size());
+  auto* columns = reinterpret_cast<uint8_t*>(pixels_.data());
+  for (int top = 0; top < height_; top += kStripRows) {
+    filter_strip(0, [=](int row) { return left + row * stride; }, stride, top);
+    std::ranges::transform(levels, columns, [](Level level) {
+      return static_cast<uint8_t>(
+          std::clamp((level + (1 << kLevelBits) / 2) >> kLevelBits, 0, 255));
+    });
+    const int rows = std::min(kStripRows, height_ - top);
+    if (!transpose_) {
+      kernels_.transpose_bytes(output + ptrdiff_t{top} * width_, width_, columns, kStripRows, rows,
+                               width_);
+      continue;
+    }
+    for (ptrdiff_t x = 0; x < width_; ++x) {
+      std::copy_n(columns + x * kStripRows, rows, output + x * height_ + top);
+    }
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "image/buffer.h"
 #include "image/kernels.h"
+#include "image/orientation.h"
 #include "image/picture_spec.h"
 #include "image/pixel_writer.h"
 
@@ -21,6 +22,8 @@ class Resizer {
   Resizer(const PictureSpec& spec, const Kernels& kernels);
   // For frames with a planar layout.
   Resizer(const PictureSpec& spec, const Kernels& kernels, const FrameFormat& format);
+  // For one plane of bytes, which stays that. The output has no bars.
+  Resizer(const PictureSpec& spec, const Kernels& kernels, const StoredAxes& axes);
 
   // How many consecutive rows one output row can depend on.
   int window_rows() const { return filters_.front().rows.stride; }
@@ -28,6 +31,7 @@ class Resizer {
   // The rows start at the crop's left edge.
   void resize(const RowSource& rows, uint8_t* picture);
   void resize(const AVFrame& frame, uint8_t* picture);
+  void resize_plane(const uint8_t* plane, ptrdiff_t stride, uint8_t* output);
 
  private:
   struct PlaneFilters {
@@ -35,7 +39,7 @@ class Resizer {
     Filter columns;
   };
 
-  Resizer(const PictureSpec& spec, const Kernels& kernels, int channels);
+  Resizer(const PictureSpec& spec, const Kernels& kernels, const StoredAxes& axes, int channels);
 
   void allocate();
   // Fills `channels_` planes of `planes_`, from `plane` on. `stride` is for prefetching, or 0.

@@ -42,6 +42,7 @@ class Picture(NamedTuple):
     pixels: NDArray[np.uint8]  # I420 as (H * 3 / 2, W), or RGB as (H, W, 3)
     pts: int
     duration_ticks: int
+    may_be_b_frame: bool = True
 
 
 class VideoStream(NamedTuple):
@@ -114,6 +115,7 @@ class _PictureEncoder:
 
     def _frame(self, picture: Picture) -> VideoFrame:
         from av import VideoFrame
+        from av.video.frame import PictureType
         from av.video.reformatter import ColorRange, Colorspace, Interpolation
 
         pixels = np.ascontiguousarray(picture.pixels)
@@ -130,6 +132,8 @@ class _PictureEncoder:
                 threads=1,
             )
         frame.pts, frame.time_base = picture.pts, self._time_base
+        if not picture.may_be_b_frame:
+            frame.pict_type = PictureType.P
         self._durations[picture.pts] = picture.duration_ticks
         return frame
 

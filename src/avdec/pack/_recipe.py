@@ -111,7 +111,9 @@ class Recipe:
         )
         edges = self.ticks.edges
         for number, pixels in enumerate(pixels for batch in batches for pixels in batch.data):
-            yield writer.Picture(pixels, int(edges[number]), int(edges[number + 1] - edges[number]))
+            pts, end = map(int, edges[number : number + 2])
+            # An MP4 keeps durations in decode order, so the last frame has to be decoded last.
+            yield writer.Picture(pixels, pts, end - pts, number != len(self.indices) - 2)
 
 
 def _size(video: VideoInfo, short_side: int) -> tuple[int, int]:
