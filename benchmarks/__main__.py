@@ -19,12 +19,16 @@ from avdec._base.text import printable, readable_seconds
 from benchmarks import chart, manifest, own_clips, report
 from benchmarks.cache import Cache
 from benchmarks.contenders import LIBRARIES
+from benchmarks.pack_workloads import PACK_WORKLOADS, originals
 from benchmarks.race import race
 from benchmarks.reference import reference_of
+from benchmarks.sizes import SIZE_ROWS, measure_sizes, size_lines
 from benchmarks.worker import Worker
 from benchmarks.workloads import WORKLOADS
 
 _RESULTS_VERSION = 1
+_TIMED_ROWS = WORKLOADS | PACK_WORKLOADS
+_ROWS = _TIMED_ROWS | SIZE_ROWS
 _PEERS = [library for library in LIBRARIES if library != "avdec"]
 
 
@@ -38,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
         description=__doc__,
-        epilog="workloads:\n" + "\n".join(f"  {n:16}{w.title}" for n, w in WORKLOADS.items()),
+        epilog="workloads:\n" + "\n".join(f"  {n:16}{w.title}" for n, w in _ROWS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -50,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     add_names("--category", manifest.CATEGORIES, [], "only these: %(choices)s")
     add("--num-requests", type=_positive, metavar="N", help="draw a sample of N videos")
     add("--seed", type=int, default=0, help="of that sample (default: 0)")
-    add_names("--workloads", list(WORKLOADS), list(WORKLOADS), "only these, listed below")
+    add_names("--workloads", list(_ROWS), list(_ROWS), "only these, listed below")
     add_names("--peers", [*_PEERS, "none"], _PEERS, "only these: %(choices)s")
     add("--threads", type=_positive, default=1, metavar="N", help="for everyone (default: 1)")
     add(
@@ -61,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--output", type=Path, default=Path("out/bench"), metavar="DIR", help="(%(default)s)")
     add("--cache", type=Path, metavar="DIR", help="for the files that it makes (OUTPUT/cache)")
+    add("--kohakuclip", type=Path, metavar="PYTHON", help="one that has KohakuClip, av and psutil")
     return parser
 
 
@@ -86,7 +91,7 @@ def _run_workload(
     arguments: argparse.Namespace,
     cache: Cache,
 ) -> dict[str, Any]:
-    workload = WORKLOADS[name]
+    workload = _TIMED_ROWS[name]
     threads = workload.threads or arguments.threads
     measure = "cpu_seconds" if threads == 1 else "wall_seconds"
     rounds = arguments.rounds or workload.rounds
@@ -95,9 +100,8 @@ def _run_workload(
     for case in workload.cases(videos, cache):
         case = dataclasses.replace(case, request=dataclasses.replace(case.request, threads=threads))
         results = race(case, workers, measure, rounds, cache)
-        cases.append(
-            {"label": case.label, "most_bytes_read": case.most_bytes_read, "results": results}
-        )
+        facts = ("label", "most_bytes_read", "packing_cpu_seconds")
+        cases.append({fact: getattr(case, fact) for fact in facts} | {"results": results})
         print(*report.case_lines(cases[-1], measure), sep="\n", flush=True)
     described = {key: getattr(workload, key) for key in ("title", "rival", "target", "aim")}
     summary = report.summarize(cases, measure, workload.target, workload.is_for_each_file)
@@ -118,8 +122,8 @@ def _machine() -> dict[str, Any]:
 
 def run(arguments: argparse.Namespace) -> int:
     began = time.monotonic()
-    cache = Cache(arguments.cache or arguments.output / "cache")
-    results = {"version": _RESULTS_VERSION, "machine": _machine(), "workloads": []}
+    cache = Cache(arguments.cache or arguments.output / "cache", arguments.kohakuclip)
+    results = {"version": _RESULTS_VERSION, "machine": _machine(), "workloads": [], "sizes": []}
     videos = _choose_videos(arguments, cache)
     arguments.output.mkdir(parents=True, exist_ok=True)
     json_path, chart_path = arguments.output / "results.json", arguments.output / "chart.svg"
@@ -131,14 +135,20 @@ def run(arguments: argparse.Namespace) -> int:
             if library in ("avdec", *arguments.peers)
         }
         for name in arguments.workloads:
-            results["workloads"].append(_run_workload(name, videos, workers, arguments, cache))
+            if name in SIZE_ROWS:
+                chosen = originals(videos, cache, SIZE_ROWS[name].codecs)
+                results["sizes"].append(measure_sizes(name, chosen, cache))
+            else:
+                results["workloads"].append(_run_workload(name, videos, workers, arguments, cache))
             results["versions"] = {
                 library: worker.version
                 for library, worker in workers.items()
-                if worker.version and library != "floor"
+                if worker.version and library not in ("floor", "ffmpeg")
             }
             json_path.write_text(json.dumps(results, indent=1))
     print("", *report.summary_lines(results["workloads"]), "", sep="\n")
+    for sizes in results["sizes"]:
+        print(*size_lines(sizes), "", sep="\n")
     written = [json_path]
     try:
         written += [chart_path] * chart.draw(results, chart_path)

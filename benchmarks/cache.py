@@ -14,6 +14,7 @@ _VERSION = 1
 @dataclass(frozen=True)
 class Cache:
     root: Path
+    kohakuclip_python: Path | None = None  # it needs a newer one than avdec does
 
     @property
     def folder(self) -> Path:

@@ -25,6 +25,8 @@ LIBRARIES = {
     "soundfile": ("soundfile", "soundfile"),
     "qwen-vl-utils": ("qwen_vl_utils", "qwen-vl-utils"),
     "spdl": ("spdl.io", "spdl-io"),
+    "kohakuclip": ("kohakuclip", "kohakuclip"),
+    "ffmpeg": ("av", "av"),  # the command, whose version the results do not have
     "floor": ("av", "av"),
 }
 
@@ -58,7 +60,9 @@ def avdec_frames(request: Request, threads: int | None = None) -> Output:
 
     with avdec.AVDecoder(request.path, threads=threads or request.threads) as decoder:
         size = _size_arguments(request)
-        frames = decoder.frames(request.indices, tolerance=request.tolerance, **size)
+        frames = decoder.frames(
+            request.indices, fit=request.fit, tolerance=request.tolerance, **size
+        )
     return Output(_channels_last(frames.data), frames.indices)
 
 
@@ -123,6 +127,13 @@ def torchcodec_audio(request: Request, decoder_name: str) -> Output:
 
     decoder = getattr(decoders, decoder_name)(request.path)
     return Output(decoder.get_samples_played_in_range(*request.seconds).data)
+
+
+def kohakuclip_frames(request: Request) -> Output:
+    from kohakuclip import Reader
+
+    reader = Reader([str(request.path)], request.size[0], threads=request.threads, crop="center")
+    return Output(reader.read([(0, list(request.indices))]).video[0].transpose(0, 2, 3, 1))
 
 
 def decord_frames(request: Request, resizes_after: bool = False) -> Output:
@@ -255,6 +266,9 @@ WAYS: dict[tuple[str, str], Callable[[Request], Output | jobs.Finished]] = {
     ("energon", "get_video_clips"): energon_frames,
     ("energon", "get_video_clips, resized after"): partial(energon_frames, resizes_after=True),
     ("energon", "get_audio_clips"): energon_audio,
+    ("kohakuclip", "Reader"): kohakuclip_frames,
+    ("avdec", "pack"): jobs.pack,
+    ("ffmpeg", "command"): jobs.ffmpeg,
     ("pyav", "video"): pyav_frames,
     ("pyav", "audio"): pyav_audio,
     ("soundfile", "read"): soundfile_audio,

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from benchmarks.cache import Cache
+from benchmarks.case import Case, Contender
 from benchmarks.check import fault
 from benchmarks.worker import Failure, Sample, Worker
-from benchmarks.workloads import Case, Contender
 
 _FINALISTS = 2
 # A call that is over quickly is repeated until it has had this much time, or this many turns.
@@ -73,10 +73,13 @@ def race(
 
 
 def _take_turn(entry: _Entry, case: Case, worker: Worker, number: int, cache: Cache) -> None:
-    result = worker.measure(entry.contender[1], case.request, number < _TRIMMED_ROUNDS)
+    request = case.request
+    if entry.role == "avdec" and case.our_request:
+        request = dataclasses.replace(case.our_request, threads=request.threads)
+    result = worker.measure(entry.contender[1], request, number < _TRIMMED_ROUNDS)
     if isinstance(result, Failure):
         entry.failure = result
-    elif reason := fault(case.request, result.digests, cache, has_size=entry.role != "floor"):
+    elif reason := fault(request, result.digests, cache, has_size=entry.role != "floor"):
         entry.failure = Failure("wrong", reason)
     else:
         entry.samples.append(dataclasses.replace(result, digests=[]))

@@ -1,5 +1,6 @@
 """Ratios and tables from the measured results."""
 
+import math
 import statistics
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -67,6 +68,10 @@ def case_lines(case: Json, measure: str) -> Iterator[str]:
         times = (_milliseconds(result[key]) for key in ("cpu_seconds", "wall_seconds"))
         sizes = (readable_size(result[key]) for key in ("peak_bytes", "bytes_read"))
         yield _case_row(name, [*times, *sizes, _ratio(ours and result[measure] / ours[measure])])
+    peer, packing_seconds = fastest(case, "peer", "cpu_seconds"), case["packing_cpu_seconds"]
+    if packing_seconds and ours and peer and peer["cpu_seconds"] > ours["cpu_seconds"]:
+        reads = math.ceil(packing_seconds / (peer["cpu_seconds"] - ours["cpu_seconds"]))
+        yield f"    packing took {packing_seconds:.1f} s of CPU, and has paid after {reads} reads"
 
 
 def case_heading() -> str:

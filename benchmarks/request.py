@@ -15,14 +15,15 @@ MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 @dataclass(frozen=True)
 class Request:
-    kind: Literal["frames", "walk", "qwen", "job", "audio", "batches"]
+    kind: Literal["frames", "walk", "qwen", "job", "audio", "batches", "packing"]
     path: Path
     # The frames that must come back, in rising order; for audio, the samples.
     indices: tuple[int, ...] | range = ()
     size: tuple[int, int] | None = None  # the width and height to resize to
+    fit: str = "stretch"
     tolerance: float = 0
     sample_rate: int = 0
-    base: Path | None = None  # the video that `path` repeats, if it does
+    base: Path | None = None  # the video that the result must look like, if not `path`
     parts: tuple[Request, ...] = ()  # of a job, whose `path` is the folder that holds them
     clips: tuple[range, ...] = ()  # that batches are made of; `indices` is the last, to be checked
     threads: int = 1

@@ -64,6 +64,21 @@ def cheap(video: Path, cache: Cache) -> Path:
     return _reencoded(video, f"{video.stem}_cheap.mp4", "cheap h264", _SMALL_SIDE, cache, 20)
 
 
+def central_square(video: Path, cache: Cache) -> Path:
+    """What a reader must show that crops to a square."""
+
+    def write(path: Path) -> None:
+        with av.open(video) as source:
+            side = min(reference_of(video, cache).size) // 2 * 2
+            pictures = (frame.to_ndarray(format="rgb24") for frame in source.decode(video=0))
+            cuts = ((rgb, (len(rgb) - side) // 2, (len(rgb[0]) - side) // 2) for rgb in pictures)
+            squares = (rgb[top : top + side, left : left + side] for rgb, top, left in cuts)
+            frames = (av.VideoFrame.from_ndarray(square, "rgb24") for square in squares)
+            encode_video(path, "cheap h264", (_SMALL_SIDE, _SMALL_SIDE), Fraction(30), frames)
+
+    return cache.file(f"{video.stem}_square.mp4", video, write)
+
+
 def vp9(video: Path, cache: Cache) -> Path:
     if reference_of(video, cache).codec == "vp9":
         return video

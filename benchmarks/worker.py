@@ -76,9 +76,10 @@ class Worker:
             "PYTHONPATH": _joined(root, "PYTHONPATH"),
             "OPENBLAS_NUM_THREADS": "1",  # the check's idle threads would spin during the next call
         }
+        python = self._cache.kohakuclip_python if self.library == "kohakuclip" else None
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-c", _BOOTSTRAP, str(theirs.fileno())],
+                [python or sys.executable, "-c", _BOOTSTRAP, str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
                 env=environment,
                 stdout=subprocess.DEVNULL,
@@ -124,7 +125,7 @@ def _ffmpeg_links(cache: Cache) -> Path:
 
 
 def _load(module: str, distribution: str) -> str:
-    if module not in ("av", "soundfile"):
+    if module not in ("av", "soundfile", "kohakuclip"):
         import torch  # noqa: F401  # before decord, whose libraries would otherwise clash with it
 
     imported = importlib.import_module(module)

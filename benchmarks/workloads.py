@@ -6,7 +6,6 @@ import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -15,16 +14,14 @@ import numpy as np
 from avdec._qwen.rules import Model, frame_size
 from benchmarks import loaders, variants
 from benchmarks.cache import Cache
+from benchmarks.case import AVDEC_FRAMES, Case, Contender, Workload
 from benchmarks.contenders import DATA_LOADER_WAYS
 from benchmarks.reference import Reference, reference_of
 from benchmarks.request import BATCH_SIZE, QWEN_SETTINGS, STRIDE, Request
 
-Contender = tuple[str, str]  # a key of contenders.WAYS
-
 _SIZE = (224, 224)
 _JOB_VIDEOS = 20
 
-_AVDEC = ("avdec", "frames")
 _VIDEO_PEERS = (
     ("torchcodec", "exact"),
     ("torchcodec", "approximate"),
@@ -32,7 +29,7 @@ _VIDEO_PEERS = (
     ("energon", "get_video_clips"),
     ("pyav", "video"),
 )
-_RESIZING_PEERS = (
+RESIZING_PEERS = (
     *_VIDEO_PEERS,
     *((library, f"{way}, resized after") for library, way in _VIDEO_PEERS if library != "pyav"),
 )
@@ -44,30 +41,7 @@ _AUDIO_PEERS = (
 )
 
 
-@dataclass(frozen=True)
-class Case:
-    label: str
-    request: Request
-    ours: Contender = _AVDEC
-    peers: tuple[Contender, ...] = ()
-    has_floor: bool = True
-    most_bytes_read: int | None = None
-
-
-@dataclass(frozen=True)
-class Workload:
-    title: str
-    cases: Callable[[list[Path], Cache], Iterator[Case]]
-    # How many times as fast as its rival avdec must be, and what it aims for.
-    target: float | None = None
-    aim: str = ""
-    rival: str = "fastest peer"
-    threads: int | None = None  # where the row fixes them
-    rounds: int = 5  # fewer where a turn is long and steady, more where it needs two quiet cores
-    is_for_each_file: bool = False  # the target, which is otherwise for their mean
-
-
-def _spread(num_frames: int, count: int) -> tuple[int, ...]:
+def spread_indices(num_frames: int, count: int) -> tuple[int, ...]:
     return tuple(np.linspace(0, num_frames - 1, count).round().astype(int).tolist())
 
 
@@ -76,15 +50,15 @@ def _middle(num_frames: int, count: int) -> range:
     return range(first, min(first + count, num_frames))
 
 
-def _large(videos: list[Path], cache: Cache) -> list[Path]:
+def large_videos(videos: list[Path], cache: Cache) -> list[Path]:
     """Those of 720p or more, or all if there is none."""
     return [video for video in videos if min(reference_of(video, cache).size) >= 720] or videos
 
 
 def spread(videos: list[Path], cache: Cache) -> Iterator[Case]:
     for video in videos:
-        indices = _spread(reference_of(video, cache).num_frames, 16)
-        yield Case(video.name, Request("frames", video, indices, _SIZE), peers=_RESIZING_PEERS)
+        indices = spread_indices(reference_of(video, cache).num_frames, 16)
+        yield Case(video.name, Request("frames", video, indices, _SIZE), peers=RESIZING_PEERS)
 
 
 def spread_small(videos: list[Path], cache: Cache) -> Iterator[Case]:
@@ -96,9 +70,9 @@ def spread_vp9(videos: list[Path], cache: Cache) -> Iterator[Case]:
 
 
 def consecutive(videos: list[Path], cache: Cache) -> Iterator[Case]:
-    for video in _large(videos, cache):
+    for video in large_videos(videos, cache):
         indices = _middle(reference_of(video, cache).num_frames, 64)
-        yield Case(video.name, Request("frames", video, indices, _SIZE), peers=_RESIZING_PEERS)
+        yield Case(video.name, Request("frames", video, indices, _SIZE), peers=RESIZING_PEERS)
 
 
 def whole(videos: list[Path], cache: Cache) -> Iterator[Case]:
@@ -112,18 +86,18 @@ def _qwen_request(video: Path, reference: Reference) -> Request:
     count = int(count) // 2 * 2
     # avdec's rule gives the size; were it wrong, qwen-vl-utils would fail the check.
     height, width = frame_size(QWEN_SETTINGS, Model(14), count, *reference.size[::-1])
-    return Request("qwen", video, _spread(reference.num_frames, count), (width, height))
+    return Request("qwen", video, spread_indices(reference.num_frames, count), (width, height))
 
 
 def qwen(videos: list[Path], cache: Cache) -> Iterator[Case]:
     peers = (("qwen-vl-utils", "torchcodec"), ("qwen-vl-utils", "decord"))
-    for video in _large(videos, cache):
+    for video in large_videos(videos, cache):
         request = _qwen_request(video, reference_of(video, cache))
         yield Case(video.name, request, ("avdec", "process_vision_info"), peers)
 
 
 def preencode(videos: list[Path], cache: Cache) -> Iterator[Case]:
-    videos = _large(videos, cache)
+    videos = large_videos(videos, cache)
     videos = list(itertools.islice(itertools.cycle(videos), max(_JOB_VIDEOS, len(videos))))
     peers = (("qwen-vl-utils", "pool, torchcodec"), ("qwen-vl-utils", "pool, decord"))
     with tempfile.TemporaryDirectory(dir=cache.folder) as scratch:
@@ -150,7 +124,7 @@ def _lengthened(video: Path, seconds: float, cache: Cache) -> tuple[Request, Ref
 def tolerance(videos: list[Path], cache: Cache) -> Iterator[Case]:
     for video in videos:
         request, _, num_frames = _lengthened(video, 600, cache)
-        indices = _spread(num_frames, 32)
+        indices = spread_indices(num_frames, 32)
         request = dataclasses.replace(request, indices=indices, size=_SIZE, tolerance=5)
         yield Case(request.path.name, request, peers=(("torchcodec", "exact"),))
 
@@ -174,7 +148,7 @@ def audio(videos: list[Path], cache: Cache) -> Iterator[Case]:
         yield Case(path.name, request, ("avdec", "audio"), _AUDIO_PEERS + special[suffix])
 
 
-def _clip_request(video: Path, cache: Cache) -> Request:
+def clip_request(video: Path, cache: Cache) -> Request:
     num_frames = reference_of(video, cache).num_frames
     return Request("frames", video, tuple(_middle(num_frames, 16 * STRIDE)[::STRIDE]), _SIZE)
 
@@ -182,7 +156,7 @@ def _clip_request(video: Path, cache: Cache) -> Request:
 def floats(videos: list[Path], cache: Cache) -> Iterator[Case]:
     ours, peers = ("avdec", "float32"), (("avdec", "uint8, then torch"),)
     for video in videos:
-        yield Case(video.name, _clip_request(video, cache), ours, peers, has_floor=False)
+        yield Case(video.name, clip_request(video, cache), ours, peers, has_floor=False)
 
 
 def batches(
@@ -190,7 +164,7 @@ def batches(
 ) -> Iterator[Case]:
     """Every library gets the clips that avdec's data set draws."""
     for video in videos:
-        request = dataclasses.replace(_clip_request(video, cache), kind="batches")
+        request = dataclasses.replace(clip_request(video, cache), kind="batches")
         drawn = loaders.clip_dataset(request, count * BATCH_SIZE)
         clips = tuple(range(s["indices"][0], s["indices"][-1] + 1, STRIDE) for s in drawn)
         request = dataclasses.replace(request, indices=tuple(clips[-1]), clips=clips)
@@ -238,10 +212,10 @@ def growth(videos: list[Path], cache: Cache) -> Iterator[Case]:
         num_frames, offset = times * reference.num_frames, times // 2 * reference.num_frames
         for label, kind, indices in (
             ("a 1 s clip", "frames", range(second.start + offset, second.stop + offset)),
-            ("16 spread frames", "frames", _spread(num_frames, 16)),
+            ("16 spread frames", "frames", spread_indices(num_frames, 16)),
             ("iter_frames", "walk", (0, num_frames - 1)),
         ):
-            ours = ("avdec", "iter_frames") if kind == "walk" else _AVDEC
+            ours = ("avdec", "iter_frames") if kind == "walk" else AVDEC_FRAMES
             request = Request(kind, path, indices, _SIZE, base=base)
             yield Case(f"{label} of {path.name}", request, ours, has_floor=False)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from support.encoding import draw_frame, write_lossless
+from support.joined_clips import clips_of, join
 from support.pictures import BT601, encode_rgb, noise_frame, samples
 from support.reference import DATA, SAMPLES, decode_linearly
 from torch.nn.functional import interpolate, pad
@@ -210,6 +211,16 @@ def test_yuv420_of_other_formats_shows_the_same_picture(pixel_format, tmp_path):
     rgb = frame.reformat(format="rgb24", threads=1).to_ndarray().astype(int)
     assert np.abs(rgb - read(path, [0], layout="NHWC", **picture)[0].numpy()).mean() < 2
     assert not rgb[:6].any()
+
+
+def test_yuv420_of_joined_clips_has_the_matrix_and_range_of_the_first():
+    decoder = avdec.AVDecoder(
+        join(clips_of("libx264", "plain+full_bt709")).mux("matroska"), output="numpy"
+    )
+    frame = av.VideoFrame.from_ndarray(decoder.frames([20], color="yuv420").data[0], "yuv420p")
+    rgb = frame.reformat(format="rgb24", threads=1).to_ndarray().astype(int)
+    # It passes through swscale's dark RGB once more.
+    assert np.abs(rgb - decoder.frames([20], layout="NHWC").data[0]).mean() < 3
 
 
 def test_yuv420_rounds_a_side_that_it_works_out_to_an_even_one():

@@ -3,30 +3,13 @@
 import numpy as np
 import pytest
 from support.encoding import encode_video
+from support.flashes import FPS, RATE, TIMINGS, flashing_video
 from support.sound import encode_audio, open_decoder, reference_samples, remux, to_float
-
-FPS = 25
-RATE = 48_000
-FLASH_FRAMES = [25, 50, 75]
 
 
 @pytest.fixture(scope="module")
 def pattern():
-    """Four seconds in MP4: a white frame and a click at 1, 2 and 3 s."""
-    frames = [np.full((64, 96, 3), 255 * (n in FLASH_FRAMES), np.uint8) for n in range(4 * FPS)]
-    sound = np.zeros((1, 4 * RATE), np.float32)
-    for frame in FLASH_FRAMES:
-        sound[0, frame * RATE // FPS :][:480] = 0.8 * np.cos(np.arange(480) / 8)
-    return encode_video(frames=frames, rate=FPS, b_frames=2, audio="aac", sound=sound)
-
-
-TIMINGS = {
-    "together": lambda kind, seconds: 0.0,
-    "both-late": lambda kind, seconds: 10.0,
-    "audio-late": lambda kind, seconds: None if kind == "audio" and seconds < 0.7 else 0.0,
-    "video-late": lambda kind, seconds: None if kind == "video" and seconds < 0.47 else 0.0,
-    "audio-gap": lambda kind, seconds: None if kind == "audio" and 1.3 < seconds < 1.7 else 0.0,
-}
+    return flashing_video()
 
 
 @pytest.mark.parametrize("container", ["mp4", "matroska", "mpegts"])

@@ -17,12 +17,13 @@ from benchmarks import contenders, floor, manifest, report, soak, variants
 from benchmarks.__main__ import main
 from benchmarks.bare_decoder import BareDecoder
 from benchmarks.cache import Cache
+from benchmarks.case import Case
 from benchmarks.check import Output, digest, fault
 from benchmarks.race import race
 from benchmarks.reference import reference_of, samples_of
 from benchmarks.request import Request
 from benchmarks.worker import Failure, Sample, Worker
-from benchmarks.workloads import Case, batches
+from benchmarks.workloads import batches
 
 DATA = ROOT / "tests" / "data"
 VIDEO = DATA / "h264_b_pyramid_aac.mp4"
@@ -222,3 +223,20 @@ def test_the_soak_fails_on_growth(monkeypatch, at_the_end, status):
     readings = iter([(0, 5), at_the_end])
     monkeypatch.setattr(soak, "usage", lambda: next(readings))
     assert soak.main(["--rounds", "1", "--warm-up", "30"]) == status
+
+
+@pytest.mark.integration
+def test_the_rows_for_copies_read_the_copy_and_give_its_cost(tmp_path):
+    rows = ["--workloads", "pack-stride", "pack-size", "cache-size"]
+    assert (
+        main([str(VIDEO), *rows, "--peers", "pyav", "--rounds", "1", "--output", str(tmp_path)])
+        == 0
+    )
+    results = json.loads((tmp_path / "results.json").read_text())
+    (case,) = results["workloads"][0]["cases"]
+    assert [result["status"] for result in case["results"]] == ["ok", "ok"]
+    assert case["packing_cpu_seconds"] > 0
+    copy, entry = (sizes["cases"][0] for sizes in results["sizes"])
+    (packed,) = tmp_path.rglob("*_packed.mp4")
+    assert copy["smaller"] == VIDEO.stat().st_size / packed.stat().st_size
+    assert 25 < copy["psnr"] < entry["psnr"] < 60

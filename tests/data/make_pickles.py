@@ -110,7 +110,8 @@ def errors():
 def public_names():
     """Each class, function and method itself, by its dotted name."""
     found = {}
-    for module in avdec, avdec.data, avdec.energon, avdec.preencode, avdec.qwen, avdec.transformers:
+    lazy = "data", "energon", "pack", "preencode", "qwen", "transformers"
+    for module in avdec, *(getattr(avdec, name) for name in lazy):
         for name in module.__all__:
             value = found[f"{module.__name__}.{name}"] = getattr(module, name)
             for member in dir(value) if isinstance(value, type) else ():

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 from support.cache import can_unshare, journal, tensor_files
+from support.copies import files_of
 from support.encoding import write_video
 
-from avdec import preencode
+from avdec import pack, preencode
 
 pytestmark = pytest.mark.integration
 
@@ -70,3 +71,9 @@ def test_a_timeout_on_a_local_cluster_fails_only_its_video(videos, expected, tmp
     failures = [(r["entry"], r["cause"]) for r in journal(tmp_path) if r["event"] == "failed"]
     assert failures == [("3", "timeout")]
     assert tensor_files(tmp_path) | {"3": None} == expected | {"3": None}
+
+
+def test_two_nodes_pack_the_same_shards_as_one_machine(videos, tmp_path):
+    assert run_isolated("pack_on_two_nodes", videos, tmp_path / "ray") == 0
+    assert pack.run(videos, tmp_path / "local", num_workers=1, shard_size="40kB").done == 8
+    assert files_of(tmp_path / "ray") == files_of(tmp_path / "local")

@@ -1,14 +1,12 @@
 """What importing avdec costs, and that it lives beside the libraries with their own FFmpeg."""
 
 import os
-import re
 import subprocess
 import sys
-from pathlib import Path
 
-import av
 import numpy as np
 import pytest
+from support.peers import link_ffmpeg
 from support.reference import DATA, reference
 
 pytestmark = pytest.mark.integration
@@ -63,15 +61,6 @@ for number, name in enumerate(order):
 def test_importing_and_decoding_to_numpy_load_no_other_library():
     command = [sys.executable, "-c", _IMPORTED, DATA / "h264_b_pyramid_aac.mp4"]
     assert subprocess.check_output(command, text=True).split() == ["avdec"]
-
-
-def link_ffmpeg(folder):
-    """torchcodec wants FFmpeg's libraries under their plain names; av's carry a hash."""
-    bundled = Path(av.__file__).parent.with_name("av.libs")
-    for library in bundled.iterdir():
-        if match := re.match(r"(lib(?:av|sw)\w+)-\w+(\.so\.\d+)", library.name):
-            (folder / "".join(match.groups())).symlink_to(library)
-    return f"{folder}:{bundled}"
 
 
 @pytest.mark.parametrize(

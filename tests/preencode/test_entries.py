@@ -286,8 +286,8 @@ def test_a_stored_cache_of_version_1(tmp_path):
     assert (failure.task.entry, failure.cause) == ("-empty", "InvalidMediaError")
 
     newer = shutil.copytree(STORED / "clip", tmp_path / "clip")
-    (newer / "avdec_entry.json").write_text(json.dumps({"version": 2}))
-    with pytest.raises(ValueError, match="has version 2, and this avdec reads 1"):
+    (newer / "avdec_entry.json").write_text(json.dumps({"version": 3}))
+    with pytest.raises(ValueError, match="has version 3, and this avdec reads up to 2"):
         preencode.load(newer)
 
 

@@ -178,7 +178,7 @@ def side_by_side(parts: Sequence[bytes], best: int) -> bytes:
 
 
 def _encode_sound(output, codec: str, sound: np.ndarray, sample_rate: int) -> list[av.Packet]:
-    layout = {1: "mono", 2: "stereo", 6: "5.1"}[len(sound)]
+    layout = {1: "mono", 2: "stereo", 3: "3.0", 4: "4.0", 6: "5.1", 8: "7.1"}[len(sound)]
     stream = output.add_stream(codec, sample_rate, layout=layout)
     packets = []
     for start in range(0, sound.shape[1], 1024):

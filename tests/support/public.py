@@ -8,7 +8,8 @@ import avdec
 def public_members():
     """Classes and functions, with the function behind each method and property."""
     found = {}
-    for module in avdec, avdec.data, avdec.energon, avdec.preencode, avdec.qwen, avdec.transformers:
+    lazy = "data", "energon", "pack", "preencode", "qwen", "transformers"
+    for module in avdec, *(getattr(avdec, name) for name in lazy):
         for name in module.__all__:
             value = found[f"{module.__name__}.{name}"] = getattr(module, name)
             for member, held in vars(value).items() if inspect.isclass(value) else ():

@@ -1,8 +1,9 @@
-"""Pre-encodes on real Ray clusters. Run only by test_preencode_ray.py, which cuts the network off.
+"""Runs jobs on real Ray clusters. Run only by jobs/test_ray.py, which cuts the network off.
 
 Arguments: a scenario's name, the videos' folder and the output folder.
 """
 
+import contextlib
 import socket
 import subprocess
 import sys
@@ -11,22 +12,30 @@ from pathlib import Path
 from support.cache import COMMAND, Snag, is_running, wait_for
 
 
-def command(videos, output_dir, *options):
+def command(videos, output_dir, *options, job="preencode"):
     arguments = [videos, "--output_dir", output_dir, "--skip_existing", "--engine", "ray"]
-    return [*COMMAND, "preencode", *arguments, *options]
+    return [*COMMAND, job, *arguments, *options]
 
 
-def lose_a_node(videos, output_dir):
+@contextlib.contextmanager
+def two_nodes():
+    """The cluster, and the node that is not its head."""
     from ray.cluster_utils import Cluster
 
-    snags = [Snag(output_dir / name) for name in ("3", "4")]
     node = {"num_cpus": 1, "object_store_memory": 80 << 20}
     # Without this, a dead node is noticed only after most of a minute.
     health = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 1000}
     head = node | {"include_dashboard": False, "_system_config": health}
     cluster = Cluster(initialize_head=True, head_node_args=head)
     try:
-        doomed = cluster.add_node(**node)
+        yield cluster, cluster.add_node(**node)
+    finally:
+        cluster.shutdown()
+
+
+def lose_a_node(videos, output_dir):
+    snags = [Snag(output_dir / name) for name in ("3", "4")]
+    with two_nodes() as (cluster, doomed):
         with subprocess.Popen(command(videos, output_dir, "--ray_address", cluster.address)) as job:
             # Each node has one CPU, so each is now in the middle of a video.
             workers = [snag.wait_for_worker() for snag in snags]
@@ -35,8 +44,12 @@ def lose_a_node(videos, output_dir):
             for snag in snags:
                 snag.release()
         return job.returncode
-    finally:
-        cluster.shutdown()
+
+
+def pack_on_two_nodes(videos, output_dir):
+    with two_nodes() as (cluster, _):
+        options = ["--ray_address", cluster.address, "--shard_size", "40kB"]
+        return subprocess.call(command(videos, output_dir, *options, job="pack"))
 
 
 def time_out_locally(videos, output_dir):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from avdec._base.arguments import checked_positive, checked_sample_rate
+from avdec._base.arguments import checked_sample_rate
 from avdec._base.staging import replace_file
 from avdec._encoding import arrays, codecs, timing
 from avdec._encoding.writer import MOST_CHANNELS, Picture, SoundStream, VideoStream, write_streams
@@ -56,7 +56,7 @@ def write(
     if container is None:
         raise ValueError(f"{path}: the name must end in .mp4, .mov or .mkv")
     encoder = codecs.for_viewing(codec, codecs.checked_crf(codec, crf))
-    rate = timing.as_rate(checked_positive("fps", fps))
+    rate = timing.as_rate(timing.checked_fps(fps))
     ticks_per_second, frame_ticks = timing.steady_clock(rate)
 
     first_batch, batches = _peek(arrays.in_parts("frames", frames))

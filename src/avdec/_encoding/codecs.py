@@ -21,8 +21,8 @@ _CRF_RANGE = {"h264": (1, 51), "av1": (1, 63)}
 # Spend no bit on what only pleases the eye, and write the same bytes on every processor.
 _X264_FOR_MODELS = "psy=0:aq-mode=0:threads=1:cpu-independent=1"
 # A frame needs at most two others, because no B-frame is a reference.
-_X264_FLAT_GOP = "keyint=16:min-keyint=16:scenecut=0:bframes=15:b-adapt=0:b-pyramid=none"
-_X264_CHEAP_TOOLS = "cabac=0:no-deblock=1:weightb=0:weightp=0"
+_X264_FLAT_GOP = f"keyint={COPY_GOP_FRAMES}:scenecut=0:bframes=15:b-adapt=0:b-pyramid=none"
+_X264_CHEAP_TOOLS = "cabac=0:no-deblock=1:weightp=0:partitions=i8x8"
 
 
 class VideoEncoder(NamedTuple):
@@ -44,11 +44,12 @@ def for_viewing(codec: str, crf: int | None) -> VideoEncoder:
 
 def for_training_copy(codec: str, crf: int) -> VideoEncoder:
     if codec == "av1":
-        settings = "keyint=16:fast-decode=2:lp=1"
+        settings = f"keyint={COPY_GOP_FRAMES}:fast-decode=2:lp=1"
         return VideoEncoder(
             "libsvtav1", {"crf": str(crf), "preset": "10", "svtav1-params": settings}
         )
-    settings = ":".join((_X264_FOR_MODELS, _X264_FLAT_GOP, _X264_CHEAP_TOOLS))
+    # Models see RGB, in which an error in the colour counts for more than it does to the eye.
+    settings = f"{_X264_FOR_MODELS}:{_X264_FLAT_GOP}:{_X264_CHEAP_TOOLS}:chroma-qp-offset=-2"
     return VideoEncoder("libx264", {"crf": str(crf), "preset": "veryfast", "x264-params": settings})
 
 

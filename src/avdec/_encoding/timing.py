@@ -10,6 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from avdec._base.arguments import checked_positive
+
+_HIGHEST_FPS = 1000
 _NTSC = Fraction(1000, 1001)
 _LEAST_TICKS_PER_SECOND = 10_000
 # An MP4 counts the distance between frames in 32 bits, so a video of days needs a coarser clock.
@@ -24,6 +27,14 @@ class Ticks(NamedTuple):
     edges: NDArray[np.int64]  # when each frame starts, and then when the last ends; rising from 0
     per_second: int
     fps: Fraction
+
+
+def checked_fps(fps: object) -> float:
+    """Matroska's clock cannot tell frames apart that come faster."""
+    rate = checked_positive("fps", fps)
+    if not 1 / _HIGHEST_FPS <= rate <= _HIGHEST_FPS:
+        raise ValueError(f"fps must be from {1 / _HIGHEST_FPS} to {_HIGHEST_FPS}, not {rate:g}")
+    return rate
 
 
 def as_rate(fps: float) -> Fraction:

@@ -63,14 +63,23 @@ class SoundStream(NamedTuple):
 
 
 def write_streams(
-    file: IO[bytes], video: VideoStream, sound: SoundStream | None = None, container: str = "mp4"
+    file: IO[bytes],
+    video: VideoStream,
+    sound: SoundStream | None = None,
+    container: str = "mp4",
+    comment: str = "",
 ) -> None:
     """A `staging.Writer`. FFmpeg opens the file by its name. ValueError is an encoder's refusal."""
     import av
 
     os.environ.setdefault("SVT_LOG", "1")  # or SVT-AV1 prints a page for each video
+    options = {"fflags": "+bitexact"}
+    if container != "matroska":  # or its duration is rounded to milliseconds
+        options["movie_timescale"] = str(video.ticks_per_second)
     try:
-        with av.open(f"file:{file.name}", "w", container, {"fflags": "+bitexact"}) as output:
+        with av.open(f"file:{file.name}", "w", container, options) as output:
+            if comment:
+                output.metadata["comment"] = comment
             pictures = _PictureEncoder(output, video)
             sounds = _SoundEncoder(output, sound) if sound else None
             for picture in as_input(video.pictures):

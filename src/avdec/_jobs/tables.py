@@ -45,4 +45,5 @@ def percent_encoded(cell: str) -> str:
         return quote(text, safe="", errors="surrogateescape").replace("-", "%2D")
 
     cell = "".join(c if c.isprintable() and c != "%" else encode(c) for c in cell)
-    return _UNSAFE.sub(lambda match: encode(match[0]), cell)
+    cell = _UNSAFE.sub(lambda match: encode(match[0]), cell)
+    return re.sub("^#", "%23", cell)  # It would make a comment of the row.

@@ -9,12 +9,12 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from avdec import AVDecError, AVDecoder
+from avdec import AVDecError, AVDecoder, DamagedMediaError
 from avdec._base.staging import reading_input
 from avdec._jobs.layout import Task
 from avdec.pack._copy import estimate_bytes, open_source, plan_copy, write_copy
 from avdec.pack._folder import Folder
-from avdec.pack._record import append_record, is_up_to_date, make_record, read_record
+from avdec.pack._record import append_record, is_marked, is_up_to_date, make_record, read_record
 from avdec.pack._settings import Settings
 
 
@@ -45,7 +45,7 @@ class Copier:
             self.clean_up(task)
             return None
         path = self.folder.copy_path(task.entry)
-        if read_record(path) is None and _is_media(path):
+        if os.path.exists(path) and not is_marked(path) and _is_media(path):
             raise FileExistsError(f"{path} is in the way of its copy, and was not made by avdec")
         is_whole = task.video_start is None and task.video_end is None
         with open_source(task, self.settings, is_whole) as decoder:
@@ -54,6 +54,8 @@ class Copier:
                     return Written(*self._publish(path, decoder, task), time.monotonic() - began)
                 except _Renumbered:
                     continue
+                except DamagedMediaError as error:  # Its advice is for the decoder's callers.
+                    raise DamagedMediaError(str(error).partition("; on_damage=")[0]) from None
 
     def measure(self, task: Task) -> int | None:
         """About how many bytes `encode` would write, or None if it would skip the task."""
@@ -94,8 +96,6 @@ class Copier:
 
 def _is_media(path: str) -> bool:
     """A copy that has lost its end is not: its index was there."""
-    if not os.path.exists(path):
-        return False
     try:
         with AVDecoder(path) as decoder:
             return decoder.has_video_stream() or decoder.has_audio_stream()

@@ -17,6 +17,7 @@ from avdec._encoding import codecs, timing
 from avdec._encoding.writer import write_streams
 from avdec._jobs.layout import Task
 from avdec.pack._recipe import Recipe
+from avdec.pack._record import MARK
 from avdec.pack._settings import Settings
 
 _MOST_DRIFT_SECONDS = 1e-3
@@ -58,7 +59,7 @@ def write_copy(
     def encode(crf: int) -> int:
         encoder = codecs.for_training_copy(settings.codec, crf)
         sound = recipe.sound.stream(decoder) if recipe.sound else None
-        write_streams(file, recipe.stream(decoder, encoder), sound)
+        write_streams(file, recipe.stream(decoder, encoder), sound, comment=MARK)
         return os.fstat(file.fileno()).st_size
 
     growth = encode(_crf(settings)) / source_bytes

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -19,6 +18,7 @@ from avdec.pack._catalog import Catalog
 from avdec.pack._copier import Copier, Written
 from avdec.pack._folder import SUFFIX
 from avdec.pack._listing import Listing, locked
+from avdec.pack._record import read_record
 
 
 @dataclass
@@ -89,8 +89,8 @@ class PackJob(Job[Written]):
         folder = self._folder
         places: dict[str, Sequence[str]]
         if self._shard_size is None:
-            entries = (row.entry for row in listing.rows)
-            places = {e: [e + SUFFIX] for e in entries if os.path.isfile(folder.copy_path(e))}
+            entries = {row.entry for row in listing.rows}
+            places = {e: [e + SUFFIX] for e in entries if read_record(folder.copy_path(e))}
         else:
             notes: dict[str, bytes] = {}
             for entry, columns in listing.columns():

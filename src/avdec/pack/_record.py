@@ -16,10 +16,10 @@ from avdec._jobs.layout import Task
 from avdec.pack._settings import Settings
 
 VERSION = 1
+MARK = "avdec pack"  # Also the MP4's comment, which is at the end of its index.
 
 _HEAD = struct.Struct(">I4s")  # The box's length, and "free".
 _TAIL = struct.Struct(">I10s")  # The length of the JSON before it, and the mark.
-_MARK = b"avdec pack"
 _LONGEST_JSON_BYTES = 1 << 16
 
 
@@ -34,22 +34,31 @@ def append_record(file: IO[bytes], record: dict[str, Any]) -> None:
     text = json.dumps(record).encode()
     file.seek(0, os.SEEK_END)
     length = _HEAD.size + len(text) + _TAIL.size
-    file.write(_HEAD.pack(length, b"free") + text + _TAIL.pack(len(text), _MARK))
+    file.write(_HEAD.pack(length, b"free") + text + _TAIL.pack(len(text), MARK.encode()))
 
 
 def read_record(path: str, offset: int = 0, length: int | None = None) -> dict[str, Any] | None:
     """None unless there is a whole copy at that place."""
+    if not os.path.isfile(path):
+        return None
     try:
         with open(path, "rb") as file:
             end = file.seek(0, os.SEEK_END) if length is None else offset + length
             file.seek(end - _TAIL.size)
             text_length, mark = _TAIL.unpack(file.read(_TAIL.size))
-            if mark != _MARK or text_length > _LONGEST_JSON_BYTES:
+            if mark != MARK.encode() or text_length > _LONGEST_JSON_BYTES:
                 return None
             file.seek(end - _TAIL.size - text_length)
             return dict(json.loads(file.read(text_length)))
     except (OSError, ValueError, TypeError, struct.error):
         return None
+
+
+def is_marked(path: str) -> bool:
+    """Whether the file is a copy, even one whose record has been cut off."""
+    with open(path, "rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _LONGEST_JSON_BYTES))
+        return MARK.encode() in file.read()
 
 
 def is_up_to_date(record: dict[str, Any] | None, task: Task, settings: Settings) -> bool:

@@ -6,10 +6,10 @@ import dataclasses
 import re
 from typing import Any
 
-from avdec._base.arguments import checked_choice, checked_integer, checked_positive
+from avdec._base.arguments import checked_choice, checked_integer
 from avdec._encoding.codecs import AAC_SAMPLE_RATES, checked_crf
+from avdec._encoding.timing import checked_fps
 
-_HIGHEST_FPS = 1000
 _SIZE = re.compile(
     r"\s*(\d+\.?\d*(?:e\d{1,2})?)\s*(?:([kmgt])(i?))?b?\s*", re.ASCII | re.IGNORECASE
 )
@@ -31,10 +31,7 @@ class Settings:
     def __post_init__(self) -> None:
         self.short_side = checked_integer("short_side", self.short_side, 2)
         if self.fps is not None:
-            self.fps = checked_positive("fps", self.fps)
-            if not 1 / _HIGHEST_FPS <= self.fps <= _HIGHEST_FPS:
-                bounds = f"from {1 / _HIGHEST_FPS} to {_HIGHEST_FPS}"
-                raise ValueError(f"fps must be {bounds}, not {self.fps:g}")
+            self.fps = checked_fps(self.fps)
         self.crf = checked_crf(self.codec, self.crf)
         self.no_audio, self.tonemap = bool(self.no_audio), bool(self.tonemap)
         if self.audio_sample_rate is not None:

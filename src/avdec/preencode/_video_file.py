@@ -13,7 +13,7 @@ from avdec._encoding.codecs import for_cache_entry
 from avdec._encoding.writer import Picture, VideoStream, write_streams
 
 # For estimates. It depends much on what the frames show.
-USUAL_BYTES_PER_PIXEL = 0.12
+USUAL_BYTES_PER_PIXEL = 0.1
 
 _FPS = Fraction(2)  # Only a player uses it. The side file has the frames' times.
 

@@ -1,0 +1,37 @@
+"""A row of the benchmark, and one request within it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.cache import Cache
+from benchmarks.request import Request
+
+Contender = tuple[str, str]  # a key of contenders.WAYS
+
+AVDEC_FRAMES = ("avdec", "frames")
+
+
+@dataclass(frozen=True)
+class Case:
+    label: str
+    request: Request
+    ours: Contender = AVDEC_FRAMES
+    peers: tuple[Contender, ...] = ()
+    has_floor: bool = True
+    most_bytes_read: int | None = None
+    our_request: Request | None = None  # where avdec reads another file than the peers
+    packing_cpu_seconds: float | None = None  # that this file took to make
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    cases: Callable[[list[Path], Cache], Iterator[Case]]
+    # How many times as fast as its rival avdec must be, and what it aims for.
+    target: float | None = None
+    aim: str = ""
+    rival: str = "fastest peer"
+    threads: int | None = None  # where the row fixes them
+    rounds: int = 5  # fewer where a turn is long and steady, more where it needs two quiet cores
+    is_for_each_file: bool = False  # the target, which is otherwise for their mean

@@ -1,0 +1,182 @@
+"""`avdec.write` saves what `frames()` and `audio()` return."""
+
+import resource
+import subprocess
+import sys
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+import torch
+from support.copies import opened, psnr
+from support.encoding import draw_frame, encode_video, read_frame_number
+from support.flashes import RATE, TIMINGS, flashing_video
+from support.sound import remux
+
+import avdec
+
+FRAMES = np.stack([draw_frame(number) for number in range(10)])
+
+
+@pytest.fixture(scope="module")
+def decoder():
+    return avdec.AVDecoder(encode_video(frames=10, audio="aac", channels=2))
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "a.mp4"
+
+
+def written(path):
+    return opened(path).frames(layout="NHWC").data
+
+
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC", "CTHW"])
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32", "bfloat16"])
+@pytest.mark.parametrize("color", ["rgb", "gray"])
+def test_every_layout_and_type_gives_the_same_picture(decoder, path, layout, dtype, color):
+    avdec.write(path, decoder.frames(layout=layout, dtype=dtype, color=color), 25)
+    assert psnr(written(path), decoder.frames(layout="NHWC", color=color).data) > 35
+
+
+@pytest.mark.parametrize(
+    "give",
+    [
+        lambda decoder: decoder.iter_frames(3),
+        lambda decoder: [batch.data.numpy() for batch in decoder.iter_frames(1, layout="NHWC")],
+        lambda decoder: iter(decoder.frames().data),
+        lambda decoder: (decoder.frames(dtype="float32").data * 1.05).requires_grad_(),
+    ],
+)
+def test_batches_and_single_frames_are_taken_in_order(decoder, path, give):
+    avdec.write(path, give(decoder), 25)
+    assert list(map(read_frame_number, written(path))) == list(range(10))
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "h264"), ("a.MOV", "h264"), ("a:b.mkv", "av1"), ("a.mp4", "av1")]
+)
+@pytest.mark.parametrize("size", [(96, 64), (95, 63)])
+def test_the_size_is_kept(name, codec, size, tmp_path):
+    frames = FRAMES[:, : size[1], : size[0]]
+    avdec.write(tmp_path / name, frames, 12.5, codec=codec)
+    video = opened(tmp_path / name).info.video
+    assert (video.codec, video.width, video.height, video.fps) == (codec, *size, 12.5)
+    assert psnr(written(tmp_path / name), frames) > 33
+
+
+@pytest.mark.parametrize("rate", [Fraction(30000, 1001), Fraction(1, 3), Fraction(240)])
+def test_the_rate_is_exact(rate, path):
+    avdec.write(path, FRAMES, float(rate))
+    with av.open(path) as container:
+        assert container.streams.video[0].average_rate == rate
+    assert opened(path).info.video.duration == pytest.approx(10 / rate)
+
+
+def test_a_lower_crf_is_better_and_larger(path):
+    found = []
+    for crf in 5, 35:
+        avdec.write(path, FRAMES, 25, crf=crf)
+        found.append((psnr(written(path), FRAMES), path.stat().st_size))
+    assert found[0][0] > found[1][0] and found[0][1] > found[1][1]
+
+
+TONE = np.sin(np.arange(16_000, dtype=np.float32) / 9)[None] / 2
+
+
+@pytest.mark.parametrize(
+    "audio",
+    [
+        TONE,
+        torch.from_numpy(TONE[0]).double(),
+        (TONE * 32768).astype(np.int16),
+        (TONE * 128 + 128).round().astype(np.uint8),
+        np.split(TONE, [5, 5, 9000], axis=1),
+        avdec.Audio(TONE, 16_000, 7.0, 16_000),
+    ],
+)
+def test_sound_of_every_form_is_the_same(audio, path):
+    avdec.write(path, FRAMES, 25, audio=audio, sample_rate=16_000)
+    sound = opened(path).audio(0, 1)
+    assert sound.sample_rate == 16_000
+    assert np.abs(sound.data - TONE).mean() < 0.01
+
+
+@pytest.mark.parametrize("timing", ["together", "audio-late", "video-late"])
+@pytest.mark.parametrize("sample_rate", [RATE, 20_000])
+def test_results_keep_their_places_beside_each_other(timing, sample_rate, path):
+    source = opened(remux(flashing_video(), "matroska", delay=TIMINGS[timing]))
+    sound = source.iter_audio(0.3, sample_rate=sample_rate)
+    avdec.write(path, source.iter_frames(start=0.2), 25, audio=sound)
+    result = opened(path)
+    flash = result.frame_seconds[np.argmax(written(path).mean(axis=(1, 2, 3)) > 128)]
+    click = np.argmax(np.abs(result.audio(sample_rate=RATE).data[0]) > 0.4) / RATE
+    assert click == pytest.approx(flash, abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("change", "kind", "message"),
+    [
+        ({"frames": []}, ValueError, "no frames"),
+        ({"frames": FRAMES[:0]}, ValueError, "no frames"),
+        ({"frames": "a.mp4"}, TypeError, "frames must be an array"),
+        ({"frames": FRAMES[..., 0]}, ValueError, r"RGB or gray.*\(10, 64, 96\)"),
+        ({"frames": FRAMES[None]}, ValueError, "RGB or gray"),
+        ({"frames": FRAMES.astype(int)}, TypeError, "not int64"),
+        ({"frames": FRAMES / 127.5 - 1}, ValueError, "undo mean and std"),
+        ({"frames": FRAMES.astype(float)}, ValueError, "divide by 255"),
+        ({"frames": FRAMES * np.nan}, ValueError, "from nan"),
+        ({"frames": [FRAMES, FRAMES[:, :32]]}, ValueError, "96x64 are followed by one of 96x32"),
+        ({"fps": 0}, ValueError, "fps must be positive"),
+        ({"fps": 1e12}, ValueError, "fps must be from"),
+        ({"codec": "gif"}, ValueError, "codec must be"),
+        ({"crf": 99}, ValueError, "crf must be"),
+        ({"audio": TONE}, ValueError, "give sample_rate"),
+        ({"audio": TONE.T, "sample_rate": 8000}, ValueError, r"\(channels, samples\)"),
+        ({"audio": TONE * np.inf, "sample_rate": 8000}, ValueError, "NaN or infinity"),
+        ({"audio": avdec.Audio(TONE, 16_000, 0, 0), "sample_rate": 8000}, ValueError, "has 16000"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_wrong_argument_leaves_the_old_file(change, kind, message, path):
+    path.write_bytes(b"old")
+    with pytest.raises(kind, match=message):
+        avdec.write(path, **{"frames": FRAMES, "fps": 25} | change)
+    assert [each.read_bytes() for each in path.parent.iterdir()] == [b"old"]
+
+
+def test_a_wrong_path_is_named(tmp_path):
+    with pytest.raises(ValueError, match=r"a\.gif: the name must end in"):
+        avdec.write(tmp_path / "a.gif", FRAMES, 25)
+    with pytest.raises(FileNotFoundError, match=r"cannot write to .*nowhere"):
+        avdec.write(tmp_path / "nowhere" / "a.mp4", FRAMES, 25)
+
+
+def test_an_error_of_the_callers_iterator_comes_back_as_it_was(path):
+    error = FileNotFoundError("mine")
+
+    def batches():
+        yield FRAMES
+        raise error
+
+    with pytest.raises(FileNotFoundError) as caught:
+        avdec.write(path, batches(), 25)
+    assert caught.value is error and not list(path.parent.iterdir())
+
+
+@pytest.mark.integration
+def test_a_file_that_lacks_room_for_its_last_byte_does_not_appear(path):
+    script = "import avdec, numpy, sys; avdec.write(sys.argv[1], numpy.zeros((9, 64, 64, 3)), 25)"
+    command = [sys.executable, "-B", "-c", script, path]
+    subprocess.run(command, check=True)
+    limit = (path.stat().st_size - 1,) * 2
+    path.unlink()
+    result = subprocess.run(
+        command,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
+    )
+    assert "File too large" in result.stderr and not list(path.parent.iterdir())
