@@ -170,3 +170,17 @@ def test_a_video_that_hangs_times_out_alone(videos, out):
     summary = pack.run(videos, out, num_workers=2, timeout=8)
     assert (summary.done, summary.failed) == (3, 1)
     assert "timeout" in (out / "failures.csv").read_text()
+
+
+def test_the_locale_changes_nothing_and_ordinary_captions_stay_as_typed(
+    videos, out, shard_size, tmp_path
+):
+    caption = "Quoi\u00a0? 👩\u200d🔧"
+    (videos / "cat").rename(videos / "café")
+    (videos / "list.csv").write_text(f"path,caption\ncafé/d.mp4,{caption}\n", encoding="utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    for folder, variables in (out, ascii_only), (tmp_path / "usual", {}):
+        command = [*COMMAND, *arguments(videos / "list.csv", folder, shard_size)]
+        subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
+    assert files_of(out) == files_of(tmp_path / "usual")
+    assert list(manifest_rows(out)[0].values())[:2] == ["café/d.mp4", caption]

@@ -72,7 +72,7 @@ def write_streams(
     """A `staging.Writer`. FFmpeg opens the file by its name. ValueError is an encoder's refusal."""
     import av
 
-    os.environ.setdefault("SVT_LOG", "1")  # or SVT-AV1 prints a page for each video
+    os.environ.setdefault("SVT_LOG", "0")  # or SVT-AV1 prints a page for each video
     options = {"fflags": "+bitexact"}
     if container != "matroska":  # or its duration is rounded to milliseconds
         options["movie_timescale"] = str(video.ticks_per_second)

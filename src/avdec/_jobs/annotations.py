@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from avdec._jobs.failures import Failure
-from avdec._jobs.layout import Task, as_file_name, clean_name, entry_name
+from avdec._jobs.layout import Task, as_file_name, as_text, clean_name, entry_name
 from avdec._jobs.manifest import absolute, default_id
 from avdec._jobs.text_file import ListError, read_lines, trim
 from avdec._sources.discovery import VIDEO_SUFFIXES, find_files, has_suffix
@@ -112,5 +112,4 @@ def _words(name: str) -> str:
 
 def _composed(name: str) -> str:
     """macOS spells an accent apart from its letter, and other systems as one character."""
-    text = name.encode(errors="surrogateescape").decode(errors="surrogateescape")  # In any locale.
-    return unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", as_text(name))

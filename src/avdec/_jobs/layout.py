@@ -78,6 +78,11 @@ def as_file_name(text: str) -> str:
     return text
 
 
+def as_text(file_name: str) -> str:
+    """The reverse, for a name that is stored."""
+    return file_name.encode(errors="surrogateescape").decode(errors="surrogateescape")
+
+
 def entry_name(split: str, generator: str, video_id: str) -> str:
     """Join names that `clean_name` has passed, leaving out the levels that are empty."""
     if not video_id:

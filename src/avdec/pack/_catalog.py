@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from avdec._jobs.columns import OTHER_COLUMN, TEXT_COLUMNS, squeezed
 from avdec._jobs.inputs import Listed
-from avdec._jobs.layout import Task
+from avdec._jobs.layout import Task, as_text
 from avdec._jobs.packed import TAR_COLUMNS
 from avdec._sources.discovery import is_hidden
 from avdec.pack._folder import SUFFIX
@@ -50,7 +50,7 @@ class Catalog:
             if columns_json is None:
                 self.retried.append(entry)
             else:
-                folder_class = "" if folder in unlabelled else entry.partition("/")[0]
+                folder_class = "" if folder in unlabelled else as_text(entry.partition("/")[0])
                 self.rows.append(Row(entry, folder_class, columns_json))
         for folder in filter(None, {folder for _, folder, _ in videos} - unlabelled):
             self.folder_classes.update(self._subfolders(folder))
@@ -70,7 +70,7 @@ class Catalog:
         for name in os.listdir(folder):
             path = os.path.realpath(os.path.join(folder, name))
             if os.path.isdir(path) and not is_hidden(name) and path != self._output_dir:
-                yield name
+                yield as_text(name)
 
 
 def _stem(video: Listed) -> str:
@@ -90,7 +90,8 @@ def _columns(video: Listed) -> dict[str, str]:
             columns[name] = value or columns.get(name, "")
     # Under their own names they would cut the copy once more.
     cut = {"source_start": video.task.video_start, "source_end": video.task.video_end}
-    return columns | {name: repr(seconds) for name, seconds in cut.items() if seconds is not None}
+    texts = {name: "" if seconds is None else repr(seconds) for name, seconds in cut.items()}
+    return columns | texts if any(texts.values()) else columns
 
 
 def _cut_name(task: Task) -> str:

@@ -15,9 +15,13 @@ from dataclasses import dataclass
 from typing import IO
 
 from avdec._jobs import packed, tables
+from avdec._jobs.layout import as_file_name, as_text
 from avdec._jobs.manifest import is_path_verbatim
 from avdec.pack._catalog import Catalog, Row
 from avdec.pack._folder import Folder
+
+# Spaces and joiners that Python calls unprintable, though captions in many languages have them.
+_ORDINARY = dict.fromkeys([0xA0, 0x200C, 0x200D, 0x202F, 0x3000])
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Listing:
             next(file)
             try:
                 rows = [
-                    Row(row["entry"], row["folder_class"], json.dumps(row["columns"]))
+                    Row(as_file_name(row["entry"]), row["folder_class"], json.dumps(row["columns"]))
                     for row in map(json.loads, file)
                 ]
             except (ValueError, KeyError, TypeError) as error:
@@ -57,7 +61,7 @@ class Listing:
         def write(file: IO[bytes]) -> None:
             file.write(json.dumps({"version": packed.VERSION} | header._asdict()).encode() + b"\n")
             for entry, folder_class, columns_json in self.rows:
-                row = {"entry": entry, "folder_class": folder_class}
+                row = {"entry": as_text(entry), "folder_class": folder_class}
                 file.write(json.dumps(row | {"columns": json.loads(columns_json)}).encode() + b"\n")
 
         folder.publish(os.path.join(folder.path, packed.LISTING_NAME), write)
@@ -80,7 +84,7 @@ class Listing:
                 if entry in places:
                     path, *in_tar = places[entry]
                     cells = {name.casefold(): cell for name, cell in columns.items() if cell}
-                    yield [path, *(cells.get(name, "") for name in spellings), *in_tar]
+                    yield [as_text(path), *(cells.get(name, "") for name in spellings), *in_tar]
 
         header = ["video_path", *spellings.values(), *packed.TAR_COLUMNS * folder.has_shards]
         if all(map(tables.is_safe, header)) and all(map(_is_safe, rows())):
@@ -92,8 +96,8 @@ class Listing:
 
 
 def _is_safe(row: list[str]) -> bool:
-    are_safe = (tables.is_safe(cell) or tables.is_negative_number(cell) for cell in row)
-    return is_path_verbatim(row[0]) and all(are_safe)
+    cells = (cell.translate(_ORDINARY) for cell in row if not tables.is_negative_number(cell))
+    return is_path_verbatim(row[0]) and all(map(tables.is_safe, cells))
 
 
 def _made_safe(row: list[str]) -> list[str]:

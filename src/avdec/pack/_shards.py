@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 from urllib.parse import unquote
 
 from avdec._base.staging import remove_file
-from avdec._jobs.layout import Shard
+from avdec._jobs.layout import Shard, as_file_name, as_text
 from avdec.pack._folder import SUFFIX, Folder
 
 SHARD_NAME = re.compile(r"shard(-\d+-of-\d+)?-\d{6,}\.tar")
@@ -31,7 +31,7 @@ class Member(NamedTuple):
 
 def member_name(entry: str, suffix: str = SUFFIX) -> str:
     """WebDataset ends a sample's name at its first dot, so none may come before the suffix."""
-    return entry.replace("%", "%25").replace(".", "%2E") + suffix
+    return as_text(entry).replace("%", "%25").replace(".", "%2E") + suffix
 
 
 def as_note(columns: Mapping[str, str]) -> bytes:
@@ -49,7 +49,7 @@ def read_members(folder: Folder) -> dict[str, Member]:
                 infos = archive.getmembers()
                 for video, note in zip(infos[::2], infos[1::2], strict=True):
                     text = (archive.extractfile(note) or io.BytesIO()).read()
-                    entry = unquote(video.name.removesuffix(SUFFIX))
+                    entry = as_file_name(unquote(video.name.removesuffix(SUFFIX)))
                     members[entry] = Member(name, video.offset_data, video.size, text)
         except (tarfile.TarError, ValueError) as error:
             raise ValueError(f"{path} is damaged ({error}); remove it, and run again") from None
