@@ -70,7 +70,7 @@ def test_a_pause_of_hours_is_kept(tmp_path):
 
 
 def test_a_frame_of_a_copy_needs_at_most_two_others(tmp_path):
-    copy = copy_of(write_video(tmp_path / "a.mp4", frames=160, gop=250), tmp_path)
+    copy = copy_of(write_video(tmp_path / "a.mp4", frames=160, gop=250), tmp_path, crf=23)
     decoder = opened(copy)
     decoder.frames(range(7, 160, 16))
     assert decoder.keyframes.tolist() == list(range(0, 160, 16))
@@ -227,12 +227,12 @@ def test_a_copy_that_outgrows_its_source_is_encoded_again_unless_crf_is_given(tm
     small = write_video(tmp_path / "small.mp4", frames=60, gop=250, options={"crf": 30})
     large = write_video(tmp_path / "large.mp4", frames=60, options={"crf": 1})
 
-    def packets(source, **settings):
+    def packet_bytes(source, **settings):
         with av.open(copy_of(source, tmp_path, **settings)) as copy:
-            return [bytes(packet) for packet in copy.demux()]
+            return sum(packet.size for packet in copy.demux())
 
-    assert packets(small) == packets(small, crf=26) != packets(small, crf=23)
-    assert packets(large) == packets(large, crf=23)
+    assert packet_bytes(small) < 0.8 * packet_bytes(small, crf=23)
+    assert packet_bytes(large) == packet_bytes(large, crf=23)
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,8 @@ _CRF_RANGE = {"h264": (1, 51), "av1": (1, 63)}
 
 # Spend no bit on what only pleases the eye, and write the same bytes on every processor.
 _X264_FOR_MODELS = "psy=0:aq-mode=0:threads=1:cpu-independent=1"
-# A frame needs at most two others, because no B-frame is a reference.
-_X264_FLAT_GOP = f"keyint={COPY_GOP_FRAMES}:scenecut=0:bframes=15:b-adapt=0:b-pyramid=none"
+# No B-frame is a reference, so all that are not wanted can be skipped.
+_X264_FLAT_GOP = f"keyint={COPY_GOP_FRAMES}:scenecut=0:b-adapt=0:b-pyramid=none"
 _X264_CHEAP_TOOLS = "cabac=0:no-deblock=1:weightp=0:partitions=i8x8"
 
 
@@ -42,7 +42,8 @@ def for_viewing(codec: str, crf: int | None) -> VideoEncoder:
     return VideoEncoder("libx264", quality | {"preset": "veryfast"})
 
 
-def for_training_copy(codec: str, crf: int) -> VideoEncoder:
+def for_training_copy(codec: str, crf: int, is_compact: bool = False) -> VideoEncoder:
+    """A compact one has more P-frames, which saves bytes where the picture moves."""
     if codec == "av1":
         settings = f"keyint={COPY_GOP_FRAMES}:fast-decode=2:lp=1"
         return VideoEncoder(
@@ -50,6 +51,7 @@ def for_training_copy(codec: str, crf: int) -> VideoEncoder:
         )
     # Models see RGB, in which an error in the colour counts for more than it does to the eye.
     settings = f"{_X264_FOR_MODELS}:{_X264_FLAT_GOP}:{_X264_CHEAP_TOOLS}:chroma-qp-offset=-2"
+    settings += f":bframes={3 if is_compact else COPY_GOP_FRAMES - 1}"
     return VideoEncoder("libx264", {"crf": str(crf), "preset": "veryfast", "x264-params": settings})
 
 

@@ -23,7 +23,7 @@ from avdec.pack._settings import Settings
 _MOST_DRIFT_SECONDS = 1e-3
 _AAC_FRAME_SAMPLES = 1024
 # What a copy that outgrows its source may give up. Six steps about halve the size.
-_MOST_EXTRA_CRF = 3
+_MOST_EXTRA_CRF = 4
 _CRF_STEPS_PER_HALVING = 6
 _TRIAL_RUNS = 3
 _HEADER_BYTES = 1500
@@ -56,8 +56,8 @@ def plan_copy(decoder: AVDecoder, task: Task, settings: Settings) -> Recipe:
 def write_copy(
     file: IO[bytes], decoder: AVDecoder, recipe: Recipe, settings: Settings, source_bytes: int
 ) -> None:
-    def encode(crf: int) -> int:
-        encoder = codecs.for_training_copy(settings.codec, crf)
+    def encode(crf: int, is_compact: bool = False) -> int:
+        encoder = codecs.for_training_copy(settings.codec, crf, is_compact)
         sound = recipe.sound.stream(decoder) if recipe.sound else None
         write_streams(file, recipe.stream(decoder, encoder), sound, comment=MARK)
         return os.fstat(file.fileno()).st_size
@@ -65,7 +65,7 @@ def write_copy(
     growth = encode(_crf(settings)) / source_bytes
     if growth > 1 and settings.crf is None:
         extra = min(math.ceil(_CRF_STEPS_PER_HALVING * math.log2(growth)), _MOST_EXTRA_CRF)
-        encode(_crf(settings) + extra)
+        encode(_crf(settings) + extra, is_compact=True)
     _check(file.name, recipe)
 
 
