@@ -26,6 +26,6 @@ cat "$scratch/oldest.txt"
 
 if [ $# -eq 0 ]; then
   # The libraries that avdec adapts to have lower bounds of their own.
-  set -- tests/{api,cli,jobs,preencode,session,sources} --ignore tests/api/test_webdataset.py
+  set -- tests/{api,cli,jobs,pack,preencode,session,sources} --ignore tests/api/test_webdataset.py
 fi
 PYTHONPATH=$PWD/src "$venv/bin/python" -m pytest -q -p no:cacheprovider "$@"

@@ -31,6 +31,8 @@ cp -r "$project/tests/data/samples" tests/data/
 cp -r tests/data/samples/more videos/
 env/bin/avdec preencode tests/data/samples --output_dir out --num_workers 2
 test -f out/sync/video_inputs.pt
+env/bin/avdec pack videos --output_dir copies --num_workers 2
+test -f copies/more/fractal.mp4
 awk '/^```/ { inside = $0 == "```python"; next } inside' "$project/README.md" >example.py
 test -s example.py
 env/bin/python example.py

@@ -135,11 +135,10 @@ def test_results_keep_their_places_beside_each_other(timing, sample_rate, path):
         ({"crf": 99}, ValueError, "crf must be"),
         ({"audio": TONE}, ValueError, "give sample_rate"),
         ({"audio": TONE.T, "sample_rate": 8000}, ValueError, r"\(channels, samples\)"),
-        ({"audio": TONE * np.inf, "sample_rate": 8000}, ValueError, "NaN or infinity"),
+        ({"audio": TONE + np.inf, "sample_rate": 8000}, ValueError, "NaN or infinity"),
         ({"audio": avdec.Audio(TONE, 16_000, 0, 0), "sample_rate": 8000}, ValueError, "has 16000"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:invalid value")
 def test_a_wrong_argument_leaves_the_old_file(change, kind, message, path):
     path.write_bytes(b"old")
     with pytest.raises(kind, match=message):

@@ -182,8 +182,8 @@ def _encode_sound(output, codec: str, sound: np.ndarray, sample_rate: int) -> li
     stream = output.add_stream(codec, sample_rate, layout=layout)
     packets = []
     for start in range(0, sound.shape[1], 1024):
-        block = np.ascontiguousarray(sound[:, start : start + 1024])
-        frame = av.AudioFrame.from_ndarray(block, "fltp", layout)
+        block = sound[:, start : start + 1024].T.flatten()[None]
+        frame = av.AudioFrame.from_ndarray(block, "flt", layout)
         frame.sample_rate, frame.pts, frame.time_base = sample_rate, start, Fraction(1, sample_rate)
         packets += stream.encode(frame)
     return packets + stream.encode(None)

@@ -128,8 +128,8 @@ class _PictureEncoder:
         from av.video.reformatter import ColorRange, Colorspace, Interpolation
 
         pixels = np.ascontiguousarray(picture.pixels)
-        if pixels.ndim == 2:
-            frame = VideoFrame.from_numpy_buffer(pixels, "yuv420p")
+        if pixels.ndim == 2:  # av 17's from_numpy_buffer misplaces the chroma of some heights
+            frame = VideoFrame.from_ndarray(pixels, "yuv420p")
         else:
             is_bt709 = self._video.color.matrix == "bt709"
             frame = self._reformatter.reformat(
@@ -180,7 +180,8 @@ class _SoundEncoder:
     def _frame(self, samples: NDArray[np.float32]) -> AudioFrame:
         from av import AudioFrame
 
-        frame = AudioFrame.from_ndarray(np.ascontiguousarray(samples), "fltp", self._layout)
+        # Interleaved, because av 17 miscounts the planes of eight channels.
+        frame = AudioFrame.from_ndarray(samples.T.flatten()[None], "flt", self._layout)
         frame.sample_rate = self._sample_rate
         frame.pts, frame.time_base = self._num_samples, Fraction(1, self._sample_rate)
         self._num_samples += samples.shape[1]

@@ -31,6 +31,7 @@ class Summary(summary.Summary):
         remaining: Not tried, because the disk is full.
         source_bytes, size_bytes: Of the videos that were done, before and after.
         failure_list: The path of a manifest of the videos whose last attempt failed, or None.
+        by_split: The first four counts again, under "". Copies are not sorted into splits.
 
     Example:
         >>> summary = avdec.pack.run(["clip.mp4", "damaged.mp4"], "copies", short_side=64)
