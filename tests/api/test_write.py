@@ -132,6 +132,7 @@ def test_results_keep_their_places_beside_each_other(timing, sample_rate, path):
         ({"fps": 0}, ValueError, "fps must be positive"),
         ({"fps": 1e12}, ValueError, "fps must be from"),
         ({"codec": "gif"}, ValueError, "codec must be"),
+        ({"codec": "av1", "frames": FRAMES[:, :8, :8]}, ValueError, "at least 16 pixels"),
         ({"crf": 99}, ValueError, "crf must be"),
         ({"audio": TONE}, ValueError, "give sample_rate"),
         ({"audio": TONE.T, "sample_rate": 8000}, ValueError, r"\(channels, samples\)"),

@@ -141,6 +141,8 @@ def test_shards_can_be_killed_at_any_step_of_gathering_them(videos, out, tmp_pat
         folder = shutil.copytree(out, tmp_path / str(step))
         with pytest.raises(Killed):
             run(folder, step)
+        if (folder / "manifest.csv").exists():
+            assert len(list(ClipDataset(folder, num=1, on_error="raise"))) == 4
         run(folder)
         assert files_of(folder) == files_of(whole), step
 

@@ -116,6 +116,14 @@ def test_cuts_are_not_made_twice_and_several_of_one_video_get_names(videos, out)
     assert content(out)[2][2] == {"source_start": "0.4", "source_end": "0.6"}
 
 
+def test_the_copy_of_an_old_cut_is_not_listed_for_a_new_one_that_failed(videos, out, shard_size):
+    for start in 0.2, 50:
+        (videos / "list.csv").write_text(f"path,video_start\ncat/d.mp4,{start}\n2/b.mkv,\n")
+        summary = pack(videos / "list.csv", out, shard_size=shard_size)
+    assert summary.failed == 1
+    assert [row["video_path"] for row in manifest_rows(out)] == ["2/b.mp4"]
+
+
 def test_a_retry_has_the_folders_settings_and_the_rows_own_columns(videos, out, shard_size):
     (videos / "list.csv").write_text(
         "path,label,split,note\ncat/d.mp4,b,val,x\nlate/e.mp4,a,val,y\n2/b.mkv,c,train,z\n"
@@ -262,7 +270,7 @@ def test_a_stored_folder_is_read_and_resumed(name, tmp_path):
     dataset = ClipDataset(out, num=2)
     assert dataset.classes == ["lost", "plain"]
     assert (dataset[0]["label"], dataset[0]["indices"].tolist()) == (1, [0, 4])
-    assert dataset[0]["columns"] == {"caption": "=A test", "source_end": "0.2"}
+    assert dataset[0]["columns"] == {"caption": "=A test", "source_start": "", "source_end": "0.2"}
     (tmp_path / "list.csv").write_text("path,label,video_end\nh264_plain.mp4,plain,0.2\n")
     settings = {"short_side": 16, "shard_size": "1MB" if "shards" in name else None}
     summary = pack(tmp_path / "list.csv", out, video_root=DATA, skip_existing=True, **settings)

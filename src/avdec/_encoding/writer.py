@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MOST_CHANNELS = 8
 
+_LEAST_AV1_SIDE = 16  # SVT-AV1 corrupts its heap on pictures of 8x8
 _LAYOUTS = ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1", "7.1")
 # Where FFmpeg's options know a tag by another name than its frames do.
 _OPTION_NAMES = {"color_trc": {"bt470m": "gamma22", "bt470bg": "gamma28"}}
@@ -72,6 +73,8 @@ def write_streams(
     """A `staging.Writer`. FFmpeg opens the file by its name. ValueError is an encoder's refusal."""
     import av
 
+    if video.encoder.name == "libsvtav1" and min(video.size) < _LEAST_AV1_SIDE:
+        raise ValueError(f"AV1 needs sides of at least {_LEAST_AV1_SIDE} pixels, not {video.size}")
     os.environ.setdefault("SVT_LOG", "0")  # or SVT-AV1 prints a page for each video
     options = {"fflags": "+bitexact"}
     if container != "matroska":  # or its duration is rounded to milliseconds

@@ -20,6 +20,7 @@ class Row(NamedTuple):
     """A copy as the manifest lists it. Several rows may share one, as captions do."""
 
     entry: str  # The copy's path in the output folder, without its suffix.
+    cut: tuple[float | None, float | None]  # In the source's seconds.
     folder_class: str  # The subfolder of the input folder that it was in.
     columns_json: str  # A dict would take several times the memory.
 
@@ -31,7 +32,7 @@ class Catalog:
         self._output_dir = output_dir
         self.tasks: list[Task] = []
         self.rows: list[Row] = []
-        self.retried: list[str] = []  # The entries that came from a failure list.
+        self.retried: list[Row] = []  # From a failure list, which has no columns.
         self.folder_classes: set[str] = set()
 
     def name_entries(self, listed: Iterable[Listed]) -> list[Task]:
@@ -45,13 +46,14 @@ class Catalog:
         for task, folder, columns_json in videos:
             cuts = by_stem[task.entry]
             entry = task.entry + _cut_name(task) if len(cuts) > 1 else task.entry
-            if cuts[task.video_start, task.video_end] is task:
+            cut = task.video_start, task.video_end
+            if cuts[cut] is task:
                 self.tasks.append(task._replace(entry=entry))
             if columns_json is None:
-                self.retried.append(entry)
+                self.retried.append(Row(entry, cut, "", "{}"))
             else:
                 folder_class = "" if folder in unlabelled else as_text(entry.partition("/")[0])
-                self.rows.append(Row(entry, folder_class, columns_json))
+                self.rows.append(Row(entry, cut, folder_class, columns_json))
         for folder in filter(None, {folder for _, folder, _ in videos} - unlabelled):
             self.folder_classes.update(self._subfolders(folder))
         return self.tasks

@@ -95,7 +95,7 @@ class Copier:
 
 
 def _is_media(path: str) -> bool:
-    """A copy that has lost its end is not: its index was there."""
+    """A copy that was cut short is not, because its index came last."""
     try:
         with AVDecoder(path) as decoder:
             return decoder.has_video_stream() or decoder.has_audio_stream()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -18,7 +19,7 @@ from avdec.pack._catalog import Catalog
 from avdec.pack._copier import Copier, Written
 from avdec.pack._folder import SUFFIX
 from avdec.pack._listing import Listing, locked
-from avdec.pack._record import read_record
+from avdec.pack._record import has_cut, read_record
 
 
 @dataclass
@@ -88,19 +89,25 @@ class PackJob(Job[Written]):
 
     def _finish(self, listing: Listing) -> None:
         folder = self._folder
-        places: dict[str, Sequence[str]]
+        # Where a new cut has failed, the copy of the old one must not get its label.
+        cuts = {row.entry: row.cut for row in listing.rows}
+        places: dict[str, Sequence[str]] = {}
         if self._shard_size is None:
-            entries = {row.entry for row in listing.rows}
-            places = {e: [e + SUFFIX] for e in entries if read_record(folder.copy_path(e))}
+            for entry, cut in cuts.items():
+                if has_cut(read_record(folder.copy_path(entry)), cut):
+                    places[entry] = [entry + SUFFIX]
         else:
-            notes: dict[str, bytes] = {}
-            for entry, columns in listing.columns():
-                notes.setdefault(entry, _shards.as_note(columns))
-            ours = {task.entry for plan, _ in self._parts for task in plan.tasks}
-            theirs = {task.entry for task in self._catalog.tasks} - ours
-            _shards.gather(folder, notes, theirs, self._shard_size, self._part)
-            places = {
-                entry: [_shards.member_name(entry), tar_name, str(offset), str(length)]
-                for entry, (tar_name, offset, length, _) in _shards.read_members(folder).items()
-            }
+            self._gather(listing, self._shard_size)
+            for entry, (tar_name, offset, length, _) in _shards.read_members(folder).items():
+                record = read_record(os.path.join(folder.path, tar_name), offset, length)
+                if entry in cuts and has_cut(record, cuts[entry]):
+                    places[entry] = [_shards.member_name(entry), tar_name, str(offset), str(length)]
         listing.write_manifest(folder, places)
+
+    def _gather(self, listing: Listing, shard_size: int) -> None:
+        notes: dict[str, bytes] = {}
+        for entry, columns in listing.columns():
+            notes.setdefault(entry, _shards.as_note(columns))
+        ours = {task.entry for plan, _ in self._parts for task in plan.tasks}
+        theirs = {task.entry for task in self._catalog.tasks} - ours
+        _shards.gather(self._folder, notes, theirs, shard_size, self._part)

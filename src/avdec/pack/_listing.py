@@ -39,7 +39,12 @@ class Listing:
             next(file)
             try:
                 rows = [
-                    Row(as_file_name(row["entry"]), row["folder_class"], json.dumps(row["columns"]))
+                    Row(
+                        as_file_name(row["entry"]),
+                        tuple(row["cut"]),
+                        row["folder_class"],
+                        json.dumps(row["columns"]),
+                    )
                     for row in map(json.loads, file)
                 ]
             except (ValueError, KeyError, TypeError) as error:
@@ -51,7 +56,7 @@ class Listing:
         renewed = {row.entry for row in catalog.rows}
         rows = [row for row in self.rows if row.entry not in renewed] + catalog.rows
         known = {row.entry for row in rows}
-        rows += [Row(entry, "", "{}") for entry in catalog.retried if entry not in known]
+        rows += [row for row in catalog.retried if row.entry not in known]
         return Listing(rows, sorted({*self.folder_classes, *catalog.folder_classes}))
 
     def write(self, folder: Folder) -> None:
@@ -60,8 +65,8 @@ class Listing:
 
         def write(file: IO[bytes]) -> None:
             file.write(json.dumps({"version": packed.VERSION} | header._asdict()).encode() + b"\n")
-            for entry, folder_class, columns_json in self.rows:
-                row = {"entry": as_text(entry), "folder_class": folder_class}
+            for entry, cut, folder_class, columns_json in self.rows:
+                row = {"entry": as_text(entry), "cut": cut, "folder_class": folder_class}
                 file.write(json.dumps(row | {"columns": json.loads(columns_json)}).encode() + b"\n")
 
         folder.publish(os.path.join(folder.path, packed.LISTING_NAME), write)
@@ -69,7 +74,7 @@ class Listing:
     def columns(self) -> Iterator[tuple[str, dict[str, str]]]:
         """Each row's entry and columns. Subfolders are labels only if every video was in one."""
         has_classes = all(row.folder_class for row in self.rows)
-        for entry, folder_class, columns_json in self.rows:
+        for entry, _, folder_class, columns_json in self.rows:
             yield entry, {"label": folder_class} if has_classes else json.loads(columns_json)
 
     def write_manifest(self, folder: Folder, places: Mapping[str, Sequence[str]]) -> None:

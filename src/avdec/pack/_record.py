@@ -74,3 +74,8 @@ def is_up_to_date(record: dict[str, Any] | None, task: Task, settings: Settings)
 
 def _recorded(task: Task, settings: Settings) -> dict[str, Any]:
     return settings.of_copy() | {"video_start": task.video_start, "video_end": task.video_end}
+
+
+def has_cut(record: dict[str, Any] | None, cut: tuple[float | None, float | None]) -> bool:
+    settings = record.get("settings", {}) if record else None
+    return settings is not None and (settings.get("video_start"), settings.get("video_end")) == cut

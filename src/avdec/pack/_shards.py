@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from avdec._base.staging import remove_file
 from avdec._jobs.layout import Shard, as_file_name, as_text
+from avdec._jobs.packed import MANIFEST_NAME
 from avdec.pack._folder import SUFFIX, Folder
 
 SHARD_NAME = re.compile(r"shard(-\d+-of-\d+)?-\d{6,}\.tar")
@@ -85,6 +86,8 @@ def _dissolve_outdated(folder: Folder, notes: Mapping[str, bytes]) -> set[str]:
         if entry in notes
         and (notes[entry] != member.note or os.path.exists(folder.copy_path(entry)))
     }
+    if outdated:  # Its offsets would lead to other copies, if the run were killed.
+        remove_file(os.path.join(folder.path, MANIFEST_NAME))
     for name, held in itertools.groupby(members.items(), lambda item: item[1].tar_name):
         if name in outdated:
             for entry, member in held:
