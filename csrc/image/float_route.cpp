@@ -112,7 +112,7 @@ std::unique_ptr<Route> color_route(const PictureSpec& spec, const FrameFormat& f
   return route;
 }
 
-// From bytes to bytes, which takes a third of the time without floats.
+// From bytes to bytes, which is quicker without floats.
 class BytePlaneRoute : public Route {
  public:
   BytePlaneRoute(const PictureSpec& spec, const Kernels& kernels, const StoredAxes& axes, int plane)
