@@ -91,7 +91,8 @@ PYBIND11_MODULE(image_binding, module) {
   py::register_local_exception_translator(&translate);
   bind_picture_spec(module);
   module.def("kernel_names", &kernel_names);
-  py::class_<PictureConverter>(module, "PictureConverter", FreedWithoutGil())
+  py::class_<PictureConverter>(module, "PictureConverter",
+                               py::release_gil_before_calling_cpp_dtor())
       .def(py::init(&make_converter), py::arg("kernels"), py::arg("stored_size"),
            py::arg("orientation"), py::arg("spec"))
       .def("convert", &convert, py::arg("frame"), py::arg("picture").noconvert(),
