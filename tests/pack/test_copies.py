@@ -10,7 +10,8 @@ from support.copies import copy_of, opened, psnr
 from support.encoding import draw_frame, draw_sound, encode_video, read_frame_number, write_video
 from support.flashes import FLASH_SECONDS, TIMINGS, flashing_video
 from support.joined_clips import clips_of, join
-from support.reference import DATA, decode_linearly, video_files
+from support.odd_streams import KINDS, with_large_head
+from support.reference import DATA, decode_linearly, reference, video_files
 from support.sound import remux
 
 from avdec import DamagedMediaError, NoStreamError
@@ -256,6 +257,15 @@ def test_a_bad_source_fails_with_its_cause_and_leaves_no_file(name, cut, kind, c
 @pytest.mark.parametrize("name", ["h264_blank_packet.mp4", "h264_truncated.mp4"])
 def test_a_cut_before_the_damage_is_packed(name, tmp_path):
     assert opened(copy_of(DATA / name, tmp_path, (0, 0.4))).num_frames == 10
+
+
+def test_a_cut_is_planned_again_if_the_sources_list_of_frames_proves_wrong(tmp_path):
+    source = tmp_path / "a.mp4"
+    source.write_bytes(with_large_head(KINDS["hevc_broken_link"][0]()).mux("mp4"))
+    wanted = reference(source).frames
+    assert opened(source).num_frames > len(wanted)
+    got = opened(copy_of(source, tmp_path, (0, None))).frames(layout="NHWC").data
+    assert len(got) == len(wanted) and min(map(psnr, got, wanted)) > 30
 
 
 def without_last(video, sound):
