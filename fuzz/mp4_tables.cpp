@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const std::optional<Mp4Movie> movie = read_mp4_movie(input);
     if (!movie) return 0;
     if (const std::optional<LongTrack> track = LongTrack::find(*movie, 1)) {
-      track->visit_samples([](const Mp4Sample&) { return true; });
+      track->visit_samples([](std::span<const Mp4Sample>) { return true; });
     }
     for (const Mp4Track& track : movie->tracks) {
       movie->find(track.id);

@@ -14,6 +14,8 @@ using ByteView = std::span<const uint8_t>;
 
 // The caller has checked that `count` bytes are there.
 inline uint64_t big_endian(const uint8_t* data, int count) {
+  // Compilers make one load of this form, and not of the loop.
+  if (count == 4) return uint32_t{data[0]} << 24 | data[1] << 16 | data[2] << 8 | data[3];
   uint64_t value = 0;
   for (int i = 0; i < count; ++i) value = value << 8 | data[i];
   return value;

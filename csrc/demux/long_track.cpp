@@ -1,5 +1,7 @@
 #include "demux/long_track.h"
 
+#include <array>
+
 #include "demux/mp4_boxes.h"
 
 namespace avdec {
@@ -14,6 +16,7 @@ constexpr std::string_view kShownBoxes[] = {"stsd", "stts"};
 // FFmpeg corrects or distrusts longer durations and offsets, and negative ones.
 constexpr uint64_t kLongestTicks = 1 << 28;
 constexpr uint64_t kNormalRate = 1 << 16;
+constexpr size_t kBatchSamples = 256;
 
 uint64_t time_scale_of(ByteView header) {
   return field(header, field(header, 0, 1) == 1 ? 20 : 12);
@@ -82,7 +85,7 @@ bool LongTrack::read_edit(const Mp4Movie& movie) {
   return edit_ticks_ > 0 && edits.get(0, 4) == (offsets.count ? offsets.get(0, 4) : 0);
 }
 
-bool LongTrack::visit_samples(const std::function<bool(const Mp4Sample&)>& visit) const {
+bool LongTrack::visit_samples(const std::function<bool(std::span<const Mp4Sample>)>& visit) const {
   const Mp4Track& track = *track_;
   const Table chunks(track.chunk_positions, track.chunk_position_bytes);
   const Table layout(track.chunk_layout, 12);
@@ -93,6 +96,7 @@ bool LongTrack::visit_samples(const std::function<bool(const Mp4Sample&)>& visit
     return false;
   }
   Runs durations(child(tables_, "stts")), offsets(track.composition_offsets);
+  std::array<Mp4Sample, kBatchSamples> batch;
   uint64_t sample = 0;
   int64_t dts = -edit_start_;
   size_t layout_entry = 0, key_entry = 0;
@@ -108,18 +112,21 @@ bool LongTrack::visit_samples(const std::function<bool(const Mp4Sample&)>& visit
       if (duration == 0 || duration > kLongestTicks || offset > kLongestTicks) return false;
       const int64_t pts = dts + static_cast<int64_t>(offset);
       const bool is_listed = key_entry < keys.count && keys.get(key_entry, 0) == sample + 1;
-      if (pts < 0 || pts >= edit_ticks_ ||
-          !visit({static_cast<int64_t>(position), static_cast<int32_t>(size), pts,
-                  static_cast<int64_t>(duration), is_listed || key_box.empty(), false})) {
-        return false;
-      }
+      if (pts < 0 || pts >= edit_ticks_) return false;
+      batch[sample % kBatchSamples] = {.position = static_cast<int64_t>(position),
+                                       .size = static_cast<int32_t>(size),
+                                       .pts = pts,
+                                       .duration = static_cast<int64_t>(duration),
+                                       .is_key = is_listed || key_box.empty(),
+                                       .is_hidden = false};
+      if ((sample + 1) % kBatchSamples == 0 && !visit(batch)) return false;
       key_entry += is_listed;
       position += size;
       dts += duration;
     }
   }
   return sample == track.sample_count && layout_entry + 1 == layout.count &&
-         key_entry == keys.count;
+         key_entry == keys.count && visit(std::span(batch).first(sample % kBatchSamples));
 }
 
 }  // namespace avdec

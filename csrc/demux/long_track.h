@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "demux/mp4_tables.h"
 
@@ -31,8 +32,9 @@ class LongTrack {
 
   int64_t edit_ticks() const { return edit_ticks_; }
 
+  // Gives the samples in batches, because a call for each would cost more than reading it.
   // Returns false as soon as `visit` does, or if the tables or the edit need FFmpeg after all.
-  bool visit_samples(const std::function<bool(const Mp4Sample&)>& visit) const;
+  bool visit_samples(const std::function<bool(std::span<const Mp4Sample>)>& visit) const;
 
  private:
   bool read_edit(const Mp4Movie& movie);

@@ -131,10 +131,10 @@ std::optional<VideoIndex> from_entries(AVStream& stream, const StreamHeader& hea
 std::optional<VideoIndex> read_samples(Container& container, const StreamHeader& header) {
   if (header.long_track) {
     TableBuilder builder(container.input(), header.mp4_track->sample_count);
-    if (header.long_track->visit_samples(
-            [&](const Mp4Sample& sample) { return builder.add(sample); })) {
-      return builder.finish(header);
-    }
+    const auto add = [&](std::span<const Mp4Sample> samples) {
+      return std::ranges::all_of(samples, [&](const Mp4Sample& one) { return builder.add(one); });
+    };
+    if (header.long_track->visit_samples(add)) return builder.finish(header);
   }
   std::unique_ptr<Demuxer> demuxer = container.borrow_demuxer(header.stream_index);
   std::optional<VideoIndex> index =

@@ -14,8 +14,8 @@ from support.sound import reference_samples
 COUNT = 4200
 
 
-def long_video(container="mp4", **arguments):
-    pictures = [np.full((16, 16, 3), (n % 251, n % 199, n % 97), np.uint8) for n in range(COUNT)]
+def long_video(container="mp4", count=COUNT, **arguments):
+    pictures = [np.full((16, 16, 3), (n % 251, n % 199, n % 97), np.uint8) for n in range(count)]
     settings = {"size": (16, 16), "gop": 50, "b_frames": 3, "rate": 100} | arguments
     return encode_video(container, frames=pictures, **settings)
 
@@ -30,6 +30,8 @@ def edited(shorter_ms=0, later_ticks=0):
 
 FILES = {
     "b_frames": long_video,
+    "whole_batches": lambda: long_video(count=17 * 256),
+    "one_past_a_batch": lambda: long_video(count=17 * 256 + 1),
     "no_b_frames_mov": lambda: long_video("mov", b_frames=0),
     "open_gop": lambda: long_video(params="open-gop=1"),
     "with_sound": lambda: long_video(audio="aac", sample_rate=8000),
