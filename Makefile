@@ -3,28 +3,33 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 CORE := pyproject.toml setup.py $(shell find csrc build_support -name '*.cpp' -o -name '*.h' -o -name '*.py')
+LIGHT := 'av>=15,<20' numpy pillow tqdm typing_extensions
 PYTEST := $(BIN)/python -m pytest -q -n 2
 THREADED_TESTS := $(patsubst %,tests/%.py,session/test_workers base/test_limits sources/test_local \
 	loading/test_loader video/test_costs video/test_damage video/test_property)
-QUICK_TESTS := $(addprefix tests/,api jobs loading package session sources audio/test_clock.py \
+QUICK_TESTS := $(addprefix tests/,api compat jobs loading package session sources audio/test_clock.py \
 	audio/test_ranges.py preencode/test_entries.py video/test_codecs.py video/test_property.py) \
 	--ignore tests/jobs/test_fuzz_readers.py --ignore tests/session/test_lifetimes.py
 
-.PHONY: demo check test test-core lint bench sanitize sanitize-threads fuzz wheel-test clean
+.PHONY: demo check test test-core lint bench sanitize sanitize-threads fuzz wheel wheel-test \
+	aarch64-test hosts clean
 
 demo: $(VENV)/built
 	@printf '\n== Decoding the sample videos into a Qwen-VL cache\n'
 	$(BIN)/avdec preencode tests/data/samples --output_dir out/demo --num_workers 2
 	$(BIN)/avdec status out/demo
+	@printf '\n== Writing small copies of them to train on\n'
+	$(BIN)/avdec pack tests/data/samples --output_dir out/copies --num_workers 2
 	@printf '\n== Drawing the frames and the sound of one video\n'
 	$(BIN)/avdec sheet tests/data/samples/pattern.mkv -o out/pattern.png
 	@printf '%s\n' '' '== What to try next' \
 		'Look at out/pattern.png.' \
-		'Follow docs/tutorial.md, from a file to a trained model in ten minutes.' \
 		'See what a video of your own holds:  $(BIN)/avdec probe VIDEO' \
-		'Load random clips from a folder:     $(BIN)/python examples/dataloader.py FOLDER'
+		'Add PyTorch, which the rest needs:   $(BIN)/pip install torch' \
+		'Load random clips from a folder:     $(BIN)/python examples/dataloader.py FOLDER' \
+		'Follow docs/tutorial.md, from a file to a trained model in ten minutes.'
 
-check: lint
+check: lint test-core
 	$(PYTEST) -m 'not integration' $(QUICK_TESTS) $(ARGS)
 
 test: lint test-core
@@ -55,8 +60,17 @@ sanitize-threads: $(VENV)/built-with-tools
 fuzz: $(VENV)/built-with-tools
 	$(BIN)/python fuzz/run.py $(ARGS)
 
-wheel-test: $(VENV)/built-with-tools
+wheel: $(VENV)/wheel-tools
+	$(BIN)/python build_support/manylinux.py $(ARGS)
+
+wheel-test: $(VENV)/wheel-tools
 	PYTHON=$(BIN)/python build_support/wheel_test.sh
+
+aarch64-test: $(VENV)/wheel-tools
+	PYTHON=$(BIN)/python build_support/aarch64_test.sh $(ARGS)
+
+hosts: build/hosts/built
+	build/hosts/bin/python -m pytest -q tests/hosts/test_hosts.py $(ARGS)
 
 clean:
 	rm -rf $(VENV) build dist out src/*.egg-info src/avdec/*.so
@@ -66,8 +80,20 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/built: $(CORE) | $(BIN)/python
-	@echo '== Installing PyTorch and av, and compiling avdec. The first time takes several minutes.'
-	$(BIN)/python -m pip install --editable .
+	@echo '== Installing av and NumPy, and compiling avdec for that av. It takes a minute or two.'
+	$(BIN)/python -m pip install --quiet $(LIGHT)
+	rm -f src/avdec/*.so
+	AVDEC_FFMPEG_MAJORS=$$($(BIN)/python build_support/headers.py --installed-major) \
+		$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@
+
+$(VENV)/wheel-tools: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet 'auditwheel>=6.4' 'build>=1.4' patchelf wheel \
+		'py-rattler>=0.30,<0.31'
+	touch $@
+
+build/hosts/built: $(CORE) tests/hosts/requirements.txt | $(VENV)/wheel-tools
+	PYTHON=$(BIN)/python build_support/hosts_env.sh build/hosts
 	touch $@
 
 $(VENV)/built-with-tools: $(CORE) | $(BIN)/python

@@ -23,14 +23,14 @@ def ffmpeg_library() -> str:
 
 
 def main() -> None:
-    folders = headers.include_dirs(for_tests=True)
+    folders = headers.include_dirs(headers.installed_major(), for_tests=True)
     folders += [pybind11.get_include(), sysconfig.get_path("include")]
-    # As setuptools and pybind11 compile the extension, so that the same code is tested.
+    # As setuptools compiles the extension, so that the same code is tested.
     compile_flags = shlex.split(sysconfig.get_config_var("CFLAGS"))
-    compile_flags += ["-std=c++20", "-fPIC", "-fvisibility=hidden", "-g0", *flags.COMPILE]
+    compile_flags += ["-fPIC", *flags.COMPILE]
     settings = {
         "COMPILE_FLAGS": [*compile_flags, "-Icsrc", *(f"-isystem{folder}" for folder in folders)],
-        "LINK_FLAGS": [*flags.LINK, "-ldl"],
+        "LINK_FLAGS": flags.LINK,
         "FFMPEG_FLAG": [f'-DAVDEC_FFMPEG_LIBRARY="{ffmpeg_library()}"'],
     }
     for name, words in settings.items():

@@ -19,7 +19,7 @@ extras = project["optional-dependencies"]
 for requirement in project["dependencies"] + extras["ray"] + extras["remote"]:
     bound = re.match(r"([\w-]+)>=([\d.]+)", requirement)
     assert bound, f"{requirement} has no lower bound"
-    print(f"{bound[1]}=={bound[2]}")
+    print(f"{bound[1]}=={bound[2]}", *requirement.split(";")[1:], sep=";")
 END
 cat "$scratch/oldest.txt"
 "$venv/bin/pip" install --quiet -r "$scratch/oldest.txt" hypothesis psutil pytest pytest-timeout

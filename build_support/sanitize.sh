@@ -7,7 +7,8 @@ sanitizers=${SANITIZERS:-address,undefined}
 folder=$PWD/build/sanitize-${sanitizers%%,*}
 runtime=$([ "$sanitizers" = thread ] && echo libtsan.so || echo libasan.so)
 
-AVDEC_SANITIZE=$sanitizers "$python" setup.py --quiet build --build-base "$folder" --build-lib "$folder/lib"
+AVDEC_FFMPEG_MAJORS=$("$python" build_support/headers.py --installed-major) \
+  AVDEC_SANITIZE=$sanitizers "$python" setup.py --quiet build --build-base "$folder" --build-lib "$folder/lib"
 AVDEC_SANITIZE=$sanitizers make --no-print-directory -j"$(nproc)" -f tests/core/Makefile \
   PYTHON="$python" BUILD="${folder#"$PWD"/}/core"
 export AVDEC_CORE_BUILD=$folder/core

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs avdec as a new user would, in a clean environment outside the checkout, and uses it.
-# By default from a wheel built from the sdist; arguments replace that, and go to pip install.
+# Installs the manylinux wheel as users would, in clean environments with no compiler on the PATH,
+# and runs the exactness and worker tests on FFmpeg 7.1 and 9. `make test` runs them on 8.
 set -euo pipefail
 python=$(realpath -s "$(command -v "${PYTHON:-python3}")")
 project=$PWD
@@ -8,32 +8,56 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 unset PYTHONPATH
 
-if [ $# -eq 0 ]; then
-  "$python" -m build --outdir "$scratch/dist" . >"$scratch/log" 2>&1 || { cat "$scratch/log"; exit 1; }
-  set -- "$scratch"/dist/*.whl
-fi
+# av 19 needs Python 3.12.
+version=$("$python" -c 'import sysconfig; print(sysconfig.get_python_version())')
+python_312=$("$python" build_support/conda_env.py python=3.12 pip)/bin/python
+"$python" build_support/manylinux.py --python "$version" 3.12 --output "$scratch"
+
+within() { PATH=$scratch/$1/bin "${@:2}"; }
+
+run_tests() { (cd "$project" && "$scratch/$1/bin/python" -m pytest -q -n 2 -p no:cacheprovider "${@:2}"); }
+
+# The worker tests run with that av installed. The others compare avdec on its FFmpeg with PyAV on 8.1.
+test_with_av() {
+  echo "== The tests on av $2"
+  within "$1" pip install --quiet "av==$2" hypothesis psutil pytest pytest-timeout pytest-xdist
+  run_tests "$1" tests/session/test_workers.py
+  within "$1" avdec pack videos --output_dir "copies-$2" --num_workers 2
+  test -f "copies-$2/more/fractal.mp4"
+  within "$1" pip install --quiet --no-deps --target "av-$2" "av==$2"
+  within "$1" pip install --quiet 'av>=17.1,<19'
+  AVDEC_TEST_AV=$scratch/av-$2 run_tests "$1" @build_support/exactness_tests.txt \
+    tests/package/test_ffmpeg_versions.py
+}
+
 cd "$scratch"
-"$python" -m venv env
-env/bin/pip install --quiet "$@"
-
-env/bin/python - <<'END'
-from pathlib import Path
-
-from avdec import _native
-
-stub = Path(_native.__file__).with_name("_native.pyi").read_text()
-for name in ("PictureConverter", "kernel_names"):
-    assert not hasattr(_native, name) and name not in stub, f"{name} is for the tests only"
-END
-
 mkdir -p tests/data videos
 cp -r "$project/tests/data/samples" tests/data/
 cp -r tests/data/samples/more videos/
-env/bin/avdec preencode tests/data/samples --output_dir out --num_workers 2
+
+echo "== A light install"
+"$python_312" -m venv light
+within light pip install --quiet --no-deps ./*-cp312-*.whl 'av>=15,<20' numpy pillow tqdm typing_extensions
+within light avdec preencode tests/data/samples --output_dir out --num_workers 2
 test -f out/sync/video_inputs.pt
-env/bin/avdec pack videos --output_dir copies --num_workers 2
-test -f copies/more/fractal.mp4
+within light python - <<'END'
+from importlib.resources import files
+
+from avdec._base.core import native
+
+stub = files("avdec").joinpath("_native.pyi").read_text()
+for name in ("PictureConverter", "kernel_names"):
+    assert not hasattr(native, name) and name not in stub, f"{name} is for the tests only"
+END
+test_with_av light 19.1.0
+
+echo "== A plain install"
+"$python" -m venv plain
+within plain pip install --quiet ./*-"cp${version/./}"-*.whl
 awk '/^```/ { inside = $0 == "```python"; next } inside' "$project/README.md" >example.py
 test -s example.py
-env/bin/python example.py
+within plain python example.py
+within plain avdec run -- python -c 'import decord, importlib.metadata, torchcodec
+assert len(decord.VideoReader("videos/more/fractal.webm")) and importlib.metadata.version("torchcodec")'
+test_with_av plain 15.1.0
 echo "The installed package works."

@@ -20,6 +20,14 @@ BUILD = ROOT / "build" / "fuzz"
 _INPUT = ["io/input.cpp", "io/blank_ranges.cpp", "base/watch.cpp"]
 SOURCES = {
     "mp4_tables": ["demux/mp4_tables.cpp", "demux/long_track.cpp", *_INPUT],
+    "mp4_fragments": ["demux/mp4_*.cpp", "demux/long_track.cpp", "io/read_window.cpp", *_INPUT],
+    "matroska_blocks": [
+        "demux/matroska_blocks.cpp",
+        "index/packet_skimmer.cpp",
+        "bitstream/*.cpp",
+        "io/read_window.cpp",
+        *_INPUT,
+    ],
     "classifiers": ["bitstream/*.cpp"],
     "audio_headers": [
         "demux/wav_header.cpp",
@@ -44,8 +52,9 @@ FLAGS = [
 
 def build(name: str) -> Path:
     sources = [path for pattern in SOURCES[name] for path in (ROOT / "csrc").glob(pattern)]
-    headers = runpy.run_path(str(ROOT / "build_support" / "headers.py"))["include_dirs"]()
-    includes = [f"-I{ROOT / 'csrc'}", *(f"-isystem{folder}" for folder in headers)]
+    headers = runpy.run_path(str(ROOT / "build_support" / "headers.py"))
+    folders = headers["include_dirs"](headers["installed_major"]())
+    includes = [f"-I{ROOT / 'csrc'}", *(f"-isystem{folder}" for folder in folders)]
     program = BUILD / name
     target = ROOT / "fuzz" / f"{name}.cpp"
     subprocess.run(["clang++", *FLAGS, *includes, target, *sources, "-o", program], check=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import av
 
 import avdec
+from avdec._base.pyav import lenient_metadata
 from avdec._session.index_store import IndexStore
 
 DATA = Path(__file__).resolve().parent.parent / "tests" / "data"
@@ -29,9 +31,36 @@ def mp4_tables() -> Iterator[bytes]:
         yield content[start : start + int.from_bytes(content[start : start + 4])]
 
 
+def _remuxed(muxer: str, options: dict[str, str], packet_bytes: int) -> bytes:
+    """The first packets of a file with sound, cut or padded to one size."""
+    file = io.BytesIO()
+    with (
+        av.open(DATA / "samples" / "pattern.mkv") as source,
+        av.open(file, "w", format=muxer, container_options=options) as output,
+    ):
+        streams = [output.add_stream_from_template(each, opaque=True) for each in source.streams]
+        for number, packet in enumerate(itertools.islice(source.demux(), 8000 // packet_bytes + 1)):
+            short = av.Packet(bytes(packet)[:packet_bytes].ljust(packet_bytes))
+            short.stream, short.time_base = streams[packet.stream.index], packet.time_base
+            short.pts, short.dts, short.duration = 80 + packet.pts, number, packet.duration
+            short.is_keyframe = number % 5 == 0
+            output.mux(short)
+    return file.getvalue()
+
+
+def mp4_fragments() -> Iterator[bytes]:
+    for flags in "", "+empty_moov", "+dash", "+cmaf", "+delay_moov+omit_tfhd_offset":
+        yield _remuxed("mp4", {"movflags": f"frag_keyframe{flags}"}, 400)
+
+
+def matroska_blocks() -> Iterator[bytes]:
+    for is_live, packet_bytes in itertools.product("01", (400, 9000)):
+        yield _remuxed("matroska", {"live": is_live}, packet_bytes)
+
+
 def classifiers() -> Iterator[bytes]:
     for path in _files():
-        with av.open(path, metadata_errors="ignore") as container:
+        with av.open(path, **lenient_metadata()) as container:
             for stream in container.streams.video[:1]:
                 codec = stream.codec_context.codec.canonical_name
                 if codec in CODECS:

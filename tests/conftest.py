@@ -1,5 +1,28 @@
 import gc
+import importlib
 import os
+import sys
+
+import pytest
 
 # A forked child hangs if it collects a frame that PyAV converted with threads in the parent.
 os.register_at_fork(after_in_child=gc.freeze)
+
+# A folder with another av, whose FFmpeg avdec then runs on. The installed av still writes the
+# files and is the reference, so the tests show that the results do not depend on the version.
+if folder := os.environ.get("AVDEC_TEST_AV"):
+    sys.path.insert(0, folder)
+    assert importlib.import_module("avdec._base.core").find_av_binary().startswith(folder)
+    sys.path.remove(folder)
+
+
+def pytest_itemcollected(item):
+    from support.differences import mark_if_known_to_fail  # which imports avdec
+
+    mark_if_known_to_fail(item)
+
+
+@pytest.fixture
+def pool_of_32(monkeypatch):
+    """As under a low limit on descriptors."""
+    monkeypatch.setattr("avdec._session.pool._MOST_IDLE", 32)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "audio/sample_table.h"
+#include "ffmpeg/versions.h"
 
 namespace avdec {
 namespace {
@@ -79,9 +80,9 @@ AudioIndex AudioScan::finish() {
   while (has_next_) add_next_packet();
   drain();
   AudioIndex index = builder_.finish(*drained_);
-  if (const double stated = stated_duration(); stated > 0 && index.allows_duration(stated)) {
-    index.duration = stated;
-  }
+  const double stated = stated_duration();
+  const bool is_padded = ff::kPadsMp3Duration && container_.format() == "mp3";
+  if (stated > 0 && !is_padded && index.allows_duration(stated)) index.duration = stated;
   if (header_.mp4_track) index.duration = mp4_duration().value_or(index.spans.back().end_seconds());
   return index;
 }

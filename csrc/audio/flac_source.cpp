@@ -9,9 +9,9 @@
 namespace avdec {
 namespace {
 
-constexpr int64_t kWindowBytes = 16 * 1024;
+constexpr int64_t kFlacWindowBytes = 16 * 1024;
 // 65,535 samples of 8 channels and 33 bits, stored as they are.
-constexpr int64_t kLargestFrameBytes = 2'200'000;
+constexpr int64_t kLargestFlacFrameBytes = 2'200'000;
 // Files that were joined end to end restart their numbers, which a few looks along the file show.
 // Without a total to compare the last frame with, there have to be more of them.
 constexpr int kLooks = 3;
@@ -102,12 +102,13 @@ class FlacSource final : public SampleSource {
     count = std::min(count, input_.size() - position);
     const int64_t end = window_position_ + std::ssize(window_);
     if (position < window_position_ || position > end) {
-      window_ = input_.read(position, std::max(count, kWindowBytes));
+      window_ = input_.read(position, std::max(count, kFlacWindowBytes));
       window_position_ = position;
     } else if (position + count > end) {
-      const Bytes more = input_.read(end, std::max(position + count - end, kWindowBytes));
+      const Bytes more = input_.read(end, std::max(position + count - end, kFlacWindowBytes));
       // The frame before `position` is still to be decoded.
-      const int64_t stale = std::max<int64_t>(0, position - window_position_ - 4 * kWindowBytes);
+      const int64_t stale =
+          std::max<int64_t>(0, position - window_position_ - 4 * kFlacWindowBytes);
       window_.erase(window_.begin(), window_.begin() + stale);
       window_position_ += stale;
       window_.insert(window_.end(), more.begin(), more.end());
@@ -146,7 +147,7 @@ class FlacSource final : public SampleSource {
   std::optional<Frame> frame_after(const Frame& frame) {
     const int64_t sample = frame.end_sample();
     if (sample >= length()) return std::nullopt;
-    const int64_t limit = std::min(input_.size(), frame.position + kLargestFrameBytes);
+    const int64_t limit = std::min(input_.size(), frame.position + kLargestFlacFrameBytes);
     const std::optional<Frame> next = find_frame(frame.position + 1, limit, sample, sample);
     return next ? next : find_frame(frame.position + 1, input_.size(), sample, length() - 1);
   }
@@ -154,7 +155,7 @@ class FlacSource final : public SampleSource {
   // Nothing if the format has changed by then.
   std::optional<Frame> find_last_frame() {
     const int64_t first = landmarks_.front().position;
-    for (int64_t size = kWindowBytes; size < 4 * kLargestFrameBytes; size *= 4) {
+    for (int64_t size = kFlacWindowBytes; size < 4 * kLargestFlacFrameBytes; size *= 4) {
       const int64_t start = std::max(first, input_.size() - size);
       const ByteView data = view(start, size);
       for (int64_t at = std::ssize(data) - 1; at >= 0; --at) {
@@ -173,7 +174,8 @@ class FlacSource final : public SampleSource {
     if (after == landmarks_.end()) return low;
     Frame high = *after;
     int64_t limit = high.position;  // no frame starts from here to `high`
-    for (int step = 1; low.end_sample() <= sample && limit - low.position > kWindowBytes; ++step) {
+    for (int step = 1; low.end_sample() <= sample && limit - low.position > kFlacWindowBytes;
+         ++step) {
       const double bytes_per_sample = static_cast<double>(high.position - low.position) /
                                       static_cast<double>(high.first_sample - low.first_sample);
       const auto ahead = static_cast<double>(sample - low.first_sample - low.length);
@@ -195,7 +197,7 @@ class FlacSource final : public SampleSource {
 
   // Null if the frame is damaged. Whatever follows it before `limit` is ignored.
   const AVFrame* decode(const Frame& frame, int64_t limit) {
-    const int64_t size = std::min(limit - frame.position, kLargestFrameBytes);
+    const int64_t size = std::min(limit - frame.position, kLargestFlacFrameBytes);
     std::copy_n(view(frame.position, size).begin(), size, resize_packet(*packet_, size).begin());
     static_cast<void>(decoder_.decode(packet_.get()));
     if (decoder_.frames().empty() || decoder_.frames()[0]->nb_samples != frame.length)

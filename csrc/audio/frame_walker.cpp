@@ -7,7 +7,7 @@ namespace {
 
 constexpr int kHeaderBytes = 7;
 constexpr int64_t kLargestFrameBytes = 8192;
-constexpr int64_t kWindowBytes = 16 * kLargestFrameBytes;
+constexpr int64_t kWalkWindowBytes = 16 * kLargestFrameBytes;
 // The demuxer takes over this many sound frames before anything odd, so that it cuts the odd part
 // as it would have done.
 constexpr int kFramesLeftOver = 3;
@@ -67,7 +67,7 @@ bool FrameWalker::read(AVPacket& packet) {
   if (position_ + (kFramesLeftOver + 1) * kLargestFrameBytes > window_end &&
       window_end < container_.input().size() && position_ < container_.input().size()) {
     std::swap(window_, previous_window_);
-    window_.resize(kWindowBytes);
+    window_.resize(kWalkWindowBytes);
     window_.resize(container_.input().read_at(position_, window_));
     window_position_ = position_;
   }

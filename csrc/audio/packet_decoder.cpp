@@ -1,7 +1,6 @@
 #include "audio/packet_decoder.h"
 
 #include "audio/flac_frames.h"
-#include "audio/uncoded_channels.h"
 #include "ffmpeg/codec.h"
 
 namespace avdec {
@@ -63,6 +62,7 @@ bool PacketDecoder::refit_to_aac(const AVPacket& packet) {
   if (const ByteView data = new_extradata_of(packet); !data.empty()) {
     set_extradata(*parameters_, data);
   }
+  for (const Owned<AVFrame>& frame : frames()) mark_restorer_.restore(*frame, packet, *parameters_);
   if (repair_frames()) return false;
   context_ = open_decoder(*parameters_, context_->pkt_timebase);
   return true;

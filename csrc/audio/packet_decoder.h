@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "audio/uncoded_channels.h"
 #include "ffmpeg/handles.h"
 #include "io/input.h"
 
@@ -58,6 +59,7 @@ class PacketDecoder {
   Input& input_;
   Owned<AVCodecParameters> parameters_;  // null unless the decoder may have to be opened again
   Owned<AVCodecContext> context_;
+  MarkRestorer mark_restorer_;
   std::vector<Owned<AVFrame>> frames_;
   size_t frame_count_ = 0;
   int64_t sample_count_ = 0;

@@ -12,6 +12,10 @@ namespace avdec {
 using Bytes = std::vector<uint8_t>;
 using ByteView = std::span<const uint8_t>;
 
+inline ByteView at_most(ByteView data, size_t count) {
+  return data.first(count < data.size() ? count : data.size());
+}
+
 // The caller has checked that `count` bytes are there.
 inline uint64_t big_endian(const uint8_t* data, int count) {
   // Compilers make one load of this form, and not of the loop.

@@ -43,6 +43,17 @@ class Av1Classifier final : public Classifier {
     return facts;
   }
 
+  void load_headers(ByteView packet, const LoadPart& load) const override {
+    constexpr size_t kHeadBytes = 256;  // an OBU's header, and what is read of a frame's
+    while (!packet.empty()) {
+      load(at_most(packet, kHeadBytes));
+      const std::optional<Obu> obu = first_obu(packet);
+      if (!obu) return;
+      if (obu->type == kSequenceHeader) load(obu->whole);
+      packet = packet.subspan(obu->whole.size());
+    }
+  }
+
   // dav1d forgets the sequence header when it is flushed, and takes none from the extradata.
   Bytes headers() const override { return sequence_obu_; }
 

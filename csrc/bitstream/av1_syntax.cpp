@@ -49,24 +49,30 @@ uint8_t parse_references(BitReader& reader, const Sequence& sequence) {
 
 }  // namespace
 
+std::optional<Obu> first_obu(ByteView data) {
+  if (data.empty()) return std::nullopt;
+  size_t header_bytes = data[0] & 4 ? 2 : 1;
+  if (data[0] & 0x80 || header_bytes > data.size()) return std::nullopt;
+  uint64_t size = data.size() - header_bytes;
+  if (data[0] & 2) {
+    size = 0;
+    for (int shift = 0, more = 1; more; shift += 7) {
+      if (header_bytes >= data.size() || shift > 49) return std::nullopt;
+      size |= uint64_t{data[header_bytes] & 0x7fu} << shift;
+      more = data[header_bytes++] & 0x80;
+    }
+  }
+  if (size > data.size() - header_bytes) return std::nullopt;
+  return Obu{data[0] >> 3 & 15, data.first(header_bytes + size), data.subspan(header_bytes, size)};
+}
+
 std::optional<std::vector<Obu>> split_obus(ByteView data) {
   std::vector<Obu> obus;
   while (!data.empty()) {
-    size_t header_bytes = data[0] & 4 ? 2 : 1;
-    if (data[0] & 0x80 || header_bytes > data.size()) return std::nullopt;
-    uint64_t size = data.size() - header_bytes;
-    if (data[0] & 2) {
-      size = 0;
-      for (int shift = 0, more = 1; more; shift += 7) {
-        if (header_bytes >= data.size() || shift > 49) return std::nullopt;
-        size |= uint64_t{data[header_bytes] & 0x7fu} << shift;
-        more = data[header_bytes++] & 0x80;
-      }
-    }
-    if (size > data.size() - header_bytes) return std::nullopt;
-    obus.push_back(
-        {data[0] >> 3 & 15, data.first(header_bytes + size), data.subspan(header_bytes, size)});
-    data = data.subspan(header_bytes + size);
+    const std::optional<Obu> obu = first_obu(data);
+    if (!obu) return std::nullopt;
+    obus.push_back(*obu);
+    data = data.subspan(obu->whole.size());
   }
   return obus;
 }

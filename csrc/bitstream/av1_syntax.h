@@ -48,6 +48,7 @@ struct FrameHeader {
 
 // Each gives nothing if the data is malformed.
 std::optional<std::vector<Obu>> split_obus(ByteView data);
+std::optional<Obu> first_obu(ByteView data);
 std::optional<Sequence> parse_sequence(ByteView payload);
 std::optional<FrameHeader> parse_frame_header(ByteView payload, const Sequence& sequence);
 

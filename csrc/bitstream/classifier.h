@@ -1,12 +1,9 @@
 // What a packet's headers say about it: where decoding may start, and what may be left out.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
-
-extern "C" {
-#include <libavcodec/codec_id.h>
-}
 
 #include "base/bytes.h"
 
@@ -27,6 +24,8 @@ struct CodedPicture {
   Slots reads;
   Slots writes;
   bool is_shown;
+
+  bool operator==(const CodedPicture&) const = default;
 };
 
 struct PacketFacts {
@@ -49,7 +48,11 @@ struct PacketFacts {
 
   int shown_frames() const;
   bool is_reference() const;
+  bool operator==(const PacketFacts&) const = default;
 };
+
+// Fills in a part of a packet that has not been read yet.
+using LoadPart = std::function<void(ByteView part)>;
 
 // Looks at one stream's packets in decode order. Safe on any bytes.
 class Classifier {
@@ -60,6 +63,9 @@ class Classifier {
   virtual void configure(ByteView /*extradata*/) {}
 
   virtual PacketFacts inspect(ByteView packet) = 0;
+
+  // Has all of the packet loaded that inspect() would look at.
+  virtual void load_headers(ByteView packet, const LoadPart& load) const { load(packet); }
 
   // What to put in front of the last packet for a decoder that starts there and has seen only the
   // first extradata.
@@ -83,9 +89,6 @@ class Classifier {
   // The packet without its metadata, for decoders that fail a sound picture over a bad note.
   virtual Bytes without_metadata(ByteView packet) const { return {packet.begin(), packet.end()}; }
 };
-
-// Null for a codec that has none.
-std::unique_ptr<Classifier> make_classifier(AVCodecID codec, bool is_intra_only);
 
 std::unique_ptr<Classifier> make_av1_classifier();
 std::unique_ptr<Classifier> make_fraps_classifier();

@@ -16,6 +16,11 @@ using namespace h264;
 // FFmpeg imitates the bugs of earlier builds of x264 once it has seen their version note.
 constexpr int kFirstSoundX264Build = 151;
 
+bool has_slice_header(uint8_t nal_header) {
+  const int type = nal_header & 0x1f;
+  return type == kSlice || type == kIdrSlice || type == kPartitionA;
+}
+
 bool names_faulty_x264(ByteView user_data) {
   constexpr std::string_view kPrefix = "x264 - core ";
   constexpr size_t kUuidBytes = 16;
@@ -145,7 +150,7 @@ class H264Classifier final : public Classifier {
         facts.changes_headers = true;
         facts.is_irregular |= !pictures.empty();  // no one state of the headers fits the packet
       }
-      if (type != kSlice && type != kIdrSlice && type != kPartitionA) continue;
+      if (!has_slice_header(unit[0])) continue;
       const std::optional<Slice> slice = parse_slice(unit, active_);
       has_bad_slice |= !slice;
       if (!slice || slice->is_redundant) continue;
@@ -170,6 +175,10 @@ class H264Classifier final : public Classifier {
       if (notes.has_orientation || pictures[0].sps->size.crops_left) facts.width = facts.height = 0;
     }
     return facts;
+  }
+
+  void load_headers(ByteView packet, const LoadPart& load) const override {
+    framing_.load_headers(packet, load, &has_slice_header, kLongestSliceHeaderBytes);
   }
 
   Bytes headers() const override {

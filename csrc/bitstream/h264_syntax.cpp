@@ -13,7 +13,6 @@ constexpr int kProfilesWithChromaFormat[] = {44,  83,  86,  100, 110, 118, 122,
                                              128, 134, 135, 138, 139, 144, 244};
 constexpr uint32_t kMostMacroblocksPerSide = 1 << 16;
 constexpr size_t kUsualSliceHeaderBytes = 48;
-constexpr size_t kLongestSliceHeaderBytes = 2048;
 
 enum SliceType { kP, kB, kI, kSwitchingP, kSwitchingI };
 

@@ -10,6 +10,8 @@
 
 namespace avdec::h264 {
 
+constexpr size_t kLongestSliceHeaderBytes = 2048;
+
 enum NalType { kSlice = 1, kPartitionA = 2, kIdrSlice = 5, kSei = 6, kSps = 7, kPps = 8 };
 
 struct Sps {

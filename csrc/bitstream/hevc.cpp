@@ -98,6 +98,11 @@ class HevcClassifier final : public Classifier {
     return facts;
   }
 
+  void load_headers(ByteView packet, const LoadPart& load) const override {
+    const auto is_slice = [](uint8_t first_byte) { return (first_byte >> 1 & 0x3f) < kVps; };
+    framing_.load_headers(packet, load, is_slice, kSliceHeaderBytes);
+  }
+
   Bytes headers() const override { return stored_.as_packet(framing_); }
 
   // Each picture lists its references, and the decoder fails it if one is missing.

@@ -7,7 +7,6 @@ namespace avdec::hevc {
 namespace {
 
 constexpr uint32_t kLongestSide = 1 << 20;
-constexpr size_t kSliceHeaderBytes = 16;
 
 void skip_profile_tier_level(BitReader& reader, int lower_sub_layers) {
   constexpr int kProfileBits = 88, kLevelBits = 8;

@@ -10,6 +10,8 @@
 
 namespace avdec::hevc {
 
+constexpr size_t kSliceHeaderBytes = 16;
+
 enum NalType {
   kRadlN = 6,
   kRaslN = 8,

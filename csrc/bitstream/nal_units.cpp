@@ -23,6 +23,21 @@ NalUnits NalFraming::split(ByteView packet) const {
   return result;
 }
 
+void NalFraming::load_headers(ByteView packet, const LoadPart& load, bool (*is_slice)(uint8_t),
+                              size_t unescaped_slice_bytes) const {
+  if (length_bytes == 0) return load(packet);
+  constexpr size_t kLongestNalHeader = 2;
+  const size_t head_bytes = length_bytes + kLongestNalHeader + unescaped_slice_bytes * 3 / 2 + 1;
+  while (packet.size() >= 4) {
+    load(at_most(packet, head_bytes));
+    const size_t size = big_endian(packet.data(), length_bytes);
+    packet = packet.subspan(length_bytes);
+    if (size == 0 || size > packet.size()) return;
+    if (!is_slice(packet[0])) load(packet.first(size));
+    packet = packet.subspan(size);
+  }
+}
+
 void NalFraming::append(Bytes& packet, ByteView unit) const {
   if (length_bytes == 0) return append_with_start_code(packet, unit);
   for (int i = length_bytes - 1; i >= 0; --i) packet.push_back(unit.size() >> 8 * i & 0xff);

@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "base/bytes.h"
+#include "bitstream/classifier.h"
 
 namespace avdec {
 
@@ -20,6 +20,10 @@ struct NalFraming {
 
   NalUnits split(ByteView packet) const;
   void append(Bytes& packet, ByteView unit) const;
+
+  // Loads the lengths, the start of each slice, and all of the other units.
+  void load_headers(ByteView packet, const LoadPart& load, bool (*is_slice)(uint8_t first_byte),
+                    size_t unescaped_slice_bytes) const;
 };
 
 // Reads `count` units of an avcC or hvcC box, each after a 16-bit length, and moves `box` on.

@@ -96,6 +96,10 @@ class Vp8Classifier final : public Classifier {
     return facts;
   }
 
+  void load_headers(ByteView packet, const LoadPart& load) const override {
+    load(at_most(packet, 128));
+  }
+
   // Even a frame that is no reference changes the probabilities of later ones.
   bool decoder_must_skip() const override { return true; }
 };

@@ -71,6 +71,15 @@ class Vp9Classifier final : public Classifier {
     facts.is_irregular = shown_frames > 1;
     return facts;
   }
+
+  void load_headers(ByteView packet, const LoadPart& load) const override {
+    constexpr size_t kLongestIndexBytes = 34, kHeadBytes = 16;
+    if (packet.size() <= kLongestIndexBytes) return load(packet);
+    load(packet.last(kLongestIndexBytes));
+    if (const auto frames = split_frames(packet)) {
+      for (const ByteView frame : *frames) load(at_most(frame, kHeadBytes));
+    }
+  }
 };
 
 }  // namespace

@@ -42,6 +42,7 @@ StreamHeader read_header(Input& input, Demuxer& demuxer, int stream_index, const
       .codec = std::move(codec),
       .time_base = stream.time_base,
       .frame_rate = frame_rate_of(stream),
+      .base_frame_rate = stream.r_frame_rate,
       .pixel_aspect = pixel_aspect,
       .start_pts = stream.start_time,
       .duration_ticks = stream.duration,
@@ -52,6 +53,7 @@ StreamHeader read_header(Input& input, Demuxer& demuxer, int stream_index, const
       .obstacle = find_obstacle(input, demuxer, stream, track),
       .language = language ? language->value : "",
       .mp4_track = mp4 && !mp4->is_fragmented && !is_cover_art ? track : nullptr,
+      .fragmented_track = mp4 && mp4->is_fragmented && !is_cover_art ? track : nullptr,
       .long_track = nullptr,
   };
 }
@@ -93,13 +95,19 @@ Container::Container(std::shared_ptr<Input> input, bool trusts_sample_tables)
     streams_.push_back(*std::move(header));
     return;
   }
-  spare_ = open_without_long_track();
-  format_ = spare_->format();
-  AVFormatContext& context = spare_->context();
+  // Among several of a kind, FFmpeg's "best" goes by the sizes of all the samples.
+  knows_one_fragment_ = mp4_ && mp4_->is_fragmented && mp4_->count_tracks("vide") == 1 &&
+                        mp4_->count_tracks("soun") <= 1;
+  std::unique_ptr<Demuxer> demuxer =
+      knows_one_fragment_
+          ? std::make_unique<Demuxer>(*input_, std::vector<int64_t>(), Demuxer::Fragments::kFirst)
+          : open_without_long_track();
+  format_ = demuxer->format();
+  AVFormatContext& context = demuxer->context();
   const Mp4Movie* mp4 = mp4_ && format_ == "mov" ? &*mp4_ : nullptr;
   bool has_media = false;
   for (unsigned i = 0; i < context.nb_streams; ++i) {
-    streams_.push_back(read_header(*input_, *spare_, i, mp4));
+    streams_.push_back(read_header(*input_, *demuxer, i, mp4));
     StreamHeader& header = streams_.back();
     if (long_track_ && header.mp4_track == &long_track_->track()) {
       header.long_track = &*long_track_;
@@ -109,6 +117,18 @@ Container::Container(std::shared_ptr<Input> input, bool trusts_sample_tables)
     has_media |= kind == AVMEDIA_TYPE_VIDEO || kind == AVMEDIA_TYPE_AUDIO;
   }
   if (!has_media) throw Error(ErrorKind::kInvalidMedia, "the file holds neither video nor audio");
+  if (!knows_one_fragment_) spare_ = std::move(demuxer);
+}
+
+void Container::complete_frame_rates() {
+  if (!knows_one_fragment_) return;
+  // Selecting the last stream shows that all are still there.
+  std::unique_ptr<Demuxer> demuxer = borrow_demuxer(streams_.back().stream_index);
+  for (StreamHeader& header : streams_) {
+    header.frame_rate = frame_rate_of(demuxer->stream(header.stream_index));
+  }
+  knows_one_fragment_ = false;
+  give_back(std::move(demuxer));
 }
 
 std::unique_ptr<Demuxer> Container::open_without_long_track() {

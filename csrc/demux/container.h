@@ -18,7 +18,8 @@ struct StreamHeader {
   int stream_index;
   Owned<AVCodecParameters> codec;
   AVRational time_base;
-  AVRational frame_rate;  // the average; 0 where unknown
+  AVRational frame_rate;  // the average; 0 where unknown. See Container::complete_frame_rates().
+  AVRational base_frame_rate;  // FFmpeg's guess at the rate that all timestamps fit
   AVRational pixel_aspect;
   int64_t start_pts;
   int64_t duration_ticks;  // for some formats only FFmpeg's estimate
@@ -28,8 +29,9 @@ struct StreamHeader {
   bool has_known_packets;  // false where only reading can tell
   std::string obstacle;    // why it cannot be decoded, if the header tells
   std::string language;
-  const Mp4Track* mp4_track;    // null outside MP4, and in a fragmented one
-  const LongTrack* long_track;  // null unless the stream is one
+  const Mp4Track* mp4_track;         // null outside MP4, and in a fragmented one
+  const Mp4Track* fragmented_track;  // null outside a fragmented MP4
+  const LongTrack* long_track;       // null unless the stream is one
 };
 
 // One call at a time uses a container, though that call may read on several threads.
@@ -40,6 +42,13 @@ class Container {
   Input& input() { return *input_; }
   const std::string& format() const { return format_; }
   const std::vector<StreamHeader>& streams() const { return streams_; }
+
+  // Null outside MP4.
+  const Mp4Movie* mp4() const { return mp4_ ? &*mp4_ : nullptr; }
+
+  // FFmpeg takes long to go through all the fragments of an MP4. Until this has it do so, frame
+  // rates may be those of the first fragment.
+  void complete_frame_rates();
 
   // If not, every packet has to be read for an index.
   bool trusts_sample_tables() const { return trusts_sample_tables_; }
@@ -66,6 +75,7 @@ class Container {
   std::optional<Mp4Movie> mp4_;
   std::optional<LongTrack> long_track_;
   std::optional<WavLayout> wav_;
+  bool knows_one_fragment_ = false;
   std::string format_;
   std::vector<StreamHeader> streams_;
   std::mutex spare_mutex_;

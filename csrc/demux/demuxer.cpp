@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "demux/formats.h"
+#include "demux/packet_repairs.h"
 #include "ffmpeg/color_tags.h"
+#include "ffmpeg/versions.h"
 
 namespace avdec {
 namespace {
@@ -30,7 +32,7 @@ struct Dictionaries {
 
 }  // namespace
 
-Demuxer::Demuxer(Input& input, std::vector<int64_t> hidden_boxes)
+Demuxer::Demuxer(Input& input, std::vector<int64_t> hidden_boxes, Fragments fragments)
     : input_(input), avio_(input, std::move(hidden_boxes)) {
   if (input.size() == 0) throw Error(ErrorKind::kInvalidMedia, "the file is empty");
   const AVInputFormat* known_format = format_from_signature(input);
@@ -41,6 +43,7 @@ Demuxer::Demuxer(Input& input, std::vector<int64_t> hidden_boxes)
 
   AVFormatContext* context = own(ff::avformat_alloc_context()).release();
   context->pb = avio_.context();
+  if (fragments == Fragments::kFirst) context->flags |= AVFMT_FLAG_IGNIDX;
   context->io_open = &refuse_to_open;
   context->interrupt_callback = avio_.interrupt_callback();
   context->max_streams = static_cast<int>(
@@ -55,7 +58,8 @@ Demuxer::Demuxer(Input& input, std::vector<int64_t> hidden_boxes)
                 "references to further files are refused)");
   }
   if (status < 0) {
-    throw Error(ErrorKind::kInvalidMedia, "not a readable media file: ", ff::describe(status));
+    throw Error(ErrorKind::kInvalidMedia, "not a readable media file: ", ff::describe(status),
+                ff::advice_on_newer_av(header_text(input)));
   }
   input.limits().check_streams(context_->nb_streams);
   if (!header_suffices()) probe();
@@ -118,7 +122,7 @@ void Demuxer::select(int stream_index) {
 }
 
 bool Demuxer::read(AVPacket& packet) {
-  unread_ = false;
+  const bool is_first = std::exchange(unread_, false);
   while (true) {
     input_.watch().check();
     ff::av_packet_unref(&packet);
@@ -130,7 +134,9 @@ bool Demuxer::read(AVPacket& packet) {
     if (status == AVERROR(EAGAIN) && !context_->pb->eof_reached) continue;
     if (status < 0) return false;
     // An empty packet would tell a decoder that the stream has ended.
-    if (packet.stream_index == selected_ && packet.size > 0) return true;
+    if (packet.stream_index != selected_ || packet.size <= 0) continue;
+    repair_packet(packet, stream(selected_), format(), is_first);
+    return true;
   }
 }
 

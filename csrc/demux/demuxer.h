@@ -11,9 +11,13 @@ namespace avdec {
 // After any method has thrown, the demuxer is of no further use.
 class Demuxer {
  public:
+  // How much FFmpeg reads of a fragmented MP4 when it opens it.
+  enum class Fragments { kAll, kFirst };
+
   // Reads the header, and probes packets only where the header does not describe the streams.
   // Throws kInvalidMedia or kLimit.
-  explicit Demuxer(Input& input, std::vector<int64_t> hidden_boxes = {});
+  explicit Demuxer(Input& input, std::vector<int64_t> hidden_boxes = {},
+                   Fragments fragments = Fragments::kAll);
 
   AVFormatContext& context() { return *context_; }
   AVStream& stream(int stream_index) { return *context_->streams[stream_index]; }

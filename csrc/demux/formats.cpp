@@ -12,6 +12,7 @@ constexpr std::string_view kHeaderlessSuffixes[] = {".gsm",    ".g722", ".722", 
                                                     ".msbc",   ".aptx", ".aptxhd", ".dfpwm"};
 
 constexpr size_t kSignatureBytes = 12;
+constexpr size_t kHeaderTextBytes = 8192;
 constexpr int64_t kId3HeaderBytes = 10;
 // FFmpeg probes at most 1 MiB. With too little of that behind an ID3 tag, it goes by the suffix.
 constexpr int64_t kLongId3Bytes = 1 << 19;
@@ -51,6 +52,11 @@ const char* format_name(Input& input) {
 const AVInputFormat* format_from_signature(Input& input) {
   const char* name = format_name(input);
   return name ? ff::av_find_input_format(name) : nullptr;
+}
+
+std::string header_text(Input& input) {
+  const Bytes head = input.read(0, kHeaderTextBytes);
+  return {head.begin(), head.end()};
 }
 
 // It reads as a local file, which keeps ff_configure_buffers_for_index from growing the read buffer

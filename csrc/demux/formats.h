@@ -13,7 +13,7 @@ namespace avdec {
 inline constexpr const char* kAllowedFormats =
     "mov,matroska,avi,mpegts,mpeg,flv,live_flv,asf,ogg,nut,mxf,rm,dv,wtv,ivf,swf,gif,apng,"
     "yuv4mpegpipe,h261,h263,h264,hevc,vvc,av1,obu,m4v,mpegvideo,vc1,vc1test,dirac,dnxhd,mjpeg,"
-    "mpjpeg,jpeg_pipe,png_pipe,webp_pipe,bmp_pipe,"
+    "mpjpeg,jpeg_pipe,jpeg_mpf,png_pipe,webp_pipe,webp_anim,bmp_pipe,"
     "wav,w64,aiff,au,caf,flac,mp3,aac,loas,ac3,eac3,dts,dtshd,truehd,mlp,amr,ape,wv,tta,tak,"
     "mpc,mpc8,shn,voc,nistsphere,ircam,sox,xwma,dsf,spdif,"
     // Security cameras, recorders and broadcast.
@@ -25,6 +25,9 @@ inline constexpr const char* kAllowedFormats =
 
 // Null where FFmpeg's probes have to decide.
 const AVInputFormat* format_from_signature(Input& input);
+
+// The first bytes, in which to look for what FFmpeg has not recognised.
+std::string header_text(Input& input);
 
 // The file name that those probes see. It has a suffix only for the formats that have no header, so
 // that content decides wherever it can.

@@ -13,14 +13,7 @@ constexpr std::string_view kHiddenBoxes[] = {"stsz", "stsc", "stco", "co64",
                                              "stss", "ctts", "sdtp"};
 // These stay, for FFmpeg to take the codec, the duration and the frame rate from.
 constexpr std::string_view kShownBoxes[] = {"stsd", "stts"};
-// FFmpeg corrects or distrusts longer durations and offsets, and negative ones.
-constexpr uint64_t kLongestTicks = 1 << 28;
 constexpr uint64_t kNormalRate = 1 << 16;
-constexpr size_t kBatchSamples = 256;
-
-uint64_t time_scale_of(ByteView header) {
-  return field(header, field(header, 0, 1) == 1 ? 20 : 12);
-}
 
 // Gives the values of a table of counts and values, one at a time.
 class Runs {
@@ -47,16 +40,17 @@ class Runs {
 }  // namespace
 
 std::optional<LongTrack> LongTrack::find(const Mp4Movie& movie, uint32_t fewest_samples) {
+  // Among several, FFmpeg's "best" goes by the sizes of the samples.
+  if (movie.is_fragmented || movie.count_tracks("vide") != 1) return std::nullopt;
+  const Mp4Track& track = *std::ranges::find(movie.tracks, "vide", &Mp4Track::handler);
+  if (track.sample_count < fewest_samples || movie.find(track.id) != &track) return std::nullopt;
+  return of(movie, track);
+}
+
+std::optional<LongTrack> LongTrack::of(const Mp4Movie& movie, const Mp4Track& track) {
   LongTrack found;
-  for (const Mp4Track& track : movie.tracks) {
-    if (!has_text(child(child(track.content, "mdia"), "hdlr"), 8, "vide")) continue;
-    if (found.track_) return std::nullopt;  // FFmpeg's "best" goes by the sizes of the samples
-    found.track_ = &track;
-  }
-  if (movie.is_fragmented || !found.track_ || found.track_->sample_count < fewest_samples ||
-      movie.find(found.track_->id) != found.track_ || !found.read_edit(movie)) {
-    return std::nullopt;
-  }
+  found.track_ = &track;
+  if (!found.read_edit(movie)) return std::nullopt;
   found.tables_ = child(child(child(found.track_->content, "mdia"), "minf"), "stbl");
   bool is_ordinary = true;
   for_each_box(found.tables_, [&](std::string_view type, ByteView) {
@@ -77,7 +71,7 @@ bool LongTrack::read_edit(const Mp4Movie& movie) {
   const uint64_t movie_scale = time_scale_of(child(movie.content, "mvhd"));
   const uint64_t track_scale = time_scale_of(child(child(track_->content, "mdia"), "mdhd"));
   if (field(list, 0, 1) != 0 || edits.count != 1 || edits.get(0, 8) != kNormalRate ||
-      movie_scale == 0 || movie_scale > INT32_MAX || track_scale > kLongestTicks) {
+      movie_scale == 0 || movie_scale > INT32_MAX || track_scale > kLongestSampleTicks) {
     return false;
   }
   edit_ticks_ = (edits.get(0, 0) * track_scale + movie_scale / 2) / movie_scale;
@@ -85,7 +79,7 @@ bool LongTrack::read_edit(const Mp4Movie& movie) {
   return edit_ticks_ > 0 && edits.get(0, 4) == (offsets.count ? offsets.get(0, 4) : 0);
 }
 
-bool LongTrack::visit_samples(const std::function<bool(std::span<const Mp4Sample>)>& visit) const {
+bool LongTrack::visit_samples(const SampleVisitor& visit) const {
   const Mp4Track& track = *track_;
   const Table chunks(track.chunk_positions, track.chunk_position_bytes);
   const Table layout(track.chunk_layout, 12);
@@ -109,7 +103,8 @@ bool LongTrack::visit_samples(const std::function<bool(std::span<const Mp4Sample
       const uint64_t size = big_endian(&track.sample_sizes[12 + 4 * sample], 4);
       const uint64_t duration = durations.next();
       const uint64_t offset = track.composition_offsets.empty() ? 0 : offsets.next();
-      if (duration == 0 || duration > kLongestTicks || offset > kLongestTicks) return false;
+      if (duration == 0 || duration > kLongestSampleTicks || offset > kLongestSampleTicks)
+        return false;
       const int64_t pts = dts + static_cast<int64_t>(offset);
       const bool is_listed = key_entry < keys.count && keys.get(key_entry, 0) == sample + 1;
       if (pts < 0 || pts >= edit_ticks_) return false;

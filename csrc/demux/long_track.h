@@ -20,10 +20,20 @@ struct Mp4Sample {
   bool is_hidden;  // by the edit list
 };
 
+// Takes samples in batches, because a call for each would cost more than reading it.
+using SampleVisitor = std::function<bool(std::span<const Mp4Sample>)>;
+constexpr size_t kBatchSamples = 256;
+
+// FFmpeg corrects or distrusts longer durations and offsets.
+constexpr uint64_t kLongestSampleTicks = 1 << 28;
+
 class LongTrack {
  public:
   // The movie's only video track, if it is long and no edit cuts its start.
   static std::optional<LongTrack> find(const Mp4Movie& movie, uint32_t fewest_samples = 4096);
+
+  // Any track whose start no edit cuts.
+  static std::optional<LongTrack> of(const Mp4Movie& movie, const Mp4Track& track);
 
   const Mp4Track& track() const { return *track_; }
 
@@ -32,9 +42,8 @@ class LongTrack {
 
   int64_t edit_ticks() const { return edit_ticks_; }
 
-  // Gives the samples in batches, because a call for each would cost more than reading it.
   // Returns false as soon as `visit` does, or if the tables or the edit need FFmpeg after all.
-  bool visit_samples(const std::function<bool(std::span<const Mp4Sample>)>& visit) const;
+  bool visit_samples(const SampleVisitor& visit) const;
 
  private:
   bool read_edit(const Mp4Movie& movie);

@@ -53,6 +53,17 @@ inline uint64_t field(ByteView box, size_t offset, int bytes = 4) {
   return offset + bytes <= box.size() ? big_endian(&box[offset], bytes) : 0;
 }
 
+// False where a size is zero or runs past the end, as after damage.
+inline bool has_only_whole_boxes(ByteView data) {
+  while (field(data, 0) >= 8 && field(data, 0) <= data.size()) data = data.subspan(field(data, 0));
+  return data.empty();
+}
+
+// Of an `mvhd` or `mdhd` box.
+inline uint64_t time_scale_of(ByteView header) {
+  return field(header, field(header, 0, 1) == 1 ? 20 : 12);
+}
+
 // A box of version, flags, a count and equal entries.
 struct Table {
   Table(ByteView content, size_t bytes_per_entry) : box(content), entry_bytes(bytes_per_entry) {

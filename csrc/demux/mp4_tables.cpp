@@ -42,13 +42,15 @@ Mp4Track parse_track(ByteView trak) {
   track.id = field(header, field(header, 0, 1) == 1 ? 20 : 12);
   track.edit_count = count_edits(child(child(trak, "edts"), "elst"));
   const ByteView media = child(trak, "mdia");
+  if (const ByteView handler = child(media, "hdlr"); handler.size() >= 12) {
+    track.handler = {reinterpret_cast<const char*>(&handler[8]), 4};
+  }
   const ByteView tables = child(child(media, "minf"), "stbl");
   const ByteView descriptions = child(tables, "stsd");
   track.description_count = field(descriptions, 4);
   track.is_encrypted = has_protected_entry(descriptions);
   const Table durations(child(tables, "stts"), 8);
-  track.is_raw_audio =
-      has_text(child(media, "hdlr"), 8, "soun") && durations.count == 1 && durations.get(0, 4) == 1;
+  track.is_raw_audio = track.handler == "soun" && durations.count == 1 && durations.get(0, 4) == 1;
   if (durations.count > 0) track.last_sample_duration = durations.get(durations.count - 1, 4);
   track.composition_offsets = child(tables, "ctts");
   track.composition_shift = child(tables, "cslg");
@@ -115,6 +117,10 @@ std::optional<std::vector<int64_t>> Mp4Track::pts_offsets(uint32_t first_sample,
   }
   if (offsets.size() < count) return std::nullopt;
   return offsets;
+}
+
+int64_t Mp4Movie::count_tracks(std::string_view handler) const {
+  return std::ranges::count(tracks, handler, &Mp4Track::handler);
 }
 
 const Mp4Track* Mp4Movie::find(uint32_t track_id) const {

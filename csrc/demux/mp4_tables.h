@@ -12,6 +12,7 @@ namespace avdec {
 // The views point into the `moov` box, which the Input keeps in memory.
 struct Mp4Track {
   ByteView content;
+  std::string_view handler;  // "vide", "soun", ...
   uint32_t id = 0;
   uint32_t sample_count = 0;
   uint32_t description_count = 0;
@@ -39,6 +40,8 @@ struct Mp4Movie {
   int64_t position = 0;  // of the content in the file
   bool is_fragmented = false;
   std::vector<Mp4Track> tracks;
+
+  int64_t count_tracks(std::string_view handler) const;
 
   // Null unless exactly one track has this id.
   const Mp4Track* find(uint32_t track_id) const;

@@ -4,6 +4,8 @@
 #include <iomanip>
 
 #include "base/error.h"
+#include "demux/formats.h"
+#include "ffmpeg/versions.h"
 
 namespace avdec {
 namespace {
@@ -42,10 +44,12 @@ std::string find_obstacle(Input& input, Demuxer& demuxer, const AVStream& stream
     return concatenate("the ", kind, " stream is encrypted (DRM); decrypt the file first");
   }
   if (demuxer.format() == "webp_pipe" && is_animated_webp(input)) {
-    return "FFmpeg cannot decode an animated WebP; convert it to GIF or MP4 first";
+    return "this FFmpeg cannot decode an animated WebP" + ff::advice_on_newer_av("animated WebP");
   }
   if (!ff::avcodec_find_decoder(codec.codec_id)) {
-    return concatenate("there is no decoder for the ", kind, " codec ", name_of(codec));
+    const std::string name = name_of(codec);
+    return concatenate("there is no decoder for the ", kind, " codec ", name,
+                       ff::advice_on_newer_av(codec.codec_tag ? name : header_text(input)));
   }
   return {};
 }

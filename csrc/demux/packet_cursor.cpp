@@ -12,7 +12,6 @@ constexpr int64_t kShortJumpBytes = 32 * 1024;
 // A parser may cut the first packets after a seek differently, and some have no position.
 constexpr int kMostStrangers = 64;
 constexpr int64_t kBackOffPackets[] = {0, 1, 4, 32, 256, 2048};
-constexpr size_t kChecksumEdgeBytes = 128;
 
 bool same_content(const PacketRecord& a, const PacketRecord& b) {
   return a.size == b.size && a.checksum == b.checksum;

@@ -19,6 +19,9 @@ struct PacketRecord {
   bool operator==(const PacketRecord&) const = default;
 };
 
+// The checksum covers this much of each end.
+constexpr size_t kChecksumEdgeBytes = 128;
+
 PacketRecord record_of(const AVPacket& packet);
 
 class PacketCursor {

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
 #include <stdexcept>
 
 #include "base/error.h"
@@ -15,25 +14,10 @@ AVDEC_FFMPEG_FUNCTIONS(AVDEC_DEFINE)
 
 namespace {
 
-constexpr const char* kAdvice = "; install a matching release with: pip install 'av>=17.1,<19'";
-
-int open_flags() {
-  // RTLD_GLOBAL would clash with the FFmpeg inside decord.
-  int flags = RTLD_NOW | RTLD_LOCAL;
-#if defined(RTLD_DEEPBIND) && !defined(AVDEC_SANITIZED)
-  // Keeps out a dav1d that another package has loaded globally. Sanitizers refuse it, and it
-  // would bypass a preloaded allocator for only some of the calls.
-  const char* choice = std::getenv("AVDEC_DEEPBIND");
-  const char* preload = std::getenv("LD_PRELOAD");
-  if (choice ? *choice != '0' : !(preload && *preload)) flags |= RTLD_DEEPBIND;
-#endif
-  return flags;
-}
-
 template <typename Function>
 void resolve(void* library, const char* name, Function& function) {
   function = reinterpret_cast<Function>(dlsym(library, name));
-  if (!function) throw std::runtime_error(concatenate("av's FFmpeg lacks ", name, kAdvice));
+  if (!function) throw std::runtime_error(concatenate("it lacks ", name));
 }
 
 void check_version(const char* library, unsigned found, unsigned built) {
@@ -41,17 +25,17 @@ void check_version(const char* library, unsigned found, unsigned built) {
       AV_VERSION_MINOR(found) >= AV_VERSION_MINOR(built)) {
     return;
   }
-  throw std::runtime_error(concatenate(
-      "avdec was built for ", library, " ", AV_VERSION_MAJOR(built), ".", AV_VERSION_MINOR(built),
-      " but av brings ", AV_VERSION_MAJOR(found), ".", AV_VERSION_MINOR(found), kAdvice));
+  throw std::runtime_error(concatenate("its ", library, " is ", AV_VERSION_MAJOR(found), ".",
+                                       AV_VERSION_MINOR(found), ", and avdec was built for ",
+                                       AV_VERSION_MAJOR(built), ".", AV_VERSION_MINOR(built)));
 }
 
 }  // namespace
 
-void load(const std::string& av_core_path) {
+void load(const std::string& library_path) {
   // Never closed: the table points into it for the life of the process.
-  void* library = dlopen(av_core_path.c_str(), open_flags());
-  if (!library) throw std::runtime_error(concatenate("cannot load av: ", dlerror(), kAdvice));
+  void* library = dlopen(library_path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!library) throw std::runtime_error(dlerror());
 #define AVDEC_RESOLVE(name) resolve(library, #name, name);
   AVDEC_FFMPEG_FUNCTIONS(AVDEC_RESOLVE)
 #undef AVDEC_RESOLVE

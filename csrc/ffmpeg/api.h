@@ -1,4 +1,4 @@
-// FFmpeg's functions, taken at run time from the copy inside the `av` wheel.
+// FFmpeg's functions, taken at run time from the copy that `av` uses.
 //
 // Linking would tie the extension to the hashed library names of one `av` release, so every call
 // goes through this table: ff::av_read_frame(...).
@@ -49,7 +49,9 @@ extern "C" {
   X(av_image_get_linesize) \
   X(av_log_set_level) \
   X(av_malloc) \
+  X(av_index_search_timestamp) \
   X(av_mallocz) \
+  X(av_opt_set_int) \
   X(av_pix_fmt_desc_get) \
   X(av_rescale_q) \
   X(av_sample_fmt_is_planar) \
@@ -63,6 +65,7 @@ extern "C" {
   X(av_packet_free) \
   X(av_packet_free_side_data) \
   X(av_packet_get_side_data) \
+  X(av_packet_new_side_data) \
   X(av_packet_move_ref) \
   X(av_packet_side_data_get) \
   X(av_packet_unref) \
@@ -110,7 +113,9 @@ extern "C" {
   X(sws_alloc_context) \
   X(sws_freeContext) \
   X(sws_getCoefficients) \
-  X(sws_scale_frame) \
+  X(sws_init_context) \
+  X(sws_scale) \
+  X(sws_setColorspaceDetails) \
   X(swscale_version)
 // clang-format on
 
@@ -120,8 +125,9 @@ namespace avdec::ff {
 AVDEC_FFMPEG_FUNCTIONS(AVDEC_DECLARE)
 #undef AVDEC_DECLARE
 
-// Fills the table from av's extension module. Throws std::runtime_error if it does not fit.
-void load(const std::string& av_core_path);
+// Fills the table from a library that links all of FFmpeg's, such as av's extension module.
+// Throws std::runtime_error if they do not fit this build.
+void load(const std::string& library_path);
 
 // FFmpeg's wording for an error code.
 std::string describe(int error_code);

@@ -6,6 +6,7 @@
 #include "bitstream/hevc_layers.h"
 #include "bitstream/hevc_syntax.h"
 #include "ffmpeg/codec.h"
+#include "ffmpeg/versions.h"
 
 namespace avdec {
 namespace {
@@ -30,6 +31,8 @@ PictureDecoder::PictureDecoder(const AVCodecParameters& parameters, const Limits
     if (parameters.codec_id != AV_CODEC_ID_HEVC) return;
     if (options.fails_on_hevc_errors) context.err_recognition |= AV_EF_EXPLODE;
     hevc_framing_ = hevc::parse_extradata(extradata_of(parameters)).framing;
+    if (ff::kInventsHevcReferences)
+      guard_ = std::make_unique<ReferenceGuard>(context, *hevc_framing_);
     if (const std::optional<Bytes> base = hevc::base_layer_of_extradata(extradata_of(parameters))) {
       set_extradata(context, *base);
     }
@@ -50,6 +53,7 @@ bool PictureDecoder::send(AVPacket& packet, int64_t packet_index, const Receiver
   packet.pts = last_packet_index_ = packet_index;
   packet.dts = AV_NOPTS_VALUE;
   packet.flags &= ~AV_PKT_FLAG_DISCARD;  // the index hides frames
+  if (guard_) guard_->admit(packet);
   return receive_all(ff::avcodec_send_packet(context_.get(), &packet), receive);
 }
 
@@ -57,20 +61,28 @@ bool PictureDecoder::drain(const Receiver& receive) {
   return receive_all(ff::avcodec_send_packet(context_.get(), nullptr), receive);
 }
 
+void PictureDecoder::flush() {
+  ff::avcodec_flush_buffers(context_.get());
+  if (guard_) guard_->reset();
+}
+
 void PictureDecoder::skip_non_references(bool skip) {
   context_->skip_frame = skip ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
 }
 
 bool PictureDecoder::receive_all(int send_status, const Receiver& receive) {
+  if (guard_) send_status = guard_->translate(send_status);
   bool is_sound = send_status >= 0;
   for (int status = send_status, errors = 0; errors < kMostErrorsInARow;) {
     if (status == AVERROR(ENOMEM)) throw std::bad_alloc();
     Owned<AVFrame> frame = make_frame();
     status = ff::avcodec_receive_frame(context_.get(), frame.get());
     if (status == AVERROR(EAGAIN) || status == AVERROR_EOF) break;
+    const bool has_frame = status >= 0;
+    if (guard_) status = guard_->translate(status);
     errors = status < 0 ? errors + 1 : 0;
     is_sound &= status >= 0;
-    if (status < 0) continue;
+    if (!has_frame) continue;
     limits_.check_pixels(frame->width, frame->height);
     if (frame->pts < 0 || frame->pts > last_packet_index_) frame->pts = last_packet_index_;
     receive(std::move(frame));

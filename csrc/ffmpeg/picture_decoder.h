@@ -2,12 +2,14 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "base/limits.h"
 #include "bitstream/nal_units.h"
 #include "ffmpeg/color_tags.h"
 #include "ffmpeg/handles.h"
+#include "ffmpeg/reference_guard.h"
 
 namespace avdec {
 
@@ -33,7 +35,7 @@ class PictureDecoder {
   void skip_non_references(bool skip);
 
   // Forgets all pictures, as is needed after a drain and before a jump.
-  void flush() { ff::avcodec_flush_buffers(context_.get()); }
+  void flush();
 
   // By how many frames the stream's headers, or its pictures so far, say that it is reordered.
   int reorder_depth() const { return context_->has_b_frames; }
@@ -46,6 +48,7 @@ class PictureDecoder {
   bool receive_all(int send_status, const Receiver& receive);
 
   Limits limits_;
+  std::unique_ptr<ReferenceGuard> guard_;  // where ff::kInventsHevcReferences
   Owned<AVCodecContext> context_;
   std::optional<NalFraming> hevc_framing_;
   int64_t last_packet_index_ = 0;

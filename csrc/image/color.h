@@ -2,10 +2,10 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <optional>
 
 #include "ffmpeg/api.h"
+#include "image/yuv_matrix.h"
 
 namespace avdec {
 
@@ -45,17 +45,6 @@ std::optional<PlanarLayout> planar_layout(AVPixelFormat pixel_format);
 
 // A format of that layout, or failing that of the same kind with full chroma and 16 bits.
 AVPixelFormat pixel_format_like(const PlanarLayout& layout);
-
-// The factors have kMatrixBits fraction bits, and apply to Y - black, U - 128 and V - 128.
-constexpr int kMatrixBits = 13;
-struct YuvMatrix {
-  int16_t black;
-  int16_t y;
-  int16_t v_to_red;
-  int16_t u_to_green;
-  int16_t v_to_green;
-  int16_t u_to_blue;
-};
 
 YuvMatrix yuv_matrix(const FrameFormat& format);
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "image/color.h"
+
 namespace avdec {
 namespace {
 

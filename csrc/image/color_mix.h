@@ -1,9 +1,9 @@
 // The matrices that turn resized planes, in 8-bit levels, into channels from 0 to 1.
 #pragma once
 
-#include "image/color.h"
-
 namespace avdec {
+
+struct FrameFormat;
 
 struct ColorMix {
   int planes = 3;            // or 1

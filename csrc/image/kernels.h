@@ -12,10 +12,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "image/color.h"
 #include "image/color_mix.h"
 #include "image/filter.h"
 #include "image/tone_map.h"
+#include "image/yuv_matrix.h"
 
 namespace avdec {
 

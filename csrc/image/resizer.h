@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "image/buffer.h"
+#include "image/color.h"
 #include "image/kernels.h"
 #include "image/orientation.h"
 #include "image/picture_spec.h"

@@ -50,9 +50,13 @@ class RowRoute : public Route {
       return resizer_->resize([&](int row) { return row_in_ring(frame, row); }, picture);
     }
     writer_.begin(picture);
-    for (int y = 0; y < crop_.height; ++y) {
-      writer_.write_rgb({0, y, crop_.width, 1}, [&](uint8_t* rgb, ptrdiff_t) {
-        converter_.convert(frame, crop_.x, crop_.y + y, crop_.width, rgb);
+    // Any other output goes through a buffer, which should stay in the cache.
+    const int band_rows = writer_.is_plain_rgb() ? crop_.height : 1;
+    for (int top = 0; top < crop_.height; top += band_rows) {
+      writer_.write_rgb({0, top, crop_.width, band_rows}, [&](uint8_t* rgb, ptrdiff_t stride) {
+        for (int y = 0; y < band_rows; ++y) {
+          converter_.convert(frame, crop_.x, crop_.y + top + y, crop_.width, rgb + y * stride);
+        }
       });
     }
   }

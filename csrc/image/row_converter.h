@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "image/color.h"
 #include "image/kernels.h"
 
 namespace avdec {

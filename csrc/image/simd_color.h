@@ -15,6 +15,45 @@ struct MatrixVectors {
   I16 black, y, v_to_red, u_to_green, v_to_green, u_to_blue;
 };
 
+// In each 16 bytes of a channel, the even pixels come before the odd.
+constexpr uint8_t lane_of(int pixel) {
+  return pixel / 16 * 16 + pixel % 2 * 8 + pixel % 16 / 2;
+}
+
+#if HWY_TARGET == HWY_AVX3_DL
+// For each byte of the output, its lane among red and green, and then among that and blue.
+constexpr auto kRgbLanes = [] {
+  std::array<std::array<uint8_t, 3 * kVectorBytes>, 2> lanes{};
+  for (int i = 0; i < 3 * kVectorBytes; ++i) {
+    lanes[0][i] = lane_of(i / 3) + (i % 3 == 1) * kVectorBytes;
+    lanes[1][i] = i % 3 == 2 ? lane_of(i / 3) + kVectorBytes : i % kVectorBytes;
+  }
+  return lanes;
+}();
+
+HWY_INLINE void store_rgb(U8 red, U8 green, U8 blue, uint8_t* rgb) {
+  for (int at = 0; at < 3 * kVectorBytes; at += kVectorBytes) {
+    const U8 two =
+        hn::TwoTablesLookupLanes(kU8, red, green, hn::SetTableIndices(kU8, &kRgbLanes[0][at]));
+    hn::StoreU(
+        hn::TwoTablesLookupLanes(kU8, two, blue, hn::SetTableIndices(kU8, &kRgbLanes[1][at])), kU8,
+        rgb + at);
+  }
+}
+#else
+alignas(16) constexpr auto kPixelLanes = [] {
+  std::array<uint8_t, 16> lanes{};
+  for (int pixel = 0; pixel < 16; ++pixel) lanes[pixel] = lane_of(pixel);
+  return lanes;
+}();
+
+HWY_INLINE void store_rgb(U8 red, U8 green, U8 blue, uint8_t* rgb) {
+  const U8 lanes = hn::LoadDup128(kU8, kPixelLanes.data());
+  hn::StoreInterleaved3(hn::TableLookupBytes(red, lanes), hn::TableLookupBytes(green, lanes),
+                        hn::TableLookupBytes(blue, lanes), kU8, rgb);
+}
+#endif
+
 // Converts as many pixels as a vector has bytes.
 HWY_INLINE void convert_vector(uint8_t* rgb, const uint8_t* y, const uint8_t* u, const uint8_t* v,
                                const MatrixVectors& matrix) {
@@ -25,19 +64,19 @@ HWY_INLINE void convert_vector(uint8_t* rgb, const uint8_t* y, const uint8_t* u,
   const hn::Half<decltype(kU8)> half;
   const I16 cb = centred(hn::PromoteTo(kI16, hn::LoadU(half, u)), hn::Set(kI16, 128));
   const I16 cr = centred(hn::PromoteTo(kI16, hn::LoadU(half, v)), hn::Set(kI16, 128));
-  const U8 luma = hn::LoadU(kU8, y), zero = hn::Zero(kU8);
-  const I16 lower = hn::MulHigh(
-      centred(hn::BitCast(kI16, hn::InterleaveLower(kU8, luma, zero)), matrix.black), matrix.y);
-  const I16 upper = hn::MulHigh(
-      centred(hn::BitCast(kI16, hn::InterleaveUpper(kU8, luma, zero)), matrix.black), matrix.y);
+  // Even and odd pixels apart, so that each lies in the lane of its chroma sample.
+  const auto pairs = hn::BitCast(hn::ScalableTag<uint16_t>(), hn::LoadU(kU8, y));
+  const I16 even = hn::MulHigh(
+      centred(hn::And(hn::BitCast(kI16, pairs), hn::Set(kI16, 0xff)), matrix.black), matrix.y);
+  const I16 odd =
+      hn::MulHigh(centred(hn::BitCast(kI16, hn::ShiftRight<8>(pairs)), matrix.black), matrix.y);
   const auto channel = [&](I16 chroma) HWY_ATTR {
-    return hn::ReorderDemote2To(kU8, hn::Add(lower, hn::InterleaveLower(kI16, chroma, chroma)),
-                                hn::Add(upper, hn::InterleaveUpper(kI16, chroma, chroma)));
+    return hn::ReorderDemote2To(kU8, hn::Add(even, chroma), hn::Add(odd, chroma));
   };
-  hn::StoreInterleaved3(
+  store_rgb(
       channel(hn::MulHigh(cr, matrix.v_to_red)),
       channel(hn::Add(hn::MulHigh(cb, matrix.u_to_green), hn::MulHigh(cr, matrix.v_to_green))),
-      channel(hn::MulHigh(cb, matrix.u_to_blue)), kU8, rgb);
+      channel(hn::MulHigh(cb, matrix.u_to_blue)), rgb);
 }
 
 void convert_row(uint8_t* rgb, const uint8_t* y, const uint8_t* u, const uint8_t* v, int width,

@@ -1,6 +1,8 @@
 // Compiles the kernels for each instruction set, and finds those that the processor has.
 //
 // Highway's own dispatch lives in its shared library, of which nothing is used here.
+#include <array>
+
 #include "image/buffer.h"
 #include "image/kernels.h"
 

@@ -1,7 +1,10 @@
-// swscale, called as PyAV's reformat(threads=1) calls it.
+// swscale, set up as sws_scale_frame() sets it up from a frame's tags. FFmpeg 7.1 cannot do that
+// itself, and doing it here for every version gives all of them the same pixels.
 #pragma once
 
 #include <array>
+#include <memory>
+#include <vector>
 
 #include "ffmpeg/handles.h"
 #include "image/color.h"
@@ -29,12 +32,13 @@ class Swscaler {
   void convert(const AVFrame& frame, uint8_t* rgb);
 
  private:
-  void run(const AVFrame& frame, AVFrame& target);
+  void run(const AVFrame& given, uint8_t* const target[4], const int target_strides[4]);
 
-  Owned<SwsContext> context_ = own(ff::sws_alloc_context());
-  Owned<AVFrame> source_;    // borrows its planes
-  Owned<AVFrame> borrowed_;  // so does this target
-  Owned<AVFrame> owned_;
+  FrameFormat source_;
+  int target_width_;
+  std::unique_ptr<Swscaler> chroma_mixer_;  // a first step, where ff::kRoundsChromaWeights
+  Owned<AVFrame> target_;
+  std::vector<Owned<SwsContext>> fields_;  // one, or the top and the bottom one
 };
 
 // A frame with these tags and no planes. Transfer and primaries are left out, for given those

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "image/color.h"
 #include "image/kernels.h"
 
 namespace avdec {

@@ -6,10 +6,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "image/color.h"
 #include "image/picture_spec.h"
 
 namespace avdec {
+
+struct FrameFormat;
 
 // Whether that is asked for, and the frames are HDR.
 bool maps_tones(const PictureSpec& spec, const FrameFormat& format);

@@ -45,7 +45,8 @@ class ArchiveReader {
   explicit ArchiveReader(ByteView data) : data_(data) {}
 
   static void require(bool holds) {
-    if (!holds) throw Error(ErrorKind::kArgument, "the stored index is corrupt");
+    if (!holds) [[unlikely]]
+      fail();
   }
 
   int64_t integer() {
@@ -81,16 +82,22 @@ class ArchiveReader {
 
   template <typename Row, typename Value>
   void column(std::vector<Row>& rows, Value Row::* member) {
+    ArchiveReader local = *this;  // stays in registers, since no row can alias it
     uint64_t value = 0;
     for (Row& row : rows) {
-      value += static_cast<uint64_t>(integer());
+      value += static_cast<uint64_t>(local.integer());
       row.*member = static_cast<Value>(value);
     }
+    *this = local;
   }
 
   void finish() const { require(data_.empty()); }
 
  private:
+  [[noreturn, gnu::noinline]] static void fail() {
+    throw Error(ErrorKind::kArgument, "the stored index is corrupt");
+  }
+
   ByteView data_;
 };
 

@@ -1,5 +1,7 @@
 #include "index/builders.h"
 
+#include "bitstream/choice.h"
+
 namespace avdec {
 
 VideoIndex build_video_index(Container& container, const StreamHeader& header,
@@ -10,11 +12,15 @@ VideoIndex build_video_index(Container& container, const StreamHeader& header,
   }
   container.input().limits().check_pixels(header.codec->width, header.codec->height);
   std::optional<VideoIndex> index;
-  if (lowest_tier <= IndexTier::kTable) index = index_from_table(container, header);
+  // For the first few frames, a request for each fragment is too much.
+  const bool is_table_dear =
+      header.fragmented_track && most_frames < SIZE_MAX && !container.input().is_local();
+  if (lowest_tier <= IndexTier::kTable && !is_table_dear) {
+    if ((index = index_from_table(container, header))) return *std::move(index);
+  }
+  container.complete_frame_rates();
   try {
-    if (!index && lowest_tier <= IndexTier::kScan) {
-      index = index_from_scan(container, header, most_frames);
-    }
+    if (lowest_tier <= IndexTier::kScan) index = index_from_scan(container, header, most_frames);
   } catch (const IndexContradicted&) {
     // The first packets read differently the second time; a full decode reads them only once.
   }

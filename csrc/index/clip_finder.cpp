@@ -13,14 +13,14 @@ constexpr std::string_view kFormatsWithTags[] = {"mov", "matroska", "mxf"};
 
 }  // namespace
 
-void ClipFinder::add(int32_t packet_index, ByteView packet, const PacketFacts& facts,
-                     const Classifier& classifier) {
+void ClipFinder::add(int32_t packet_index, const std::function<ByteView()>& read_packet,
+                     const PacketFacts& facts, const Classifier& classifier) {
   const uint64_t key = facts.sequence_key;
   if (key == 0 || facts.is_broken) return;
   const bool is_new = beginnings_.empty() || beginnings_.back().sequence_key != key;
   if (is_new) beginnings_.push_back({packet_index, key});
   if (!is_new && !facts.is_start) return;
-  const auto sample = [&] { return make_packet({classifier.headers(), packet}); };
+  const auto sample = [&] { return make_packet({classifier.headers(), read_packet()}); };
   if (beginnings_.size() == 1) {
     if (!is_first_sample_a_start_) first_sample_ = sample();
     is_first_sample_a_start_ |= facts.is_start;

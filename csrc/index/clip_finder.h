@@ -18,8 +18,8 @@ class ClipFinder {
       : container_(container), header_(header) {}
 
   // For each packet in decode order, just after `classifier` has inspected it.
-  void add(int32_t packet_index, ByteView packet, const PacketFacts& facts,
-           const Classifier& classifier);
+  void add(int32_t packet_index, const std::function<ByteView()>& read_packet,
+           const PacketFacts& facts, const Classifier& classifier);
 
   // Empty unless there are several.
   std::vector<Clip> clips() const;

@@ -6,8 +6,7 @@ namespace avdec {
 namespace {
 
 constexpr AVRational kFallbackFrameRate{25, 1};
-// Beyond these, timestamps and durations are nonsense, and sums of them could overflow.
-constexpr int64_t kLargestTimestamp = int64_t{1} << 60;
+// As kLargestTimestamp, for durations.
 constexpr int64_t kLongestDuration = int64_t{1} << 40;
 
 bool is_usable(int64_t timestamp) {
@@ -96,6 +95,18 @@ void set_clock(VideoIndex& index, std::span<const PacketTimes> times, const Cont
   }
   index.time_base = header.time_base;
   index.last_duration_ticks = duration;
+}
+
+AVRational stated_frame_rate(Container& container, const StreamHeader& header,
+                             const VideoIndex* index) {
+  // Where the first fragment's rate fits all the frames, the others would not change it.
+  const auto fits = [&](AVRational rate) {
+    const __int128 ticks = index->frames.back().ticks + index->last_duration_ticks;
+    return ticks * rate.num * index->time_base.num ==
+           __int128{std::ssize(index->frames)} * rate.den * index->time_base.den;
+  };
+  if (!index || !fits(header.frame_rate)) container.complete_frame_rates();
+  return header.frame_rate;
 }
 
 std::optional<double> stored_duration(Container& container, const StreamHeader& header) {

@@ -5,6 +5,9 @@
 
 namespace avdec {
 
+// Beyond this, timestamps are nonsense, and sums of them could overflow.
+constexpr int64_t kLargestTimestamp = int64_t{1} << 60;
+
 // As the demuxer gives them; timestamps may be AV_NOPTS_VALUE, and the duration 0.
 struct PacketTimes {
   explicit PacketTimes(const AVPacket& packet)
@@ -28,6 +31,10 @@ void set_clock(VideoIndex& index, std::span<const PacketTimes> times, const Cont
 
 // The usual distance between frames, at least one tick.
 int64_t frame_period_ticks(const StreamHeader& header);
+
+// The average that FFmpeg states for the whole stream. Its numerator is 0 where there is none.
+AVRational stated_frame_rate(Container& container, const StreamHeader& header,
+                             const VideoIndex* index);
 
 // The duration in seconds, where the header stores one that covers the stream.
 std::optional<double> stored_duration(Container& container, const StreamHeader& header);

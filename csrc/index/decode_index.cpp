@@ -92,7 +92,7 @@ class FullDecode {
     if (!classifier_) return !is_placeholder;
     if (const ByteView data = new_extradata_of(packet); !data.empty()) classifier_->configure(data);
     const PacketFacts facts = classifier_->inspect(payload(packet));
-    clip_finder_.add(packet_index, payload(packet), facts, *classifier_);
+    clip_finder_.add(packet_index, [&] { return payload(packet); }, facts, *classifier_);
     return !is_placeholder && (facts.is_broken || !facts.pictures.empty());
   }
 

@@ -1,6 +1,7 @@
-// An index from an MP4's sample table, without reading more than the first packets.
+// An index from an MP4's sample table or fragments, without reading more than the first packets.
 #include <algorithm>
 
+#include "demux/mp4_fragments.h"
 #include "index/builders.h"
 #include "index/clock.h"
 #include "index/first_frame.h"
@@ -15,7 +16,6 @@ constexpr int32_t kFewestCheckedPackets = 8;
 constexpr int64_t kFewestCheckedBytes = 128 * 1024;
 constexpr int64_t kMostCheckedBytes = 512 * 1024;
 constexpr int64_t kFineClockTicks = 16;  // for each frame
-constexpr int64_t kLargestTimestamp = int64_t{1} << 60;
 
 // Codecs for which MP4 demands one shown frame in each sample.
 constexpr AVCodecID kTableCodecs[] = {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC,   AV_CODEC_ID_AV1,
@@ -23,7 +23,7 @@ constexpr AVCodecID kTableCodecs[] = {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC,   AV_C
                                       AV_CODEC_ID_DNXHD};
 
 bool is_plain(const StreamHeader& header) {
-  const Mp4Track* track = header.mp4_track;
+  const Mp4Track* track = header.mp4_track ? header.mp4_track : header.fragmented_track;
   return track && track->edit_count <= 1 && track->description_count == 1 && !track->is_encrypted &&
          std::ranges::count(kTableCodecs, header.codec->codec_id);
 }
@@ -75,16 +75,21 @@ class TableBuilder {
     return insert_in_order(index_, {sample.pts, packet_index, packet_index});
   }
 
+  SampleVisitor as_visitor() {
+    return [this](std::span<const Mp4Sample> samples) {
+      return std::ranges::all_of(samples, [this](const Mp4Sample& one) { return add(one); });
+    };
+  }
+
   std::optional<VideoIndex> finish(const StreamHeader& header) {
     // Frames shown before the first packet's may or may not be decodable.
     if (index_.frames.empty() || index_.frames[0].ticks < index_.packets[0].timestamp)
       return std::nullopt;
     if (index_.reorder_depth > 0 && has_squeezed_frames(index_.frames)) return std::nullopt;
     index_.link_packets();
+    index_.starts.reserve(key_packets_.size());
     for (const int32_t packet_index : key_packets_) {
-      const auto shown_from = std::ranges::lower_bound(
-          index_.frames, index_.packets[packet_index].timestamp, {}, &FrameEntry::ticks);
-      index_.add_start(packet_index, shown_from - index_.frames.begin());
+      index_.add_start(packet_index, frames_before(packet_index));
     }
     if (index_.last_duration_ticks <= 0) index_.last_duration_ticks = frame_period_ticks(header);
     index_.time_base = header.time_base;
@@ -94,6 +99,13 @@ class TableBuilder {
   }
 
  private:
+  int32_t frames_before(int32_t packet_index) const {
+    if (const int32_t own = index_.frame_of_packet[packet_index]; own >= 0) return own;
+    const auto after = std::ranges::lower_bound(
+        index_.frames, index_.packets[packet_index].timestamp, {}, &FrameEntry::ticks);
+    return after - index_.frames.begin();
+  }
+
   int64_t file_bytes_;
   VideoIndex index_;
   std::vector<int32_t> key_packets_{0};
@@ -128,13 +140,19 @@ std::optional<VideoIndex> from_entries(AVStream& stream, const StreamHeader& hea
   return builder.finish(header);
 }
 
+std::optional<VideoIndex> from_fragments(Container& container, const StreamHeader& header) {
+  const std::optional<Mp4Fragments> fragments =
+      Mp4Fragments::read(container.input(), *container.mp4(), *header.fragmented_track);
+  if (!fragments) return std::nullopt;
+  TableBuilder builder(container.input(), fragments->sample_count());
+  return fragments->visit_samples(builder.as_visitor()) ? builder.finish(header) : std::nullopt;
+}
+
 std::optional<VideoIndex> read_samples(Container& container, const StreamHeader& header) {
+  if (header.fragmented_track) return from_fragments(container, header);
   if (header.long_track) {
     TableBuilder builder(container.input(), header.mp4_track->sample_count);
-    const auto add = [&](std::span<const Mp4Sample> samples) {
-      return std::ranges::all_of(samples, [&](const Mp4Sample& one) { return builder.add(one); });
-    };
-    if (header.long_track->visit_samples(add)) return builder.finish(header);
+    if (header.long_track->visit_samples(builder.as_visitor())) return builder.finish(header);
   }
   std::unique_ptr<Demuxer> demuxer = container.borrow_demuxer(header.stream_index);
   std::optional<VideoIndex> index =

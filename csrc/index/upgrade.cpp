@@ -41,7 +41,8 @@ std::vector<Clip> find_clips(Container& container, const StreamHeader& header,
   ClipFinder finder(container, header);
   for (int32_t i = 0; i < std::ssize(index.packets) && demuxer->read(*packet); ++i) {
     if (const ByteView data = new_extradata_of(*packet); !data.empty()) classifier.configure(data);
-    finder.add(i, payload(*packet), classifier.inspect(payload(*packet)), classifier);
+    finder.add(
+        i, [&] { return payload(*packet); }, classifier.inspect(payload(*packet)), classifier);
   }
   return finder.clips();
 }

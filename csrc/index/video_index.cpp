@@ -68,12 +68,13 @@ const Clip* VideoIndex::clip_of(int32_t packet_index) const {
 }
 
 int measure_reordering(std::span<const FrameEntry> frames) {
+  // Side by side and padded, so that the inner loop is a few vector instructions.
+  std::vector<int32_t> turns(frames.size() + kReorderHorizon, INT32_MAX);
+  std::ranges::transform(frames, turns.begin(), &FrameEntry::packet_index);
   int deepest = 0;
   for (size_t i = 0; i < frames.size(); ++i) {
     int depth = 0;
-    for (size_t later = i + 1; later < std::min(i + kReorderHorizon, frames.size()); ++later) {
-      depth += frames[later].packet_index < frames[i].packet_index;
-    }
+    for (size_t step = 0; step < kReorderHorizon; ++step) depth += turns[i + step] < turns[i];
     deepest = std::max(deepest, depth);
   }
   return std::min(deepest, kDeepestReordering);

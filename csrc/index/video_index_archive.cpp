@@ -81,9 +81,12 @@ void validate(const VideoIndex& index) {
           std::ranges::is_sorted(index.starts, {}, &StartPoint::first_frame_index));
   require(index.frames[0].ticks == 0 && index.frames.back().ticks <= kLongestTicks &&
           std::ranges::is_sorted(index.frames, {}, &FrameEntry::ticks));
+  auto next_start = index.starts.begin();
   for (int32_t frame_index = 0; frame_index < std::ssize(index.frames); ++frame_index) {
+    while (next_start != index.starts.end() && next_start->first_frame_index <= frame_index)
+      ++next_start;
     const FrameEntry& frame = index.frames[frame_index];
-    require(frame.packet_index >= start_for(index.starts, frame_index).packet_index &&
+    require(frame.packet_index >= next_start[-1].packet_index &&
             frame.packet_index <= frame.last_packet_index &&
             frame.last_packet_index < std::ssize(index.packets));
   }

@@ -33,6 +33,7 @@ class Input {
   // Returns the number of bytes read, which falls short only at the end. Thread-safe.
   size_t read_at(int64_t offset, std::span<uint8_t> target);
   Bytes read(int64_t offset, size_t count);
+  void prefetch(int64_t offset, int64_t count) { source_->prefetch(origin_ + offset, count); }
 
   // Reads a range once and serves later reads of it from memory. The view lasts until the next
   // call, which must not race with reads.

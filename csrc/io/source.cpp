@@ -41,6 +41,12 @@ class FileSource final : public Source {
     }
   }
 
+#ifdef POSIX_FADV_WILLNEED
+  void prefetch(int64_t offset, int64_t count) override {
+    posix_fadvise(descriptor_, offset, count, POSIX_FADV_WILLNEED);
+  }
+#endif
+
  private:
   int descriptor_;
   int64_t size_;

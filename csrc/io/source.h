@@ -17,6 +17,9 @@ class Source {
   // Fills all of `target`, which lies within size(), or throws.
   virtual void read_at(int64_t offset, std::span<uint8_t> target) = 0;
 
+  // A hint that the range, or parts of it, will be read soon.
+  virtual void prefetch(int64_t /*offset*/, int64_t /*count*/) {}
+
   // Whether many small scattered reads are affordable.
   virtual bool is_local() const { return true; }
 };

@@ -19,9 +19,9 @@ AVSampleFormat sample_format_of(const py::dtype& type) {
 }
 
 // Fills target[:, place : place + count]. Returns the ranges of those samples that are damaged.
-SampleRanges read(AudioReader& reader, py::array target, int64_t place, int64_t count,
-                  const SpanValues& span, int64_t first, int sample_rate, bool precise,
-                  bool silences_damage) {
+SampleRanges read_samples(AudioReader& reader, py::array target, int64_t place, int64_t count,
+                          const SpanValues& span, int64_t first, int sample_rate, bool precise,
+                          bool silences_damage) {
   if (target.ndim() != 2 || !(target.flags() & py::array::c_style) || place < 0 || count <= 0 ||
       count > target.shape(1) - place) {
     throw Error(ErrorKind::kInternal, "the samples do not fit their array");
@@ -35,7 +35,7 @@ SampleRanges read(AudioReader& reader, py::array target, int64_t place, int64_t 
                      silences_damage, planes);
 }
 
-std::tuple<int, int, std::string, double> format_of(AudioReader& reader) {
+std::tuple<int, int, std::string, double> describe_format(AudioReader& reader) {
   const AudioFormat format = reader.source().format();
   return {format.sample_rate, format.channels, ff::av_get_sample_fmt_name(format.sample_format),
           format.start_seconds};
@@ -63,8 +63,9 @@ void bind_audio(py::module_& module) {
 
   py::classh<AudioIndex>(module, "AudioIndex")
       .def("to_bytes", [](const AudioIndex& index) { return to_python(index.to_bytes()); })
-      .def_static("from_bytes",
-                  [](const py::bytes& data) { return AudioIndex::from_bytes(view_of(data)); });
+      .def_static("from_bytes", [](const py::buffer& data) {
+        return AudioIndex::from_bytes(view_of(data.request()));
+      });
 
   py::classh<AudioReader>(module, "AudioReader")
       .def(py::init([](std::shared_ptr<Container> container, int stream_index,
@@ -81,11 +82,11 @@ void bind_audio(py::module_& module) {
       .def_property_readonly(
           "max_output_bytes",
           [](const AudioReader& reader) { return reader.limits().max_output_bytes; })
-      .def("format", &format_of, WithoutGil())
+      .def("format", &describe_format, WithoutGil())
       .def(
           "duration", [](AudioReader& reader) { return reader.source().duration(); }, WithoutGil())
       .def("spans", &spans_of, WithoutGil())
-      .def("read", &read);
+      .def("read", &read_samples);
 
   module.attr("AUDIO_HISTORY_VALUES") = kHistoryValues;
   module.def("check_audio_bytes", &check_audio_bytes);

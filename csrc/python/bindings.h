@@ -34,6 +34,11 @@ inline ByteView view_of(const py::bytes& data) {
   return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
 }
 
+// Of bytes, or of a plain memoryview of them.
+inline ByteView view_of(const py::buffer_info& data) {
+  return {static_cast<const uint8_t*>(data.ptr), static_cast<size_t>(data.size)};
+}
+
 inline py::bytes to_python(ByteView data) {
   return {reinterpret_cast<const char*>(data.data()), data.size()};
 }

@@ -12,7 +12,6 @@ std::optional<double> to_double(AVRational ratio) {
 struct StreamSummary {
   std::string kind;
   std::string codec;
-  std::optional<double> fps;
   const StreamHeader* header;
 };
 
@@ -21,10 +20,13 @@ std::vector<StreamSummary> summarise(const Container& container) {
   for (const StreamHeader& header : container.streams()) {
     const char* kind = ff::av_get_media_type_string(header.codec->codec_type);
     streams.push_back({header.is_cover_art ? "cover_art" : (kind ? kind : "data"),
-                       ff::avcodec_get_name(header.codec->codec_id), to_double(header.frame_rate),
-                       &header});
+                       ff::avcodec_get_name(header.codec->codec_id), &header});
   }
   return streams;
+}
+
+py::object if_known(int64_t ticks) {
+  return ticks == AV_NOPTS_VALUE ? py::object(py::none()) : py::int_(ticks);
 }
 
 py::list list_streams(const Container& container) {
@@ -37,13 +39,17 @@ py::list list_streams(const Container& container) {
   py::list result;
   for (const StreamSummary& stream : streams) {
     const StreamHeader& header = *stream.header;
-    result.append(py::dict(
-        "index"_a = header.stream_index, "kind"_a = stream.kind, "codec"_a = stream.codec,
-        "best"_a = header.is_best, "language"_a = py::bytes(header.language), "fps"_a = stream.fps,
-        "pixel_aspect"_a = to_double(header.pixel_aspect), "width"_a = header.codec->width,
-        "height"_a = header.codec->height, "sample_rate"_a = header.codec->sample_rate,
-        "channels"_a = header.codec->ch_layout.nb_channels, "frame_count"_a = header.frame_count,
-        "obstacle"_a = header.obstacle));
+    result.append(
+        py::dict("index"_a = header.stream_index, "kind"_a = stream.kind, "codec"_a = stream.codec,
+                 "best"_a = header.is_best, "language"_a = py::bytes(header.language),
+                 "pixel_aspect"_a = to_double(header.pixel_aspect), "width"_a = header.codec->width,
+                 "height"_a = header.codec->height, "sample_rate"_a = header.codec->sample_rate,
+                 "channels"_a = header.codec->ch_layout.nb_channels,
+                 "time_base"_a = py::make_tuple(header.time_base.num, header.time_base.den),
+                 "bit_rate"_a = header.codec->bit_rate, "start_pts"_a = if_known(header.start_pts),
+                 "duration_ticks"_a = if_known(header.duration_ticks),
+                 "base_fps"_a = to_double(header.base_frame_rate),
+                 "frame_count"_a = header.frame_count, "obstacle"_a = header.obstacle));
   }
   return result;
 }
@@ -62,6 +68,10 @@ void bind_container(py::module_& module) {
            }),
            py::arg("input"), py::arg("trusts_sample_tables") = true)
       .def_property_readonly("format", &Container::format)
+      .def_property_readonly("is_fragmented",
+                             [](const Container& container) {
+                               return container.mp4() && container.mp4()->is_fragmented;
+                             })
       .def("fingerprint", &Container::fingerprint, WithoutGil())
       .def("has_packets", &Container::has_packets, WithoutGil())
       .def("streams", &list_streams);

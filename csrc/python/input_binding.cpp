@@ -94,6 +94,7 @@ void bind_input(py::module_& module) {
            py::arg("stats"), py::arg("suffix") = "")
       .def_property_readonly("size", &Input::size)
       .def("blanks", [](const Input& input) { return input.blanks().list(); })
+      .def_property_readonly("is_local", &Input::is_local)
       .def("begin_call",
            [](Input& input, std::optional<double> timeout_seconds, bool on_main_thread) {
              input.watch().begin(timeout_seconds, on_main_thread ? &poll_signals : nullptr);

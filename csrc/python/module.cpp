@@ -45,27 +45,16 @@ void translate(std::exception_ptr failure) {
   }
 }
 
-// Finds av's extension without importing av, which takes longer than all of avdec.
-void load_ffmpeg() {
-  const py::object package = py::module_::import("importlib.util").attr("find_spec")("av");
-  const py::object core =
-      package.is_none()
-          ? package
-          : py::module_::import("importlib.machinery")
-                .attr("PathFinder")
-                .attr("find_spec")("av._core", package.attr("submodule_search_locations"));
-  if (core.is_none()) throw py::import_error("avdec needs av: pip install 'av>=17.1,<19'");
-  const auto path = py::module_::import("os").attr("fsencode")(core.attr("origin"));
-  const auto text = path.cast<std::string>();
+void load_ffmpeg(const std::string& library_path) {
   const py::gil_scoped_release released;
-  ff::load(text);  // pybind11 reports a failure here as an ImportError
+  ff::load(library_path);
 }
 
 }  // namespace
 }  // namespace avdec
 
-PYBIND11_MODULE(_native, module) {
-  avdec::load_ffmpeg();
+PYBIND11_MODULE(AVDEC_MODULE_NAME, module) {
+  module.def("load_ffmpeg", &avdec::load_ffmpeg);
   avdec::prepare_for_shutdown();
   pybind11::register_local_exception_translator(&avdec::translate);
   avdec::bind_input(module);

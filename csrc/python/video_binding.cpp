@@ -14,7 +14,7 @@
 namespace avdec {
 namespace {
 
-using Indices = py::array_t<int32_t, py::array::c_style | py::array::forcecast>;
+using Indices = py::array_t<int64_t, py::array::c_style | py::array::forcecast>;
 using Pixels = py::array_t<uint8_t, py::array::c_style>;
 
 const StreamHeader& header_of(const Container& container, int stream_index) {
@@ -22,16 +22,35 @@ const StreamHeader& header_of(const Container& container, int stream_index) {
 }
 
 Indices to_array(const std::vector<int32_t>& values) {
-  return Indices(std::ssize(values), values.data());
+  Indices array(std::ssize(values));
+  std::ranges::copy(values, array.mutable_data());
+  return array;
 }
 
-std::span<const int32_t> checked_frames(const VideoIndex& index, const Indices& indices) {
-  const std::span<const int32_t> frames(indices.data(), indices.size());
+std::vector<int32_t> checked_frames(const VideoIndex& index, const Indices& indices) {
+  const std::span<const int64_t> frames(indices.data(), indices.size());
   if (std::ranges::any_of(frames,
-                          [&](int32_t i) { return i < 0 || i >= std::ssize(index.frames); })) {
+                          [&](int64_t i) { return i < 0 || i >= std::ssize(index.frames); })) {
     throw Error(ErrorKind::kInternal, "a frame index is out of range");
   }
-  return frames;
+  return {frames.begin(), frames.end()};
+}
+
+// When each of the frames appears, and for how many seconds.
+py::tuple frame_times(const VideoIndex& index, const Indices& indices) {
+  // The product is exact, so each time is rounded once.
+  const auto seconds = [&](int64_t ticks) {
+    return static_cast<double>(ticks) * index.time_base.num / index.time_base.den;
+  };
+  py::array_t<double> starts(indices.size()), durations(indices.size());
+  double *start = starts.mutable_data(), *duration = durations.mutable_data();
+  for (const int32_t i : checked_frames(index, indices)) {
+    const int64_t ticks = index.frames[i].ticks;
+    const bool is_last = i + 1 == std::ssize(index.frames);
+    *start++ = seconds(ticks);
+    *duration++ = seconds(is_last ? index.last_duration_ticks : index.frames[i + 1].ticks - ticks);
+  }
+  return py::make_tuple(starts, durations);
 }
 
 // A read-only view, which keeps the index alive.
@@ -112,10 +131,10 @@ std::optional<std::pair<int, bool>> common_yuv_coding(Container& container, int 
   return std::pair(coding.matrix, coding.full_range);
 }
 
-// Returns the frame that each picture shows. `pixels` is the output's memory, as bytes.
-Indices read(VideoReader& reader, const Indices& indices, Pixels& pixels, PictureSpec spec,
-             bool rotate, bool replaces_damaged, bool expects_more,
-             std::optional<std::pair<int, bool>> yuv_coding) {
+// Returns whether each picture shows its own frame. `pixels` is the output's memory, as bytes.
+py::array_t<bool> read_frames(VideoReader& reader, const Indices& indices, Pixels& pixels,
+                              PictureSpec spec, bool rotate, bool replaces_damaged,
+                              bool expects_more, std::optional<std::pair<int, bool>> yuv_coding) {
   const size_t plane_stride = spec.output.plane_stride, count = indices.size();
   if (std::cmp_not_equal(pixels.size(), count * spec.picture_bytes()) ||
       (plane_stride != 0 && plane_stride != spec.plane_bytes() &&
@@ -133,7 +152,10 @@ Indices read(VideoReader& reader, const Indices& indices, Pixels& pixels, Pictur
     const py::gil_scoped_release released;
     reader.read(output, {replaces_damaged, expects_more});
   }
-  return to_array(output.frame_indices());
+  py::array_t<bool> is_own(count);
+  std::transform(indices.data(), indices.data() + count, output.frame_indices().begin(),
+                 is_own.mutable_data(), std::equal_to());
+  return is_own;
 }
 
 void bind_index(py::module_& module) {
@@ -148,8 +170,9 @@ void bind_index(py::module_& module) {
            }),
            py::arg("container"), py::arg("stream_index"), py::arg("lowest_tier"),
            py::arg("most_frames") = py::none())
-      .def_static("from_bytes",
-                  [](const py::bytes& data) { return VideoIndex::from_bytes(view_of(data)); })
+      .def_static(
+          "from_bytes",
+          [](const py::buffer& data) { return VideoIndex::from_bytes(view_of(data.request())); })
       .def("to_bytes", [](Index index) { return to_python(index.to_bytes()); })
       .def(
           "upgraded",
@@ -177,6 +200,7 @@ void bind_index(py::module_& module) {
       .def_property_readonly("is_mirrored",
                              [](Index index) { return is_mirrored(index.geometry.orientation); })
       .def("frame_ticks", &frame_ticks)
+      .def("frame_times", &frame_times)
       .def("keyframes", &keyframes)
       .def("cheapest", &cheapest);
 }
@@ -193,11 +217,18 @@ void bind_video(py::module_& module) {
                  container, header_of(container, stream_index), std::move(index), threads));
            }),
            py::keep_alive<1, 2>())
-      .def("read", &read, py::arg("indices"), py::arg("pixels").noconvert(), py::arg("spec"),
-           py::kw_only(), py::arg("rotate"), py::arg("replaces_damaged"), py::arg("expects_more"),
-           py::arg("yuv_coding") = py::none());
+      .def("held_bytes", &VideoReader::held_bytes)
+      .def("read", &read_frames, py::arg("indices"), py::arg("pixels").noconvert(), py::arg("spec"),
+           py::arg("rotate"), py::arg("replaces_damaged"), py::arg("expects_more"),
+           py::arg("yuv_coding"));
   module.def("describe_pixels", &describe_pixels);
   module.def("common_yuv_coding", &common_yuv_coding, WithoutGil());
+  module.def(
+      "stated_frame_rate",
+      [](Container& container, int stream_index, const VideoIndex* index) {
+        return av_q2d(stated_frame_rate(container, header_of(container, stream_index), index));
+      },
+      WithoutGil());
   module.def(
       "stored_video_duration",
       [](Container& container, int stream_index) {

@@ -39,6 +39,13 @@ std::vector<InspectedPacket> PacketFeed::read(int32_t last_packet_index,
   return window;
 }
 
+void PacketFeed::check_ahead(int packet_count) {
+  const int32_t first = next_packet_index_;
+  const auto end = std::min<int64_t>(int64_t{first} + packet_count, std::ssize(index_.packets));
+  while (next_packet_index_ < end) read_next();
+  next_packet_index_ = first;
+}
+
 InspectedPacket PacketFeed::read_next() {
   const int32_t packet_index = next_packet_index_++;
   InspectedPacket item{packet_index, reader_.read(packet_index), {}, false, false};

@@ -25,6 +25,9 @@ class PacketFeed {
   std::vector<InspectedPacket> read(int32_t last_packet_index,
                                     const std::function<bool(int32_t frame_index)>& is_wanted);
 
+  // Compares the next packets with the index. Only start_at() may follow. Throws IndexContradicted.
+  void check_ahead(int packet_count);
+
   // Whether the packet may fail without harm: it holds no picture, or one whose references lie
   // before the start.
   bool may_fail(const InspectedPacket& item) const;

@@ -9,6 +9,9 @@ namespace {
 constexpr size_t kMostKeptFrames = 24;
 // More packets than a decoder can hold back, in its threads and for reordering.
 constexpr int32_t kLongestDelay = 64;
+// What a codec that does not reorder keeps in references and tables, and for each of its threads.
+constexpr int64_t kHeldFrames = 8;
+constexpr int64_t kCodecBytes = 1 << 19;
 
 }  // namespace
 
@@ -55,12 +58,17 @@ RunReport RunDecoder::decode(const Run& run, RunMode mode, const Deliver& delive
   return std::move(report_);
 }
 
+int64_t RunDecoder::held_bytes() const {
+  if (!decoder_) return 0;
+  return (kHeldFrames + 2 * index_.reorder_depth + 2 * (codec_threads_ - 1)) * frame_bytes_ +
+         codec_threads_ * kCodecBytes;
+}
+
 void RunDecoder::jump_to(const StartPoint& start) {
   // A flush keeps parameter sets, and whatever an unknown codec keeps.
   if (decoder_ && !index_.headers_change && index_.tier != IndexTier::kDecode) {
     decoder_->flush();
   } else {
-    decoder_.reset();
     decoder_.emplace(*header_.codec, input_.limits(),
                      PictureDecoder::Options{codec_threads_, index_.reorder_depth,
                                              index_.tier != IndexTier::kDecode});
@@ -108,9 +116,6 @@ void RunDecoder::send(InspectedPacket& item) {
     report_.errors.push_back({item.packet_index, item.facts.is_reference()});
     unsettled_.erase(item.packet_index);
   }
-  if (index_.tier == IndexTier::kTable && index_.reorder_depth == 0 && decoder_->reorder_depth()) {
-    throw IndexContradicted("the stream reorders frames, but its sample table does not");
-  }
 }
 
 void RunDecoder::read_on_until_settled() {
@@ -132,11 +137,17 @@ void RunDecoder::read_on_until_settled() {
 
 void RunDecoder::drain() {
   if (!std::exchange(is_open_, false)) return;
+  // A stream may reorder frames where its table does not, and then one of the next is shown sooner.
+  if (index_.tier == IndexTier::kTable && index_.reorder_depth == 0) {
+    feed_.check_ahead(decoder_->reorder_depth());
+  }
   const bool is_sound = decoder_->drain([this](Owned<AVFrame> frame) { take(std::move(frame)); });
   report_.is_unexpected |= !unsettled_.empty() || (!is_sound && feed_.classifier());
 }
 
 void RunDecoder::take(Owned<AVFrame> frame) {
+  frame_bytes_ = 0;
+  for (const AVBufferRef* plane : frame->buf) frame_bytes_ += plane ? plane->size : 0;
   if (const auto entry = unsettled_.find(static_cast<int32_t>(frame->pts));
       entry != unsettled_.end()) {
     if (is_concealed(*frame)) report_.errors.push_back({entry->first, entry->second});

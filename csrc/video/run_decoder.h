@@ -37,6 +37,9 @@ class RunDecoder {
   // A frame may be delivered and then found to be in doubt: only the report counts.
   RunReport decode(const Run& run, RunMode mode, const Deliver& deliver);
 
+  // An estimate: FFmpeg does not tell.
+  int64_t held_bytes() const;
+
  private:
   void jump_to(const StartPoint& start);
   void feed(int32_t last_packet_index);
@@ -54,6 +57,7 @@ class RunDecoder {
   const VideoIndex& index_;
   const DamageMap& damage_;
   int codec_threads_;
+  int64_t frame_bytes_ = 0;  // of the last that came out
   PacketFeed feed_;
   std::optional<PictureDecoder> decoder_;
 

@@ -6,6 +6,12 @@
 #include "video/work_queue.h"
 
 namespace avdec {
+namespace {
+
+constexpr int32_t kLongestStepFrames = 32;  // a longer one is a jump
+constexpr int64_t kMostPacketsToRedo = 8;
+
+}  // namespace
 
 VideoReader::VideoReader(Container& container, const StreamHeader& header,
                          std::shared_ptr<const VideoIndex> index, int threads)
@@ -32,6 +38,13 @@ void VideoReader::read(FrameOutput& output, ReadOptions options) {
       decode_quickly(missing, output, options.expects_more);
     }
   }
+}
+
+int64_t VideoReader::held_bytes() const {
+  int64_t bytes =
+      index_->packets.size() * (sizeof(PacketRecord) + sizeof(FrameEntry) + sizeof(int32_t));
+  for (const Worker& worker : workers_) bytes += worker.decoder ? worker.decoder->held_bytes() : 0;
+  return bytes;
 }
 
 void VideoReader::avoid_known_damage(FrameOutput& output, bool replaces_damaged) {
@@ -66,14 +79,24 @@ void VideoReader::confirm_damage(int32_t packet_index) {
 }
 
 void VideoReader::decode_quickly(std::span<const int32_t> frame_indices, FrameOutput& output,
-                                 bool stays_open) {
+                                 bool expects_more) {
   const std::vector<Run> runs = plan_runs(*index_, starts_, frame_indices);
+  const bool stays_open = expects_more && is_worth_staying_open(runs);
+  last_frame_index_ = frame_indices.back();
   for (const Run& run : runs) passed_headers_.check_before(run.start.packet_index);
   const bool can_share = has_codec_threads(header_.codec->codec_id);
   for (Stage& stage : schedule(*index_, runs, threads_, can_share)) {
     put_continued_run_first(stage);
     decode_stage(stage, stays_open ? frame_indices.back() : -1, output);
   }
+}
+
+// Staying open costs the packets that a decoder holds back. After a jump the next request is likely
+// to be another, and if it is not, little is lost where the last run was short.
+bool VideoReader::is_worth_staying_open(std::span<const Run> runs) const {
+  const int32_t step = runs.front().frame_indices.front() - last_frame_index_;
+  return (step >= 0 && step <= kLongestStepFrames) ||
+         runs.back().packet_count() > kMostPacketsToRedo;
 }
 
 void VideoReader::put_continued_run_first(Stage& stage) const {

@@ -27,6 +27,9 @@ class VideoReader {
   // Throws IndexContradicted where a dearer index would know better.
   void read(FrameOutput& output, ReadOptions options);
 
+  // An estimate of the memory that the index and the codecs keep between reads.
+  int64_t held_bytes() const;
+
  private:
   struct Worker {
     std::unique_ptr<RunDecoder> decoder;
@@ -50,7 +53,9 @@ class VideoReader {
 
   void avoid_known_damage(FrameOutput& output, bool replaces_damaged);
   void confirm_damage(int32_t packet_index);
-  void decode_quickly(std::span<const int32_t> frame_indices, FrameOutput& output, bool stays_open);
+  void decode_quickly(std::span<const int32_t> frame_indices, FrameOutput& output,
+                      bool expects_more);
+  bool is_worth_staying_open(std::span<const Run> runs) const;
   void put_continued_run_first(Stage& stage) const;
   void decode_stage(const Stage& stage, int32_t open_frame_index, FrameOutput& output);
 
@@ -72,7 +77,8 @@ class VideoReader {
   DamageMap damage_;
   std::set<int32_t> confirmed_damage_;
   PassedHeadersCheck passed_headers_;
-  std::vector<Worker> workers_;  // the first is the one that stayed open
+  std::vector<Worker> workers_;   // the first is the one that stayed open
+  int32_t last_frame_index_ = 0;  // of the last request
 };
 
 }  // namespace avdec

@@ -1,7 +1,7 @@
 """The audio and video decoder for machine learning: the right frame, fast, from pip alone.
 
-Start with `AVDecoder`. The modules `data`, `pack`, `preencode`, `qwen`, `transformers` and
-`energon` are imported when they are first used.
+Start with `AVDecoder`. The modules `data`, `pack`, `preencode`, `compat`, `qwen`, `transformers`,
+`energon` and `lhotse` are imported when they are first used.
 
 Example:
     >>> import avdec
@@ -65,19 +65,22 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from avdec import compat as compat
     from avdec import data as data
     from avdec import energon as energon
+    from avdec import lhotse as lhotse
     from avdec import pack as pack
     from avdec import preencode as preencode
     from avdec import qwen as qwen
     from avdec import transformers as transformers
 else:
+    _LAZY = ("compat", "data", "pack", "preencode", "qwen", "transformers")
 
     def __getattr__(name: str) -> object:
-        if name in ("data", "energon", "pack", "preencode", "qwen", "transformers"):
+        if name in (*_LAZY, "energon", "lhotse"):
             return importlib.import_module(f"avdec.{name}")
         raise AttributeError(f"module 'avdec' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        # Not energon: help() gets whatever is listed, and that one needs Megatron-Energon.
-        return sorted({*globals(), "data", "pack", "preencode", "qwen", "transformers"})
+        # help() gets whatever is listed, and energon and lhotse need their libraries.
+        return sorted({*globals(), *_LAZY})

@@ -85,7 +85,7 @@ def test_a_batch_that_fails_is_not_passed_over():
 
 
 @pytest.mark.parametrize("shares_a_decoder", [False, True])
-def test_many_iterators_in_step_decode_each_packet_once(shares_a_decoder):
+def test_many_iterators_in_step_decode_each_packet_once(shares_a_decoder, pool_of_32):
     decoders = [
         open_decoder(DATA / "h264_single_gop.mp4") for _ in range(1 if shares_a_decoder else 70)
     ]
@@ -97,7 +97,7 @@ def test_many_iterators_in_step_decode_each_packet_once(shares_a_decoder):
 
 
 @pytest.mark.parametrize("closes", [False, True])
-def test_iterators_that_are_left_unfinished_give_their_files_back(closes):
+def test_iterators_that_are_left_unfinished_give_their_files_back(closes, pool_of_32):
     decoders = [open_decoder(PLAIN) for _ in range(100)]
     before = descriptors()
     walks = [decoder.iter_frames(1) for decoder in decoders]

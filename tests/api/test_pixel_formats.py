@@ -11,6 +11,7 @@ from support.encoding import draw_frame, write_lossless
 from support.joined_clips import clips_of, join
 from support.pictures import BT601, encode_rgb, noise_frame, samples
 from support.reference import DATA, SAMPLES, decode_linearly
+from support.releases import to_rgb
 from torch.nn.functional import interpolate, pad
 
 import avdec
@@ -155,7 +156,7 @@ def test_nearest_takes_the_pixels_that_torch_takes(name, picture):
 def test_gray_is_the_luma_in_full_range(name):
     frame = next(decode_linearly(DATA / name))
     frame.colorspace = BT601  # or swscale would work out another matrix's luma
-    wanted = frame.reformat(format="gray", threads=1).to_ndarray()
+    wanted = to_rgb(frame, pixel_format="gray")
     gray = avdec.AVDecoder(DATA / name, rotate=False).frames([0], color="gray").data
     assert gray.shape == (1, 1, *wanted.shape)
     assert np.abs(gray[0, 0].numpy().astype(int) - wanted).max() <= 1
@@ -208,7 +209,7 @@ def test_yuv420_of_other_formats_shows_the_same_picture(pixel_format, tmp_path):
         read(path, [0], color="yuv420", **picture)[0].numpy(), "yuv420p"
     )
     frame.color_range = 2 if pixel_format == "gray" else 1
-    rgb = frame.reformat(format="rgb24", threads=1).to_ndarray().astype(int)
+    rgb = to_rgb(frame).astype(int)
     assert np.abs(rgb - read(path, [0], layout="NHWC", **picture)[0].numpy()).mean() < 2
     assert not rgb[:6].any()
 
@@ -218,7 +219,7 @@ def test_yuv420_of_joined_clips_has_the_matrix_and_range_of_the_first():
         join(clips_of("libx264", "plain+full_bt709")).mux("matroska"), output="numpy"
     )
     frame = av.VideoFrame.from_ndarray(decoder.frames([20], color="yuv420").data[0], "yuv420p")
-    rgb = frame.reformat(format="rgb24", threads=1).to_ndarray().astype(int)
+    rgb = to_rgb(frame).astype(int)
     # It passes through swscale's dark RGB once more.
     assert np.abs(rgb - decoder.frames([20], layout="NHWC").data[0]).mean() < 3
 

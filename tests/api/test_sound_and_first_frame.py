@@ -33,6 +33,7 @@ def test_plain_audio_begins_at_the_first_frame_and_says_what_it_leaves_out():
 def test_no_other_call_warns():
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        warnings.simplefilter("ignore", DeprecationWarning)  # av's, as it writes the files
         open_decoder(late_camera(0.08)).audio()
         open_decoder(late_camera(2), suppress_warnings=True).audio()
         open_decoder(late_camera(2)).audio(0, 1)

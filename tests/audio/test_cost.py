@@ -18,8 +18,8 @@ from support.sound import (
     to_float,
 )
 
-from avdec import _native
 from avdec._audio.track import AudioTrack
+from avdec._base.core import native
 
 STORED_INDEX = DATA / "audio" / "mp3_gapless.v1.index"
 
@@ -142,14 +142,14 @@ def test_decoder_outlives_a_failed_read(codec, container, reads_before):
 
 
 def track_with(path, index):
-    limits = _native.Limits(*[1 << 26] * 4)
-    source = _native.Input(path.read_bytes(), 0, None, limits, _native.Stats())
-    return AudioTrack(_native.Container(source), 0, index)
+    limits = native.Limits(*[1 << 26] * 4)
+    source = native.Input(path.read_bytes(), 0, None, limits, native.Stats())
+    return AudioTrack(native.Container(source), 0, index)
 
 
 def test_stored_index_still_loads():
     path = DATA / "mp3_gapless.mp3"
-    index = _native.AudioIndex.from_bytes(STORED_INDEX.read_bytes())
+    index = native.AudioIndex.from_bytes(STORED_INDEX.read_bytes())
     assert index.to_bytes() == STORED_INDEX.read_bytes()
     (whole,), _ = track_with(path, index).energon_whole(lambda: None)
     np.testing.assert_array_equal(whole, reference_samples(path))
@@ -159,7 +159,7 @@ def test_corrupt_index_is_refused_or_harmless():
     stored = STORED_INDEX.read_bytes()
     for data in b"", stored[:-1], stored + b"\0", b"\x64" + stored[1:]:
         with pytest.raises(ValueError, match="corrupt"):
-            _native.AudioIndex.from_bytes(data)
+            native.AudioIndex.from_bytes(data)
 
     rng = random.Random(0)
     refused = right = 0
@@ -168,7 +168,7 @@ def test_corrupt_index_is_refused_or_harmless():
         data = bytearray(stored)
         data[rng.randrange(-60, rng.choice([40, len(data)]))] = rng.randrange(256)
         try:
-            index = _native.AudioIndex.from_bytes(bytes(data))
+            index = native.AudioIndex.from_bytes(bytes(data))
         except ValueError:
             refused += 1
             continue

@@ -43,6 +43,14 @@ def test_mono_and_stereo(codec, container, channels):
     assert_join(codec, container, [Part(int(count)) for count in channels])
 
 
+@pytest.mark.parametrize(("channels", "sounding"), [(2, 0), (2, 1), (6, 2)])
+def test_digital_silence_in_all_channels_but_one_is_not_taken_for_mono(channels, sounding):
+    sound = np.zeros((channels, 9600), np.float32)
+    sound[sounding] = np.sin(np.arange(9600) / 9) / 3
+    data = encode_audio("aac", "mp4", sound=sound)
+    assert_every_range(data, reference_samples(data), "aac")
+
+
 def test_mono_under_a_surround_description():
     assert_join("aac", "mp4", [SURROUND, MONO, SURROUND])
 

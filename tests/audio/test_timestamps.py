@@ -15,10 +15,10 @@ from support.sound import (
     to_float,
 )
 
-from avdec import _native
 from avdec._audio import timeline
 from avdec._audio.arguments import AudioRequest
 from avdec._audio.track import AudioTrack
+from avdec._base.core import native
 
 FAULTS = DATA / "faults"
 RATE = 8000
@@ -136,8 +136,8 @@ def test_wrong_index_of_format_1_is_rebuilt(name):
     ],
 )
 def test_sound_index_spares_the_scan(name, stored):
-    stats = _native.Stats()
-    index = _native.AudioIndex.from_bytes((DATA / "audio" / stored).read_bytes())
+    stats = native.Stats()
+    index = native.AudioIndex.from_bytes((DATA / "audio" / stored).read_bytes())
     track = track_of((DATA / name).read_bytes(), 0, index, stats)
     opening = stats.read()
     assert track.num_samples() == reference_samples(DATA / name).shape[1]
@@ -146,9 +146,9 @@ def test_sound_index_spares_the_scan(name, stored):
 
 
 def track_of(data, stream_index, index=None, stats=None):
-    limits = _native.Limits(*[1 << 26] * 4)
-    source = _native.Input(data, 0, None, limits, stats or _native.Stats())
-    return AudioTrack(_native.Container(source), stream_index, index)
+    limits = native.Limits(*[1 << 26] * 4)
+    source = native.Input(data, 0, None, limits, stats or native.Stats())
+    return AudioTrack(native.Container(source), stream_index, index)
 
 
 def read(track, start, end, origin=None, **arguments):

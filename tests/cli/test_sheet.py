@@ -27,7 +27,7 @@ def find(picture, part):
     """The (y, x) of each place where `part` lies in `picture`."""
     windows = np.lib.stride_tricks.sliding_window_view(picture, part.shape)[:, :, 0]
     probe = np.unravel_index(part.sum(axis=-1).argmax(), part.shape[:2])
-    places = np.argwhere((windows[:, :, *probe] == part[probe]).all(axis=-1)).tolist()
+    places = np.argwhere((windows[:, :, probe[0], probe[1]] == part[probe]).all(axis=-1)).tolist()
     return [(y, x) for y, x in places if np.array_equal(windows[y, x], part)]
 
 

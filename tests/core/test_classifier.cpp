@@ -1,6 +1,7 @@
 // What holds for every codec.
 #include <doctest/doctest.h>
 
+#include "bitstream/choice.h"
 #include "bitstream/order_history.h"
 #include "packets.h"
 

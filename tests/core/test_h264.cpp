@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "bitstream/choice.h"
 #include "packets.h"
 
 namespace avdec {

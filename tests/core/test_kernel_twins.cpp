@@ -7,6 +7,7 @@
 #include <string>
 
 #include "guarded.h"
+#include "image/color.h"
 #include "image/kernels.h"
 
 namespace avdec {

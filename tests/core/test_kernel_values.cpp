@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "guarded.h"
+#include "image/color.h"
 #include "image/kernels.h"
 
 namespace avdec {

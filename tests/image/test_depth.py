@@ -24,6 +24,7 @@ from support.pictures import (
     upright,
 )
 from support.reference import DATA, decode_linearly
+from support.releases import ONE_THREAD, to_rgb
 
 RED_AND_BLUE = {BT601: (0.299, 0.114), BT709: (0.2126, 0.0722), BT2020: (0.2627, 0.0593)}
 
@@ -80,7 +81,7 @@ def test_resizing_clips_afterwards_unless_it_is_precise(orientation, mode):
 def test_chroma_is_interpolated_in_planar_and_packed_formats(pixel_format, planar):
     frame = noise_frame(np.random.default_rng(0), planar, 96, 64, BT709)
     wanted = rgb_by_the_standard(frame)
-    frame = frame.reformat(format=pixel_format, threads=1)
+    frame = frame.reformat(format=pixel_format, **ONE_THREAD)
     for size in (96, 64), (40, 30):
         got = convert(frame, dtype="float32", size=size)
         assert errors(got, resized(wanted, size).clip(0, 1)).max() < 4e-4
@@ -101,7 +102,7 @@ def test_every_code_gives_a_value_of_its_own(pixel_format):
 @pytest.mark.parametrize("pixel_format", ["rgb48le", "rgb48be", "rgba64le", "gbrp16le"])
 def test_rgb_of_16_bits_is_exact(pixel_format):
     frame = noise_frame(np.random.default_rng(0), pixel_format, 37, 21)
-    wanted = frame.reformat(format="rgb48le", threads=1).to_ndarray()
+    wanted = to_rgb(frame, pixel_format="rgb48le")
     assert np.array_equal(convert(frame, dtype="uint16"), wanted)
     assert np.array_equal(convert(frame, dtype="uint16", color="bgr"), wanted[..., ::-1])
     luma = wanted @ [[0.299], [0.587], [0.114]]

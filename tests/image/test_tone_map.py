@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from support import pictures
 from support.pictures import HLG, PQ, Converter, convert, cropped, errors, upright
+from support.releases import ONE_THREAD
 
 transfers = pytest.mark.parametrize("transfer", [PQ, HLG], ids=["pq", "hlg"])
 
@@ -145,7 +146,7 @@ def test_crop_orientation_and_resize(transfer):
 @pytest.mark.parametrize("pixel_format", ["gbrp12le", "rgb48be", "yuv444p16le", "p410le"])
 def test_formats_without_planes_for_the_kernels(pixel_format):
     rgb = pictures.scene(64, 48) // 2 + 40
-    frame = from_sdr(rgb, PQ).reformat(format=pixel_format, threads=1)
+    frame = from_sdr(rgb, PQ).reformat(format=pixel_format, **ONE_THREAD)
     assert errors(convert(frame, tonemap=True), rgb).mean() <= 2
 
 

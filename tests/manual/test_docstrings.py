@@ -48,7 +48,9 @@ def test_the_example_gives_what_it_shows(name, tmp_path, monkeypatch):
         for number in range(2):
             (tmp_path / "videos" / kind / f"{number}.mp4").symlink_to(SAMPLES / "sync.mp4")
     monkeypatch.chdir(tmp_path)
-    if name.endswith(".register"):  # It changes another library for the rest of the process.
+    if name.endswith(
+        (".register", ".install")
+    ):  # It changes another library for the rest of the process.
         script = f"from manual.test_docstrings import run_example; exit(run_example({name!r}) or 0)"
         paths = filter(None, [os.environ.get("PYTHONPATH"), str(ROOT / "tests")])
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}

@@ -227,8 +227,9 @@ def test_a_cut_file_is_refused_and_redone(encode, tmp_path, name):
     encode()
     path = tmp_path / "a" / name
     os.truncate(path, path.stat().st_size // 2)
-    with pytest.raises(ValueError, match=f"{name} is damaged"):
-        preencode.load(tmp_path / "a")
+    for output in "torch", "numpy":
+        with pytest.raises(ValueError, match=f"{name} is damaged"):
+            preencode.load(tmp_path / "a", output=output)
     assert encode()
 
 
@@ -242,6 +243,28 @@ def test_a_tensor_file_that_holds_something_else_is_refused(encode, tmp_path, it
     torch.save([item], tmp_path / "a/video_inputs.pt")
     with pytest.raises(ValueError, match=message):
         preencode.load(tmp_path / "a")
+
+
+@pytest.mark.parametrize("mmap", [False, True])
+@pytest.mark.parametrize("settings", [{}, {"dtype": "uint8"}, {"format": "mp4"}])
+def test_numpy_output_has_the_values_of_the_tensors(encode, tmp_path, settings, mmap):
+    encode(audio_sample_rate=16_000, **settings)
+    tensors = preencode.load(tmp_path / "a")
+    arrays = preencode.load(tmp_path / "a", mmap=mmap, output="numpy")
+    for array, tensor in (arrays.video, tensors.video), (arrays.audio.data, tensors.audio.data):
+        assert isinstance(array, np.ndarray)
+        np.testing.assert_array_equal(array, tensor.numpy(), strict=True)
+
+
+def test_numpy_output_reads_torchs_own_files_and_runs_no_code(encode, tmp_path):
+    encode()
+    (tmp_path / "a/avdec_entry.json").unlink()
+    view = torch.rand(3, 5, 6, 4)[1:, 2:].permute(0, 1, 3, 2)
+    torch.save([view], tmp_path / "a/video_inputs.pt")
+    assert np.array_equal(preencode.load(tmp_path / "a", output="numpy").video, view.numpy())
+    torch.save([Fraction(1, 2)], tmp_path / "a/video_inputs.pt")
+    with pytest.raises(ValueError, match=r"it holds a fractions\.Fraction"):
+        preencode.load(tmp_path / "a", output="numpy")
 
 
 def test_entries_of_the_old_script(encode, tmp_path):

@@ -10,6 +10,7 @@ import pytest
 from support.encoding import encode_video, read_frame_number, write_video
 
 import avdec
+import avdec.data
 
 
 @pytest.fixture
@@ -30,11 +31,11 @@ def last_frame(path, **options):
 
 def test_a_later_decoder_does_not_scan(video, tmp_path):
     cache = tmp_path / "new" / "cache"
-    assert last_frame(video, index_cache=cache)[1] > 1
+    _, first_share = last_frame(video, index_cache=cache)
     (entry,) = entries(cache)
     written = entry.stat().st_ino
     number, share = last_frame(video, index_cache=cache)
-    assert number == 599 and share < 0.5
+    assert number == 599 and share < first_share / 5
     assert entry.stat().st_ino == written
 
 
@@ -52,7 +53,51 @@ def test_the_variable_serves_another_process(video, tmp_path, monkeypatch):
     monkeypatch.setenv("AVDEC_INDEX_CACHE", str(tmp_path / "cache"))
     script = f"import avdec; avdec.AVDecoder({str(video)!r}).num_frames"
     subprocess.run([sys.executable, "-c", script], check=True)
-    assert last_frame(video)[1] < 0.5
+    assert last_frame(video)[1] < 0.1
+
+
+def test_the_fragments_of_an_mp4_are_visited_once(tmp_path):
+    options = {"movflags": "frag_keyframe+empty_moov"}
+    path = write_video(tmp_path / "a.mp4", frames=600, audio="flac", container_options=options)
+    first, later = (last_frame(path, index_cache=tmp_path / "cache") for _ in range(2))
+    assert first[0] == later[0] == 599
+    assert later[1] < first[1] * 0.7
+
+
+def test_a_data_set_fills_it(video, tmp_path):
+    options = {"index_cache": tmp_path / "cache"}
+    avdec.data.ClipDataset([video], num=2, decoder_options=options)[0]
+    assert last_frame(video, **options)[1] < 0.1
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("job", ["pack", "preencode"])
+def test_the_workers_of_a_job_fill_it(job, video, tmp_path, monkeypatch):
+    monkeypatch.setenv("AVDEC_INDEX_CACHE", str(tmp_path / "cache"))
+    command = [sys.executable, "-m", "avdec", job, video, "--output_dir", tmp_path / "out"]
+    subprocess.run(command, check=True)
+    options = {"video_stream": "best", "audio_stream": "best"} if job == "preencode" else {}
+    assert last_frame(video, **options)[1] < 0.1
+
+
+def test_processes_that_fill_it_at_once_leave_one_whole_entry(video, tmp_path):
+    script = "import avdec, sys; avdec.AVDecoder(sys.argv[1], index_cache=sys.argv[2]).num_frames"
+    command = [sys.executable, "-W", "error", "-c", script, video, tmp_path / "cache"]
+    assert [child.wait() for child in [subprocess.Popen(command) for _ in range(6)]] == [0] * 6
+    assert len(entries(tmp_path / "cache")) == 1
+    assert last_frame(video, index_cache=tmp_path / "cache")[1] < 0.1
+
+
+def test_a_full_disk_costs_a_warning_and_leaves_nothing(video, tmp_path):
+    script = """
+import resource, sys, avdec
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+print(avdec.AVDecoder(sys.argv[1], index_cache=sys.argv[2]).num_frames)
+"""
+    command = [sys.executable, "-c", script, video, tmp_path / "cache"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout == "600\n" and "cannot keep indexes" in done.stderr
+    assert not entries(tmp_path / "cache")
 
 
 def test_cheap_indexes_and_sources_without_a_revision_are_not_kept(tmp_path):
@@ -71,7 +116,13 @@ def test_a_rewritten_file_gets_a_new_index(video, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "spoil", [lambda data: data[:-9], lambda data: data[:40] + data[41:], lambda _: b""]
+    "spoil",
+    [
+        lambda data: data[:-9],
+        lambda data: data[:40] + data[41:],
+        lambda _: b"",
+        lambda data: data[:2000] + bytes([data[2000] ^ 2]) + data[2001:],
+    ],
 )
 def test_a_spoiled_entry_is_built_again(video, tmp_path, spoil):
     last_frame(video, index_cache=tmp_path / "cache")

@@ -120,24 +120,24 @@ def test_the_interpreter_exits_while_daemon_threads_decode(kind, threads):
 
 _EXIT_WHILE_FREEING = """
 import os, sys, threading, time
-from avdec import _native
+from avdec._base.core import native
 
 class Lingering:
     def __del__(self, sleep=time.sleep):
         sleep(0.3)  # while the interpreter ends, and nobody holds the GIL
 
 def container():
-    limits = _native.Limits(1 << 30, 64, 1 << 20, 1 << 30)
-    return _native.Container(_native.Input(descriptor, 0, None, limits, _native.Stats()))
+    limits = native.Limits(1 << 30, 64, 1 << 20, 1 << 30)
+    return native.Container(native.Input(descriptor, 0, None, limits, native.Stats()))
 
 path, kind = sys.argv[1:]
 descriptor = os.open(path, os.O_RDONLY)
 shared = container()
-index = _native.VideoIndex(shared, 0, 0)
+index = native.VideoIndex(shared, 0, 0)
 make = {
     "container": container,
-    "video": lambda: _native.VideoReader(shared, 0, index, 1),
-    "audio": lambda: _native.AudioReader(shared, 1, None),
+    "video": lambda: native.VideoReader(shared, 0, index, 1),
+    "audio": lambda: native.AudioReader(shared, 1, None),
 }[kind]
 objects, sys.lingering = [make() for _ in range(300)], Lingering()
 sys.setswitchinterval(0.2)  # so that the GIL changes hands only where an object is freed

@@ -2,15 +2,19 @@
 
 import pickle
 import random
+import struct
 import warnings
+import zlib
 
 import numpy as np
 import pytest
 from support.encoding import encode_video
 from support.reference import DATA, reference
+from support.releases import IS_FFMPEG_OF_SAMPLES
 
 import avdec
 from avdec import AVDecoder
+from avdec._base.core import AVCODEC_VERSION
 
 STORED = DATA / "stored"
 # One for each way of building an index.
@@ -44,12 +48,25 @@ def test_export_and_pickle_spare_the_scan(name):
         assert_exact(decoder, DATA / name)
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_index_of_format_1_is_used(name):
-    index = (STORED / f"{name}.index-1").read_bytes()
-    decoder = AVDecoder(DATA / name, index=index, output="numpy")
-    assert cost_of_counting(decoder) == cost_of_opening(DATA / name)
-    assert_exact(decoder, DATA / name)
+@pytest.mark.parametrize(("name", "version"), [*((name, 1) for name in NAMES), (NAMES[1], 3)])
+def test_a_stored_index_is_used_by_the_ffmpeg_that_made_it(name, version):
+    path, index = DATA / name, (STORED / f"{name}.index-{version}").read_bytes()
+    decoder = AVDecoder(path, index=index, output="numpy")
+    expected = cost_of_opening(path) if IS_FFMPEG_OF_SAMPLES else cost_of_counting(AVDecoder(path))
+    assert cost_of_counting(decoder) == expected
+    assert_exact(decoder, path)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("step", [(-1, 0), (1, 0), (0, 1)])
+def test_the_index_of_another_ffmpeg_is_rebuilt_silently(step):
+    path = DATA / NAMES[2]
+    index = AVDecoder(path).export_index()
+    this, other = (struct.pack("<HH", *np.add(AVCODEC_VERSION, by)) for by in ((0, 0), step))
+    foreign = index[:6] + zlib.compress(zlib.decompress(index[6:]).replace(this, other, 1))
+    decoder = AVDecoder(path, index=foreign, output="numpy")
+    assert cost_of_counting(decoder) == cost_of_counting(AVDecoder(path)) > cost_of_opening(path)
+    assert decoder.export_index() == index
 
 
 def test_index_of_format_2_is_used_while_its_zeros_are_there():
@@ -57,7 +74,7 @@ def test_index_of_format_2_is_used_while_its_zeros_are_there():
     holed = whole[:18_800] + bytes(3760) + whole[22_560:]
     index = (STORED / "h264_clock_wraps.ts.holed.index-2").read_bytes()
     spared, fresh = AVDecoder(holed, index=index), AVDecoder(holed)
-    assert cost_of_counting(spared) < cost_of_counting(fresh)
+    assert (cost_of_counting(spared) < cost_of_counting(fresh)) == IS_FFMPEG_OF_SAMPLES
     assert spared.num_frames == fresh.num_frames < AVDecoder(whole, index=index).num_frames == 100
 
 
@@ -69,7 +86,7 @@ def test_a_pickle_of_a_later_format_is_refused():
 
 def test_pickle_of_format_1_opens():
     decoder, frames, metadata, error = pickle.loads((STORED / "decoder.pickle-1").read_bytes())
-    assert cost_of_counting(decoder) == cost_of_opening(decoder.stream)
+    assert (cost_of_counting(decoder) == cost_of_opening(decoder.stream)) == IS_FFMPEG_OF_SAMPLES
     assert np.array_equal(decoder.frames([3], crop=(0, 0, 8, 8)).data, frames.data)
     assert decoder.get_metadata() == metadata
     assert isinstance(error, avdec.DamagedMediaError)
@@ -103,7 +120,7 @@ def test_corrupt_index_is_rebuilt_with_a_warning():
     index = AVDecoder(path).export_index()
     flipped = bytearray(index)
     flipped[len(index) // 2] ^= 1
-    newer = index[:4] + b"\x03" + index[5:]
+    newer = index[:4] + b"\x04" + index[5:]
     for bad in b"", index[:-5], flipped, newer, random.Random(0).randbytes(300):
         with pytest.warns(RuntimeWarning, match="index is rebuilt"):
             assert_exact(AVDecoder(path, index=bad, output="numpy"), path)
@@ -111,5 +128,6 @@ def test_corrupt_index_is_rebuilt_with_a_warning():
 
 def test_the_warning_can_be_suppressed():
     path = DATA / NAMES[0]
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
         assert AVDecoder(path, suppress_warnings=True, index=b"").num_frames == len(reference(path))

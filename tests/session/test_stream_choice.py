@@ -117,13 +117,9 @@ def test_encrypted_streams_are_refused_as_such(options):
         decoder.audio()
 
 
-def test_an_animated_webp_is_refused_as_such_and_a_still_one_is_read():
-    pictures = [Image.fromarray(draw_frame(number)) for number in range(3)]
-    animated, still = io.BytesIO(), io.BytesIO()
-    pictures[0].save(animated, "WEBP", save_all=True, append_images=pictures[1:])
-    pictures[0].save(still, "WEBP", exif=b"Exif\0\0II*\0")  # which needs the extended header
-    with pytest.raises(InvalidMediaError, match="animated WebP"):
-        open_decoder(animated).frames([0])
+def test_a_still_webp_with_the_header_that_animations_have_is_read():
+    still = io.BytesIO()
+    Image.fromarray(draw_frame(0)).save(still, "WEBP", exif=b"Exif\0\0II*\0")
     assert b"VP8X" in still.getvalue() and open_decoder(still).num_frames == 1
 
 

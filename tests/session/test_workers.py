@@ -128,7 +128,7 @@ def test_new_processes(method):
 @pytest.mark.integration
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_data_loader_with_persistent_workers(method):
-    import torch
+    torch = pytest.importorskip("torch")
 
     decoder = AVDecoder(VIDEO, threads=2)
     decoder.frames(range(10))
@@ -184,7 +184,7 @@ def test_two_threads_start_another():
     assert set(os.listdir("/proc/self/task")) - before
 
 
-def test_many_used_decoders_hold_few_files_and_little_memory():
+def test_many_used_decoders_hold_few_files_and_little_memory(pool_of_32):
     before = len(os.listdir("/proc/self/fd"))
     decoders = []
 

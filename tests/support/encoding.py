@@ -12,6 +12,8 @@ from pathlib import Path
 import av
 import numpy as np
 
+from support.releases import ONE_THREAD
+
 CODE_BITS = 10
 
 # Quick, quiet, single-threaded settings. A caller's options replace those of the same name.
@@ -125,7 +127,7 @@ def write_video(
         converter = av.video.reformatter.VideoReformatter()
         for picture, pts in zip(pictures, stamps, strict=True):
             frame = av.VideoFrame.from_ndarray(np.array(picture), "rgb24")
-            frame = converter.reformat(frame, format=pixel_format, threads=1)
+            frame = converter.reformat(frame, format=pixel_format, **ONE_THREAD)
             frame.pts, frame.time_base = pts, tick
             packets += video.encode(frame)
         packets += video.encode(None)
@@ -168,7 +170,7 @@ def side_by_side(parts: Sequence[bytes], best: int) -> bytes:
         inputs = [av.open(io.BytesIO(part)) for part in parts]
         streams = [output.add_stream_from_template(each.streams[0]) for each in inputs]
         for at, stream in enumerate(streams):
-            stream.disposition = av.stream.Disposition.default if at == best else 0
+            stream.disposition = av.stream.Disposition.default.value if at == best else 0
         for each, stream in zip(inputs, streams, strict=True):
             with each:
                 for packet in filter(lambda packet: packet.size, each.demux(each.streams[0])):

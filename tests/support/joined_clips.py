@@ -10,6 +10,8 @@ from dataclasses import replace
 import av
 import numpy as np
 
+from support.releases import to_rgb
+
 from .reference import Reference, decode_linearly, decode_video
 from .streams import Stream, encoded
 
@@ -84,10 +86,7 @@ def decode_joined(file: bytes, clips: Sequence[Stream]) -> Reference:
     if not alone.keys() >= set(keys):
         raise NoSuchFrame
     converter = av.video.reformatter.VideoReformatter()
-    pictures = [
-        converter.reformat(alone[key], width, height, "rgb24", threads=1).to_ndarray()
-        for key in keys
-    ]
+    pictures = [to_rgb(alone[key], width, height, converter=converter) for key in keys]
     return replace(truth, frames=np.stack(pictures))
 
 

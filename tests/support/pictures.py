@@ -10,6 +10,8 @@ from pathlib import Path
 import av
 import numpy as np
 
+from support.releases import ONE_THREAD, to_rgb
+
 
 def _load_binding():
     """The module of tests/core/image_binding.cpp. AVDEC_CORE_BUILD picks a sanitized build."""
@@ -100,7 +102,7 @@ def convert(frame, *, misalignment=0, chroma_location=0, **options):
 def pyav_rgb(frame, width=None, height=None):
     if platform.machine() != "x86_64" and width is None and _has_unpaired_column(frame):
         return pyav_rgb(_widened(frame))[:, :-1]  # there swscale leaves that column unwritten
-    return frame.reformat(width, height, "rgb24", threads=1).to_ndarray()
+    return to_rgb(frame, width, height)
 
 
 def _has_unpaired_column(frame):
@@ -183,7 +185,7 @@ def scene(width, height, seed=0):
 def encode_rgb(rgb, pixel_format, matrix="ITU709", color_range="MPEG"):
     frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24")
     return frame.reformat(
-        format=pixel_format, dst_colorspace=matrix, dst_color_range=color_range, threads=1
+        format=pixel_format, dst_colorspace=matrix, dst_color_range=color_range, **ONE_THREAD
     )
 
 

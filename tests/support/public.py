@@ -8,7 +8,7 @@ import avdec
 def public_members():
     """Classes and functions, with the function behind each method and property."""
     found = {}
-    lazy = "data", "energon", "pack", "preencode", "qwen", "transformers"
+    lazy = "compat", "data", "energon", "pack", "preencode", "qwen", "transformers"
     for module in avdec, *(getattr(avdec, name) for name in lazy):
         for name in module.__all__:
             value = found[f"{module.__name__}.{name}"] = getattr(module, name)

@@ -13,6 +13,9 @@ import av
 import numpy as np
 from av.sidedata.sidedata import Type as SideDataType
 
+from support.differences import skip_if_decoded_otherwise
+from support.releases import ANY_METADATA, to_rgb
+
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
 SAMPLES = DATA / "samples"
@@ -63,7 +66,7 @@ def video_files(state: str = "intact", folder: Path = DATA) -> list[Path]:
 
 def open_container(source: Source) -> av.container.InputContainer:
     file = io.BytesIO(source) if isinstance(source, bytes) else str(source)
-    return av.open(file, metadata_errors="replace")
+    return av.open(file, **ANY_METADATA)
 
 
 def decode_linearly(source: Source, kind: str = "video", stream: int = 0) -> Iterator:
@@ -73,6 +76,7 @@ def decode_linearly(source: Source, kind: str = "video", stream: int = 0) -> Ite
         streams = [s for s in container.streams if s.type == kind and not s.disposition & cover]
         if stream >= len(streams):
             return
+        skip_if_decoded_otherwise(streams[stream].codec_context.name)
         streams[stream].codec_context.thread_count = 1
         try:
             for packet in container.demux(streams[stream]):
@@ -121,9 +125,7 @@ def decode_video(source: Source, stream: int = 0, *, rotate: bool = True) -> Ref
         return Reference(np.empty((0, 0, 0, 3), np.uint8), np.empty(0), (), np.empty(0, bool))
     size = frames[0].width, frames[0].height
     converter = av.video.reformatter.VideoReformatter()
-    pictures = np.stack(
-        [converter.reformat(frame, *size, "rgb24", threads=1).to_ndarray() for frame in frames]
-    )
+    pictures = np.stack([to_rgb(frame, *size, converter=converter) for frame in frames])
     if rotate:
         pictures = make_upright(pictures, frames[0])
     pictures.flags.writeable = False

@@ -57,8 +57,8 @@ def test_ordinary_files_are_indexed_without_decoding_them(path):
 @pytest.mark.parametrize(
     ("make", "container", "tier"),
     [(make, "mp4", TABLE) for make in (h264, open_h264, hevc, vp9, av1)]
-    + [(h264, name, TABLE) for name in ("mov", "mp4_negative_ctts", "mp4_no_edits")]
-    + [(h264, name, SCAN) for name in ("fmp4", "mkv", "ts", "flv", "avi", "raw")]
+    + [(h264, name, TABLE) for name in ("mov", "mp4_negative_ctts", "mp4_no_edits", "fmp4")]
+    + [(h264, name, SCAN) for name in ("mkv", "ts", "flv", "avi", "raw")]
     + [(hevc, "ts", SCAN), (vp8, "webm", SCAN), (mpeg2, "ps", SCAN), (mpeg4, "avi", SCAN)],
 )
 def test_the_cheapest_index_survives_reading(make, container, tier):
@@ -66,6 +66,18 @@ def test_the_cheapest_index_survives_reading(make, container, tier):
     for wanted in [39], [11], range(40):
         decoder.frames(wanted)
     assert tier_of(decoder) == tier
+
+
+@pytest.mark.parametrize("gop", [1, 2, 3])
+def test_an_mp4_of_short_gops_keeps_its_table(gop):
+    """x264 then makes no B-frames, though its header allows them."""
+    file = h264(gop=gop, frames=120).mux("mp4")
+    decoder = open_decoder(file)
+    for first in 101, 7, 60:
+        read = functools.partial(assert_reads, decoder, [first, first + 1], reference(file))
+        assert first < 32 or cost_of(decoder, read)[0] <= gop + 1
+        read()
+    assert tier_of(decoder) == TABLE
 
 
 @pytest.mark.parametrize("make", [h264, hevc, av1])

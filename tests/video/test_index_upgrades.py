@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support.exactness import open_decoder
 from support.reference import DATA
+from support.releases import IS_FFMPEG_OF_SAMPLES
 
 FAULTS, STORED = DATA / "faults", DATA / "stored"
 
@@ -41,5 +42,6 @@ def test_a_wrong_index_of_version_1_is_not_believed(name):
 def test_an_index_of_version_2_keeps_the_clips():
     source = FAULTS / "h264_joined_colours.mkv"
     decoder = open_decoder(source, index=(STORED / f"{source.name}.index-2").read_bytes())
-    assert (decoder.num_frames, decoder.stats.packets_decoded) == (42, 0)
+    assert decoder.num_frames == 42
+    assert (decoder.stats.packets_decoded == 0) == IS_FFMPEG_OF_SAMPLES
     assert_as_if_new(decoder, source)

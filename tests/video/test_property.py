@@ -11,76 +11,9 @@ import av
 import numpy as np
 from support.cases import each_seed
 from support.exactness import assert_same_clock, assert_shows, open_decoder
-from support.h264_writer import group, write_h264
 from support.joined_clips import NoSuchFrame, decode_joined, draw_clips, join, states_colours
-from support.mp4_boxes import with_edits
-from support.odd_streams import flagged, with_large_head
+from support.random_files import CONTAINERS, draw_file, draw_stream
 from support.reference import decode_video
-from support.streams import PERIOD, encoded
-
-CONTAINERS = {
-    "h264": "mp4 mp4 mp4_negative_ctts mp4_no_edits fmp4 fmp4_mid_gop mkv live_mkv ts m2ts flv raw",
-    "hevc": "mp4 mp4 mp4_negative_ctts fmp4 mkv ts flv raw",
-    "av1": "mp4 fmp4 mkv live_webm ivf",
-    "vp9": "mp4 webm live_webm ivf",
-    "vp8": "webm ivf avi",
-    "mpeg2video": "mp4 mkv ts ps",
-    "mpeg4": "mp4 mkv ts avi",
-    "msmpeg4v3": "avi mkv",
-    "flv1": "flv",
-}
-
-
-def draw_stream(rng):
-    common = {"frames": rng.randint(12, 60), "gop": rng.randint(1, 30), "size": (64, 64)}
-    kind = rng.choice(["h264"] * 5 + ["hevc"] * 3 + ["av1", "fields", "vpx", "mpeg", "mpeg", "old"])
-    pick = rng.choice
-    if kind == "h264":
-        params = f"bframes={pick([0, 1, 2, 3, 7])}:ref={rng.randint(1, 6)}:open-gop={pick('01')}"
-        params += f":b-pyramid={pick(['none', 'strict', 'normal'])}:weightp={pick('012')}"
-        params += pick(["", "", ":slices=2", ":interlaced=1", ":intra-refresh=1", ":b-adapt=2"])
-        return encoded("libx264", params, **common)
-    if kind == "hevc":
-        params = f"repeat-headers=1:bframes={pick([0, 1, 3, 4])}:ref={rng.randint(1, 4)}"
-        params += f":b-pyramid={pick('01')}:open-gop={pick('01')}:temporal-layers={pick('002')}"
-        return encoded("libx265", params, **common)
-    if kind == "av1":
-        params = pick(["irefresh-type=1", "pred-struct=1", f"hierarchical-levels={pick('2345')}"])
-        return encoded("libsvtav1", params, **common)
-    if kind == "fields":
-        orders = tuple(rng.choices(["", "tb", "bt"], k=3))
-        patterns = ["".join(rng.choices(["P", "BP", "BBP"], k=rng.randint(2, 6))) for _ in range(3)]
-        return write_h264([picture for pattern in patterns for picture in group(pattern, orders)])
-    if kind == "mpeg":
-        return encoded(pick(["mpeg2video", "mpeg4"]), b_frames=rng.randint(0, 3), **common)
-    return encoded(
-        pick(["libvpx", "libvpx-vp9"] if kind == "vpx" else ["msmpeg4", "flv"]), **common
-    )
-
-
-def draw_file(rng, stream, container, may_skip_head=True):
-    stores_pts = container not in ("raw", "avi", "ps")
-    keys = stream.key_indices()
-    if stores_pts and rng.random() < 0.25:
-        times = np.cumsum(rng.choices([1, 1, 1, 2, 9], k=len(stream.packets))) * PERIOD
-        stream = stream.retimed(lambda frame_number: int(times[frame_number]))
-    if may_skip_head and rng.random() < 0.3:  # cut at a keyframe, or before one
-        stream = stream[rng.choice([rng.choice(keys[:3]), rng.randint(0, keys[:3][-1])]) :]
-    if rng.random() < 0.2:
-        stream = stream[: max(len(stream.packets) - rng.randint(1, 9), stream.key_indices()[0] + 1)]
-    if rng.random() < 0.15:
-        keys = {*stream.key_indices()[:1], *rng.choices(range(len(stream.packets)), k=5)}
-        stream = flagged(stream, keys.__contains__)
-    if container == "mp4" and stream.codec in ("h264", "hevc", "av1") and rng.random() < 0.5:
-        stream = with_large_head(stream)
-    if container == "avi":
-        stream = stream.shifted(-stream.packets[0].dts)
-    file = stream.mux(container)
-    if container == "mp4" and may_skip_head and rng.random() < 0.5:
-        length = len(stream.packets) * PERIOD
-        edits = [(rng.randrange(length), rng.randint(100, 100 + length)) for _ in range(2)]
-        file = with_edits(file, *edits[: rng.choice([1, 1, 2])])
-    return file
 
 
 def draw_one_clip(rng):

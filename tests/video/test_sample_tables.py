@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from support.exactness import TABLE, assert_exact, assert_reads, open_decoder, tier_of
-from support.odd_streams import KINDS, h264, headers_change, hevc, with_large_head
+from support.odd_streams import KINDS, h264, headers_change, hevc, open_h264, with_large_head
 from support.reference import reference
+from support.streams import PERIOD
 
 # Only a reader that passes through these oddities can know of them.
 SEEN_IN_PASSING = [
@@ -61,3 +62,19 @@ def test_times_that_a_muxer_squeezed_together_do_not_change_on_reading():
     )
     before = decoder.frame_seconds.copy()
     np.testing.assert_array_equal(decoder.frames().seconds, before)
+
+
+@pytest.mark.parametrize("container", ["mp4", "fmp4"])
+@pytest.mark.parametrize("make", [h264, open_h264, hevc])
+def test_b_frames_that_the_table_does_not_tell_of(make, container):
+    """As in a raw stream that was copied into an MP4. Each request here ends in a jump."""
+    stream = with_large_head(make(frames=60))
+    file = stream.changed(pts=lambda at, _: at * PERIOD, dts=lambda at, _: at * PERIOD).mux(
+        container
+    )
+    pictures = reference(stream.mux("mkv")).frames
+    for frame_index in range(36, 60):
+        decoder = open_decoder(file)
+        assert tier_of(decoder) == TABLE
+        shown = decoder.frames([frame_index], layout="NHWC").data[0]
+        assert np.array_equal(shown, pictures[frame_index]), frame_index

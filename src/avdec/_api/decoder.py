@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, Any, Literal, Protocol, Self, TypeAlias
+from typing import IO, Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,6 +23,7 @@ from avdec._audio.arguments import AudioRequest
 from avdec._audio.chunking import Chunking
 from avdec._base.arguments import checked_integer
 from avdec._base.limits import Limits
+from avdec._base.newer_typing import Self
 from avdec._base.options import OnDamage, Options, Output, StreamChoice
 from avdec._session.media import Media
 from avdec._session.session import Session
@@ -179,8 +180,7 @@ class AVDecoder:
             >>> avdec.AVDecoder("clip.mp4").keyframes.tolist()
             [0, 24, 48, 72, 96]
         """
-        found = self._media.run("keyframes", lambda session: session.video.index.keyframes())
-        return found.astype(np.int64)
+        return self._media.run("keyframes", lambda session: session.video.index.keyframes())
 
     # Decoding
 
@@ -265,9 +265,10 @@ class AVDecoder:
             >>> decoder.frames(num=8, dtype="float32", mean=0.5, std=0.5, layout="CTHW").data.shape
             torch.Size([3, 8, 180, 320])
         """
+        arguments = locals()
         with self._media.naming_errors("frames"):
-            selection = Selection.among(locals(), self._media.limits)
-        picture = Picture.among(locals())
+            selection = Selection.among(arguments, self._media.limits)
+        picture = Picture.among(arguments)
 
         def read(session: Session) -> Frames:
             video = session.video

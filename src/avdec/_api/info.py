@@ -46,6 +46,7 @@ class VideoInfo:
         rotation: Degrees counter-clockwise that make the stored picture upright.
         mirrored: Whether making it upright also mirrors it.
         pixel_aspect: A pixel's width over its height. Frames are not stretched by it.
+        stream_index: Its place in `MediaInfo.streams`.
 
     Example:
         >>> video = avdec.AVDecoder("clip.mp4").info.video
@@ -68,6 +69,7 @@ class VideoInfo:
     mirrored: bool
     pixel_aspect: float
     header_fps: float | None = dataclasses.field(default=None, compare=False)
+    stream_index: int | None = dataclasses.field(default=None, compare=False)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -78,6 +80,7 @@ class AudioInfo:
         codec, sample_rate, channels, sample_format: As stored. Names are FFmpeg's.
         duration: In seconds.
         start: The first sample's time in seconds. Negative if it comes before the first frame.
+        stream_index: Its place in `MediaInfo.streams`.
 
     Example:
         >>> audio = avdec.AVDecoder("clip.mp4").info.audio
@@ -91,6 +94,7 @@ class AudioInfo:
     sample_format: str
     duration: float
     start: float
+    stream_index: int | None = dataclasses.field(default=None, compare=False)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,6 +106,10 @@ class StreamInfo:
         kind: "video", "audio", "cover_art", "subtitle", "data" or "attachment".
         codec: FFmpeg's name for it.
         language, width, height, sample_rate, channels: None where the header has none.
+        time_base: The unit of its timestamps in seconds, such as "1/90000".
+        base_fps: FFmpeg's guess at the lowest rate that has a tick for every frame, or None.
+        bit_rate, header_start, header_duration, header_frames: What the header claims, with times
+            in the container's own seconds, or None.
 
     Example:
         >>> [stream.kind for stream in avdec.AVDecoder("clip.mp4").info.streams]
@@ -116,6 +124,12 @@ class StreamInfo:
     height: int | None
     sample_rate: int | None
     channels: int | None
+    time_base: str | None = dataclasses.field(default=None, compare=False)
+    base_fps: float | None = dataclasses.field(default=None, compare=False)
+    bit_rate: int | None = dataclasses.field(default=None, compare=False)
+    header_start: float | None = dataclasses.field(default=None, compare=False)
+    header_duration: float | None = dataclasses.field(default=None, compare=False)
+    header_frames: int | None = dataclasses.field(default=None, compare=False)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -171,6 +185,7 @@ def describe(session: Session) -> MediaInfo:
             track.sample_format,
             track.duration(),
             track.start_seconds - origin,
+            session.require("audio")["index"],
         )
     streams = tuple(map(_describe_stream, session.streams))
     return MediaInfo(
@@ -188,16 +203,28 @@ def _describe_video(session: Session) -> VideoInfo:
         duration=session.video_duration(),
         rotation=track.index.rotation,
         mirrored=track.index.is_mirrored,
+        stream_index=session.require("video")["index"],
         **track.pixel_facts(),
     )
 
 
 def _describe_stream(stream: dict[str, Any]) -> StreamInfo:
     language = stream["language"].decode(errors="replace")
+    numerator, denominator = stream["time_base"]
+
+    def seconds(ticks: int | None) -> float | None:
+        return None if ticks is None or not denominator else ticks * numerator / denominator
+
     return StreamInfo(
         stream["index"],
         stream["kind"],
         stream["codec"],
         None if language in ("", "und") else language,
-        *(stream[name] or None for name in ("width", "height", "sample_rate", "channels")),
+        **{name: stream[name] or None for name in ("width", "height", "sample_rate", "channels")},
+        time_base=f"{numerator}/{denominator}" if denominator else None,
+        base_fps=stream["base_fps"] or None,
+        bit_rate=stream["bit_rate"] or None,
+        header_start=seconds(stream["start_pts"]),
+        header_duration=seconds(stream["duration_ticks"]),
+        header_frames=stream["frame_count"] or None,
     )

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import functools
+import operator
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from avdec._audio.track import DecodedAudio
+from avdec._base.optional_torch import needs_torch
 from avdec._base.options import Output
 from avdec._video.picture import Picture
 from avdec._video.track import DecodedFrames
@@ -28,6 +32,12 @@ class Record(dict[str, Any]):
         super().__init__({k: v for k, v in (parts | named).items() if v is not None})
 
     if not TYPE_CHECKING:
+
+        def __init_subclass__(cls, **keywords: Any) -> None:
+            super().__init_subclass__(**keywords)
+            for name in cls._fields:  # __getattr__ is tried only after a slow failure
+                if not hasattr(cls, name):
+                    setattr(cls, name, property(operator.methodcaller("get", name)))
 
         def __getattr__(self, name: str) -> Any:
             if name in self or name in self._fields:
@@ -125,22 +135,39 @@ class Clip(Record):
 
 def to_output(array: NDArray[Any], output: Output) -> Array:
     """Wrap an array for the caller without copying it."""
-    if output == "numpy":
-        return array
-    import torch
+    return _wrapper(output)(array)
 
-    return torch.from_numpy(array)
+
+@functools.cache
+def _wrapper(output: Output) -> Callable[[NDArray[Any]], Array]:
+    if output == "numpy":
+        return np.asarray
+    with needs_torch("returning tensors", 'pass output="numpy"'):
+        import torch
+
+    return torch.from_numpy
 
 
 def as_frames(decoded: DecodedFrames, picture: Picture, output: Output) -> Frames:
-    data = picture.out
-    if data is None:
-        data = to_output(decoded.data, output)
-        if picture.dtype == "bfloat16":
-            import torch
+    data, indices, seconds, durations, valid = decoded
+    wrap = _wrapper(output)
+    if picture.out is not None:
+        shown = picture.out
+    elif picture.dtype == "bfloat16":
+        import torch
 
-            data = data.view(torch.bfloat16)
-    return Frames(data, *(to_output(part, output) for part in decoded[1:]))
+        shown = wrap(data).view(torch.bfloat16)
+    else:
+        shown = wrap(data)
+    frames = Frames.__new__(Frames)  # every part is there, so none of __init__ is needed
+    frames.update(
+        data=shown,
+        indices=wrap(indices),
+        seconds=wrap(seconds),
+        durations=wrap(durations),
+        valid=wrap(valid),
+    )
+    return frames
 
 
 def as_audio(decoded: DecodedAudio, output: Output) -> Audio:

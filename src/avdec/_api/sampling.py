@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import importlib.util
 import math
 from collections.abc import Callable, Sequence
-from typing import Literal, Protocol, TypeAlias, TypedDict, Unpack, cast, overload
+from typing import Literal, Protocol, TypeAlias, TypedDict, cast, overload
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from avdec._api.results import Array, Clip
 from avdec._base.arguments import checked_integer, checked_number, checked_positive
 from avdec._base.errors import NoStreamError
 from avdec._base.limits import check_frame_bytes, check_frame_count
+from avdec._base.newer_typing import Unpack
 from avdec._video.picture import Color, DType, Fit, Interpolation, Layout, PerChannel
 from avdec._video.pixel_array import check_is_array
 from avdec._video.selection import Match
@@ -196,7 +198,7 @@ def random_clips(
         duration: Each clip's length in seconds. Leave it out to give both `num` and `fps`.
         count: How many.
         generator: One of torch or NumPy, or a seed. The default is torch's own, which a DataLoader
-            seeds anew for each worker and epoch.
+            seeds anew for each worker and epoch. Without PyTorch it is a fresh one.
         clip_arguments: Keywords of `AVDecoder.clip`, such as `num`, `width` and `sample_rate`.
             For several clips, `out` has a first axis of length `count`.
 
@@ -290,8 +292,10 @@ def random_resized_crop(
 
 
 def _uniform(generator: Generator) -> Callable[[int], list[float]]:
-    if isinstance(generator, int | np.integer | np.random.Generator):
-        return lambda count: np.random.default_rng(generator).random(count).tolist()
+    lacks_torch = generator is None and not importlib.util.find_spec("torch")
+    if lacks_torch or isinstance(generator, int | np.integer | np.random.Generator):
+        seed = cast("int | np.random.Generator | None", generator)
+        return lambda count: np.random.default_rng(seed).random(count).tolist()
     import torch
 
     source = cast("torch.Generator | None", generator)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
 from avdec._api.decoder import AVDecoder
+from avdec._base.pyav import lenient_metadata
 
 DecodeMode: TypeAlias = Literal["AVDecoder", "torch", "pyav"]
 
@@ -68,7 +69,7 @@ class AVWebdatasetDecoder:
         if self.av_decode == "pyav":
             import av
 
-            return av.open(io.BytesIO(data), metadata_errors="replace")
+            return av.open(io.BytesIO(data), **lenient_metadata())
         raise ValueError(
             f'av_decode must be "AVDecoder", "torch" or "pyav", not {self.av_decode!r}'
         )

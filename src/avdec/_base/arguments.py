@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 _HIGHEST_SAMPLE_RATE = 3_072_000
 _MOST_CHANNELS = 64
+_UNCHANGING_TYPES = frozenset({type(None), bool, int, float, str})
 
 _T = TypeVar("_T")
+
+
+def remembered(check: Callable[..., _T]) -> Callable[..., _T]:
+    """Spares a loop of small calls the same checks each time. Callers share the result."""
+    cached = functools.lru_cache(maxsize=64, typed=True)(check)
+
+    def recall(*values: Any) -> _T:
+        return (cached if _UNCHANGING_TYPES.issuperset(map(type, values)) else check)(*values)
+
+    return recall
 
 
 def checked_integer(name: str, value: Any, lowest: int, highest: int | None = None) -> int:

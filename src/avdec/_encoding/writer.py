@@ -10,6 +10,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from avdec._base.pyav import one_scaler_thread
 from avdec._base.staging import as_input
 from avdec._encoding.codecs import VideoEncoder, aac_sample_rate
 
@@ -111,8 +112,8 @@ class _PictureEncoder:
         self._durations: dict[int | None, int] = {}  # by pts, of the frames inside the encoder
         options = video.encoder.options | dict(_color_options(video.color))
         stream: Any = output.add_stream(video.encoder.name, video.fps, options)
-        stream.width, stream.height = video.size
-        stream.pix_fmt = video.pixel_format
+        stream.codec_context.width, stream.codec_context.height = video.size
+        stream.codec_context.pix_fmt = video.pixel_format
         stream.time_base = stream.codec_context.time_base = self._time_base
         stream.codec_context.thread_type = "FRAME"  # av's default would cut frames into slices
         self._stream = stream
@@ -141,7 +142,7 @@ class _PictureEncoder:
                 dst_colorspace=Colorspace.ITU709 if is_bt709 else Colorspace.ITU601,
                 dst_color_range=ColorRange.MPEG,
                 interpolation=Interpolation.BICUBIC,
-                threads=1,
+                **one_scaler_thread(),
             )
         frame.pts, frame.time_base = picture.pts, self._time_base
         if not picture.may_be_b_frame:

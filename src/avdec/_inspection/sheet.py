@@ -8,6 +8,7 @@ import os
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from avdec import AVDecError, AVDecoder, DamagedMediaError
 from avdec._base.text import readable_seconds
@@ -98,8 +99,8 @@ def _decode_waveform(decoder: AVDecoder, start: float, end: float, columns: int)
 def _of_entry(folder: str, options: SheetOptions) -> Sheet:
     if options.tonemap:
         raise ValueError("--tonemap applies to files: an entry's frames are drawn as they are")
-    entry = load(folder, mmap=True)
-    if getattr(entry.video, "ndim", 0) != 4 or entry.video.shape[1] != 3 or not entry.video.numel():
+    entry = load(folder, mmap=True, output="numpy")
+    if getattr(entry.video, "ndim", 0) != 4 or entry.video.shape[1] != 3 or not entry.video.size:
         raise ValueError(f"{folder} holds no frames of the shape (N, 3, H, W)")
     count, _, height, width = entry.video.shape
     # The old script's entries record only their rate.
@@ -112,8 +113,11 @@ def _of_entry(folder: str, options: SheetOptions) -> Sheet:
     places = _spread(seconds, start, end, options.num)
     grid = Grid.of(len(places), _scaled(width, height, options.width or width), options.columns)
     tiles = [Tile(_stored_picture(entry.video[i], grid), numbers[i], seconds[i]) for i in places]
-    dtype = str(entry.video.dtype).removeprefix("torch.")
-    facts = ["cache entry", f"{width}x{height} {dtype}", f"{len(tiles)} of {count:,} frames"]
+    facts = [
+        "cache entry",
+        f"{width}x{height} {entry.video.dtype}",
+        f"{len(tiles)} of {count:,} frames",
+    ]
     waveform = None
     if audio:
         facts.append(f"{audio.sample_rate / 1000:g} kHz")
@@ -123,11 +127,10 @@ def _of_entry(folder: str, options: SheetOptions) -> Sheet:
 
 
 def _stored_picture(frame: Any, grid: Grid) -> Any:
-    from torch.nn.functional import interpolate
-
-    size = grid.tile_height, grid.tile_width
-    resized = interpolate(frame[None].float(), size, mode="bilinear", antialias=True)[0]
-    return resized.round().clamp(0, 255).byte().permute(1, 2, 0).numpy()
+    picture = Image.fromarray(frame.round().clip(0, 255).astype(np.uint8).transpose(1, 2, 0))
+    return np.asarray(
+        picture.resize((grid.tile_width, grid.tile_height), Image.Resampling.BILINEAR)
+    )
 
 
 def _range(name: str, options: SheetOptions, first: float, last: float) -> tuple[float, float]:

@@ -7,8 +7,9 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Generic, Self, TypeAlias, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
+from avdec._base.newer_typing import Self
 from avdec._base.staging import DiskFullError, is_disk_full
 from avdec._base.text import printable
 from avdec._jobs.engine import Engine

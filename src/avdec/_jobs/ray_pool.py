@@ -8,8 +8,9 @@ import pickle
 import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, Generic, Self
+from typing import Any, Generic
 
+from avdec._base.newer_typing import Self
 from avdec._jobs.worker_pool import Item, Result, WorkerFailure, WorkerPool
 
 _RETRIES = 3

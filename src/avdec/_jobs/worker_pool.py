@@ -19,7 +19,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from multiprocessing.connection import Connection, Pipe, wait
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
+
+from avdec._base.newer_typing import Self
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -10,18 +10,20 @@ import contextlib
 import os
 import warnings
 
+from avdec._base.core import AVCODEC_VERSION
 from avdec._base.options import Options
-from avdec._session.index_store import IndexStore
-from avdec._session.session import TABLE_TIER
+from avdec._session.index_store import AVCODEC_OF_FORMAT_2, IndexStore
 from avdec._sources.source import Revision
 
+# Each FFmpeg has entries of its own. Those of 8.1 keep the names that they were first given.
+_FFMPEG_IN_NAME = () if AVCODEC_VERSION == AVCODEC_OF_FORMAT_2 else AVCODEC_VERSION
 _warned_folders: set[str] = set()
 
 
 class CacheEntry:
     def __init__(self, path: str) -> None:
         self._path = path
-        self._kept: list[object] = []
+        self._kept: tuple[object, ...] = ()
 
     @classmethod
     def of(cls, options: Options, fingerprint: int, revision: Revision | None) -> CacheEntry | None:
@@ -30,25 +32,25 @@ class CacheEntry:
         if not folder or revision is None:
             return None
         choices = options.offset, options.length, options.video_stream, options.audio_stream
-        name = "-".join(map(str, [f"{fingerprint:016x}", *revision, *choices]))
+        name = "-".join(map(str, [f"{fingerprint:016x}", *revision, *choices, *_FFMPEG_IN_NAME]))
         return cls(os.path.join(folder, name[:2], f"{name}.index"))
 
     def load(self, max_index_entries: int) -> IndexStore | None:
         try:
             with open(self._path, "rb") as file:
-                return IndexStore.from_bytes(file.read(), max_index_entries)
+                return IndexStore.from_file(file, max_index_entries)
         except (OSError, ValueError):
             return None  # it is built and stored again
 
     def keep(self, store: IndexStore, warns: bool) -> None:
         """Store it if it has gained an index that took a pass over the file."""
-        video, audio = store.video, store.audio
-        is_new = [bool(e and not e.is_imported and e not in self._kept) for e in (video, audio)]
-        self._kept = [video, audio]
-        if not (is_new[1] or (is_new[0] and video and video.get().tier != TABLE_TIER)):
+        entries = store.video, store.audio
+        kept, self._kept = self._kept, entries
+        if not any(e and e not in kept and e.is_costly and not e.is_imported for e in entries):
             return
         try:
-            _write(self._path, store.to_bytes())
+            # Inflating would take longer than all the rest of opening the file.
+            _write(self._path, store.to_bytes(compression_level=0))
         except OSError as error:
             folder = os.path.dirname(os.path.dirname(self._path))
             if warns and folder not in _warned_folders:

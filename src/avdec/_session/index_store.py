@@ -1,33 +1,39 @@
 """The indexes of one decoder, and the bytes that they are exported as.
 
-Format 2, little-endian: "AVDX", the version (u16), then a zlib stream of the file's fingerprint
+Format 3, little-endian: "AVDX", the version (u16), then a zlib stream of the file's fingerprint
 (u64) and parts, each with its kind (1 byte), stream (u32), length (u64) and content:
 
+    f      first: the major and minor version of the libavcodec that it was made with, as two u16
     v, a   a video or an audio index, in the core's bytes
     r      the file's revision: two u32
     z      the ranges that held only zeros: pairs of u64
 
-Format 1 has no r and no z.
+Format 2 has no f, and format 1 no r and no z either. Both were made with FFmpeg 8.1.
 """
 
 from __future__ import annotations
 
+import io
 import struct
 import zlib
 from collections.abc import Callable, Iterable
-from typing import Generic, Protocol, TypeVar
+from typing import IO, Generic, Protocol, TypeAlias, TypeVar
 
-from avdec._base.core import native
+from avdec._base.core import AVCODEC_VERSION, native
 from avdec._sources.source import Revision
 
+AVCODEC_OF_FORMAT_2 = (62, 28)
+
 _MAGIC = b"AVDX"
-_VERSION = 2
+_VERSION = 3
 _HEAD = struct.Struct("<4sH")
 _FINGERPRINT = struct.Struct("<Q")
 _ENTRY = struct.Struct("<cIQ")
+_AVCODEC = struct.Struct("<HH")
 _REVISION = struct.Struct("<II")
 _RANGE = struct.Struct("<QQ")
 _CHECKED_AT_ONCE_BYTES = 1 << 20
+_INFLATED_AT_ONCE_BYTES = 1 << 15
 _HEADER_BYTES = 8192  # zeros here are padding, since the file has opened
 _MOST_BYTES_PER_PACKET = 64
 
@@ -37,20 +43,28 @@ class _Storable(Protocol):
 
 
 _Index = TypeVar("_Index", bound=_Storable)
+_Load: TypeAlias = Callable[[bytes | memoryview], _Index]
 
 
 class StoredIndex(Generic[_Index]):
     """An index that can shrink to a fraction of its size while no file is open."""
 
-    __slots__ = ("_load", "_value", "is_imported", "stream_index")
+    __slots__ = ("_load", "_value", "is_costly", "is_imported", "stream_index")
 
-    def __init__(
-        self, stream_index: int, value: _Index | bytes, load: Callable[[bytes], _Index]
-    ) -> None:
+    def __init__(self, stream_index: int, value: _Index, load: _Load[_Index]) -> None:
         self.stream_index = stream_index
-        self.is_imported = isinstance(value, bytes)
-        self._value = value
+        self.is_imported = False
+        self.is_costly = True  # to build: it took reads all over the file
+        self._value: _Index | bytes = value
         self._load = load
+
+    @classmethod
+    def imported(
+        cls, stream_index: int, data: memoryview, load: _Load[_Index]
+    ) -> StoredIndex[_Index]:
+        entry = cls(stream_index, load(data), load)
+        entry.is_imported = True
+        return entry
 
     def get(self) -> _Index:
         value = self._value
@@ -108,57 +122,71 @@ class IndexStore:
             if entry:
                 entry.shrink()
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self, compression_level: int = 1) -> bytes:
         body = [_FINGERPRINT.pack(self.fingerprint)]
 
         def add(kind: bytes, data: bytes, stream_index: int = 0) -> None:
             body.extend([_ENTRY.pack(kind, stream_index, len(data)), data])
 
+        add(b"f", _AVCODEC.pack(*AVCODEC_VERSION))
         for kind, entry in (b"v", self.video), (b"a", self.audio):
             if entry:
                 add(kind, entry.to_bytes(), entry.stream_index)
         if self.revision:
             add(b"r", _REVISION.pack(*self.revision))
         add(b"z", b"".join(_RANGE.pack(*blank) for blank in sorted(self._blanks)))
-        return _HEAD.pack(_MAGIC, _VERSION) + zlib.compress(b"".join(body), 1)
+        return _HEAD.pack(_MAGIC, _VERSION) + zlib.compress(b"".join(body), compression_level)
 
     @classmethod
     def from_bytes(cls, data: bytes, max_index_entries: int) -> IndexStore:
-        """Raises ValueError unless every part is sound."""
+        return cls.from_file(io.BytesIO(data), max_index_entries)
+
+    @classmethod
+    def from_file(cls, file: IO[bytes], max_index_entries: int) -> IndexStore:
+        """Raises ValueError unless every part is sound. One of another FFmpeg comes out empty."""
         try:
-            magic, version = _HEAD.unpack_from(data)
+            magic, version = _HEAD.unpack(file.read(_HEAD.size))
             if magic != _MAGIC:
                 raise ValueError("it is not an index of avdec")
             if not 1 <= version <= _VERSION:
                 raise ValueError(f"its format, {version}, needs a newer avdec")
-            inflater = zlib.decompressobj()
             most_bytes = min(2**20 + max_index_entries * _MOST_BYTES_PER_PACKET, 2**40)
-            body = inflater.decompress(data[_HEAD.size :], most_bytes)
-            if not inflater.eof:
-                raise ValueError("it is cut short, or larger than the limits allow")
-            return cls._from_body(body)
+            return cls._from_body(memoryview(_inflate(file, most_bytes)))
         except (struct.error, zlib.error):
             raise ValueError("it is corrupt") from None
 
     @classmethod
-    def _from_body(cls, body: bytes) -> IndexStore:
+    def _from_body(cls, body: memoryview) -> IndexStore:
         store = cls(*_FINGERPRINT.unpack_from(body))
-        position = _FINGERPRINT.size
+        position, made_with = _FINGERPRINT.size, AVCODEC_OF_FORMAT_2
         while position < len(body):
             kind, stream_index, length = _ENTRY.unpack_from(body, position)
             position += _ENTRY.size + length
             data = body[position - length : position]
-            if kind == b"v":
-                store.video = StoredIndex(stream_index, data, native.VideoIndex.from_bytes)
-                store.video.get()
+            if kind == b"f":
+                made_with = _AVCODEC.unpack(data)
+            elif made_with != AVCODEC_VERSION:
+                break  # FFmpeg's versions number codecs, split packets and hide damage differently
+            elif kind == b"v":
+                store.video = StoredIndex.imported(stream_index, data, native.VideoIndex.from_bytes)
             elif kind == b"a":
-                store.audio = StoredIndex(stream_index, data, native.AudioIndex.from_bytes)
-                store.audio.get()
+                store.audio = StoredIndex.imported(stream_index, data, native.AudioIndex.from_bytes)
             elif kind == b"r":
                 store.revision = Revision(*_REVISION.unpack(data))
             elif kind == b"z":
                 store.note_blanks(_RANGE.iter_unpack(data))
         return store
+
+
+def _inflate(file: IO[bytes], most_bytes: int) -> bytearray:
+    """In small pieces, because faulting in fresh memory is most of what loading an index costs."""
+    inflater, body = zlib.decompressobj(), bytearray()
+    while not inflater.eof:
+        piece = file.read(_INFLATED_AT_ONCE_BYTES)
+        if not piece or len(body) >= most_bytes:
+            raise ValueError("it is cut short, or larger than the limits allow")
+        body += inflater.decompress(piece, most_bytes - len(body))
+    return body
 
 
 def _is_blank(input: native.Input, start: int, end: int) -> bool:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import threading
 import warnings
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from typing import TypeVar
 
 from avdec._base.core import native
@@ -62,13 +63,9 @@ class Media:
     def limits(self) -> Limits:
         return self.options.limits or default_limits()
 
-    @contextlib.contextmanager
-    def naming_errors(self, request: str) -> Iterator[None]:
+    def naming_errors(self, request: str) -> _NamingErrors:
         """For work on a request that needs no session."""
-        try:
-            yield
-        except (AVDecError, MemoryError) as error:
-            raise self._named(request, error) from None
+        return _NamingErrors(self, request)
 
     def run(self, request: str, action: Callable[[Session], _T], walk: int | None = None) -> _T:
         """Do one call. `action` starts again if the video index turns out to be wrong.
@@ -180,6 +177,19 @@ class Media:
 
     def close(self) -> None:
         self._idle.close()
+
+
+@dataclasses.dataclass(slots=True)
+class _NamingErrors:
+    media: Media
+    request: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, (AVDecError, MemoryError)):
+            raise self.media._named(self.request, error) from None
 
 
 def _let_go_of_files(error: BaseException | None) -> None:

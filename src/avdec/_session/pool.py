@@ -1,4 +1,4 @@
-"""Keeps a bounded number of files open between calls, across all decoders of the process.
+"""Keeps files open between calls, within bounds on their number and memory for the whole process.
 
 An unfinished `iter_frames`, a walk, has its session held for it: were that closed, every batch
 would decode from its keyframe again. The other sessions go when they are the least recently used.
@@ -9,7 +9,6 @@ owns that session.
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import itertools
 import os
@@ -20,9 +19,18 @@ from collections import OrderedDict, deque
 from avdec._session.index_store import IndexStore
 from avdec._session.session import Session
 
-_DEFAULT_MAX_IDLE = 32
-_DEFAULT_MAX_HELD = 1024
-_HELD_SHARE_OF_DESCRIPTORS = 4
+_SHARE_OF_DESCRIPTORS = 4  # a quarter for each of the two kinds
+_MOST_IDLE = 256
+_MOST_HELD = 1024
+_MOST_IDLE_BYTES = 1 << 30
+_MOST_CLOSED_UNSHRUNK = 32
+
+
+class _Listed(weakref.ref["IdleSessions"]):
+    """The owner of a session."""
+
+    __slots__ = ("held_bytes",)
+    held_bytes: int
 
 
 def _given_max_open() -> int | None:
@@ -34,8 +42,8 @@ def _given_max_open() -> int | None:
 
 _MAX_OPEN = _given_max_open()  # of both kinds together
 _keys = itertools.count()
-_idle: OrderedDict[int, weakref.ref[IdleSessions]] = OrderedDict()  # the least recently used first
-_held: dict[int, weakref.ref[IdleSessions]] = {}
+_idle: OrderedDict[int, _Listed] = OrderedDict()  # the least recently used first
+_held: dict[int, _Listed] = {}
 _closed: deque[weakref.ref[IndexStore]] = deque()
 
 
@@ -44,17 +52,36 @@ def new_walk() -> int:
     return next(_keys)
 
 
+def _share_of_descriptors(most: int) -> int:
+    descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    is_unlimited = descriptors == resource.RLIM_INFINITY
+    return most if is_unlimited else min(descriptors // _SHARE_OF_DESCRIPTORS, most)
+
+
 def _max_idle() -> int:
-    return _DEFAULT_MAX_IDLE if _MAX_OPEN is None else _MAX_OPEN - len(_held)
+    return _share_of_descriptors(_MOST_IDLE) if _MAX_OPEN is None else _MAX_OPEN - len(_held)
 
 
 def _max_held() -> int:
-    if _MAX_OPEN is not None:
-        return _MAX_OPEN - 1  # so that other calls keep a file too
-    descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if descriptors == resource.RLIM_INFINITY:
-        return _DEFAULT_MAX_HELD
-    return min(descriptors // _HELD_SHARE_OF_DESCRIPTORS, _DEFAULT_MAX_HELD)
+    # One less, so that other calls keep a file too.
+    return _share_of_descriptors(_MOST_HELD) if _MAX_OPEN is None else _MAX_OPEN - 1
+
+
+def _count_within_memory() -> int:
+    """How many of the most recently used sessions fit. The very last always does."""
+    newest_first = reversed(list(_idle.values()))
+    totals = itertools.accumulate(listed.held_bytes for listed in newest_first)
+    return max(1, sum(total <= _MOST_IDLE_BYTES for total in totals))
+
+
+def _close_oldest(kept_count: int) -> None:
+    while len(_idle) > kept_count:
+        try:
+            oldest, listed = _idle.popitem(last=False)
+        except KeyError:
+            return  # other threads have emptied it meanwhile
+        if owner := listed():
+            owner._sessions.pop(oldest).indexes.shrink()
 
 
 class IdleSessions:
@@ -74,25 +101,30 @@ class IdleSessions:
         return None
 
     def put(self, session: Session, walk: int | None = None) -> None:
+        held_bytes = session.held_bytes()
         # Of the threads that share a walk, only one has its session held.
         if (
             walk is not None
             and len(_held) < _max_held()
             and self._sessions.setdefault(walk, session) is session
         ):
-            self._list_in(_held, walk)
+            session.weighed_bytes = 0
+            self._list_in(_held, walk, held_bytes)
         else:
+            has_grown = held_bytes > session.weighed_bytes
+            session.weighed_bytes = held_bytes
             key = next(_keys)
             self._sessions[key] = session
-            self._list_in(_idle, key)
-        with contextlib.suppress(KeyError):  # other threads may have emptied it meanwhile
-            while len(_idle) > _max_idle():
-                oldest, reference = _idle.popitem(last=False)
-                if owner := reference():
-                    owner._sessions.pop(oldest).indexes.shrink()
+            self._list_in(_idle, key, held_bytes)
+            if has_grown and _MAX_OPEN is None:
+                _close_oldest(_count_within_memory())
+        if len(_idle) > 1 or _MAX_OPEN is not None:
+            _close_oldest(_max_idle())
 
-    def _list_in(self, listing: dict[int, weakref.ref[IdleSessions]], key: int) -> None:
-        listing[key] = weakref.ref(self, lambda _: listing.pop(key, None))
+    def _list_in(self, listing: dict[int, _Listed], key: int, held_bytes: int) -> None:
+        listed = _Listed(self, lambda _: listing.pop(key, None))
+        listed.held_bytes = held_bytes
+        listing[key] = listed
 
     def end_walk(self, walk: int) -> None:
         if _held.pop(walk, None):
@@ -103,7 +135,7 @@ class IdleSessions:
             if any(listing.pop(key, None) for listing in (_idle, _held)):
                 # Shrinking takes time, and most closed decoders are about to be dropped.
                 _closed.append(weakref.ref(self._sessions.pop(key).indexes))
-                if len(_closed) > _max_idle() and (oldest := _closed.popleft()()):
+                if len(_closed) > _MOST_CLOSED_UNSHRUNK and (oldest := _closed.popleft()()):
                     oldest.shrink()
 
 

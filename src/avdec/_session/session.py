@@ -17,10 +17,12 @@ from avdec._base.limits import Limits
 from avdec._base.options import Options, StreamChoice
 from avdec._session.index_store import IndexStore, StoredIndex
 from avdec._session.stream_choice import Kind, Stream, choose_stream
+from avdec._sources.read_ahead import MAX_KEPT_BYTES
 from avdec._video.frame_clock import FrameClock
 from avdec._video.track import VideoTrack
 
-TABLE_TIER, _SCAN_TIER, _DEAREST_TIER = 0, 1, 2
+_TABLE_TIER, _SCAN_TIER, _DEAREST_TIER = 0, 1, 2
+_OPEN_FILE_BYTES = 1 << 20  # the header, a demuxer and the reader of the sound
 _HEAD_FRAMES = 24  # more than a decoder reorders
 _SLOWEST_CLOCK_HERTZ = 1000  # where it knows no frame rate, FFmpeg may give that of the timestamps
 
@@ -40,13 +42,20 @@ class Session:
         self.indexes = indexes
         self.options = options
         self.limits = limits
+        self.weighed_bytes = 0  # what the pool last counted it as
+        read_ahead_bytes = 0 if input.is_local else min(input.size, MAX_KEPT_BYTES)
+        self._input_bytes = _OPEN_FILE_BYTES + read_ahead_bytes
         self._chosen: dict[Kind, Stream | None] = {}
-        self._lowest_tier = _SCAN_TIER if options.verify else TABLE_TIER
+        self._lowest_tier = _SCAN_TIER if options.verify else _TABLE_TIER
         self._video: tuple[StoredIndex[native.VideoIndex], VideoTrack] | None = None
         self._head_clock: FrameClock | None = None
         self._audio: AudioTrack | None = None
         self._audio_entry: StoredIndex[native.AudioIndex] | None = None
         self._given_audio_index: native.AudioIndex | None = None
+
+    def held_bytes(self) -> int:
+        """An estimate of the memory that stays in use while the file is open."""
+        return self._input_bytes + (self._video[1].held_bytes() if self._video else 0)
 
     def find(self, kind: Kind) -> Stream | None:
         """The chosen stream. None if the file has none, unless one was asked for by number."""
@@ -125,33 +134,39 @@ class Session:
 
     def _store_video_index(self, index: native.VideoIndex) -> StoredIndex[native.VideoIndex]:
         stream_index = self.require("video")["index"]
-        if index.tier != TABLE_TIER:
+        if index.tier != _TABLE_TIER:
             self.indexes.note_blanks(self.input.blanks())
-        entry = self.indexes.video = StoredIndex(stream_index, index, native.VideoIndex.from_bytes)
+        entry = StoredIndex(stream_index, index, native.VideoIndex.from_bytes)
+        entry.is_costly = index.tier != _TABLE_TIER or self.container.is_fragmented
+        self.indexes.video = entry
         return entry
 
     def stored_video_duration(self) -> float | None:
         return native.stored_video_duration(self.container, self.require("video")["index"])
 
     def video_duration(self) -> float:
-        return self._checked_claim(self.stored_video_duration(), FrameClock.duration)
+        return self._checked_claim(self.stored_video_duration, FrameClock.duration)
 
     def header_fps(self) -> float | None:
-        fps: float | None = self.require("video")["fps"]
-        return fps if fps and fps < _SLOWEST_CLOCK_HERTZ else None
+        index = None if self._video is None else self._video[1].index
+        fps = native.stated_frame_rate(self.container, self.require("video")["index"], index)
+        return fps if 0 < fps < _SLOWEST_CLOCK_HERTZ else None
 
     def video_fps(self) -> float:
-        return self._checked_claim(self.header_fps(), FrameClock.average_fps)
+        return self._checked_claim(self.header_fps, FrameClock.average_fps)
 
     def _checked_claim(
-        self, claim: float | None, check: Callable[[FrameClock, float | None], float]
+        self,
+        read_claim: Callable[[], float | None],
+        check: Callable[[FrameClock, float | None], float],
     ) -> float:
         try:
-            return check(self.video.clock, claim)
+            clock = self.video.clock
         except InvalidMediaError:
-            if claim is None:
+            if (claim := read_claim()) is None:
                 raise
             return claim  # there is no frame to contradict it
+        return check(clock, read_claim())
 
     def origin(self) -> float | None:
         """The container's time of the first frame. None where the first sample is second 0."""
@@ -170,7 +185,7 @@ class Session:
         # Where the first frames are beyond repair, the whole index has to tell.
         with contextlib.suppress(InvalidMediaError):
             index = native.VideoIndex(self.container, stream_index, self._lowest_tier, _HEAD_FRAMES)
-            if index.tier == TABLE_TIER:
+            if index.tier == _TABLE_TIER:
                 self._store_video_index(index)
             else:
                 self._head_clock = FrameClock(index)

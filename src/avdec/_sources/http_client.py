@@ -8,6 +8,7 @@ import errno
 import random
 import re
 import socket
+import sys
 from collections.abc import Awaitable, Callable
 from time import monotonic, sleep
 from typing import Any, TypeVar
@@ -19,6 +20,11 @@ from urllib3.util import Retry
 
 from avdec._base.errors import DecodeTimeout
 from avdec._sources.http_route import RouteError, routed_get
+
+if sys.version_info >= (3, 11):
+    from asyncio import timeout as time_limit
+else:
+    from async_timeout import timeout as time_limit  # which aiohttp brings
 
 _T = TypeVar("_T")
 
@@ -114,7 +120,7 @@ class HttpClient:
     ) -> _T:
         try:
             async with (
-                asyncio.timeout(deadline.seconds_left()),
+                time_limit(deadline.seconds_left()),
                 routed_get(self._filesystem, self._url, options, headers) as response,
             ):
                 if response.status in (200, 206, 416):
@@ -132,7 +138,7 @@ class HttpClient:
             cause = re.sub(r"\w+://\S+", "the URL", f"{type(error).__name__}: {error}")
             cause = f"the transfer failed ({cause})"
             raise TransferError(cause, may_pass=_may_pass(error)) from None
-        except TimeoutError:
+        except (TimeoutError, asyncio.TimeoutError):
             raise TransferError("the server did not answer in time", errno.ETIMEDOUT) from None
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 CHANGED = "the file changed on the server while it was being read"
 FIRST_REQUEST_BYTES = 32 << 10
 _MAX_AHEAD_BYTES = 2 << 20
-_MAX_KEPT_BYTES = 8 << 20
+MAX_KEPT_BYTES = 8 << 20
 _MAX_KEPT_WINDOWS = 64
 # Skipped packets and the other stream's packets leave gaps in what is really one pass.
 _MAX_GAP_BYTES = 64 << 10
@@ -76,7 +76,7 @@ class ReadAhead:
         with self._lock:
             self._windows.append(window)
             del self._windows[:-_MAX_KEPT_WINDOWS]
-            while sum(len(w.data) for w in self._windows) > _MAX_KEPT_BYTES:
+            while sum(len(w.data) for w in self._windows) > MAX_KEPT_BYTES:
                 del self._windows[0]
         return window
 

@@ -18,6 +18,7 @@ _DURATION_SLACK_FRAMES = 4
 
 class FrameClock:
     def __init__(self, index: native.VideoIndex) -> None:
+        self._index = index
         self._numerator, self._denominator = index.time_base
         self._usual_ticks = index.last_duration_ticks
         self._ticks = index.frame_ticks()
@@ -73,10 +74,10 @@ class FrameClock:
         )
 
     def starts(self, indices: NDArray[np.int64]) -> NDArray[np.float64]:
-        return self._to_seconds(self._ticks[indices])
+        return self._index.frame_times(indices)[0]
 
     def durations(self, indices: NDArray[np.int64]) -> NDArray[np.float64]:
-        return self._to_seconds(self._ticks_after(indices) - self._ticks[indices])
+        return self._index.frame_times(indices)[1]
 
     def stated_ends(self, indices: NDArray[np.int64]) -> NDArray[np.float64]:
         """Each frame's time plus its stored duration, which a coarse clock rounds on its own."""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from avdec._base.arguments import checked_choice, checked_integer
+from avdec._base.arguments import checked_choice, checked_integer, remembered
 
 Interpolation: TypeAlias = Literal["bilinear", "bicubic", "nearest"]
 Layout: TypeAlias = Literal["NCHW", "NHWC", "CTHW"]
@@ -32,6 +33,8 @@ _CHOICES = {
 
 @dataclasses.dataclass(slots=True)
 class Picture:
+    """Never changed once it is checked, since requests share it."""
+
     width: int | None = None
     height: int | None = None
     short_side: int | None = None
@@ -52,7 +55,7 @@ class Picture:
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Picture:
         """From the arguments of a method that takes all of these."""
-        return cls(*[arguments[name] for name in cls.__match_args__])
+        return _picture_of(*_pick_arguments(arguments))
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -103,6 +106,10 @@ class Picture:
         if len(values) not in counts or not all(map(math.isfinite, values)):
             raise ValueError(f"{name} must be a finite number, or one a channel, not {given!r}")
         return values * (3 // len(values))
+
+
+_pick_arguments = operator.itemgetter(*Picture.__match_args__)
+_picture_of = remembered(Picture)
 
 
 def dtype_name(dtype: DType) -> Any:

@@ -34,13 +34,15 @@ class PixelShape:
             self._lengths = {"N": count, "C": channels, "H": height, "W": width}
             self._axes = _AXES[picture.layout]
         self.size_bytes = math.prod(self._lengths.values()) * self._dtype.itemsize
+        order = _PACKED if self._axes == "NCHW" else self._axes
+        self._new_shape = self._shape(self._axes)
+        self._new_strides = tuple([self._stride_bytes(order, axis) for axis in self._axes])
+        self._new_plane_stride_bytes = self._plane_stride_bytes(order)
 
     def allocate(self) -> PixelArray:
-        order = _PACKED if self._axes == "NCHW" else self._axes
         memory = empty_pixels(self.size_bytes)
-        array = memory.view(self._dtype).reshape(self._shape(order))
-        data = array.transpose([order.index(axis) for axis in self._axes])
-        return PixelArray(data, memory, self._plane_stride_bytes(order))
+        data: NDArray[Any] = np.ndarray(self._new_shape, self._dtype, memory, 0, self._new_strides)
+        return PixelArray(data, memory, self._new_plane_stride_bytes)
 
     def adopt(self, out: Any) -> PixelArray:
         data = self._as_array(out)
@@ -76,7 +78,10 @@ class PixelShape:
     def _plane_stride_bytes(self, order: str) -> int:
         if self._lengths.get("C") != 3 or order == _PACKED:
             return 0
-        return math.prod(self._shape(order.partition("C")[2])) * self._dtype.itemsize
+        return self._stride_bytes(order, "C")
+
+    def _stride_bytes(self, order: str, axis: str) -> int:
+        return math.prod(self._shape(order.partition(axis)[2])) * self._dtype.itemsize
 
 
 def check_is_array(out: Any) -> None:

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import operator
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from avdec._base.arguments import checked_choice, checked_integer, checked_number, checked_positive
+from avdec._base.arguments import (
+    checked_choice,
+    checked_integer,
+    checked_number,
+    checked_positive,
+    remembered,
+)
 from avdec._base.core import native
 from avdec._base.errors import OutOfRange
 from avdec._base.limits import Limits, check_frame_count, listed_within_limit
@@ -21,6 +28,7 @@ OnOutOfRange: TypeAlias = Literal["raise", "clamp"]
 
 # Keeps a time that lands on the end of its range from counting through a rounding error.
 _STEP_EPSILON = 1e-6
+_FARTHEST = 2**62  # of indices: past any video, and within an int64
 
 
 def count_steps(seconds: float, fps: float, limits: Limits) -> int:
@@ -50,7 +58,7 @@ def at_times(clock: FrameClock, times: NDArray[np.float64], match: Match) -> Cho
     return Chosen(clock.nearest(times, frames) if match == "nearest" else frames, is_inside)
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(slots=True)
 class Selection:
     """Checked arguments of `frames()`."""
 
@@ -67,29 +75,13 @@ class Selection:
     @classmethod
     def among(cls, arguments: Mapping[str, Any], limits: Limits) -> Selection:
         """From the arguments of a method that takes all of these."""
-        given = [arguments[name] for name in cls.__match_args__]
-        indices, seconds, num, fps, start, end, tolerance, match, out_of_range = given
-        if sum(way is not None for way in (indices, seconds, num, fps)) > 1:
-            raise ValueError("give at most one of indices, seconds, num and fps")
-        start = checked_number("start", start)
-        end = math.inf if end is None else checked_number("end", end)
-        if end < start:
-            raise ValueError(f"end must not come before start, but {end} < {start}")
-        if (indices is not None or seconds is not None) and (start, end) != (0, math.inf):
-            raise ValueError("start and end do not apply to indices or seconds")
-        tolerance = checked_number("tolerance", tolerance)
-        if tolerance < 0:
-            raise ValueError(f"tolerance must not be negative, not {tolerance}")
+        indices, seconds = arguments["indices"], arguments["seconds"]
+        list_count = (indices is not None) + (seconds is not None)
+        rules = _checked_rules(list_count, *_pick_rules(arguments))
         return cls(
             None if indices is None else _as_indices(indices, limits),
             None if seconds is None else _as_seconds(seconds, limits),
-            None if num is None else checked_integer("num", num, 1),
-            None if fps is None else checked_positive("fps", fps),
-            start,
-            end,
-            tolerance,
-            checked_match(match),
-            checked_choice("out_of_range", out_of_range, ("raise", "clamp")),
+            *rules,
         )
 
     @property
@@ -114,6 +106,8 @@ class Selection:
         return Chosen(frames, chosen.is_inside)
 
     def _numbered(self, indices: NDArray[np.int64], count: int) -> Chosen:
+        if len(indices) == 1 and 0 <= indices.item() < count:  # spares a loop NumPy's fixed costs
+            return Chosen(indices.copy())
         is_inside = (indices >= -count) & (indices < count)
         if is_inside.all():
             return Chosen(indices % count)
@@ -161,6 +155,35 @@ class Selection:
         return Chosen(indices, np.zeros(self.num, bool) if is_outside else None)
 
 
+_pick_rules = operator.itemgetter(*Selection.__match_args__[2:])
+
+
+@remembered
+def _checked_rules(list_count: int, *rules: Any) -> tuple[Any, ...]:
+    """All that follows `indices` and `seconds`, of which `list_count` are given."""
+    num, fps, start, end, tolerance, match, out_of_range = rules
+    if list_count + (num is not None) + (fps is not None) > 1:
+        raise ValueError("give at most one of indices, seconds, num and fps")
+    start = checked_number("start", start)
+    end = math.inf if end is None else checked_number("end", end)
+    if end < start:
+        raise ValueError(f"end must not come before start, but {end} < {start}")
+    if list_count and (start, end) != (0, math.inf):
+        raise ValueError("start and end do not apply to indices or seconds")
+    tolerance = checked_number("tolerance", tolerance)
+    if tolerance < 0:
+        raise ValueError(f"tolerance must not be negative, not {tolerance}")
+    return (
+        None if num is None else checked_integer("num", num, 1),
+        None if fps is None else checked_positive("fps", fps),
+        start,
+        end,
+        tolerance,
+        checked_match(match),
+        checked_choice("out_of_range", out_of_range, ("raise", "clamp")),
+    )
+
+
 def _as_vector(name: str, values: Any, limits: Limits) -> NDArray[Any]:
     if hasattr(values, "detach"):
         check_frame_count(math.prod(values.shape), limits)
@@ -175,9 +198,11 @@ def _as_vector(name: str, values: Any, limits: Limits) -> NDArray[Any]:
 
 
 def _as_indices(values: Any, limits: Limits) -> NDArray[np.int64]:
+    if type(values) is list and len(values) == 1 and type(values[0]) is int:
+        return np.array([max(min(values[0], _FARTHEST), -_FARTHEST)])
     array = _as_vector("indices", values, limits)
     if array.dtype.kind == "u" or (array.dtype == object and all(type(v) is int for v in array)):
-        array = np.array([max(min(v, 2**62), -(2**62)) for v in array.tolist()], np.int64)
+        array = np.array([max(min(v, _FARTHEST), -_FARTHEST) for v in array.tolist()], np.int64)
     if array.size and array.dtype.kind != "i":
         raise TypeError(f"indices must be integers, not {array.dtype}; pass times as seconds=")
     return array.astype(np.int64)
@@ -212,4 +237,4 @@ def _cheapest(
         np.searchsorted(clock.seconds, earliest + tolerance, "right").clip(max=allowed.stop) - 1
     )
     chosen = index.cheapest(wanted, np.minimum(lowest, wanted), np.maximum(highest, wanted))
-    return chosen.astype(np.int64)[inverse]
+    return chosen[inverse]

@@ -12,7 +12,7 @@ from avdec._base.limits import Limits, check_frame_bytes
 from avdec._base.options import Options
 from avdec._video.frame_clock import FrameClock
 from avdec._video.picture import Picture
-from avdec._video.pixel_array import PixelShape
+from avdec._video.pixel_array import PixelArray, PixelShape
 from avdec._video.placement import place
 from avdec._video.selection import Chosen, Selection
 
@@ -23,6 +23,15 @@ class DecodedFrames(NamedTuple):
     seconds: NDArray[np.float64]
     durations: NDArray[np.float64]
     valid: NDArray[np.bool_]
+
+
+class _Output(NamedTuple):
+    """What the next request can use again, if it is for the same picture and as many frames."""
+
+    picture: Picture
+    num_frames: int
+    shape: PixelShape
+    spec: native.PictureSpec
 
 
 class VideoTrack:
@@ -46,6 +55,7 @@ class VideoTrack:
         self._limits = limits
         self._pixel_facts: dict[str, Any] | None = None
         self._yuv_coding: tuple[int, bool] | None = None
+        self._last_output: _Output | None = None
         self._reader = native.VideoReader(container, stream_index, index, options.thread_budget())
 
     def pixel_facts(self) -> dict[str, Any]:
@@ -67,10 +77,35 @@ class VideoTrack:
         return selection.resolve(self.index, self.clock, self._limits)
 
     def read(self, chosen: Chosen, picture: Picture, expects_more: bool = True) -> DecodedFrames:
-        indices = chosen.indices
+        indices, is_inside = chosen
+        last = self._last_output
+        if last and last.picture is picture and last.num_frames == len(indices):
+            spec, pixels = last.spec, last.shape.allocate()
+        else:
+            spec, pixels = self._prepare_output(picture, len(indices))
+        valid = self._reader.read(
+            indices,
+            pixels.memory,
+            spec,
+            self._options.rotate,
+            self._options.on_damage == "previous",
+            expects_more,
+            self._common_yuv_coding() if picture.color == "yuv420" else None,
+        )
+        if is_inside is not None:
+            valid &= is_inside
+        seconds, durations = self.index.frame_times(indices)
+        return DecodedFrames(pixels.data, indices, seconds, durations, valid)
+
+    def held_bytes(self) -> int:
+        return self._reader.held_bytes()
+
+    def _prepare_output(
+        self, picture: Picture, count: int
+    ) -> tuple[native.PictureSpec, PixelArray]:
         placement = place(picture, self.size, self._pixel_size(picture))
         dtype = self._dtype(picture)
-        shape = PixelShape(picture, len(indices), placement.outer_size, dtype)
+        shape = PixelShape(picture, count, placement.outer_size, dtype)
         if picture.out is None:
             check_frame_bytes(shape.size_bytes, self._limits)
         placement.check_sides()
@@ -88,20 +123,9 @@ class VideoTrack:
             picture.std or (1, 1, 1),
             pixels.plane_stride_bytes,
         )
-        shown = self._reader.read(
-            indices,
-            pixels.memory,
-            spec,
-            rotate=self._options.rotate,
-            replaces_damaged=self._options.on_damage == "previous",
-            expects_more=expects_more,
-            yuv_coding=self._common_yuv_coding() if picture.color == "yuv420" else None,
-        )
-        valid = shown == indices
-        if chosen.is_inside is not None:
-            valid &= chosen.is_inside
-        seconds, durations = self.clock.starts(indices), self.clock.durations(indices)
-        return DecodedFrames(pixels.data, indices, seconds, durations, valid)
+        if picture.out is None:
+            self._last_output = _Output(picture, count, shape, spec)
+        return spec, pixels
 
     def _pixel_size(self, picture: Picture) -> tuple[float, float]:
         """Upright. As in a player, it is the stored width that is stretched."""

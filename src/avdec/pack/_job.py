@@ -6,8 +6,8 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
 
+from avdec._base.newer_typing import Self
 from avdec._base.staging import DiskFullError
 from avdec._jobs import summary
 from avdec._jobs.engine import Engine

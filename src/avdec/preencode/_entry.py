@@ -11,12 +11,15 @@ from itertools import islice
 from typing import Any
 
 from avdec import Audio, Frames
+from avdec._base.arguments import checked_choice
+from avdec._base.options import Output
 from avdec._base.staging import Writer, publish
 from avdec._jobs.fingerprint import is_unchanged
 from avdec._jobs.layout import Task
 from avdec._qwen.video import FrameChoice, processor_kwargs, video_metadata
 from avdec.preencode._settings import IMPLIED, Settings
 from avdec.preencode._tensor_file import is_whole_tensor_file, write_tensor
+from avdec.preencode._tensor_reader import read_item
 from avdec.preencode._video_file import is_whole_video, read_video, write_video
 
 VERSIONS = {"pt": 1, "mp4": 2}  # By format, so that every release reads an exact entry.
@@ -87,12 +90,13 @@ class Entry:
         )
 
 
-def load(folder: str | os.PathLike[str], *, mmap: bool = False) -> Entry:
+def load(folder: str | os.PathLike[str], *, mmap: bool = False, output: Output = "torch") -> Entry:
     """Read one video back from a cache.
 
     Args:
         folder: The video's own folder in the cache.
         mmap: Read frames from the disk only as they are used. An mp4 entry is decoded whole.
+        output: "numpy" gives arrays in place of tensors, and needs no PyTorch.
 
     Returns:
         An `Entry`, whose `video` is a float32 or uint8 tensor (N, 3, H, W).
@@ -106,6 +110,7 @@ def load(folder: str | os.PathLike[str], *, mmap: bool = False) -> Entry:
         >>> avdec.preencode.load("cache/clip").video.shape
         torch.Size([4, 3, 168, 308])
     """
+    checked_choice("output", output, ("torch", "numpy"))
     folder = os.fspath(folder)
     is_exact = os.path.exists(os.path.join(folder, VIDEO_FILE))
     if not is_exact and not os.path.exists(os.path.join(folder, MP4_FILE)):
@@ -113,7 +118,7 @@ def load(folder: str | os.PathLike[str], *, mmap: bool = False) -> Entry:
     side = _read_side_file(folder)
     kwargs = _read_json(os.path.join(folder, KWARGS_FILE))
     if is_exact:
-        item = _load_item(os.path.join(folder, VIDEO_FILE), mmap)
+        item = read_item(os.path.join(folder, VIDEO_FILE), mmap, output)
         video, metadata = item if isinstance(item, tuple) else (item, None)
         if side is None:
             return Entry(video, kwargs, metadata)
@@ -122,12 +127,12 @@ def load(folder: str | os.PathLike[str], *, mmap: bool = False) -> Entry:
     try:
         frames, track, audio = side["video"], side["audio"], None
         if not is_exact:
-            video = read_video(os.path.join(folder, MP4_FILE), side["settings"]["dtype"])
+            video = read_video(os.path.join(folder, MP4_FILE), side["settings"]["dtype"], output)
         if list(video.shape) != frames["shape"]:
             name = VIDEO_FILE if is_exact else MP4_FILE
             raise ValueError(f"{folder}: {SIDE_FILE} describes another tensor than {name}")
         if track is not None:
-            samples = _load_item(os.path.join(folder, AUDIO_FILE), mmap)
+            samples = read_item(os.path.join(folder, AUDIO_FILE), mmap, output)
             audio = Audio(samples, track["sample_rate"], track["start"], track["num_valid"])
         times = frames["indices"], frames["seconds"]
         metadata = video_metadata(frames["source_fps"], times[0], frames["frames_in_range"])
@@ -251,20 +256,3 @@ def _read_json(path: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError(f"{path} is damaged: it holds no JSON object")
     return value
-
-
-def _load_item(path: str, mmap: bool) -> Any:
-    import pickle
-
-    import torch
-
-    try:
-        # A cache may come from anyone, and a full unpickler would run code from it.
-        items = torch.load(path, map_location="cpu", weights_only=True, mmap=mmap)
-    except (RuntimeError, EOFError, pickle.UnpicklingError, OSError) as error:
-        if isinstance(error, FileNotFoundError | PermissionError):
-            raise
-        raise ValueError(f"{path} is damaged: {str(error).partition('.')[0]}") from error
-    if not isinstance(items, list) or len(items) != 1:
-        raise ValueError(f"{path} does not hold a list of one tensor")
-    return items[0]

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avdec import AVDecError, AVDecoder
+from avdec._api.results import to_output
+from avdec._base.options import Output
 from avdec._encoding.codecs import for_cache_entry
 from avdec._encoding.writer import Picture, VideoStream, write_streams
 
@@ -29,13 +31,11 @@ def write_video(file: IO[bytes], frames: NDArray[np.uint8]) -> None:
     write_streams(file, stream)
 
 
-def read_video(path: str, dtype: str) -> Any:
+def read_video(path: str, dtype: str, output: Output) -> Any:
     """A tensor as the exact format has it: (N, 3, H, W) from 0 to 255, with the channels last."""
-    import torch
-
     try:
-        with AVDecoder(path) as decoder:
-            return decoder.frames().data.to(getattr(torch, dtype))
+        with AVDecoder(path, output="numpy") as decoder:
+            return to_output(decoder.frames().data.astype(dtype, copy=False), output)
     except AVDecError as error:
         raise ValueError(f"{path} is damaged: {error}") from error
 
