@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 import inspect
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from avdec._qwen.audio import content_parts, process_audio_info
 from avdec._qwen.rules import Model, Request
 from avdec._qwen.video import BACKEND, choose_frames, open_video, processor_kwargs
 
@@ -104,15 +106,16 @@ def process_vision_info(
 
 
 def register(*, threads: int = 1) -> None:
-    """Make qwen-vl-utils read videos with avdec, in this process and those forked from it.
+    """Make qwen-vl-utils and qwen-omni-utils read videos and sound with avdec.
 
-    Its own settings, such as `vision_process.FPS_MAX_FRAMES`, stay in force.
+    This holds for the calling process and those forked from it. Their own settings, such as
+    `vision_process.FPS_MAX_FRAMES`, stay in force.
 
     Args:
         threads: How many each video's decoder may use.
 
     Raises:
-        ImportError: qwen-vl-utils is not installed, or is older than 0.0.14.
+        ImportError: Neither is installed, or qwen-vl-utils is older than 0.0.14.
 
     Example:
         >>> import qwen_vl_utils
@@ -120,7 +123,25 @@ def register(*, threads: int = 1) -> None:
         >>> qwen_vl_utils.fetch_video({"video": "clip.mp4", "nframes": 4}).shape
         torch.Size([4, 3, 252, 448])
     """
-    module = _vision_process()
+    has_omni = importlib.util.find_spec("qwen_omni_utils") is not None
+    if not has_omni or importlib.util.find_spec("qwen_vl_utils"):
+        _replace_video_reader(_vision_process(), threads)
+    if has_omni:
+        module = importlib.import_module("qwen_omni_utils.v2_5.vision_process")
+        _replace_video_reader(module, threads)
+        _replace("qwen_omni_utils.v2_5.audio_process", "process_audio_info", process_audio_info)
+
+
+def _replace(module_name: str, name: str, function: Any) -> None:
+    """In that module, and in the packages above it, which have imported it by name."""
+    while module_name:
+        setattr(sys.modules[module_name], name, function)
+        module_name = module_name.rpartition(".")[0]
+
+
+def _replace_video_reader(module: Any, threads: int) -> None:
+    if not hasattr(module, "VIDEO_MAX_TOKEN_NUM"):
+        raise ImportError(f"{module.__name__} is too old: upgrade it")
     original = inspect.unwrap(module.fetch_video)
 
     @functools.wraps(original)
@@ -132,15 +153,13 @@ def register(*, threads: int = 1) -> None:
     ) -> Any:
         if isinstance(ele["video"], list | tuple):
             return original(ele, image_patch_size, return_video_sample_fps, return_video_metadata)
-        model = _configured_model(image_patch_size)
+        model = Model.with_constants(image_patch_size, vars(module))
         return _fetch(ele, model, return_video_sample_fps, return_video_metadata, threads)
 
-    import qwen_vl_utils
-
     # A backend alone would have to return full-size frames, and its errors would be hidden.
-    module.fetch_video = qwen_vl_utils.fetch_video = replacement
+    _replace(module.__name__, "fetch_video", replacement)
     # Code that has already imported `fetch_video` by name still reaches avdec as the backend.
-    module.VIDEO_READER_BACKENDS[BACKEND] = functools.partial(_read_full_size, threads=threads)
+    module.VIDEO_READER_BACKENDS[BACKEND] = functools.partial(_read_full_size, module, threads)
     module.FORCE_QWENVL_VIDEO_READER = BACKEND
     module.get_video_reader_backend.cache_clear()
 
@@ -148,6 +167,10 @@ def register(*, threads: int = 1) -> None:
 def _fetch(
     request: Request, model: Model, with_rate: bool, with_metadata: bool, threads: int
 ) -> Any:
+    if not importlib.util.find_spec("torch"):
+        raise ImportError(
+            "avdec.qwen needs PyTorch, which is not installed: run `pip install torch`"
+        )
     import torch
 
     with open_video(request["video"], threads) as decoder:
@@ -158,13 +181,17 @@ def _fetch(
     return (video, choice.sample_fps) if with_rate else video
 
 
-def _read_full_size(request: Request, threads: int) -> tuple[Any, dict[str, Any], float]:
+def _read_full_size(
+    module: Any, threads: int, request: Request
+) -> tuple[Any, dict[str, Any], float]:
     import torch
 
     # A backend is not told the patch size, so the sizing is left to its caller.
     unsized = {key: value for key, value in request.items() if not key.endswith("_pixels")}
     with open_video(request["video"], threads) as decoder:
-        choice = choose_frames(decoder, unsized, _configured_model(Model.patch_size))
+        choice = choose_frames(
+            decoder, unsized, Model.with_constants(Model.patch_size, vars(module))
+        )
         frames = decoder.frames(choice.indices, tolerance=choice.tolerance)
     return torch.from_numpy(frames.data), choice.metadata(frames), choice.sample_fps
 
@@ -177,13 +204,9 @@ def _configured_model(patch_size: int) -> Model:
 
 
 def _vision_parts(conversations: Sequence[Any]) -> Iterator[Request]:
-    is_single = bool(conversations) and isinstance(conversations[0], Mapping)
-    for conversation in [conversations] if is_single else conversations:
-        for message in conversation:
-            if isinstance(message["content"], list):
-                for part in message["content"]:
-                    if part.get("type") in _VISION_KEYS or any(k in part for k in _VISION_KEYS):
-                        yield part
+    for part in content_parts(conversations):
+        if part.get("type") in _VISION_KEYS or any(key in part for key in _VISION_KEYS):
+            yield part
 
 
 def _vision_process() -> Any:

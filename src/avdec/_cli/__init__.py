@@ -16,7 +16,16 @@ from typing import NoReturn
 from avdec import AVDecError
 from avdec._base.text import printable
 
-SUBCOMMANDS: tuple[str, ...] = ("pack", "preencode", "status", "probe", "sheet", "check", "replay")
+SUBCOMMANDS: tuple[str, ...] = (
+    "run",
+    "pack",
+    "preencode",
+    "status",
+    "probe",
+    "sheet",
+    "check",
+    "replay",
+)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,0 +1,45 @@
+"""Drop-ins for decord and torchcodec, which decode with avdec (docs/migration.md)."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from types import ModuleType
+
+from avdec.compat import _aliases
+
+__all__ = ["install"]
+
+
+def install(*names: str) -> None:
+    """Make `import decord` and `import torchcodec` give avdec's modules, as `avdec run` does.
+
+    This holds for the calling process, and for the workers and programs that it then starts.
+
+    Args:
+        names: "decord", "torchcodec" or both, which is the default.
+
+    Raises:
+        ValueError: There is no drop-in of that name.
+        RuntimeError: The real library has been imported already.
+
+    Example:
+        >>> avdec.compat.install("decord")
+        >>> import decord
+        >>> decord.VideoReader("clip.mp4").get_batch([0, 50]).shape
+        (2, 180, 320, 3)
+    """
+    names = names or _aliases.NAMES
+    folders = _aliases.folders_for(names)
+    for name in names:
+        if (module := sys.modules.get(name)) and module.__name__ != f"{__name__}.{name}":
+            raise RuntimeError(f"{name} is in use already: call install() before it is imported")
+    sys.path[:] = dict.fromkeys([*folders, *sys.path])
+    os.environ["PYTHONPATH"] = _aliases.python_path(folders)
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in _aliases.NAMES:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

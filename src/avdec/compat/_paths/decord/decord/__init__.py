@@ -1,0 +1,3 @@
+from avdec.compat._aliases import take_over
+
+take_over("decord")

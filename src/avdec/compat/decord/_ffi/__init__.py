@@ -1,0 +1,1 @@
+"""Programs name decord's errors by their place in this package."""

@@ -1,0 +1,83 @@
+"""decord's AudioReader."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from avdec import AVDecError
+from avdec.compat._common import Samples, mixed_audio, open_decoder
+from avdec.compat.decord._arguments import CPU, checked_index, checked_indices, source_of
+from avdec.compat.decord._ffi.base import DECORDError
+from avdec.compat.decord.bridge import _bridged
+from avdec.compat.decord.ndarray import DECORDContext
+
+
+class AudioReader:
+    """All the sound of a file as float32 (channels, samples), decoded at once.
+
+    Args:
+        uri: A path or a binary file.
+        ctx: `cpu()`.
+        sample_rate: The source's if it is -1.
+        mono: Whether the channels are mixed into one.
+    """
+
+    def __init__(
+        self, uri: Any, ctx: DECORDContext = CPU, sample_rate: int = -1, mono: bool = True
+    ) -> None:
+        try:
+            with open_decoder(source_of(uri, ctx), video_stream=False) as decoder:
+                source_rate = decoder.get_audio_samples_per_second()
+                info = decoder.info
+                assert info.audio is not None
+                self._rate = source_rate if sample_rate == -1 else sample_rate
+                channels = info.audio.channels
+                self._array: Samples = mixed_audio(
+                    decoder, channels, 1 if mono else channels, None, sample_rate=self._rate
+                ).data
+        except (AVDecError, OSError) as error:
+            raise DECORDError(str(error)) from error
+        self.sample_rate = sample_rate
+        self._info = info.audio
+        self._start_seconds = info.start_seconds
+        self._decoded_count = self.shape[1]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._array.shape
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __getitem__(self, idx: Any) -> Any:
+        at = idx if isinstance(idx, slice) else checked_index(idx, self.shape[1])
+        return _bridged(self._array[:, at].copy())
+
+    def get_batch(self, indices: Any) -> Any:
+        return _bridged(self._array.take(checked_indices(indices, self.shape[1]), axis=1))
+
+    def duration(self) -> float:
+        return self._info.duration + (self.shape[1] - self._decoded_count) / self._rate
+
+    def add_padding(self) -> int:
+        """Puts silence from the container's second 0 to the first sample, and gives its length."""
+        return self._begin_at(min(self._start_seconds, 0.0))
+
+    def get_info(self) -> None:
+        print(self._info)
+
+    def _time_to_sample(self, timestamp: float) -> int:
+        return math.ceil(timestamp * self._rate)
+
+    def _times_to_samples(self, timestamps: Any) -> list[int]:
+        return [*map(self._time_to_sample, timestamps)]
+
+    def _begin_at(self, seconds: float) -> int:
+        """Adds silence or cuts, so that sample 0 lies at that time of the container's."""
+        count = round((self._start_seconds - seconds) * self._rate)
+        self._start_seconds = seconds
+        self._array = np.pad(self._array[:, max(-count, 0) :], ((0, 0), (max(count, 0), 0)))
+        return count

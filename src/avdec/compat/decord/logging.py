@@ -1,0 +1,8 @@
+"""FFmpeg's levels of logging."""
+
+QUIET, PANIC, FATAL, ERROR, WARNING, INFO, VERBOSE, DEBUG, TRACE = range(-8, 57, 8)
+CRITICAL = FATAL
+
+
+def set_level(lvl: int = ERROR) -> None:
+    """Changes nothing: avdec prints no log at any level."""

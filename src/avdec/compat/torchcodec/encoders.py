@@ -1,0 +1,78 @@
+"""torchcodec's AudioEncoder, for WAV alone. Hugging Face datasets stores arrays with it."""
+
+from __future__ import annotations
+
+import io
+import os
+import wave
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from avdec.compat._common import converted, unsupported_names
+
+__all__ = ["AudioEncoder"]
+
+__getattr__ = unsupported_names(
+    "torchcodec.encoders", "AudioStream Encoder JpegEncoder PngEncoder VideoEncoder VideoStream"
+)
+
+
+class AudioEncoder:
+    """Writes float32 (channels, samples) as 16-bit WAV, whose bit rate follows from the rest."""
+
+    def __init__(self, samples: Tensor, *, sample_rate: int) -> None:
+        is_sound = isinstance(samples, Tensor) and samples.ndim in (1, 2)
+        if not is_sound or samples.dtype != torch.float32:
+            raise ValueError("samples must be a float32 tensor with 1 or 2 dimensions")
+        if sample_rate <= 0:
+            raise ValueError(f"{sample_rate=} must be positive")
+        self._samples = (samples if samples.ndim == 2 else samples[None]).detach().numpy()
+        self._sample_rate = sample_rate
+
+    def to_file(
+        self,
+        dest: str | os.PathLike[str],
+        *,
+        bit_rate: int | None = None,
+        num_channels: int | None = None,
+        sample_rate: int | None = None,
+    ) -> None:
+        path = Path(dest)
+        path.write_bytes(self._encoded(path.suffix[1:], num_channels, sample_rate))
+
+    def to_tensor(
+        self,
+        format: str,
+        *,
+        bit_rate: int | None = None,
+        num_channels: int | None = None,
+        sample_rate: int | None = None,
+    ) -> Tensor:
+        data = bytearray(self._encoded(format, num_channels, sample_rate))
+        return torch.frombuffer(data, dtype=torch.uint8)
+
+    def to_file_like(
+        self,
+        file_like: Any,
+        format: str,
+        *,
+        bit_rate: int | None = None,
+        num_channels: int | None = None,
+        sample_rate: int | None = None,
+    ) -> None:
+        file_like.write(self._encoded(format, num_channels, sample_rate))
+
+    def _encoded(self, format: str, channels: int | None, sample_rate: int | None) -> bytes:
+        if format.lower() != "wav":
+            raise NotImplementedError(f"avdec's AudioEncoder writes only wav, and not {format!r}")
+        channels, sample_rate = channels or len(self._samples), sample_rate or self._sample_rate
+        file = io.BytesIO()
+        with wave.open(file, "wb") as writer:
+            writer.setparams((channels, 2, sample_rate, 0, "NONE", ""))
+            writer.writeframes(
+                converted(self._samples, self._sample_rate, channels, sample_rate, "s16")
+            )
+        return file.getvalue()
