@@ -17,8 +17,11 @@ import av
 
 from avdec._base.text import printable, readable_seconds
 from benchmarks import chart, manifest, own_clips, report
+from benchmarks.access_workloads import ACCESS_WORKLOADS
 from benchmarks.cache import Cache
 from benchmarks.contenders import LIBRARIES
+from benchmarks.drop_in_workloads import DROP_IN_WORKLOADS
+from benchmarks.grid import GRID_WORKLOADS
 from benchmarks.pack_workloads import PACK_WORKLOADS, originals
 from benchmarks.race import race
 from benchmarks.reference import reference_of
@@ -27,8 +30,10 @@ from benchmarks.worker import Worker
 from benchmarks.workloads import WORKLOADS
 
 _RESULTS_VERSION = 1
-_TIMED_ROWS = WORKLOADS | PACK_WORKLOADS
+_TIMED_ROWS = WORKLOADS | ACCESS_WORKLOADS | DROP_IN_WORKLOADS | PACK_WORKLOADS | GRID_WORKLOADS
 _ROWS = _TIMED_ROWS | SIZE_ROWS
+_DEFAULT_ROWS = [name for name in _ROWS if name not in GRID_WORKLOADS]
+_WORST_CELLS = 20
 _PEERS = [library for library in LIBRARIES if library != "avdec"]
 
 
@@ -54,7 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     add_names("--category", manifest.CATEGORIES, [], "only these: %(choices)s")
     add("--num-requests", type=_positive, metavar="N", help="draw a sample of N videos")
     add("--seed", type=int, default=0, help="of that sample (default: 0)")
-    add_names("--workloads", list(_ROWS), list(_ROWS), "only these, listed below")
+    add_names("--workloads", list(_ROWS), _DEFAULT_ROWS, "of those below (default: no grid)")
     add_names("--peers", [*_PEERS, "none"], _PEERS, "only these: %(choices)s")
     add("--threads", type=_positive, default=1, metavar="N", help="for everyone (default: 1)")
     add(
@@ -103,8 +108,17 @@ def _run_workload(
         facts = ("label", "most_bytes_read", "packing_cpu_seconds")
         cases.append({fact: getattr(case, fact) for fact in facts} | {"results": results})
         print(*report.case_lines(cases[-1], measure), sep="\n", flush=True)
+    if name in GRID_WORKLOADS:
+        print("\nThe worst cells", *report.worst_lines(cases, measure, _WORST_CELLS), sep="\n")
     described = {key: getattr(workload, key) for key in ("title", "rival", "target", "aim")}
-    summary = report.summarize(cases, measure, workload.target, workload.is_for_each_file)
+    summary = report.summarize(
+        cases,
+        measure,
+        workload.target,
+        workload.is_for_each_file,
+        workload.least_for_a_file,
+        workload.is_paired,
+    )
     how = {"threads": threads, "measure": measure}
     return {"name": name, **described, **how, **summary, "cases": cases}
 

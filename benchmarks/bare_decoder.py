@@ -7,7 +7,9 @@ import ctypes
 import weakref
 from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_void_p
 
-import av._core
+import av
+
+from avdec._base.core import find_av_binary
 
 _PADDING_BYTES = 64
 
@@ -35,7 +37,7 @@ class _Handle(c_void_p):
 
 
 # Symbols are also looked up in the libraries that av's extension links to.
-_ffmpeg = ctypes.CDLL(av._core.__file__)
+_ffmpeg = ctypes.CDLL(find_av_binary())
 for _name in ("avcodec_find_decoder_by_name", "avcodec_alloc_context3", "av_frame_alloc"):
     getattr(_ffmpeg, _name).restype = _Handle
 _ffmpeg.av_mallocz.restype = c_void_p

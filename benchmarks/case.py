@@ -22,6 +22,7 @@ class Case:
     most_bytes_read: int | None = None
     our_request: Request | None = None  # where avdec reads another file than the peers
     packing_cpu_seconds: float | None = None  # that this file took to make
+    has_new_processes: bool = False  # for each turn
 
 
 @dataclass(frozen=True)
@@ -35,3 +36,5 @@ class Workload:
     threads: int | None = None  # where the row fixes them
     rounds: int = 5  # fewer where a turn is long and steady, more where it needs two quiet cores
     is_for_each_file: bool = False  # the target, which is otherwise for their mean
+    is_paired: bool = False  # a ratio is the median over the rounds, as it is for each file
+    least_for_a_file: float | None = None  # beside a target for the mean

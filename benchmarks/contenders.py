@@ -4,6 +4,7 @@ A library is imported only in its own worker process, so the imports are inside 
 """
 
 import bisect
+import importlib
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import jobs, loaders
+from benchmarks.calls import CALL_WAYS
 from benchmarks.check import Output
 from benchmarks.request import MEAN, QWEN_SETTINGS, STD, Request
 
@@ -19,6 +21,7 @@ from benchmarks.request import MEAN, QWEN_SETTINGS, STD, Request
 LIBRARIES = {
     "avdec": ("avdec", "avdec"),
     "torchcodec": ("torchcodec.decoders", "torchcodec"),
+    "tensorcodec": ("tensorcodec.decoders", "tensorcodec"),
     "decord": ("decord", "decord"),
     "energon": ("megatron.energon.av", "megatron-energon"),
     "pyav": ("av", "av"),
@@ -58,7 +61,8 @@ def _conversation(request: Request) -> list[dict[str, Any]]:
 def avdec_frames(request: Request, threads: int | None = None) -> Output:
     import avdec
 
-    with avdec.AVDecoder(request.path, threads=threads or request.threads) as decoder:
+    options = {"threads": threads or request.threads, "index_cache": request.index_cache}
+    with avdec.AVDecoder(request.path, **options) as decoder:
         size = _size_arguments(request)
         frames = decoder.frames(
             request.indices, fit=request.fit, tolerance=request.tolerance, **size
@@ -104,16 +108,17 @@ def avdec_audio(request: Request) -> Output:
         return Output(decoder.audio(*request.seconds).data)
 
 
-def torchcodec_frames(request: Request, seek_mode: str, resizes_after: bool = False) -> Output:
-    from torchcodec.decoders import VideoDecoder
-    from torchcodec.transforms import Resize
-
-    decoder = VideoDecoder(
+def torchcodec_frames(
+    request: Request, seek_mode: str, resizes_after: bool = False, library: str = "torchcodec"
+) -> Output:
+    """tensorcodec has the same interface."""
+    resize = importlib.import_module(f"{library}.transforms").Resize
+    decoder = importlib.import_module(f"{library}.decoders").VideoDecoder(
         request.path,
         dimension_order="NHWC",
         num_ffmpeg_threads=request.threads,
         seek_mode=seek_mode,
-        transforms=[Resize(request.size[::-1])] if request.size and not resizes_after else None,
+        transforms=[resize(request.size[::-1])] if request.size and not resizes_after else None,
     )
     if isinstance(indices := request.indices, range):
         frames = decoder.get_frames_in_range(indices.start, indices.stop).data
@@ -122,9 +127,8 @@ def torchcodec_frames(request: Request, seek_mode: str, resizes_after: bool = Fa
     return Output(_resized_afterwards(frames, request.size) if resizes_after else frames)
 
 
-def torchcodec_audio(request: Request, decoder_name: str) -> Output:
-    from torchcodec import decoders
-
+def torchcodec_audio(request: Request, decoder_name: str, library: str = "torchcodec") -> Output:
+    decoders = importlib.import_module(f"{library}.decoders")
     decoder = getattr(decoders, decoder_name)(request.path)
     return Output(decoder.get_samples_played_in_range(*request.seconds).data)
 
@@ -136,9 +140,8 @@ def kohakuclip_frames(request: Request) -> Output:
     return Output(reader.read([(0, list(request.indices))]).video[0].transpose(0, 2, 3, 1))
 
 
-def decord_frames(request: Request, resizes_after: bool = False) -> Output:
-    import decord
-
+def decord_frames(request: Request, resizes_after: bool = False, library: str = "decord") -> Output:
+    decord = importlib.import_module(library)
     size = {} if resizes_after else _size_arguments(request)
     reader = decord.VideoReader(str(request.path), num_threads=request.threads, **size)
     with decord.bridge.use_torch():  # spares the copy that asnumpy() makes
@@ -251,13 +254,21 @@ WAYS: dict[tuple[str, str], Callable[[Request], Output | jobs.Finished]] = {
     ("avdec", "process_vision_info"): avdec_qwen,
     ("avdec", "preencode"): jobs.preencode,
     ("avdec", "audio"): avdec_audio,
-    ("torchcodec", "exact"): partial(torchcodec_frames, seek_mode="exact"),
-    ("torchcodec", "approximate"): partial(torchcodec_frames, seek_mode="approximate"),
-    ("torchcodec", "exact, resized after"): partial(
-        torchcodec_frames, seek_mode="exact", resizes_after=True
+    ("avdec", "as decord"): partial(decord_frames, library="avdec.compat.decord"),
+    ("avdec", "as torchcodec"): partial(
+        torchcodec_frames, seek_mode="exact", library="avdec.compat.torchcodec"
     ),
-    ("torchcodec", "approximate, resized after"): partial(
-        torchcodec_frames, seek_mode="approximate", resizes_after=True
+    **CALL_WAYS,
+    **{
+        (library, mode + after): partial(
+            torchcodec_frames, seek_mode=mode, resizes_after=bool(after), library=library
+        )
+        for library in ("torchcodec", "tensorcodec")
+        for mode in ("exact", "approximate")
+        for after in ("", ", resized after")
+    },
+    ("tensorcodec", "AudioDecoder"): partial(
+        torchcodec_audio, decoder_name="AudioDecoder", library="tensorcodec"
     ),
     ("torchcodec", "AudioDecoder"): partial(torchcodec_audio, decoder_name="AudioDecoder"),
     ("torchcodec", "WavDecoder"): partial(torchcodec_audio, decoder_name="WavDecoder"),

@@ -62,7 +62,8 @@ def race(
     for number in range(max(rounds, _MOST_ROUNDS)):
         peers = sorted((e for e in entries if e.role == "peer"), key=lambda e: e.best(measure))
         finalists = [e for e in entries if e.role != "peer"] + peers[:_FINALISTS]
-        if number >= rounds and not all(e.is_quick for e in [entries[0], *peers[:1]]):
+        is_quick = not case.has_new_processes and all(e.is_quick for e in [entries[0], *peers[:1]])
+        if number >= rounds and not is_quick:
             break
         turn = [e for e in entries if number == 0 or e in finalists or e.is_quick]
         # Reversed in every other round, so that a drift in the machine's speed favours no one.
@@ -76,6 +77,8 @@ def _take_turn(entry: _Entry, case: Case, worker: Worker, number: int, cache: Ca
     request = case.request
     if entry.role == "avdec" and case.our_request:
         request = dataclasses.replace(case.our_request, threads=request.threads)
+    if case.has_new_processes:
+        worker.close()
     result = worker.measure(entry.contender[1], request, number < _TRIMMED_ROUNDS)
     if isinstance(result, Failure):
         entry.failure = result

@@ -16,13 +16,18 @@ def fastest(case: Json, role: str, measure: str) -> Json | None:
 
 
 def summarize(
-    cases: list[Json], measure: str, target: float | None, is_for_each_file: bool = False
+    cases: list[Json],
+    measure: str,
+    target: float | None,
+    is_for_each_file: bool = False,
+    least_for_a_file: float | None = None,
+    is_paired: bool = False,
 ) -> Json:
     """Geometric means over the files, and whether the target is met."""
 
     def ratios(over: str, under: str) -> list[float]:
         pairs = [(fastest(case, over, measure), fastest(case, under, measure)) for case in cases]
-        if is_for_each_file:
+        if is_for_each_file or is_paired:
             return [_median_ratio(a, b, measure) for a, b in pairs if a and b]
         return [a[measure] / b[measure] for a, b in pairs if a and b]
 
@@ -41,8 +46,9 @@ def summarize(
     elif speedup is None:
         verdict = "no peer"
     else:
-        reached = min(ratios("peer", "avdec")) if is_for_each_file else speedup
-        verdict = "met" if reached >= target else "MISSED"
+        least = target if is_for_each_file else least_for_a_file or 0
+        is_met = speedup >= target and min(ratios("peer", "avdec")) >= least
+        verdict = "met" if is_met else "MISSED"
     return {"speedup": speedup, "over_floor": mean_ratio("avdec", "floor"), "verdict": verdict}
 
 
@@ -72,6 +78,17 @@ def case_lines(case: Json, measure: str) -> Iterator[str]:
     if packing_seconds and ours and peer and peer["cpu_seconds"] > ours["cpu_seconds"]:
         reads = math.ceil(packing_seconds / (peer["cpu_seconds"] - ours["cpu_seconds"]))
         yield f"    packing took {packing_seconds:.1f} s of CPU, and has paid after {reads} reads"
+
+
+def worst_lines(cases: list[Json], measure: str, count: int) -> Iterator[str]:
+    """The requests at which a peer comes nearest, or is ahead."""
+    found = []
+    for case in cases:
+        ours, peer = fastest(case, "avdec", measure), fastest(case, "peer", measure)
+        if ours and peer:
+            found.append((peer[measure] / ours[measure], case["label"], peer["library"]))
+    for ratio, label, library in sorted(found)[:count]:
+        yield f"  {_ratio(ratio)} against {library}: {printable(label)}"
 
 
 def case_heading() -> str:

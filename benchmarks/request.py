@@ -15,7 +15,7 @@ MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 @dataclass(frozen=True)
 class Request:
-    kind: Literal["frames", "walk", "qwen", "job", "audio", "batches", "packing"]
+    kind: Literal["frames", "calls", "walk", "qwen", "job", "audio", "batches", "packing"]
     path: Path
     # The frames that must come back, in rising order; for audio, the samples.
     indices: tuple[int, ...] | range = ()
@@ -25,7 +25,10 @@ class Request:
     sample_rate: int = 0
     base: Path | None = None  # the video that the result must look like, if not `path`
     parts: tuple[Request, ...] = ()  # of a job, whose `path` is the folder that holds them
-    clips: tuple[range, ...] = ()  # that batches are made of; `indices` is the last, to be checked
+    # Of batches or calls. `indices` are then the frames of those clips that are checked.
+    clips: tuple[range, ...] = ()
+    opens: Literal["once", "each time", "earlier"] = "once"  # the file, for calls
+    index_cache: Path | None = None
     threads: int = 1
 
     def for_clip(self, number: int) -> Request:

@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from benchmarks.reference import reference_of
 
 SAMPLE_RATE = 44100
 AUDIO_SECONDS = 300
-AUDIO_CODECS = {"wav": "pcm_s16le", "flac": "flac", "m4a": "aac"}
+AUDIO_CODECS = {"wav": "pcm_s16le", "flac": "flac", "m4a": "aac", "mp3": "libmp3lame"}
 
 _SMALL_SIDE = 256
 _MOST_WHOLE_BYTES = 10**9
@@ -31,14 +31,31 @@ _ENCODERS = {
     "hevc": ("libx265", {"preset": "fast", "crf": "28", "x265-params": "log-level=none"}),
     "av1": ("libsvtav1", {"preset": "8", "crf": "35"}),
     "vp9": ("libvpx-vp9", {"cpu-used": "5", "crf": "33", "b": "0", "g": "128", "row-mt": "1"}),
+    "mpeg4": ("mpeg4", {"qmin": "4", "qmax": "4", "bf": "2"}),
+    # As LeRobot writes its cameras.
+    "robot h264": ("libx264", {"g": "2", "crf": "30"}),
+    "robot av1": ("libsvtav1", {"g": "2", "crf": "30", "preset": "12"}),
+}
+# The suffix, and the options of its muxer.
+_CONTAINERS = {
+    "mkv": (".mkv", {}),
+    "fragmented mp4": ("_fragmented.mp4", {"movflags": "frag_keyframe+empty_moov"}),
+    "ts": (".ts", {}),
+    "avi": (".avi", {}),
 }
 
 
 def encode_video(
-    path: Path, codec: str, size: tuple[int, int], fps: Fraction, frames: Iterable[av.VideoFrame]
+    path: Path,
+    codec: str,
+    size: tuple[int, int],
+    fps: Fraction,
+    frames: Iterable[av.VideoFrame],
+    gop: int | None = None,
 ) -> None:
     os.environ.setdefault("SVT_LOG", "1")  # errors only
     encoder, options = _ENCODERS[codec]
+    options = options | ({"g": str(gop)} if gop else {})
     with av.open(path, "w") as output:
         stream = output.add_stream(encoder, fps, options, width=size[0], height=size[1])
         stream.pix_fmt = "yuv420p"
@@ -85,6 +102,29 @@ def vp9(video: Path, cache: Cache) -> Path:
     return _reencoded(video, f"{video.stem}_vp9.webm", "vp9", math.inf, cache)
 
 
+def robot(video: Path, codec: str, cache: Cache) -> Path:
+    """Twenty seconds of 640x480, with a keyframe every second frame."""
+    return encoded(video, f"robot {codec}", (640, 480), 2, 600, cache)
+
+
+def encoded(
+    video: Path, codec: str, size: tuple[int, int], gop: int, num_frames: int, cache: Cache
+) -> Path:
+    """The first frames, repeated if there are too few, as an MP4 of 30 frames a second."""
+
+    def pictures() -> Iterator[av.VideoFrame]:
+        while True:
+            with av.open(video) as source:
+                yield from source.decode(video=0)
+
+    def write(path: Path) -> None:
+        frames = itertools.islice(pictures(), num_frames)
+        encode_video(path, codec, size, Fraction(30), frames, gop)
+
+    name = f"{codec.replace(' ', '_')}_{size[0]}x{size[1]}_gop{gop}.mp4"
+    return cache.file(name, video, write)
+
+
 def _reencoded(
     video: Path, name: str, codec: str, short_side: float, cache: Cache, seconds: float = 10
 ) -> Path:
@@ -107,7 +147,10 @@ def fitting_memory(video: Path, cache: Cache) -> Path:
     if reference.num_frames <= most:
         return video
     keys = [number for number, packet in enumerate(reference.packets) if packet.is_key]
-    count = max(number for number in [0, *keys] if number <= most) or most
+    return first_packets(video, max(n for n in [0, *keys] if n <= most) or most, cache)
+
+
+def first_packets(video: Path, count: int, cache: Cache) -> Path:
     name = f"{video.stem}_first_{count}{video.suffix}"
     return cache.file(name, video, lambda path: _copy(video, path, count, 1))
 
@@ -127,8 +170,15 @@ def repeated(video: Path, times: int, cache: Cache) -> Path:
     return cache.file(name, video, lambda path: _copy(video, path, None, times))
 
 
-def _copy(video: Path, path: Path, count: int | None, times: int) -> None:
-    with av.open(video) as source, av.open(path, "w") as output:
+def remuxed(video: Path, container: str, cache: Cache) -> Path:
+    suffix, options = _CONTAINERS[container]
+    return cache.file(video.stem + suffix, video, lambda path: _copy(video, path, None, 1, options))
+
+
+def _copy(
+    video: Path, path: Path, count: int | None, times: int, options: dict[str, str] | None = None
+) -> None:
+    with av.open(video) as source, av.open(path, "w", container_options=options) as output:
         template = source.streams.video[0]
         stream = output.add_stream_from_template(template, opaque=True)
         packets = list(itertools.islice(filter(lambda p: p.size, source.demux(template)), count))

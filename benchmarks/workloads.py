@@ -22,20 +22,23 @@ from benchmarks.request import BATCH_SIZE, QWEN_SETTINGS, STRIDE, Request
 _SIZE = (224, 224)
 _JOB_VIDEOS = 20
 
-_VIDEO_PEERS = (
+VIDEO_PEERS = (
     ("torchcodec", "exact"),
     ("torchcodec", "approximate"),
+    ("tensorcodec", "exact"),
+    ("tensorcodec", "approximate"),
     ("decord", "get_batch"),
     ("energon", "get_video_clips"),
     ("pyav", "video"),
 )
 RESIZING_PEERS = (
-    *_VIDEO_PEERS,
-    *((library, f"{way}, resized after") for library, way in _VIDEO_PEERS if library != "pyav"),
+    *VIDEO_PEERS,
+    *((library, f"{way}, resized after") for library, way in VIDEO_PEERS if library != "pyav"),
 )
 _LOADER_PEERS = ("decord", "torchcodec")
 _AUDIO_PEERS = (
     ("torchcodec", "AudioDecoder"),
+    ("tensorcodec", "AudioDecoder"),
     ("energon", "get_audio_clips"),
     ("pyav", "audio"),
 )
@@ -78,7 +81,7 @@ def consecutive(videos: list[Path], cache: Cache) -> Iterator[Case]:
 def whole(videos: list[Path], cache: Cache) -> Iterator[Case]:
     for video in (variants.fitting_memory(video, cache) for video in videos):
         indices = range(reference_of(video, cache).num_frames)
-        yield Case(video.name, Request("frames", video, indices), peers=_VIDEO_PEERS)
+        yield Case(video.name, Request("frames", video, indices), peers=VIDEO_PEERS)
 
 
 def _qwen_request(video: Path, reference: Reference) -> Request:
@@ -137,15 +140,19 @@ def keyframe(videos: list[Path], cache: Cache) -> Iterator[Case]:
         yield Case(request.path.name, request, peers=(("torchcodec", "approximate"),))
 
 
-def audio(videos: list[Path], cache: Cache) -> Iterator[Case]:
+def audio_case(suffix: str, seconds: float, videos: list[Path], cache: Cache) -> Case:
     rate = variants.SAMPLE_RATE
     first = variants.AUDIO_SECONDS // 2 * rate
     soundfile = ("soundfile", "read")
-    special = {"wav": (soundfile, ("torchcodec", "WavDecoder")), "flac": (soundfile,), "m4a": ()}
-    for suffix in variants.AUDIO_CODECS:
-        path = variants.audio(videos, suffix, cache)
-        request = Request("audio", path, range(first, first + 3 * rate), sample_rate=rate)
-        yield Case(path.name, request, ("avdec", "audio"), _AUDIO_PEERS + special[suffix])
+    special = {"wav": (soundfile, ("torchcodec", "WavDecoder")), "m4a": ()}
+    path = variants.audio(videos, suffix, cache)
+    request = Request("audio", path, range(first, first + round(seconds * rate)), sample_rate=rate)
+    peers = _AUDIO_PEERS + special.get(suffix, (soundfile,))
+    return Case(path.name, request, ("avdec", "audio"), peers)
+
+
+def audio(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    return (audio_case(suffix, 3, videos, cache) for suffix in ("wav", "flac", "m4a"))
 
 
 def clip_request(video: Path, cache: Cache) -> Request:

@@ -17,6 +17,7 @@ from benchmarks import contenders, floor, manifest, report, soak, variants
 from benchmarks.__main__ import main
 from benchmarks.bare_decoder import BareDecoder
 from benchmarks.cache import Cache
+from benchmarks.calls import CALL_WAYS
 from benchmarks.case import Case
 from benchmarks.check import Output, digest, fault
 from benchmarks.race import race
@@ -174,6 +175,15 @@ def test_a_loader_is_checked_by_its_last_clip(way, cache):
 
 
 @pytest.mark.integration
+@pytest.mark.parametrize("opens", ["once", "each time", "earlier"])
+def test_many_calls_are_checked_by_the_frames_that_the_request_names(opens, cache):
+    clips = range(40, 42), range(9, 11), range(3, 5)
+    request = Request("calls", VIDEO, (40, 41, 3, 4), clips=clips, opens=opens)
+    output = CALL_WAYS["avdec", "calls"](request)
+    assert judge(request, output, cache) is None
+    assert judge(dataclasses.replace(request, indices=(40, 41, 9, 10)), output, cache)
+
+
 def test_a_worker_reports_a_failure_and_goes_on(cache):
     worker = Worker("pyav", cache)
     try:

@@ -1,0 +1,111 @@
+"""The rows in which little is decoded, so that opening a file and making a call are what counts."""
+
+import dataclasses
+import random
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks import variants
+from benchmarks.cache import Cache
+from benchmarks.case import Case, Workload
+from benchmarks.reference import reference_of
+from benchmarks.request import Request
+from benchmarks.workloads import keyframe, large_videos
+
+_ROBOT_REPEATS = 60  # of 20 s
+_ROBOT_CALLS = 40
+_CHECKED_CALLS = 8
+_SHORT_CLIP_PACKETS = 90
+_FILL_CACHE = "import avdec, sys; avdec.AVDecoder(sys.argv[1], index_cache=sys.argv[2]).num_frames"
+
+
+def _calls(path: Path, clips: list[range], opens: str, base: Path | None = None) -> Request:
+    checked = clips[:: max(1, len(clips) // _CHECKED_CALLS)]
+    indices = tuple(index for clip in checked for index in clip)
+    return Request("calls", path, indices, base=base, clips=tuple(clips), opens=opens)
+
+
+def robot(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    for codec in "h264", "av1":
+        base = variants.robot(large_videos(videos, cache)[0], codec, cache)
+        path = variants.repeated(base, _ROBOT_REPEATS, cache)
+        num_frames = _ROBOT_REPEATS * reference_of(base, cache).num_frames
+        firsts = random.Random(0).sample(range(num_frames - 1), _ROBOT_CALLS)
+        clips = [range(first, first + 2) for first in firsts]
+        for opens, label in ("each time", "opened afresh"), ("earlier", "kept open"):
+            yield Case(
+                f"{len(clips)} times 2 frames of {path.name}, {label}",
+                _calls(path, clips, opens, base),
+                ("avdec", "calls"),
+                (("torchcodec", "calls, approximate"),),
+            )
+
+
+def without_sample_table(seek_mode: str, videos: list[Path], cache: Cache) -> Iterator[Case]:
+    for case in keyframe(videos, cache):
+        for container in "mkv", "fragmented mp4":
+            path = variants.remuxed(case.request.path, container, cache)
+            request = dataclasses.replace(case.request, path=path)
+            yield Case(path.name, request, peers=(("torchcodec", seek_mode),), has_floor=False)
+
+
+def with_index_cache(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    with tempfile.TemporaryDirectory(dir=cache.folder) as folder:
+        for case in without_sample_table("approximate", videos, cache):
+            command = [sys.executable, "-c", _FILL_CACHE, case.request.path, folder]
+            subprocess.run(command, check=True)
+            request = dataclasses.replace(case.request, index_cache=Path(folder))
+            yield dataclasses.replace(case, request=request, has_new_processes=True)
+
+
+def frame_by_frame(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    peers = (
+        ("decord", "calls"),
+        ("torchcodec", "calls, exact"),
+        ("torchcodec", "calls, approximate"),
+    )
+    for whole in [*videos, *(variants.small(video, cache) for video in videos)]:
+        video = variants.first_packets(whole, _SHORT_CLIP_PACKETS, cache)
+        clips = [range(index, index + 1) for index in range(reference_of(video, cache).num_frames)]
+        yield Case(video.name, _calls(video, clips, "once"), ("avdec", "calls"), peers)
+
+
+ACCESS_WORKLOADS = {
+    "robot": Workload(
+        "2 frames of 20 min of robot data",
+        robot,
+        1.1,
+        "1.5x",
+        "torchcodec, approximate",
+        rounds=9,
+        least_for_a_file=0.9,
+    ),
+    "hour": Workload(
+        "One keyframe of 1 h of MKV or fragmented MP4",
+        partial(without_sample_table, "exact"),
+        2.8,
+        "10x",
+        "torchcodec, exact",
+    ),
+    "hour-cached": Workload(
+        "The same with index_cache, in a new process",
+        with_index_cache,
+        0.9,
+        "1.5x",
+        "torchcodec, approximate",
+        rounds=3,
+    ),
+    "frame-by-frame": Workload(
+        "Every frame of a short clip, one call each",
+        frame_by_frame,
+        1.1,
+        "1.3x",
+        "decord or torchcodec",
+        rounds=25,
+        is_paired=True,
+    ),
+}
