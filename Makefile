@@ -44,6 +44,7 @@ lint: $(VENV)/built-with-tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python build_support/core_layers.py
 	find csrc fuzz tests/core -name '*.cpp' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
 
 bench: $(VENV)/built-with-tools

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "bitstream/choice.h"
+#include "ffmpeg/classifier_choice.h"
 
 using namespace avdec;
 

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "bitstream/choice.h"
+#include "ffmpeg/classifier_choice.h"
 #include "index/packet_skimmer.h"
 #include "memory_input.h"
 

@@ -18,17 +18,18 @@ import seeds
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "fuzz"
 _INPUT = ["io/input.cpp", "io/blank_ranges.cpp", "base/watch.cpp"]
+_CLASSIFIERS = ["bitstream/*.cpp", "ffmpeg/classifier_choice.cpp"]
 SOURCES = {
     "mp4_tables": ["demux/mp4_tables.cpp", "demux/long_track.cpp", *_INPUT],
     "mp4_fragments": ["demux/mp4_*.cpp", "demux/long_track.cpp", "io/read_window.cpp", *_INPUT],
     "matroska_blocks": [
         "demux/matroska_blocks.cpp",
         "index/packet_skimmer.cpp",
-        "bitstream/*.cpp",
+        *_CLASSIFIERS,
         "io/read_window.cpp",
         *_INPUT,
     ],
-    "classifiers": ["bitstream/*.cpp"],
+    "classifiers": _CLASSIFIERS,
     "audio_headers": [
         "demux/wav_header.cpp",
         "audio/flac_frames.cpp",

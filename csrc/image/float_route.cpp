@@ -11,6 +11,7 @@
 #include "image/reformat_route.h"
 #include "image/resizer.h"
 #include "image/swscale_model.h"
+#include "image/tone_map.h"
 
 namespace avdec {
 namespace {

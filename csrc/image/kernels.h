@@ -14,7 +14,7 @@
 
 #include "image/color_mix.h"
 #include "image/filter.h"
-#include "image/tone_map.h"
+#include "image/tone_tables.h"
 #include "image/yuv_matrix.h"
 
 namespace avdec {

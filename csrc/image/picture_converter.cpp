@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "image/orientation.h"
-#include "image/route.h"
+#include "image/route_choice.h"
 
 namespace avdec {
 

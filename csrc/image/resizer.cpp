@@ -4,6 +4,7 @@
 #include <span>
 
 #include "image/swscale_model.h"
+#include "image/tone_map.h"
 
 namespace avdec {
 

@@ -1,4 +1,4 @@
-// The ways from frames of one format to the output, and the choice between them.
+// A way from frames of one format to the output.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,8 @@ inline bool has_stored_size(const FrameFormat& format, const PictureSpec& spec) 
   return format.width == spec.stored_width && format.height == spec.stored_height;
 }
 
-std::unique_ptr<Route> choose_route(const PictureSpec& spec, const FrameFormat& format,
-                                    const Kernels& kernels);
+inline bool has_stored_planes(const FrameFormat& format, const PictureSpec& spec) {
+  return has_stored_size(format, spec) && planar_layout(format.pixel_format);
+}
 
 }  // namespace avdec

@@ -1,6 +1,6 @@
 #include "index/builders.h"
 
-#include "bitstream/choice.h"
+#include "ffmpeg/classifier_choice.h"
 
 namespace avdec {
 

@@ -5,7 +5,8 @@ BUILD ?= build/core
 
 IMAGE := $(wildcard csrc/image/*.cpp) csrc/ffmpeg/api.cpp
 UNITS := $(IMAGE) $(wildcard csrc/bitstream/*.cpp csrc/index/video_index*.cpp) \
-	csrc/audio/audio_index.cpp $(patsubst %,csrc/video/%.cpp,damage_map plan pruning schedule)
+	csrc/audio/audio_index.cpp csrc/ffmpeg/classifier_choice.cpp \
+	$(patsubst %,csrc/video/%.cpp,damage_map plan pruning schedule)
 TESTS := tests/core/main.cpp $(wildcard tests/core/test_*.cpp)
 BINDING := tests/core/image_binding.cpp
 objects = $(patsubst %.cpp,$(BUILD)/%.o,$(1))

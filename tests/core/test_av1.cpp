@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "bitstream/choice.h"
+#include "ffmpeg/classifier_choice.h"
 #include "packets.h"
 
 namespace avdec {

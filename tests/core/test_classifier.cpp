@@ -1,8 +1,8 @@
 // What holds for every codec.
 #include <doctest/doctest.h>
 
-#include "bitstream/choice.h"
 #include "bitstream/order_history.h"
+#include "ffmpeg/classifier_choice.h"
 #include "packets.h"
 
 namespace avdec {

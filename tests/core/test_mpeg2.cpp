@@ -1,7 +1,7 @@
 // Headers are written from ITU-T H.262, 6.2.
 #include <doctest/doctest.h>
 
-#include "bitstream/choice.h"
+#include "ffmpeg/classifier_choice.h"
 #include "packets.h"
 
 namespace avdec {

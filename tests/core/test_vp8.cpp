@@ -1,7 +1,7 @@
 // Headers are written from RFC 6386, 9.1 and 19.2.
 #include <doctest/doctest.h>
 
-#include "bitstream/choice.h"
+#include "ffmpeg/classifier_choice.h"
 #include "packets.h"
 
 namespace avdec {

@@ -1,7 +1,7 @@
 // Headers are written from the VP9 specification, 6.2 and annex B.
 #include <doctest/doctest.h>
 
-#include "bitstream/choice.h"
+#include "ffmpeg/classifier_choice.h"
 #include "packets.h"
 
 namespace avdec {

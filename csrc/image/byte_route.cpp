@@ -1,17 +1,16 @@
-#include "image/route.h"
+#include "image/byte_route.h"
 
 #include <algorithm>
 #include <cstring>
 #include <optional>
 #include <vector>
 
-#include "image/float_route.h"
 #include "image/orientation.h"
 #include "image/pixel_writer.h"
-#include "image/reformat_route.h"
 #include "image/resizer.h"
 #include "image/row_converter.h"
 #include "image/swscaler.h"
+#include "image/tone_map.h"
 
 namespace avdec {
 namespace {
@@ -200,30 +199,16 @@ class PreciseToneMapRoute : public Route {
   Buffer<uint8_t> mapped_;
 };
 
-FrameFormat as_deep_planes(FrameFormat format, const PictureSpec& spec) {
-  format.width = spec.stored_width;
-  format.height = spec.stored_height;
-  format.pixel_format = AV_PIX_FMT_YUV444P14;
-  if (format.matrix == AVCOL_SPC_UNSPECIFIED) format.matrix = AVCOL_SPC_BT2020_NCL;
-  return format;
-}
-
 }  // namespace
 
-std::unique_ptr<Route> choose_route(const PictureSpec& spec, const FrameFormat& format,
-                                    const Kernels& kernels) {
-  const bool has_planes = has_stored_size(format, spec) && planar_layout(format.pixel_format);
-  if (maps_tones(spec, format) && !has_planes) {
-    const FrameFormat planes = as_deep_planes(format, spec);
-    return std::make_unique<ReformatRoute>(format, planes, choose_route(spec, planes, kernels));
-  }
-  if (needs_floats(spec, format)) return choose_float_route(spec, format, kernels);
+std::unique_ptr<Route> choose_byte_route(const PictureSpec& spec, const FrameFormat& format,
+                                         const Kernels& kernels) {
   if (maps_tones(spec, format)) {
     if (spec.precise && spec.resizes())
       return std::make_unique<PreciseToneMapRoute>(spec, format, kernels);
     return std::make_unique<PlanarRoute>(spec, format, kernels);
   }
-  if (has_planes) {
+  if (has_stored_planes(format, spec)) {
     // The nearest pixel has to be that of the whole picture in every bit.
     const bool converts_first = spec.precise || spec.interpolation == Interpolation::kNearest;
     if (spec.resizes() && !converts_first)

@@ -1,4 +1,4 @@
-#include "bitstream/choice.h"
+#include "ffmpeg/classifier_choice.h"
 
 namespace avdec {
 
