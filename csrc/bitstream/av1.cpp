@@ -43,6 +43,16 @@ class Av1Classifier final : public Classifier {
     return facts;
   }
 
+  Glance glance(ByteView head, size_t /*packet_bytes*/) const override {
+    constexpr uint8_t kShowsExisting = 0x80, kIsShown = 0x10;
+    const int type = head.empty() ? 0 : head[0] >> 3;
+    if (type != kFrame && type != kFrameHeader) return Glance::kUnclear;
+    size_t at = head[0] & 4 ? 2 : 1;
+    for (bool is_size = head[0] & 2; is_size && at < head.size();) is_size = head[at++] & 0x80;
+    const bool is_shown = at < head.size() && head[at] & (kShowsExisting | kIsShown);
+    return is_shown ? Glance::kOtherPicture : Glance::kUnclear;
+  }
+
   void load_headers(ByteView packet, const LoadPart& load) const override {
     constexpr size_t kHeadBytes = 256;  // an OBU's header, and what is read of a frame's
     while (!packet.empty()) {

@@ -32,6 +32,9 @@ struct PacketFacts {
   std::vector<CodedPicture> pictures;
   // Frames are shown in rising order of this, and in decode order where it is equal.
   int64_t display_order = 0;
+  // After pass_over(), that is still right up to a multiple of this. Zero if it is not.
+  int64_t order_period = 0;
+  bool restarts_order = false;  // an IDR picture
   // Given headers(), it and all that is shown after it decode exactly without earlier packets.
   bool is_start = false;
   bool is_second_field = false;  // completes the frame of the packet before
@@ -51,6 +54,10 @@ struct PacketFacts {
   bool operator==(const PacketFacts&) const = default;
 };
 
+// What the first bytes of a packet show. The first two show one frame and change no header.
+enum class Glance { kIdrPicture, kOtherPicture, kUnclear };
+constexpr size_t kGlanceBytes = 8;
+
 // Fills in a part of a packet that has not been read yet.
 using LoadPart = std::function<void(ByteView part)>;
 
@@ -63,6 +70,14 @@ class Classifier {
   virtual void configure(ByteView /*extradata*/) {}
 
   virtual PacketFacts inspect(ByteView packet) = 0;
+
+  // The next packet to be inspected is not the one after the last.
+  virtual void pass_over() {}
+
+  // Far cheaper than inspect(). `head` is the packet's first kGlanceBytes.
+  virtual Glance glance(ByteView /*head*/, size_t /*packet_bytes*/) const {
+    return Glance::kUnclear;
+  }
 
   // Has all of the packet loaded that inspect() would look at.
   virtual void load_headers(ByteView packet, const LoadPart& load) const { load(packet); }

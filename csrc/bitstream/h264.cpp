@@ -31,6 +31,11 @@ bool names_faulty_x264(ByteView user_data) {
   return build < kFirstSoundX264Build;
 }
 
+int64_t order_period_of(const Sps& sps) {
+  if (sps.order_type == 1) return 0;
+  return int64_t{1} << (sps.order_type == 0 ? sps.order_bits : sps.frame_num_bits + 1);
+}
+
 // Picture order counts (8.2.1), and the gaps in frame_num that betray a lost reference.
 class PictureCounter {
  public:
@@ -177,6 +182,18 @@ class H264Classifier final : public Classifier {
     return facts;
   }
 
+  void pass_over() override {
+    counter_ = {};
+    orders_ = {};
+  }
+
+  Glance glance(ByteView head, size_t packet_bytes) const override {
+    const ByteView unit = framing_.lone_unit(head, packet_bytes);
+    const bool is_first_slice = unit.size() >= 2 && unit[1] & 0x80;
+    if (!is_first_slice || !has_slice_header(unit[0])) return Glance::kUnclear;
+    return (unit[0] & 0x1f) == kIdrSlice ? Glance::kIdrPicture : Glance::kOtherPicture;
+  }
+
   void load_headers(ByteView packet, const LoadPart& load) const override {
     framing_.load_headers(packet, load, &has_slice_header, kLongestSliceHeaderBytes);
   }
@@ -253,6 +270,8 @@ class H264Classifier final : public Classifier {
         facts.is_second_field = is_second_field;
         facts.follows_loss = follows_loss;
         facts.display_order = order;
+        facts.order_period = order_period_of(*slice.sps);
+        facts.restarts_order = slice.is_idr;
         // The slices of one picture, spread over packets.
         facts.is_irregular |= !slice.is_first && orders_.is_last(order);
         orders_.add(order);

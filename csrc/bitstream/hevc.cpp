@@ -98,6 +98,25 @@ class HevcClassifier final : public Classifier {
     return facts;
   }
 
+  void pass_over() override {
+    orders_ = {};
+    open_gop_check_ = {};
+    start_order_ = INT64_MAX;
+  }
+
+  Glance glance(ByteView head, size_t packet_bytes) const override {
+    constexpr uint8_t kIsFirstSlice = 0x80, kDropsPriorPictures = 0x40;
+    const ByteView unit = framing_.lone_unit(head, packet_bytes);
+    const std::optional<NalHeader> nal = unit.size() >= 3 ? parse_nal_header(unit) : std::nullopt;
+    if (!nal || nal->layer > 0 || !nal->is_slice() || !(unit[2] & kIsFirstSlice) ||
+        may_hide_pictures_) {
+      return Glance::kUnclear;
+    }
+    if (!nal->is_random_access()) return Glance::kOtherPicture;
+    return nal->is_idr() && !(unit[2] & kDropsPriorPictures) ? Glance::kIdrPicture
+                                                             : Glance::kUnclear;
+  }
+
   void load_headers(ByteView packet, const LoadPart& load) const override {
     const auto is_slice = [](uint8_t first_byte) { return (first_byte >> 1 & 0x3f) < kVps; };
     framing_.load_headers(packet, load, is_slice, kSliceHeaderBytes);
@@ -135,6 +154,7 @@ class HevcClassifier final : public Classifier {
     }
     if (const std::optional<Pps> pps = nal.type == kPps ? parse_pps(unit) : std::nullopt) {
       active_.pps[pps->id] = pps;
+      may_hide_pictures_ |= pps->has_output_flag;
       return stored_.put(kPps, pps->id, unit);
     }
     return false;
@@ -173,6 +193,8 @@ class HevcClassifier final : public Classifier {
     sequence_has_ended_ = false;
     last_reorders_ = picture.sps.reorders;
     facts.display_order = display_order_of(sequence_, order);
+    facts.order_period = int64_t{1} << picture.sps.order_bits;
+    facts.restarts_order = nal.is_idr();
   }
 
   NalFraming framing_;
@@ -184,6 +206,7 @@ class HevcClassifier final : public Classifier {
   OrderHistory orders_;  // of this sequence
   OpenGopCheck open_gop_check_;
   int64_t start_order_ = INT64_MAX;
+  bool may_hide_pictures_ = false;
   bool sequence_has_ended_ = false;
   bool last_reorders_ = false;
   bool follows_broken_packet_ = false;

@@ -66,11 +66,16 @@ std::optional<PictureTime> time_if_coded(ByteView unit, const Layer& layer) {
 
 class Mpeg4Classifier final : public Classifier {
  public:
-  void configure(ByteView extradata) override { inspect(extradata); }
+  void configure(ByteView extradata) override {
+    const Bytes before = layer_unit_;
+    inspect(extradata);
+    has_new_layer_ |= !before.empty() && before != layer_unit_;
+  }
 
   PacketFacts inspect(ByteView packet) override {
     const std::vector<ByteView> units = split_at_start_codes(packet);
     PacketFacts facts;
+    facts.is_irregular = std::exchange(has_new_layer_, false);
     std::vector<ByteView> pictures;
     Bytes user_data;
     for (const ByteView unit : units) {
@@ -129,6 +134,7 @@ class Mpeg4Classifier final : public Classifier {
   Bytes user_data_;
   uint64_t object_key_ = 0;
   AnchorOrder order_;
+  bool has_new_layer_ = false;
   bool has_begun_ = false;
   uint32_t reference_ticks_ = 0;
   bool reference_repeats_time_ = false;

@@ -23,6 +23,12 @@ NalUnits NalFraming::split(ByteView packet) const {
   return result;
 }
 
+ByteView NalFraming::lone_unit(ByteView head, size_t packet_bytes) const {
+  const bool is_alone = length_bytes > 0 && std::ssize(head) > length_bytes &&
+                        big_endian(head.data(), length_bytes) + length_bytes == packet_bytes;
+  return is_alone ? head.subspan(length_bytes) : ByteView();
+}
+
 void NalFraming::load_headers(ByteView packet, const LoadPart& load, bool (*is_slice)(uint8_t),
                               size_t unescaped_slice_bytes) const {
   if (length_bytes == 0) return load(packet);

@@ -21,6 +21,9 @@ struct NalFraming {
   NalUnits split(ByteView packet) const;
   void append(Bytes& packet, ByteView unit) const;
 
+  // What `head` has of the packet's only unit. Empty if there may be several.
+  ByteView lone_unit(ByteView head, size_t packet_bytes) const;
+
   // Loads the lengths, the start of each slice, and all of the other units.
   void load_headers(ByteView packet, const LoadPart& load, bool (*is_slice)(uint8_t first_byte),
                     size_t unescaped_slice_bytes) const;

@@ -72,6 +72,14 @@ class Vp9Classifier final : public Classifier {
     return facts;
   }
 
+  // Knows the first three profiles.
+  Glance glance(ByteView head, size_t /*packet_bytes*/) const override {
+    constexpr uint8_t kShowsExisting = 0x08, kIsShown = 0x02;
+    const bool is_shown = !head.empty() && head[0] >> 6 == 2 && (head[0] & 0x30) != 0x30 &&
+                          head[0] & (kShowsExisting | kIsShown);
+    return is_shown ? Glance::kOtherPicture : Glance::kUnclear;
+  }
+
   void load_headers(ByteView packet, const LoadPart& load) const override {
     constexpr size_t kLongestIndexBytes = 34, kHeadBytes = 16;
     if (packet.size() <= kLongestIndexBytes) return load(packet);

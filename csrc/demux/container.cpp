@@ -87,6 +87,7 @@ Container::Container(std::shared_ptr<Input> input, bool trusts_sample_tables)
     : input_(std::move(input)),
       trusts_sample_tables_(trusts_sample_tables),
       mp4_(read_mp4_movie(*input_)),
+      layout_(*input_, mp4()),
       long_track_(mp4_ ? LongTrack::find(*mp4_) : std::nullopt),
       wav_(mp4_ ? std::nullopt : read_wav_header(*input_)) {
   if (wav_ && may_be_compressed(*input_, *wav_)) wav_.reset();
@@ -99,9 +100,7 @@ Container::Container(std::shared_ptr<Input> input, bool trusts_sample_tables)
   knows_one_fragment_ = mp4_ && mp4_->is_fragmented && mp4_->count_tracks("vide") == 1 &&
                         mp4_->count_tracks("soun") <= 1;
   std::unique_ptr<Demuxer> demuxer =
-      knows_one_fragment_
-          ? std::make_unique<Demuxer>(*input_, std::vector<int64_t>(), Demuxer::Fragments::kFirst)
-          : open_without_long_track();
+      knows_one_fragment_ ? open_first_fragment() : open_without_long_track();
   format_ = demuxer->format();
   AVFormatContext& context = demuxer->context();
   const Mp4Movie* mp4 = mp4_ && format_ == "mov" ? &*mp4_ : nullptr;
@@ -133,7 +132,21 @@ void Container::complete_frame_rates() {
 
 std::unique_ptr<Demuxer> Container::open_without_long_track() {
   return std::make_unique<Demuxer>(
-      *input_, long_track_ ? long_track_->table_positions() : std::vector<int64_t>());
+      *input_, &layout_, long_track_ ? long_track_->table_positions() : std::span<const int64_t>());
+}
+
+// The layout costs a read for each fragment, so it is asked only if the first is bad.
+std::unique_ptr<Demuxer> Container::open_first_fragment() {
+  const auto open = [&](FileLayout* layout) {
+    return std::make_unique<Demuxer>(*input_, layout, std::span<const int64_t>(),
+                                     PartDemuxer::Fragments::kFirst);
+  };
+  try {
+    return open(nullptr);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalidMedia) throw;
+    return open(&layout_);
+  }
 }
 
 bool Container::has_packets(int stream_index) {
@@ -165,7 +178,8 @@ std::unique_ptr<Demuxer> Container::borrow_demuxer(int stream_index) {
     if (spare_ && (!needs_long_track || spare_->sees_all_boxes())) demuxer = std::move(spare_);
   }
   if (!demuxer)
-    demuxer = needs_long_track ? std::make_unique<Demuxer>(*input_) : open_without_long_track();
+    demuxer =
+        needs_long_track ? std::make_unique<Demuxer>(*input_, &layout_) : open_without_long_track();
   demuxer->select(stream_index);
   return demuxer;
 }

@@ -46,6 +46,8 @@ class Container {
   // Null outside MP4.
   const Mp4Movie* mp4() const { return mp4_ ? &*mp4_ : nullptr; }
 
+  FileLayout& layout() { return layout_; }
+
   // FFmpeg takes long to go through all the fragments of an MP4. Until this has it do so, frame
   // rates may be those of the first fragment.
   void complete_frame_rates();
@@ -69,10 +71,12 @@ class Container {
 
  private:
   std::unique_ptr<Demuxer> open_without_long_track();
+  std::unique_ptr<Demuxer> open_first_fragment();
 
   std::shared_ptr<Input> input_;
   bool trusts_sample_tables_;
   std::optional<Mp4Movie> mp4_;
+  FileLayout layout_;
   std::optional<LongTrack> long_track_;
   std::optional<WavLayout> wav_;
   bool knows_one_fragment_ = false;

@@ -1,158 +1,154 @@
 #include "demux/demuxer.h"
 
 #include <algorithm>
-#include <climits>
-#include <utility>
-#include <vector>
 
-#include "demux/formats.h"
+#include "demux/later_descriptions.h"
+#include "demux/mp4_boxes.h"
 #include "demux/packet_repairs.h"
-#include "ffmpeg/color_tags.h"
-#include "ffmpeg/versions.h"
 
 namespace avdec {
 namespace {
 
-// FFmpeg's own default; it has to lie above ours for the clearer error to be the one raised.
-constexpr int64_t kFFmpegMaxStreams = 1000;
-
-int refuse_to_open(AVFormatContext*, AVIOContext**, const char*, int, AVDictionary**) {
-  return AVERROR(EPERM);
+FileView without_boxes(FileView view, std::span<const int64_t> hidden_boxes) {
+  for (const int64_t position : hidden_boxes) view.patches.push_back(mp4::free_type_at(position));
+  return view;
 }
 
-struct Dictionaries {
-  explicit Dictionaries(size_t count) : items(count) {}
-  Dictionaries(const Dictionaries&) = delete;
-  Dictionaries& operator=(const Dictionaries&) = delete;
-  ~Dictionaries() {
-    for (AVDictionary*& item : items) ff::av_dict_free(&item);
+std::vector<int> streams_of_kind(PartDemuxer& demuxer, AVMediaType kind) {
+  std::vector<int> found;
+  for (int i = 0; i < static_cast<int>(demuxer.context().nb_streams); ++i) {
+    const AVStream& stream = demuxer.stream(i);
+    if (stream.codecpar->codec_type == kind &&
+        !(stream.disposition & AV_DISPOSITION_ATTACHED_PIC)) {
+      found.push_back(i);
+    }
   }
-  std::vector<AVDictionary*> items;
-};
+  return found;
+}
+
+// Null where the header is beyond reading.
+std::unique_ptr<PartDemuxer> open_if_readable(Input& input, FileView view,
+                                              PartDemuxer::Fragments fragments) {
+  try {
+    return std::make_unique<PartDemuxer>(input, std::move(view), fragments);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalidMedia) throw;
+    return nullptr;
+  }
+}
 
 }  // namespace
 
-Demuxer::Demuxer(Input& input, std::vector<int64_t> hidden_boxes, Fragments fragments)
-    : input_(input), avio_(input, std::move(hidden_boxes)) {
-  if (input.size() == 0) throw Error(ErrorKind::kInvalidMedia, "the file is empty");
-  const AVInputFormat* known_format = format_from_signature(input);
-  Dictionaries options(1);
-  AVDictionary** open_options = options.items.data();
-  check_allocation(ff::av_dict_set(open_options, "format_whitelist", kAllowedFormats, 0));
-  check_allocation(ff::av_dict_set(open_options, "protocol_whitelist", "none", 0));
-
-  AVFormatContext* context = own(ff::avformat_alloc_context()).release();
-  context->pb = avio_.context();
-  if (fragments == Fragments::kFirst) context->flags |= AVFMT_FLAG_IGNIDX;
-  context->io_open = &refuse_to_open;
-  context->interrupt_callback = avio_.interrupt_callback();
-  context->max_streams = static_cast<int>(
-      std::clamp<int64_t>(input.limits().max_streams, kFFmpegMaxStreams, INT_MAX - 1) + 1);
-  const std::string name = name_for_probing(input);
-  const int status = ff::avformat_open_input(&context, name.c_str(), known_format, open_options);
-  context_.reset(context);  // null on failure: FFmpeg has freed it
-  avio_.rethrow();
-  if (status == AVERROR(EINVAL) && !known_format) {
-    throw Error(ErrorKind::kInvalidMedia,
-                "not a self-contained media file of a supported format (playlists and other "
-                "references to further files are refused)");
-  }
-  if (status < 0) {
-    throw Error(ErrorKind::kInvalidMedia, "not a readable media file: ", ff::describe(status),
-                ff::advice_on_newer_av(header_text(input)));
-  }
-  input.limits().check_streams(context_->nb_streams);
-  if (!header_suffices()) probe();
-  input.limits().check_streams(context_->nb_streams);
-}
-
-std::string_view Demuxer::format() const {
-  const std::string_view names = context_->iformat->name;
-  return names.substr(0, names.find(','));
-}
-
-bool Demuxer::header_suffices() {
-  const std::string_view name = format();
-  if (name != "mov" && name != "matroska" && name != "avi" && name != "wav" && name != "flac") {
-    return false;
-  }
-  // Without a frame duration in the header, Matroska's frame rate has to be estimated.
-  return std::none_of(
-      context_->streams, context_->streams + context_->nb_streams, [&](const AVStream* stream) {
-        return name == "matroska" && stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
-               !(stream->disposition & AV_DISPOSITION_ATTACHED_PIC) &&
-               stream->avg_frame_rate.num == 0;
-      });
-}
-
-void Demuxer::probe() {
-  if (std::exchange(is_probed_, true)) return;
-  Dictionaries options(context_->nb_streams);
-  const int max_pixels = input_.limits().pixels_for_ffmpeg();
-  std::vector<std::pair<int, int>> sizes;
-  std::vector<ColorTags> tags;
-  for (unsigned i = 0; i < context_->nb_streams; ++i) {
-    sizes.emplace_back(stream(i).codecpar->width, stream(i).codecpar->height);
-    tags.push_back(tags_of(*stream(i).codecpar));
-  }
-  for (AVDictionary*& item : options.items) {
-    check_allocation(ff::av_dict_set_int(&item, "max_pixels", max_pixels, 0));
-  }
-  // A failure leaves streams undescribed, which matters only if they are then asked for.
-  ff::avformat_find_stream_info(context_.get(),
-                                options.items.empty() ? nullptr : options.items.data());
-  avio_.rethrow();
-  // The probe erases a size that is past the cap, which would hide why nothing decodes.
-  for (size_t i = 0; i < sizes.size(); ++i) {
-    AVCodecParameters& codec = *stream(i).codecpar;
-    if (codec.width == 0) std::tie(codec.width, codec.height) = sizes[i];
-    // It also leaves the tags of the last packet that it saw, which may be of a later clip.
-    if (format() == "matroska") set_tags(codec, tags[i]);
-  }
-}
+Demuxer::Demuxer(Input& input, FileLayout* layout, std::span<const int64_t> hidden_boxes,
+                 PartDemuxer::Fragments fragments)
+    : input_(input),
+      layout_(layout),
+      sees_all_boxes_(hidden_boxes.empty()),
+      part_(layout ? layout->part_at(0) : std::make_shared<const FilePart>()),
+      first_(input, without_boxes(part_->view, hidden_boxes), fragments) {}
 
 void Demuxer::select(int stream_index) {
-  if (stream_index >= static_cast<int>(context_->nb_streams)) {
-    throw Error(ErrorKind::kDamagedMedia, "the file changed while it was open");
-  }
-  selected_ = stream_index;
-  for (int i = 0; i < static_cast<int>(context_->nb_streams); ++i) {
-    stream(i).discard = i == stream_index ? AVDISCARD_DEFAULT : AVDISCARD_ALL;
-  }
+  first_.select(stream_index);
 }
 
 bool Demuxer::read(AVPacket& packet) {
-  const bool is_first = std::exchange(unread_, false);
   while (true) {
-    input_.watch().check();
-    ff::av_packet_unref(&packet);
-    const int status = ff::av_read_frame(context_.get(), &packet);
-    avio_.rethrow();
-    if (status == AVERROR(ENOMEM)) {
-      throw Error(ErrorKind::kDamagedMedia, "a packet is too large to allocate");
+    if (!is_part_empty_ && current().read(packet)) {
+      if (later_) adapt_to_first_part(packet);
+      if (later_ && packet.pos >= 0 && packet.pos < part_->start) continue;  // `moov` lists it
+      if (later_ || announced_ || !part_->descriptions.empty()) follow_description(packet);
+      return true;
     }
-    if (status == AVERROR(EAGAIN) && !context_->pb->eof_reached) continue;
-    if (status < 0) return false;
-    // An empty packet would tell a decoder that the stream has ended.
-    if (packet.stream_index != selected_ || packet.size <= 0) continue;
-    repair_packet(packet, stream(selected_), format(), is_first);
-    return true;
+    const std::optional<int64_t> next = layout_ ? layout_->start_after(part_->start) : std::nullopt;
+    if (!next) return false;
+    enter(*next);
   }
 }
 
-bool Demuxer::seek_to_timestamp(int64_t timestamp) {
-  return seek(timestamp, AVSEEK_FLAG_BACKWARD);
+bool Demuxer::seek_to_timestamp(int64_t timestamp, int64_t position) {
+  if (layout_ && !enter(layout_->start_of_part_with(position))) return false;
+  const AVRational time_base = current().selected().time_base;
+  return current().seek_to_timestamp(
+      later_ ? ff::av_rescale_q(timestamp, first_.selected().time_base, time_base) : timestamp);
 }
 
-bool Demuxer::seek_to_byte(int64_t position) {
-  return seek(position, AVSEEK_FLAG_BYTE);
+// Returns whether the part has the stream.
+bool Demuxer::enter(int64_t start) {
+  if (start != part_->start) {
+    later_.reset();
+    descriptions_.clear();
+    part_ = layout_->part_at(start);
+    is_part_empty_ = start > 0 && !open_later_part();
+  }
+  return !is_part_empty_;
 }
 
-bool Demuxer::seek(int64_t target, int flags) {
-  unread_ = false;
-  const int status = ff::av_seek_frame(context_.get(), selected_, target, flags);
-  avio_.rethrow();
-  return status >= 0;
+// The stream goes on in the one that has the same place among those of its kind.
+bool Demuxer::open_later_part() {
+  const AVMediaType kind = first_.selected().codecpar->codec_type;
+  const std::vector<int> own = streams_of_kind(first_, kind);
+  const size_t place = std::ranges::find(own, first_.selected().index) - own.begin();
+  if (place == own.size()) return false;
+  auto demuxer = open_if_readable(input_, part_->view, PartDemuxer::Fragments::kAll);
+  if (!demuxer) return false;
+  const std::vector<int> others = streams_of_kind(*demuxer, kind);
+  if (place >= others.size()) return false;
+  demuxer->select(others[place]);
+  later_ = std::move(demuxer);
+  return true;
+}
+
+void Demuxer::adapt_to_first_part(AVPacket& packet) {
+  packet.stream_index = first_.selected().index;
+  if (packet.pos >= 0) packet.pos += part_->view.origin;
+  for (int64_t* ticks : {&packet.pts, &packet.dts, &packet.duration}) {
+    if (*ticks == AV_NOPTS_VALUE) continue;
+    *ticks = ff::av_rescale_q(*ticks, later_->selected().time_base, first_.selected().time_base);
+  }
+  // A header may be repeated in the midst of one recording, whose sound then has no priming.
+  keep_start(packet);
+}
+
+void Demuxer::follow_description(AVPacket& packet) {
+  const AVCodecParameters& first = *first_.selected().codecpar;
+  const Description description = description_at(packet.pos);
+  if (!description || !can_follow(first, *description)) return make_undecodable(packet);
+  // A decoder of video may start at any keyframe.
+  const bool may_be_start =
+      first.codec_type == AVMEDIA_TYPE_VIDEO && packet.flags & AV_PKT_FLAG_KEY;
+  if (needs_announcing(announced_ ? *announced_ : first, *description) ||
+      (may_be_start && needs_announcing(first, *description))) {
+    announce(packet, extradata_of(*description));
+  }
+  announced_ = description;
+}
+
+Demuxer::Description Demuxer::description_at(int64_t position) {
+  const auto several = part_->descriptions.find(current().selected().id);
+  const bool is_alone = several == part_->descriptions.end();
+  const uint32_t number = is_alone ? 1 : several->second.number_at(position);
+  if (!descriptions_.contains(number)) {
+    descriptions_[number] = is_alone ? Description(copy_of(*current().selected().codecpar))
+                                     : read_description(several->second, number);
+  }
+  return descriptions_[number];
+}
+
+Demuxer::Description Demuxer::read_description(const Mp4Descriptions& descriptions,
+                                               uint32_t number) {
+  std::optional<Patch> patch = descriptions.isolate(number);
+  if (!patch) return nullptr;
+  FileView view = part_->view;
+  std::erase_if(view.patches, [&](const Patch& other) {
+    return other.position >= patch->position &&
+           other.position < patch->position + std::ssize(patch->bytes);
+  });
+  view.patches.push_back(*std::move(patch));
+  const auto demuxer = open_if_readable(input_, std::move(view), PartDemuxer::Fragments::kFirst);
+  const int stream_index = current().selected().index;
+  if (!demuxer || std::cmp_greater_equal(stream_index, demuxer->context().nb_streams))
+    return nullptr;
+  return copy_of(*demuxer->stream(stream_index).codecpar);
 }
 
 }  // namespace avdec

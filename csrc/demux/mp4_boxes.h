@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "base/bytes.h"
+#include "io/file_view.h"
 
 namespace avdec::mp4 {
 
@@ -62,6 +62,23 @@ inline bool has_only_whole_boxes(ByteView data) {
 // Of an `mvhd` or `mdhd` box.
 inline uint64_t time_scale_of(ByteView header) {
   return field(header, field(header, 0, 1) == 1 ? 20 : 12);
+}
+
+inline void append_field(Bytes& box, uint64_t value, int bytes = 4) {
+  for (int i = bytes - 1; i >= 0; --i) box.push_back(value >> 8 * i & 0xff);
+}
+
+inline Bytes header_bytes_of(std::string_view type, uint64_t total_bytes) {
+  Bytes header;
+  append_field(header, total_bytes > UINT32_MAX ? 1 : total_bytes);
+  for (const char letter : type) header.push_back(letter);
+  if (total_bytes > UINT32_MAX) append_field(header, total_bytes, 8);
+  return header;
+}
+
+// Makes padding of the box whose type lies there.
+inline Patch free_type_at(int64_t position) {
+  return {position, {'f', 'r', 'e', 'e'}};
 }
 
 // A box of version, flags, a count and equal entries.

@@ -1,8 +1,8 @@
 #include "demux/mp4_fragments.h"
 
 #include <array>
-#include <map>
 
+#include "demux/track_fragment.h"
 #include "io/read_window.h"
 
 namespace avdec {
@@ -10,11 +10,7 @@ namespace {
 
 using namespace mp4;
 
-// FFmpeg acts on some other boxes wherever they stand, and zeros are a hole in a download.
-constexpr std::string_view kHarmlessBoxes[] = {"styp", "sidx", "ssix", "prft", "emsg", "mfra",
-                                               "free", "skip", "wide", "uuid", "udta", "meta"};
 constexpr size_t kFragmentHeaderBytes = 8;
-constexpr uint64_t kLargestFragmentBoxBytes = 1 << 26;
 constexpr uint64_t kLargestDts = uint64_t{1} << 59;
 
 // What FFmpeg adds to each time in the fragments. It hides none of their samples.
@@ -40,10 +36,11 @@ std::optional<int64_t> shift_of_edits(const Mp4Movie& movie, const Mp4Track& tra
 class Mp4Fragments::Walk {
  public:
   Walk(Input& input, const Mp4Movie& movie, const Mp4Track& track, Mp4Fragments& found)
-      : window_(input), movie_(movie), track_(track), found_(found) {
-    for_each_box(child(movie.content, "mvex"), [&](std::string_view type, ByteView box) {
-      if (type == "trex") extends_.emplace(field(box, 4), box);
-    });
+      : window_(input),
+        movie_(movie),
+        track_(track),
+        found_(found),
+        extends_(track_extends_of(movie.content)) {
     const ByteView tables = child(child(child(track.content, "mdia"), "minf"), "stbl");
     const Table durations(child(tables, "stts"), 8);
     for (size_t i = 0; i < durations.count; ++i) {
@@ -55,10 +52,14 @@ class Mp4Fragments::Walk {
   bool read_file() {
     const int64_t file_bytes = window_.input().size();
     for (int64_t position = 0; position < file_bytes;) {
-      const std::optional<BoxHeader> box =
-          parse_header(window_.view(position, kLongestBoxHeader), file_bytes - position);
+      const ByteView head = window_.view(position, kLongestBoxHeader);
+      const std::optional<BoxHeader> box = parse_header(head, file_bytes - position);
+      const bool is_as_stated =
+          box && (field(head, 0) == 1 ? field(head, 8, 8) : field(head, 0)) == box->total_bytes;
       if (!box || !read_box(position, *box)) return false;
       position += box->total_bytes;
+      // A damaged size takes in the rest of the file.
+      if (!is_as_stated && data_end_ != file_bytes) return false;
     }
     // With a segment index FFmpeg may meet the fragments one by one, and shifts only the later.
     return !unplaced_ && !(has_segment_index_ && (shift_has_grown_ || has_times_ != true));
@@ -80,7 +81,7 @@ class Mp4Fragments::Walk {
       const Range samples = std::exchange(unplaced_, std::nullopt).value_or(content);
       return samples.start >= content.start && samples.end <= content.end;
     }
-    if (box.type != "moof") return std::ranges::count(kHarmlessBoxes, box.type);
+    if (box.type != "moof") return is_harmless_box(box.type);
     if (position < movie_.position || unplaced_ || box.total_bytes > kLargestFragmentBoxBytes) {
       return false;
     }
@@ -89,53 +90,38 @@ class Mp4Fragments::Walk {
         has_only_whole_boxes(moof) && child(moof, "mfhd").size() == kFragmentHeaderBytes;
     data_end_ = position;
     for_each_box(moof, [&](std::string_view type, ByteView inner) {
-      is_sound =
-          is_sound && (type == "traf" ? read_track_fragment(position, inner)
-                                      : type == "mfhd" || std::ranges::count(kHarmlessBoxes, type));
+      is_sound = is_sound && (type == "traf" ? read_track_fragment(position, inner)
+                                             : type == "mfhd" || is_harmless_box(type));
     });
     is_past_first_fragment_ = true;
     return is_sound;
   }
 
   bool read_track_fragment(int64_t moof_position, ByteView traf) {
-    constexpr uint32_t kHasBase = 0x1, kHasDescription = 0x2, kHasDuration = 0x8, kHasSize = 0x10,
-                       kHasFlags = 0x20, kBaseIsMoof = 0x20000;
-    const ByteView header = child(traf, "tfhd");
-    const uint64_t flags = field(header, 1, 3), track_id = field(header, 4);
-    const auto extends = extends_.find(track_id);
-    if (extends == extends_.end() || !has_text(traf, 4, "tfhd")) return false;
-    size_t offset = 8;
-    const auto take = [&](uint32_t flag, uint64_t otherwise, int bytes = 4) {
-      return flags & flag ? field(header, std::exchange(offset, offset + bytes), bytes) : otherwise;
-    };
-    const uint64_t base = take(kHasBase, flags & kBaseIsMoof ? moof_position : data_end_, 8);
-    const uint64_t description = take(kHasDescription, field(extends->second, 8));
-    SampleDefaults defaults;
-    defaults.duration = take(kHasDuration, field(extends->second, 12));
-    defaults.size = take(kHasSize, field(extends->second, 16));
-    defaults.flags = take(kHasFlags, field(extends->second, 20));
-    const bool is_ours = track_id == track_.id;
-    if (offset > header.size() || std::cmp_greater(base, window_.input().size()) ||
-        description != 1 || !has_only_whole_boxes(traf)) {
+    const auto header = parse_fragment_header(traf, extends_, moof_position, data_end_);
+    if (!header || !has_text(traf, 4, "tfhd") || !has_only_whole_boxes(traf) ||
+        std::cmp_greater(header->base, window_.input().size()) || header->description != 1) {
       return false;
     }
-
-    bool is_sound = true, has_time = false, has_run = false;
+    const bool is_ours = header->track_id == track_.id;
+    bool is_sound = true, has_time = false, has_run = false, has_stranger = false;
     for_each_box(traf, [&](std::string_view type, ByteView box) {
+      has_stranger |= type != "tfhd" && type != "tfdt" && type != "trun";
       if (type == "tfdt" && is_ours) {
         is_sound = is_sound && !has_run && set_time(field(box, 4, field(box, 0, 1) ? 8 : 4));
         has_time = true;
       } else if (type == "trun") {
-        const TrackRun run(box, defaults);
+        const TrackRun run(box, header->defaults);
         // FFmpeg does not place a run right after the one before, as the standard does.
         const bool is_placed = run.data_offset() || !has_run;
-        const int64_t position = static_cast<int64_t>(base) + run.data_offset().value_or(0);
+        const int64_t position = static_cast<int64_t>(header->base) + run.data_offset().value_or(0);
         is_sound = is_sound && is_placed && pass_run(run, position) &&
-                   (!is_ours || keep_run(box, defaults, position));
+                   (!is_ours || keep_run(box, header->defaults, position));
         has_run = true;
       }
     });
-    if (!is_ours || !has_run) return is_sound;
+    if (!has_run) return is_sound && !has_stranger;  // which may be a `trun` that has lost its name
+    if (!is_ours) return is_sound;
     if (!has_times_) has_times_ = has_time;
     return is_sound && *has_times_ == has_time;
   }
@@ -151,7 +137,7 @@ class Mp4Fragments::Walk {
   }
 
   bool pass_run(const TrackRun& run, int64_t position) {
-    if (!run.is_whole() || position < 0) return false;
+    if (!run.is_whole() || run.has_room_to_spare() || position < 0) return false;
     const uint64_t bytes = run.total_bytes();
     if (std::cmp_greater(bytes, window_.input().size())) return false;
     if (run.count() > 0) data_end_ = position + static_cast<int64_t>(bytes);
@@ -187,9 +173,9 @@ class Mp4Fragments::Walk {
   const Mp4Movie& movie_;
   const Mp4Track& track_;
   Mp4Fragments& found_;
-  std::map<uint64_t, ByteView> extends_;  // `trex` boxes, by track
-  int64_t data_end_ = 0;                  // of the last run of any track
-  std::optional<Range> unplaced_;         // of our samples, until an `mdat` is seen to hold them
+  TrackExtends extends_;
+  int64_t data_end_ = 0;           // of the last run of any track
+  std::optional<Range> unplaced_;  // of our samples, until an `mdat` is seen to hold them
   uint64_t next_dts_ = 0;
   uint64_t last_duration_ = 0;
   std::optional<bool> has_times_;  // whether our fragments have `tfdt` boxes: all do, or none

@@ -11,7 +11,6 @@ namespace {
 using namespace mp4;
 
 constexpr int kMostBoxesBeforeMovie = 64;
-constexpr uint64_t kLargestMovieBytes = 1 << 29;
 
 int count_edits(ByteView edit_list) {
   const int time_bytes = field(edit_list, 0, 1) == 1 ? 8 : 4;
@@ -46,9 +45,9 @@ Mp4Track parse_track(ByteView trak) {
     track.handler = {reinterpret_cast<const char*>(&handler[8]), 4};
   }
   const ByteView tables = child(child(media, "minf"), "stbl");
-  const ByteView descriptions = child(tables, "stsd");
-  track.description_count = field(descriptions, 4);
-  track.is_encrypted = has_protected_entry(descriptions);
+  track.descriptions = child(tables, "stsd");
+  track.description_count = field(track.descriptions, 4);
+  track.is_encrypted = has_protected_entry(track.descriptions);
   const Table durations(child(tables, "stts"), 8);
   track.is_raw_audio = track.handler == "soun" && durations.count == 1 && durations.get(0, 4) == 1;
   if (durations.count > 0) track.last_sample_duration = durations.get(durations.count - 1, 4);
@@ -138,6 +137,13 @@ Mp4Movie parse_mp4_movie(ByteView moov_content) {
   return movie;
 }
 
+void check_limits(const Mp4Movie& movie, const Limits& limits) {
+  limits.check_streams(std::ssize(movie.tracks));
+  for (const Mp4Track& track : movie.tracks) {
+    if (!track.is_raw_audio) limits.check_index_entries(track.sample_count);
+  }
+}
+
 std::optional<Mp4Movie> read_mp4_movie(Input& input) {
   int64_t position = 0;
   for (int i = 0; i < kMostBoxesBeforeMovie; ++i) {
@@ -148,10 +154,7 @@ std::optional<Mp4Movie> read_mp4_movie(Input& input) {
       Mp4Movie movie =
           parse_mp4_movie(input.pin(position, box->total_bytes).subspan(box->header_bytes));
       movie.position = position + box->header_bytes;
-      input.limits().check_streams(std::ssize(movie.tracks));
-      for (const Mp4Track& track : movie.tracks) {
-        if (!track.is_raw_audio) input.limits().check_index_entries(track.sample_count);
-      }
+      check_limits(movie, input.limits());
       return movie;
     }
     if (i == 0 && box->type != "ftyp" && box->type != "mdat" && box->type != "wide" &&

@@ -20,6 +20,7 @@ struct Mp4Track {
   int edit_count = 0;  // edits that show media, not the empty ones that delay it
   bool is_encrypted = false;
   bool is_raw_audio = false;     // one table entry per PCM sample, which FFmpeg indexes by chunk
+  ByteView descriptions;         // stsd
   ByteView composition_offsets;  // ctts
   ByteView composition_shift;    // cslg
   ByteView sample_sizes;         // stsz
@@ -47,9 +48,14 @@ struct Mp4Movie {
   const Mp4Track* find(uint32_t track_id) const;
 };
 
+constexpr uint64_t kLargestMovieBytes = 1 << 29;
+
 Mp4Movie parse_mp4_movie(ByteView moov_content);
 
-// Nothing if the file is no MP4. Throws kLimit for tables that FFmpeg should not expand.
+// Throws kLimit for tables that FFmpeg should not expand.
+void check_limits(const Mp4Movie& movie, const Limits& limits);
+
+// Nothing if the file is no MP4. Throws kLimit.
 std::optional<Mp4Movie> read_mp4_movie(Input& input);
 
 }  // namespace avdec

@@ -96,9 +96,9 @@ bool PacketCursor::land_at_or_before(int64_t packet_index, int64_t aim_index, AV
   const bool by_byte = seeks_by_byte(*demuxer_);
   while (aim_index > 0 && records_[aim_index].position < 0) --aim_index;
   const PacketRecord& aim = records_[aim_index];
-  const bool moved =
-      by_byte ? aim.position >= 0 && demuxer_->seek_to_byte(aim.position)
-              : aim.timestamp != AV_NOPTS_VALUE && demuxer_->seek_to_timestamp(aim.timestamp);
+  const bool moved = by_byte ? aim.position >= 0 && demuxer_->seek_to_byte(aim.position)
+                             : aim.timestamp != AV_NOPTS_VALUE &&
+                                   demuxer_->seek_to_timestamp(aim.timestamp, aim.position);
   for (int i = 0; moved && i < kMostStrangers && demuxer_->read(packet); ++i) {
     if (const std::optional<int64_t> found = identify(packet)) {
       next_index_ = *found + 1;

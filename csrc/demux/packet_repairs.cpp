@@ -23,10 +23,14 @@ void drop_start(AVPacket& packet, int sample_count) {
   for (int i = 0; i < 4; ++i) counts[i] = static_cast<uint8_t>(sample_count >> 8 * i);
 }
 
-void keep_end(AVPacket& packet) {
+void clear_skip_count(AVPacket& packet, size_t offset) {
   size_t size = 0;
   uint8_t* counts = ff::av_packet_get_side_data(&packet, AV_PKT_DATA_SKIP_SAMPLES, &size);
-  if (size >= kSkipSamplesBytes) std::fill_n(counts + 4, 4, 0);
+  if (size >= kSkipSamplesBytes) std::fill_n(counts + offset, 4, 0);
+}
+
+void keep_end(AVPacket& packet) {
+  clear_skip_count(packet, 4);
 }
 
 void take_duration_from_table(AVPacket& packet, AVStream& stream) {
@@ -39,6 +43,10 @@ void take_duration_from_table(AVPacket& packet, AVStream& stream) {
 }
 
 }  // namespace
+
+void keep_start(AVPacket& packet) {
+  clear_skip_count(packet, 0);
+}
 
 void repair_packet(AVPacket& packet, AVStream& stream, std::string_view format, bool is_first) {
   if (format == "mov") {

@@ -26,6 +26,8 @@ class TrackRun {
   uint32_t count() const { return field(box_, 4); }
   bool is_whole() const { return entries_offset_ + count() * entry_bytes_ <= box_.size(); }
 
+  bool has_room_to_spare() const { return entries_offset_ + count() * entry_bytes_ < box_.size(); }
+
   std::optional<int32_t> data_offset() const {
     return flags_ & kHasDataOffset ? std::optional<int32_t>(field(box_, 8)) : std::nullopt;
   }
@@ -35,6 +37,20 @@ class TrackRun {
     uint64_t total = 0;
     for (uint32_t i = 0, end = count(); i < end; ++i) total += size(i);
     return total;
+  }
+
+  uint64_t total_duration() const {
+    if (!(flags_ & kHasDurations)) return uint64_t{count()} * defaults_.duration;
+    uint64_t total = 0;
+    for (uint32_t i = 0, end = count(); i < end; ++i) total += duration(i);
+    return total;
+  }
+
+  bool has_empty_sample() const {
+    for (uint32_t i = 0, end = flags_ & kHasSizes ? count() : 1; i < end; ++i) {
+      if (size(i) == 0) return true;
+    }
+    return false;
   }
 
   uint32_t duration(uint32_t i) const { return get(i, kHasDurations, defaults_.duration); }

@@ -64,6 +64,13 @@ inline ByteView payload(const AVPacket& packet) {
   return {packet.data, static_cast<size_t>(packet.size)};
 }
 
+// A packet's flag of our own: it is of another codec, or of settings that the decoder cannot take.
+constexpr int kUndecodableFlag = 1 << 24;
+
+inline bool is_undecodable(const AVPacket& packet) {
+  return packet.flags & kUndecodableFlag;
+}
+
 // Empty unless the container replaces the extradata at this packet.
 inline ByteView new_extradata_of(const AVPacket& packet) {
   size_t size = 0;

@@ -31,7 +31,8 @@ PictureDecoder::PictureDecoder(const AVCodecParameters& parameters, const Limits
     if (parameters.codec_id != AV_CODEC_ID_HEVC) return;
     if (options.fails_on_hevc_errors) context.err_recognition |= AV_EF_EXPLODE;
     hevc_framing_ = hevc::parse_extradata(extradata_of(parameters)).framing;
-    if (ff::kInventsHevcReferences)
+    if (options.invents_references) context.flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
+    if (ff::kInventsHevcReferences && !options.invents_references)
       guard_ = std::make_unique<ReferenceGuard>(context, *hevc_framing_);
     if (const std::optional<Bytes> base = hevc::base_layer_of_extradata(extradata_of(parameters))) {
       set_extradata(context, *base);
@@ -40,13 +41,23 @@ PictureDecoder::PictureDecoder(const AVCodecParameters& parameters, const Limits
 }
 
 bool PictureDecoder::decode(AVPacket& packet, int64_t packet_index, const Receiver& receive) {
+  if (is_undecodable(packet)) return false;
+  const auto send_instead = [&](std::initializer_list<ByteView> parts) {
+    const Owned<AVPacket> other = make_packet(parts);
+    check_allocation(ff::av_packet_copy_props(other.get(), &packet));
+    return send(*other, packet_index, receive);
+  };
+  // These decoders overlook new extradata, but take the same headers from a packet.
+  const AVCodecID codec = context_->codec_id;
+  if (codec == AV_CODEC_ID_MPEG4 || codec == AV_CODEC_ID_MPEG1VIDEO ||
+      codec == AV_CODEC_ID_MPEG2VIDEO) {
+    const ByteView headers = new_extradata_of(packet);
+    if (!headers.empty()) return send_instead({headers, payload(packet)});
+  }
   const std::optional<Bytes> base =
       hevc_framing_ ? hevc::base_layer_of_packet(payload(packet), *hevc_framing_) : std::nullopt;
   if (!base) return send(packet, packet_index, receive);
-  if (base->empty()) return true;
-  const Owned<AVPacket> base_packet = make_packet({*base});
-  check_allocation(ff::av_packet_copy_props(base_packet.get(), &packet));
-  return send(*base_packet, packet_index, receive);
+  return base->empty() || send_instead({*base});
 }
 
 bool PictureDecoder::send(AVPacket& packet, int64_t packet_index, const Receiver& receive) {

@@ -23,6 +23,7 @@ class PictureDecoder {
     int reorder_depth = 0;
     // HEVC flags no concealed frame, so its errors are seen only if they fail the packet.
     bool fails_on_hevc_errors = false;
+    bool invents_references = false;  // and shows the pictures that needed them
   };
 
   PictureDecoder(const AVCodecParameters& parameters, const Limits& limits, Options options);

@@ -1,7 +1,5 @@
 #include "index/builders.h"
 
-#include "ffmpeg/classifier_choice.h"
-
 namespace avdec {
 
 VideoIndex build_video_index(Container& container, const StreamHeader& header,
@@ -16,7 +14,7 @@ VideoIndex build_video_index(Container& container, const StreamHeader& header,
   const bool is_table_dear =
       header.fragmented_track && most_frames < SIZE_MAX && !container.input().is_local();
   if (lowest_tier <= IndexTier::kTable && !is_table_dear) {
-    if ((index = index_from_table(container, header))) return *std::move(index);
+    if ((index = index_from_table(container, header, most_frames))) return *std::move(index);
   }
   container.complete_frame_rates();
   try {
@@ -25,15 +23,6 @@ VideoIndex build_video_index(Container& container, const StreamHeader& header,
     // The first packets read differently the second time; a full decode reads them only once.
   }
   return index ? *std::move(index) : index_from_decode(container, header, most_frames);
-}
-
-std::unique_ptr<Classifier> classifier_for(const StreamHeader& header) {
-  const AVCodecParameters& codec = *header.codec;
-  const AVCodecDescriptor* descriptor = ff::avcodec_descriptor_get(codec.codec_id);
-  std::unique_ptr<Classifier> classifier =
-      make_classifier(codec.codec_id, descriptor && descriptor->props & AV_CODEC_PROP_INTRA_ONLY);
-  if (classifier) classifier->configure(extradata_of(codec));
-  return classifier;
 }
 
 }  // namespace avdec

@@ -4,10 +4,12 @@
 
 #include "ffmpeg/picture_decoder.h"
 #include "index/builders.h"
+#include "index/classifier_for.h"
 #include "index/clip_finder.h"
 #include "index/clock.h"
+#include "index/cut_picture.h"
 #include "index/first_frame.h"
-#include "index/transport_loss.h"
+#include "index/fragment_loss.h"
 
 namespace avdec {
 namespace {
@@ -40,7 +42,7 @@ class FullDecode {
       add(*frame);
     };
     std::vector<int32_t> failed_packets;
-    const Owned<AVPacket> packet = make_packet();
+    Owned<AVPacket> packet = make_packet(), previous = make_packet();
     while (outputs_.size() < most_frames && demuxer->read(*packet)) {
       const auto packet_index = static_cast<int32_t>(index_.packets.size());
       input.limits().check_index_entries(std::max<int64_t>(packet_index + 1, outputs_.size()));
@@ -52,10 +54,15 @@ class FullDecode {
       if (!decoder.decode(*packet, packet_index, take) && may_hold_picture) {
         failed_packets.push_back(packet_index);
       }
+      std::swap(packet, previous);
     }
     std::ignore = decoder.drain(take);
     if (outputs_.empty()) throw_no_frames(header_);
     keep_places_for(failed_packets);
+    if (classifier_ && most_frames == SIZE_MAX &&
+        is_cut_short(container_, header_, *classifier_, *previous)) {
+      damage_[static_cast<int32_t>(index_.packets.size() - 1)] = true;
+    }
     if (decoder.reorder_depth() <= *first_depth) return std::nullopt;
     return decoder.reorder_depth();
   }
@@ -74,7 +81,7 @@ class FullDecode {
     for (const auto& [packet_index, is_reference] : damage_) {
       index_.damage.push_back({packet_index, is_reference});
     }
-    if (container_.format() == "mpegts") add_transport_losses();
+    add_losses();
     if (!kept_places_.empty() && !pts_tell_order(times_, container_)) {
       const int depth = measure_reordering(index_.frames);
       for (const int32_t packet_index : kept_places_)
@@ -89,6 +96,7 @@ class FullDecode {
   // sound.
   bool inspect(int32_t packet_index, const AVPacket& packet) {
     const bool is_placeholder = packet.size <= kLongestPlaceholderBytes;
+    if (is_undecodable(packet)) return true;
     if (!classifier_) return !is_placeholder;
     if (const ByteView data = new_extradata_of(packet); !data.empty()) classifier_->configure(data);
     const PacketFacts facts = classifier_->inspect(payload(packet));
@@ -98,16 +106,20 @@ class FullDecode {
 
   void add(const AVFrame& frame) {
     const auto packet_index = static_cast<int32_t>(frame.pts);
-    if (is_concealed(frame)) damage_[packet_index] = frame.pict_type != AV_PICTURE_TYPE_B;
+    if (is_concealed(frame)) damage_[packet_index] |= frame.pict_type != AV_PICTURE_TYPE_B;
+    if (!std::exchange(has_frame_, true) && is_painted_over_gray(header_, frame)) {
+      begins_in_gray_ = damage_[0] = damage_[packet_index] = true;
+    }
     if (flags_[packet_index] & AV_PKT_FLAG_DISCARD) return;
     if (outputs_.empty()) index_.geometry = geometry_of(frame);
     // Some decoders do not tell. A false start costs only time, since the hashes betray it.
     const bool may_be_intra = frame.flags & AV_FRAME_FLAG_KEY ||
                               frame.pict_type == AV_PICTURE_TYPE_I ||
                               frame.pict_type == AV_PICTURE_TYPE_NONE;
+    const bool ends_gray = begins_in_gray_ && frame.pict_type == AV_PICTURE_TYPE_I;
     outputs_.push_back({{0, packet_index, static_cast<int32_t>(index_.packets.size() - 1)},
                         hash_pixels(frame),
-                        may_be_intra && flags_[packet_index] & AV_PKT_FLAG_KEY});
+                        ends_gray || (may_be_intra && flags_[packet_index] & AV_PKT_FLAG_KEY)});
   }
 
   // A damaged frame keeps its index, so one is put in where a packet failed and gave none.
@@ -139,7 +151,7 @@ class FullDecode {
     outputs_ = std::move(merged);
   }
 
-  void add_transport_losses() {
+  void add_losses() {
     std::vector<PacketRole> roles(flags_.size());
     std::vector<int32_t> flagged;
     for (int32_t i = 0; i < std::ssize(flags_); ++i) {
@@ -147,9 +159,15 @@ class FullDecode {
       if (flags_[i] & AV_PKT_FLAG_CORRUPT) flagged.push_back(i);
     }
     for (const DamagedPacket& packet :
-         find_transport_losses(container_.input(), index_.packets, times_, roles, flagged)) {
+         container_.format() == "mpegts"
+             ? find_transport_losses(container_.input(), index_.packets, times_, roles, flagged)
+             : find_fragment_losses(container_.layout().losses(), index_.packets, roles)) {
       index_.add_damage(packet);
     }
+  }
+
+  int64_t part_of(int32_t packet_index) const {
+    return container_.layout().start_of_part_with(index_.packets[packet_index].position);
   }
 
   // Timestamps may restart, so they decide only between neighbours.
@@ -157,7 +175,8 @@ class FullDecode {
     const int64_t pts = times_[packet_index].pts, other_pts = times_[other_packet_index].pts;
     const bool are_comparable = stores_pts(container_) && pts != AV_NOPTS_VALUE &&
                                 other_pts != AV_NOPTS_VALUE &&
-                                std::abs(packet_index - other_packet_index) <= kDeepestReordering;
+                                std::abs(packet_index - other_packet_index) <= kDeepestReordering &&
+                                part_of(packet_index) == part_of(other_packet_index);
     return are_comparable ? pts < other_pts : packet_index < other_packet_index;
   }
 
@@ -168,6 +187,8 @@ class FullDecode {
   VideoIndex index_;
   std::vector<PacketTimes> times_;
   std::vector<int> flags_;
+  bool has_frame_ = false;
+  bool begins_in_gray_ = false;
   std::vector<Output> outputs_;
   std::vector<int32_t> kept_places_;  // packets that gave no frame, but have an index
   std::map<int32_t, bool> damage_;    // whether each damaged packet is a reference

@@ -5,7 +5,6 @@
 namespace avdec {
 namespace {
 
-constexpr size_t kShortestSkimmedBytes = 2 * ReadWindow::kShortestReadBytes;
 constexpr int64_t kPrefetchBytes = 2 << 20;
 constexpr int64_t kPrefetchStepBytes = 128 << 10;  // Linux may ignore more than this in one hint
 
@@ -14,12 +13,13 @@ constexpr int64_t kPrefetchStepBytes = 128 << 10;  // Linux may ignore more than
 ByteView PacketSkimmer::skim(int64_t position, size_t size, const Classifier& classifier,
                              size_t edge_bytes) {
   packet_ = {};
-  if (size < std::max(kShortestSkimmedBytes, edge_bytes)) return window_.view(position, size);
+  if (size < std::max(2 * window_.shortest_read_bytes(), edge_bytes))
+    return window_.view(position, size);
   if (buffer_.size() < size) buffer_.resize(size);
   packet_ = ByteView(buffer_).first(size);
   position_ = position;
   loaded_head_bytes_ = 0;
-  keep_disk_ahead();
+  if (coverage_ == Coverage::kEveryPacket) keep_disk_ahead();
   load(packet_.first(edge_bytes));
   classifier.load_headers(packet_, [this](ByteView part) { load(part); });
   load(packet_.last(edge_bytes));
@@ -32,7 +32,7 @@ void PacketSkimmer::read_rest() {
 
 void PacketSkimmer::load(ByteView part) {
   const size_t offset = part.data() - packet_.data(), end = offset + part.size();
-  if (end <= loaded_head_bytes_) return;
+  if (part.empty() || end <= loaded_head_bytes_) return;
   std::ranges::copy(window_.view(position_ + offset, part.size()), buffer_.begin() + offset);
   if (offset <= loaded_head_bytes_) loaded_head_bytes_ = end;
 }

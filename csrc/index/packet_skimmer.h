@@ -8,7 +8,10 @@ namespace avdec {
 
 class PacketSkimmer {
  public:
-  explicit PacketSkimmer(ReadWindow& window) : window_(window) {}
+  enum class Coverage { kEveryPacket, kSomePackets };
+
+  explicit PacketSkimmer(ReadWindow& window, Coverage coverage = Coverage::kEveryPacket)
+      : window_(window), coverage_(coverage) {}
 
   // A view of the packet's size, in which the bytes are right that the classifier inspects, and
   // `edge_bytes` at each end. It lasts until the window is used again.
@@ -22,6 +25,7 @@ class PacketSkimmer {
   void keep_disk_ahead();
 
   ReadWindow& window_;
+  Coverage coverage_;
   Bytes buffer_;
   ByteView packet_;  // in the buffer; empty if the last was small
   int64_t position_ = 0;

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "index/cut_picture.h"
 #include "index/first_frame.h"
+#include "index/fragment_loss.h"
 
 namespace avdec {
 
@@ -24,7 +26,8 @@ bool Scan::add(const AVPacket& packet, const std::function<void()>& read_rest) {
   times_.emplace_back(packet);
   if (packet.flags & AV_PKT_FLAG_CORRUPT) flagged_packets_.push_back(packet_index);
   const bool is_reconfigured = take_new_extradata(packet);
-  const PacketFacts facts = classifier_->inspect(payload(packet));
+  const PacketFacts facts =
+      is_undecodable(packet) ? broken_packet() : classifier_->inspect(payload(packet));
   if (facts.is_reference()) {
     latest_pts_ = facts.is_start ? packet.pts : std::max(latest_pts_, packet.pts);
   }
@@ -111,7 +114,7 @@ void Scan::note_size(int32_t packet_index, const PacketFacts& facts) {
   }
 }
 
-void Scan::note_end() {
+void Scan::note_end(const AVPacket& last_packet) {
   if (pictures_.empty()) return;
   if (container_.format() == "mpegts") {
     for (const DamagedPacket& damaged : find_transport_losses(container_.input(), index_.packets,
@@ -120,6 +123,13 @@ void Scan::note_end() {
     }
   } else if (!flagged_packets_.empty() && flagged_packets_.back() == last_packet_index()) {
     end_in_partial_packet();
+  }
+  if (is_cut_short(container_, header_, *classifier_, last_packet)) {
+    index_.add_damage({last_packet_index(), true});
+  }
+  for (const DamagedPacket& damaged :
+       find_fragment_losses(container_.layout().losses(), index_.packets, roles_)) {
+    index_.add_damage(damaged);
   }
 }
 

@@ -21,8 +21,8 @@ class Scan {
   // Returns false where only decoding can tell the frames.
   bool add(const AVPacket& packet, const std::function<void()>& read_rest);
 
-  // After the last packet of the file, if that was reached.
-  void note_end();
+  // If the end of the file was reached.
+  void note_end(const AVPacket& last_packet);
 
   // Nothing where only decoding can tell the frames.
   std::optional<VideoIndex> finish();
@@ -54,6 +54,7 @@ class Scan {
   void take_size_of_first_frame();
   std::vector<int32_t> put_in_display_order();
   void sort_by_pts();
+  bool begins_timeline(std::span<const Picture> timeline, const Picture& picture) const;
   int reorder_depth() const;
   Geometry hide_undecodable_head();
 

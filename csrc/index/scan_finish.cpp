@@ -83,13 +83,30 @@ void Scan::sort_by_pts() {
   auto timeline = pictures_.begin();
   int64_t latest_pts = INT64_MIN;
   for (auto picture = timeline; picture != pictures_.end(); ++picture) {
-    if (picture->is_start && pts(*picture) < latest_pts) {
+    if (pts(*picture) <= latest_pts && begins_timeline({timeline, picture}, *picture)) {
       std::ranges::stable_sort(std::exchange(timeline, picture), picture, {}, pts);
       latest_pts = INT64_MIN;
     }
     latest_pts = std::max(latest_pts, pts(*picture));
   }
   std::ranges::stable_sort(timeline, pictures_.end(), {}, pts);
+}
+
+// For a picture that is not shown after all of `timeline`. If it is a keyframe it may be a broken
+// one.
+bool Scan::begins_timeline(std::span<const Picture> timeline, const Picture& picture) const {
+  const auto part_of = [&](const Picture& one) {
+    return container_.layout().start_of_part_with(index_.packets[one.packet_index].position);
+  };
+  if (picture.is_start || part_of(picture) != part_of(timeline.back())) return true;
+  if (!std::ranges::binary_search(broken_packets_, picture.packet_index)) return false;
+  const int64_t pts = times_[picture.packet_index].pts;
+  int later_count = 0;
+  for (const Picture& earlier : timeline.last(std::min<size_t>(timeline.size(), kReorderHorizon))) {
+    const int64_t earlier_pts = times_[earlier.packet_index].pts;
+    if (earlier_pts == pts || (later_count += earlier_pts > pts) > kDeepestReordering) return true;
+  }
+  return false;
 }
 
 // Hidden pictures count too: the decoder reorders them like any other.
@@ -99,17 +116,45 @@ int Scan::reorder_depth() const {
   return measure_reordering(all);
 }
 
-// Each decoder has its own rules for a stream that begins mid-GOP, so it is asked.
+// Each decoder has its own rules for a stream that begins mid-GOP, so it is asked. H.264's shows an
+// I picture that looks like a start, and may then leave out some of the pictures that follow.
 Geometry Scan::hide_undecodable_head() {
-  const Owned<AVFrame> first = decode_first_frame(container_, header_, index_);
-  const auto found = std::ranges::find(pictures_, first->pts, &Picture::packet_index);
-  for (auto picture = pictures_.begin(); found != pictures_.end() && picture != found; ++picture) {
-    picture->is_shown = false;
-    index_.stray_packet_count = std::max(index_.stray_packet_count, picture->last_packet_index + 1);
+  std::vector<size_t> places(index_.packets.size(), SIZE_MAX);
+  for (size_t i = 0; i < pictures_.size(); ++i) places[pictures_[i].packet_index] = i;
+  const size_t start_place =
+      std::ranges::find(pictures_, true, &Picture::is_start) - pictures_.begin();
+  std::vector<bool> has_come_out(pictures_.size());
+  Owned<AVFrame> first;
+  size_t last_place = 0, unbroken_count = 0;
+  const std::vector<int32_t> failed_packets =
+      decode_head(container_, header_, index_, [&](Owned<AVFrame> frame) {
+        const size_t place = places[frame->pts];
+        if (!first) first = std::move(frame);
+        if (place == SIZE_MAX) return false;
+        has_come_out[place] = true;
+        unbroken_count = place == last_place + 1 ? unbroken_count + 1 : 0;
+        last_place = place;
+        return place < start_place && unbroken_count < kReorderHorizon;
+      });
+  if (!first) throw_no_frames(header_);
+
+  bool has_begun = false;
+  for (size_t i = 0; i < last_place; ++i) {
+    Picture& picture = pictures_[i];
+    has_begun |= has_come_out[i];
+    const bool is_damaged = std::ranges::binary_search(failed_packets, picture.packet_index) ||
+                            std::ranges::binary_search(broken_packets_, picture.packet_index);
+    if (has_come_out[i] || (has_begun && is_damaged)) continue;
+    picture.is_shown = false;
+    index_.stray_packet_count = std::max(index_.stray_packet_count, picture.last_packet_index + 1);
   }
   std::erase_if(index_.damage, [&](const DamagedPacket& packet) {
     return packet.packet_index <= first->pts && packet.packet_index < index_.stray_packet_count;
   });
+  if (is_painted_over_gray(header_, *first)) {
+    index_.add_damage({static_cast<int32_t>(first->pts), true});
+    index_.add_damage({0, true});
+  }
   return geometry_of(*first);
 }
 

@@ -3,6 +3,7 @@
 
 #include "demux/matroska_blocks.h"
 #include "index/builders.h"
+#include "index/classifier_for.h"
 #include "index/packet_skimmer.h"
 #include "index/scan.h"
 
@@ -53,10 +54,10 @@ bool skim_blocks(Input& input, const StreamHeader& header, Scan& scan) {
 
 bool demux_packets(Container& container, int stream_index, size_t most_frames, Scan& scan) {
   const std::unique_ptr<Demuxer> demuxer = container.borrow_demuxer(stream_index);
-  const Owned<AVPacket> packet = make_packet();
-  while (scan.startable_frame_count() < most_frames) {
+  Owned<AVPacket> packet = make_packet(), previous = make_packet();
+  for (; scan.startable_frame_count() < most_frames; std::swap(packet, previous)) {
     if (!demuxer->read(*packet)) {
-      scan.note_end();
+      scan.note_end(*previous);
       break;
     }
     if (!scan.add(*packet, [] {})) return false;

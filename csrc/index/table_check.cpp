@@ -2,61 +2,91 @@
 
 #include <algorithm>
 
-#include "index/builders.h"
-
 namespace avdec {
 namespace {
 
-// Each costs a read, which on a cold disk is a seek.
-constexpr ptrdiff_t kMostPassedStarts = 64;
-constexpr size_t kParameterSetBytes = 512;
+constexpr size_t kShortestHeadReadBytes = 64;
 
 }  // namespace
 
+bool holds_one_plain_frame(const PacketFacts& facts) {
+  return !facts.is_broken && !facts.is_irregular && !facts.follows_loss && !facts.is_second_field &&
+         !facts.changes_headers && facts.shown_frames() == 1;
+}
+
 bool TableCheck::agrees(int32_t packet_index, const PacketFacts& facts) {
-  if (facts.is_broken || facts.is_irregular || facts.follows_loss || facts.is_second_field ||
-      facts.changes_headers || facts.shown_frames() != 1) {
-    return false;
-  }
+  if (!holds_one_plain_frame(facts)) return false;
   const bool is_listed_as_start =
       std::ranges::binary_search(index_.starts, packet_index, {}, &StartPoint::packet_index);
   if (is_listed_as_start && !facts.is_start) return false;
   const int32_t frame_index = index_.frame_of_packet[packet_index];
   if (frame_index < 0) return true;
-  const bool is_in_order =
-      last_frame_index_ < 0 ||
-      (frame_index > last_frame_index_) == (facts.display_order >= last_display_order_);
-  last_frame_index_ = frame_index;
-  last_display_order_ = facts.display_order;
+  const std::span recent = std::span(recent_).first(std::min(seen_count_, recent_.size()));
+  const bool is_in_order = std::ranges::all_of(recent, [&](const Seen& earlier) {
+    return (frame_index > earlier.frame_index) == (facts.display_order >= earlier.display_order);
+  });
+  recent_[seen_count_++ % recent_.size()] = {frame_index, facts.display_order};
   return is_in_order;
 }
 
-PassedHeadersCheck::PassedHeadersCheck(Container& container, const StreamHeader& header,
-                                       const VideoIndex& index)
-    : input_(container.input()), header_(header), index_(index) {
-  const AVCodecID codec = header.codec->codec_id;
-  if (index.tier == IndexTier::kTable && input_.is_local() &&
-      (codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC)) {
-    is_checked_.resize(index.starts.size());
-  }
+PacketHeads::PacketHeads(Input& input, const VideoIndex& index)
+    : index_(index),
+      window_(input, kShortestHeadReadBytes),
+      skimmer_(window_, PacketSkimmer::Coverage::kSomePackets) {}
+
+ByteView PacketHeads::skim(int32_t packet_index, const Classifier& classifier) {
+  const PacketRecord& record = record_within_file(packet_index);
+  return skimmer_.skim(record.position, record.size, classifier, 0);
 }
 
-void PassedHeadersCheck::check_before(int32_t packet_index) {
-  if (is_checked_.empty()) return;
-  const ptrdiff_t end =
-      std::ranges::lower_bound(index_.starts, packet_index, {}, &StartPoint::packet_index) -
-      index_.starts.begin();
-  std::unique_ptr<Classifier> classifier;
-  for (ptrdiff_t i = std::max<ptrdiff_t>(1, end - kMostPassedStarts); i < end; ++i) {
-    if (is_checked_[i]) continue;
-    if (!classifier) classifier = classifier_for(header_);
-    const PacketRecord& record = index_.packets[index_.starts[i].packet_index];
-    const size_t size = std::min<size_t>(record.size, kParameterSetBytes);
-    if (classifier->inspect(input_.read(record.position, size)).changes_headers) {
-      throw IndexContradicted("a keyframe brings new parameter sets");
-    }
-    is_checked_[i] = true;
+Glance PacketHeads::glance(int32_t packet_index, const Classifier& classifier) {
+  const PacketRecord& record = record_within_file(packet_index);
+  const size_t size = record.size;
+  return classifier.glance(window_.view(record.position, std::min(size, kGlanceBytes)), size);
+}
+
+// A stored index may be anyone's.
+const PacketRecord& PacketHeads::record_within_file(int32_t packet_index) const {
+  const PacketRecord& record = index_.packets[packet_index];
+  if (record.position < 0 || record.position > window_.input().size() - record.size) {
+    throw IndexContradicted(concatenate("packet ", packet_index, " lies outside the file"));
   }
+  return record;
+}
+
+bool keeps_frames_near(const VideoIndex& index) {
+  if (index.reorder_depth == 0) return true;
+  int32_t latest_packet_index = 0;
+  for (const FrameEntry& frame : index.frames) {
+    if (latest_packet_index - frame.packet_index >= kReorderHorizon) return false;
+    latest_packet_index = std::max(latest_packet_index, frame.packet_index);
+  }
+  // What is decoded before a keyframe is shown before it.
+  return std::ranges::all_of(index.starts, [&](const StartPoint& start) {
+    const int32_t own = index.frame_of_packet[start.packet_index];
+    return own < 0 || own == start.first_frame_index;
+  });
+}
+
+int32_t last_packet_listed_before(const VideoIndex& index, int32_t frame_index) {
+  int32_t last = 0;
+  for (int32_t i = std::max(0, frame_index - kReorderHorizon); i < frame_index; ++i) {
+    last = std::max(last, index.frames[i].packet_index);
+  }
+  return last;
+}
+
+// At most `depth` pictures are decoded before another and shown after it.
+int32_t last_packet_that_may_precede(const VideoIndex& index, int32_t frame_index, int depth) {
+  const int32_t own = index.frames[frame_index].packet_index;
+  const auto last =
+      std::min<int64_t>(int64_t{own} + kReorderHorizon, std::ssize(index.packets) - 1);
+  int later_count = 0;
+  for (int32_t i = std::max(0, own - kDeepestReordering); i < last; ++i) {
+    later_count += index.frame_of_packet[i] >= frame_index;
+    if (i >= own && later_count > depth) return i;
+  }
+  return static_cast<int32_t>(last);
 }
 
 }  // namespace avdec

@@ -1,10 +1,13 @@
-// An index from an MP4's sample table or fragments, without reading more than the first packets.
+// An index from an MP4's sample table or fragments, which reads the first packets and a few
+// headers.
 #include <algorithm>
 
 #include "demux/mp4_fragments.h"
 #include "index/builders.h"
+#include "index/classifier_for.h"
 #include "index/clock.h"
 #include "index/first_frame.h"
+#include "index/join_check.h"
 #include "index/packet_reader.h"
 #include "index/table_check.h"
 
@@ -198,11 +201,22 @@ bool check_head(Container& container, const StreamHeader& header, VideoIndex& in
 
 }  // namespace
 
-std::optional<VideoIndex> index_from_table(Container& container, const StreamHeader& header) {
+std::optional<VideoIndex> index_from_table(Container& container, const StreamHeader& header,
+                                           size_t most_frames) {
   if (!is_plain(header)) return std::nullopt;
   std::optional<VideoIndex> index = read_samples(container, header);
   if (!index || !check_head(container, header, *index)) return std::nullopt;
+  if (most_frames == SIZE_MAX && !confirm_table(container.input(), header, *index))
+    return std::nullopt;
   return index;
+}
+
+bool confirm_table(Input& input, const StreamHeader& header, VideoIndex& index) {
+  const AVCodecID codec = header.codec->codec_id;
+  const bool may_reorder = codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC;
+  if (may_reorder ? !keeps_frames_near(index) : index.reorder_depth > 0) return false;
+  if (!awaits_join_check(input, header, index)) return true;
+  return index.has_checked_joins = has_no_joins(input, header, index);
 }
 
 }  // namespace avdec

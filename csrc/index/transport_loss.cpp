@@ -70,6 +70,10 @@ bool follows_lost_reference(std::span<const PacketTimes> times, int32_t packet_i
 
 }  // namespace
 
+bool ends_in_padding(Input& input, int64_t position) {
+  return follow_cells(input, position, input.size()).is_finished;
+}
+
 std::vector<DamagedPacket> find_transport_losses(Input& input,
                                                  std::span<const PacketRecord> packets,
                                                  std::span<const PacketTimes> times,

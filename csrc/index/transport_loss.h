@@ -18,4 +18,7 @@ std::vector<DamagedPacket> find_transport_losses(Input& input,
                                                  std::span<const PacketRole> roles,
                                                  std::span<const int32_t> flagged);
 
+// Whether the last packet, which begins at that position, is seen to be whole.
+bool ends_in_padding(Input& input, int64_t position);
+
 }  // namespace avdec

@@ -3,7 +3,11 @@
 #include <algorithm>
 
 #include "index/builders.h"
+#include "index/classifier_for.h"
 #include "index/clip_finder.h"
+#include "index/first_frame.h"
+#include "index/join_check.h"
+#include "index/transport_loss.h"
 
 namespace avdec {
 namespace {
@@ -47,25 +51,66 @@ std::vector<Clip> find_clips(Container& container, const StreamHeader& header,
   return finder.clips();
 }
 
+// Version 1 took the size from the first packet, though an edit may hide that packet's clip.
+bool may_have_other_size(const StreamHeader& header, const VideoIndex& index) {
+  return header.mp4_track && index.tier != IndexTier::kDecode &&
+         start_for(index.starts, 0).packet_index > 0;
+}
+
+// Versions 1 and 2 miscounted some streams that begin in mid-GOP, and gave out frames of others
+// that were painted over gray. They also knew nothing of bad fragments, of later headers, and of
+// a raw stream's last picture being cut short.
+bool may_have_followed_ffmpeg_astray(Container& container, const StreamHeader& header,
+                                     const VideoIndex& index) {
+  if (index.tier == IndexTier::kTable) return false;
+  const std::string& format = container.format();
+  if (!container.layout().is_plain() || format == "hevc" || format == "mjpeg") return true;
+  const AVCodecID codec = header.codec->codec_id;
+  if (codec == AV_CODEC_ID_HEVC && format == "mpegts") {
+    return !ends_in_padding(container.input(), index.packets.back().position);
+  }
+  if (codec != AV_CODEC_ID_H264 && !may_paint_over_gray(codec)) return false;
+  const Owned<AVPacket> first = make_packet();
+  if (!container.borrow_demuxer(header.stream_index)->read(*first)) return true;
+  const std::unique_ptr<Classifier> classifier = classifier_for(header);
+  return classifier ? !classifier->inspect(payload(*first)).is_start
+                    : !(first->flags & AV_PKT_FLAG_KEY);
+}
+
+bool is_confirmed(Container& container, const StreamHeader& header, VideoIndex& index) {
+  try {
+    return index.tier != IndexTier::kTable || confirm_table(container.input(), header, index);
+  } catch (const IndexContradicted&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 std::optional<VideoIndex> upgrade_video_index(Container& container, const StreamHeader& header,
                                               const VideoIndex& index) {
-  if (index.version == kVideoIndexVersion) return std::nullopt;
+  const bool is_current = index.version == kVideoIndexVersion;
+  if (is_current && !awaits_join_check(container.input(), header, index)) return std::nullopt;
   const AVCodecID codec = header.codec->codec_id;
   const std::unique_ptr<Classifier> classifier = classifier_for(header);
-  // Version 1 took the size from the first packet, though an edit may hide that packet's clip.
-  const bool may_have_other_size = header.mp4_track && index.tier != IndexTier::kDecode &&
-                                   start_for(index.starts, 0).packet_index > 0;
-  if (may_have_other_size || may_miscount(codec, classifier.get(), index)) {
+  const auto rebuild = [&] {
     return build_video_index(container, header, std::min(index.tier, IndexTier::kScan), SIZE_MAX);
+  };
+  // A table of version 1 lacks the sequence key, and costs next to nothing to read again.
+  if (index.version == 1 &&
+      (index.tier == IndexTier::kTable || may_have_other_size(header, index) ||
+       may_miscount(codec, classifier.get(), index))) {
+    return rebuild();
   }
-  // Version 1 knew no clips.
-  const bool may_be_joined = index.headers_change || index.tier == IndexTier::kDecode;
-  if (!may_be_joined || !std::ranges::count(kCodecsWithClips, codec)) return std::nullopt;
+  if (!is_current && may_have_followed_ffmpeg_astray(container, header, index)) return rebuild();
   VideoIndex upgraded = index;
   upgraded.version = kVideoIndexVersion;
-  upgraded.clips = find_clips(container, header, *classifier, index);
+  if (!is_confirmed(container, header, upgraded)) return rebuild();
+  // Version 1 knew no clips.
+  const bool may_be_joined = index.headers_change || index.tier == IndexTier::kDecode;
+  if (index.version == 1 && may_be_joined && std::ranges::count(kCodecsWithClips, codec)) {
+    upgraded.clips = find_clips(container, header, *classifier, index);
+  }
   return upgraded;
 }
 

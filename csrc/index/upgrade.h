@@ -7,7 +7,7 @@
 
 namespace avdec {
 
-// Nothing if `index` can be believed as it is, which for an ordinary file takes no reading.
+// Nothing if `index` can be believed as it is. One from a remote file may still lack its checks.
 std::optional<VideoIndex> upgrade_video_index(Container& container, const StreamHeader& header,
                                               const VideoIndex& index);
 

@@ -3,12 +3,6 @@
 #include <algorithm>
 
 namespace avdec {
-namespace {
-
-// No frame is shown further than this from its place in decode order.
-constexpr int32_t kReorderHorizon = 64;
-
-}  // namespace
 
 void VideoIndex::link_packets() {
   frame_of_packet.assign(packets.size(), -1);

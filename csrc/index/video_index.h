@@ -59,7 +59,9 @@ struct Geometry {
 };
 
 constexpr int kDeepestReordering = 16;  // H.264 and HEVC hold no more pictures
-constexpr int kVideoIndexVersion = 2;
+// No frame is shown further than this from its place in decode order.
+constexpr int32_t kReorderHorizon = 64;
+constexpr int kVideoIndexVersion = 3;
 
 // Never changed once built, so threads share it.
 struct VideoIndex {
@@ -71,8 +73,9 @@ struct VideoIndex {
   std::vector<StartPoint> starts;      // rising in both fields, from {0, 0}
   std::vector<HeaderSet> header_sets;
   std::vector<DamagedPacket> damage;
-  std::vector<Clip> clips;    // empty unless the stream was joined from several
-  uint64_t sequence_key = 0;  // in kTable: the first packet's
+  std::vector<Clip> clips;         // empty unless the stream was joined from several
+  uint64_t sequence_key = 0;       // in kTable: the first packet's
+  bool has_checked_joins = false;  // in kTable: see join_check.h
   // Packets before this that have no frame are the remains of a GOP whose start is missing.
   int32_t stray_packet_count = 0;
   bool headers_change = false;  // so a flushed decoder is not as good as a new one

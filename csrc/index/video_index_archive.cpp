@@ -1,5 +1,6 @@
 // The stored form of a VideoIndex. Users keep these: a change needs a new version, and a reader
-// for the old. Version 2 is version 1, followed by the sequence key and the clips.
+// for the old. Version 2 is version 1, followed by the sequence key and the clips. Version 3 adds
+// whether a table has been checked for joins.
 #include <algorithm>
 #include <climits>
 #include <utility>
@@ -112,6 +113,7 @@ Bytes VideoIndex::to_bytes() const {
     archive.integer(std::ssize(clips));
     for (const Clip& clip : clips) write_clip(archive, clip);
   }
+  if (version >= 3) archive.integer(has_checked_joins);
   return archive.finish();
 }
 
@@ -141,6 +143,7 @@ VideoIndex VideoIndex::from_bytes(ByteView data) {
     index.clips.resize(archive.count());
     for (Clip& clip : index.clips) clip = read_clip(archive);
   }
+  if (index.version >= 3) index.has_checked_joins = archive.integer(0, 1);
   archive.finish();
   validate(index);
   index.link_packets();

@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "ffmpeg/handles.h"
+#include "io/file_view.h"
 #include "io/input.h"
 
 namespace avdec {
@@ -12,15 +13,12 @@ namespace avdec {
 // gets an error code, and the owner calls rethrow() once FFmpeg has returned.
 class Avio {
  public:
-  // The boxes whose types lie at `hidden_boxes` read as "free".
-  Avio(Input& input, std::vector<int64_t> hidden_boxes);
+  Avio(Input& input, FileView view);
   Avio(const Avio&) = delete;
   Avio& operator=(const Avio&) = delete;
 
   AVIOContext* context() { return context_.get(); }
   AVIOInterruptCB interrupt_callback() { return {&Avio::should_stop, this}; }
-
-  bool hides_boxes() const { return !hidden_boxes_.empty(); }
 
   void rethrow() const;
 
@@ -29,9 +27,12 @@ class Avio {
   static int64_t seek(void* self, int64_t offset, int whence) noexcept;
   static int should_stop(void* self) noexcept;
 
+  size_t read_view(std::span<uint8_t> target);
+  int64_t view_bytes() const { return std::min(view_.end, input_.size()) - view_.origin; }
+
   Input& input_;
-  std::vector<int64_t> hidden_boxes_;
-  int64_t position_ = 0;
+  FileView view_;
+  int64_t position_ = 0;  // from the view's origin
   std::exception_ptr failure_;
   Owned<AVIOContext> context_;
 };

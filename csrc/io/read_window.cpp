@@ -11,8 +11,8 @@ constexpr size_t kLongestReadBytes = 64 * 1024;  // stays in the processor's cac
 
 void ReadWindow::fill(int64_t position, size_t count) {
   const bool has_skipped =
-      position < start_ || position - end_ > static_cast<int64_t>(kShortestReadBytes);
-  read_bytes_ = has_skipped ? kShortestReadBytes : std::min(2 * read_bytes_, kLongestReadBytes);
+      position < start_ || position - end_ > static_cast<int64_t>(shortest_read_bytes_);
+  read_bytes_ = has_skipped ? shortest_read_bytes_ : std::min(2 * read_bytes_, kLongestReadBytes);
   count = std::max(count, read_bytes_);
   if (buffer_.size() < count) buffer_.resize(count);
   // What is here already is not read again.

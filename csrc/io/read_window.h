@@ -10,9 +10,13 @@ class ReadWindow {
   // Copying this much takes about as long as another read.
   static constexpr size_t kShortestReadBytes = 4096;
 
-  explicit ReadWindow(Input& input) : input_(input) {}
+  explicit ReadWindow(Input& input, size_t shortest_read_bytes = kShortestReadBytes)
+      : input_(input),
+        shortest_read_bytes_(shortest_read_bytes),
+        read_bytes_(shortest_read_bytes) {}
 
   Input& input() const { return input_; }
+  size_t shortest_read_bytes() const { return shortest_read_bytes_; }
 
   // Short only at the end of the file. Lasts until the next call.
   ByteView view(int64_t position, size_t count) {
@@ -24,10 +28,11 @@ class ReadWindow {
   void fill(int64_t position, size_t count);
 
   Input& input_;
+  size_t shortest_read_bytes_;
+  size_t read_bytes_;
   Bytes buffer_;
   int64_t start_ = 0;
   int64_t end_ = 0;
-  size_t read_bytes_ = kShortestReadBytes;
 };
 
 }  // namespace avdec

@@ -73,6 +73,15 @@ void bind_container(py::module_& module) {
                                return container.mp4() && container.mp4()->is_fragmented;
                              })
       .def("fingerprint", &Container::fingerprint, WithoutGil())
+      .def(
+          "lost_ranges",
+          [](Container& container) {
+            std::vector<std::pair<int64_t, int64_t>> ranges;
+            for (const auto [start, end] : container.layout().losses())
+              ranges.emplace_back(start, end);
+            return ranges;
+          },
+          WithoutGil())
       .def("has_packets", &Container::has_packets, WithoutGil())
       .def("streams", &list_streams);
 }

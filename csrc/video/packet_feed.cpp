@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "index/builders.h"
+#include "index/classifier_for.h"
 
 namespace avdec {
 namespace {
@@ -18,6 +18,7 @@ PacketFeed::PacketFeed(Container& container, const StreamHeader& header, const V
       header_(header),
       index_(index),
       reader_(container, header.stream_index, index),
+      heads_(input_, index),
       sequence_key_(index.sequence_key) {}
 
 void PacketFeed::start_at(int32_t packet_index) {
@@ -39,11 +40,12 @@ std::vector<InspectedPacket> PacketFeed::read(int32_t last_packet_index,
   return window;
 }
 
-void PacketFeed::check_ahead(int packet_count) {
-  const int32_t first = next_packet_index_;
-  const auto end = std::min<int64_t>(int64_t{first} + packet_count, std::ssize(index_.packets));
-  while (next_packet_index_ < end) read_next();
-  next_packet_index_ = first;
+void PacketFeed::check_ahead(int32_t last_packet_index) {
+  for (int32_t i = next_packet_index_; i <= last_packet_index; ++i) {
+    if (!table_check_->agrees(i, classifier_->inspect(heads_.skim(i, *classifier_)))) {
+      throw IndexContradicted(concatenate("packet ", i, " is not as the sample table says"));
+    }
+  }
 }
 
 InspectedPacket PacketFeed::read_next() {

@@ -25,8 +25,9 @@ class PacketFeed {
   std::vector<InspectedPacket> read(int32_t last_packet_index,
                                     const std::function<bool(int32_t frame_index)>& is_wanted);
 
-  // Compares the next packets with the index. Only start_at() may follow. Throws IndexContradicted.
-  void check_ahead(int packet_count);
+  // Compares the packets up to this one with the sample table. Only start_at() may follow.
+  // Throws IndexContradicted.
+  void check_ahead(int32_t last_packet_index);
 
   // Whether the packet may fail without harm: it holds no picture, or one whose references lie
   // before the start.
@@ -41,6 +42,7 @@ class PacketFeed {
   const StreamHeader& header_;
   const VideoIndex& index_;
   PacketReader reader_;
+  PacketHeads heads_;
   std::unique_ptr<Classifier> classifier_;
   std::optional<TableCheck> table_check_;
   uint64_t sequence_key_;  // of every picture, unless the index has clips; zero until known

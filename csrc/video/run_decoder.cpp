@@ -133,16 +133,29 @@ void RunDecoder::read_on_until_settled() {
       feed(next);
     }
   }
+  // The decoder has given out the frame, so whatever it has not seen is shown later.
+  if (is_open_ && index_.tier == IndexTier::kTable) {
+    report_.is_unexpected |=
+        last_packet_listed_before(index_, run_->frame_indices.back()) >= feed_.next_packet_index();
+  }
 }
 
 void RunDecoder::drain() {
   if (!std::exchange(is_open_, false)) return;
-  // A stream may reorder frames where its table does not, and then one of the next is shown sooner.
-  if (index_.tier == IndexTier::kTable && index_.reorder_depth == 0) {
-    feed_.check_ahead(decoder_->reorder_depth());
-  }
+  if (index_.tier == IndexTier::kTable) check_packets_that_may_precede();
   const bool is_sound = decoder_->drain([this](Owned<AVFrame> frame) { take(std::move(frame)); });
   report_.is_unexpected |= !unsettled_.empty() || (!is_sound && feed_.classifier());
+}
+
+// The table's order is only a claim, and one of the next packets may be shown before the last frame
+// wanted. Where reads are dear, that is looked into only if the table denies all reordering.
+void RunDecoder::check_packets_that_may_precede() {
+  if (!index_.has_checked_joins && index_.reorder_depth > 0) return;
+  const int32_t frame_index = run_->frame_indices.back();
+  const int depth = std::max(index_.reorder_depth, decoder_->reorder_depth());
+  if (depth == 0) return;
+  feed_.check_ahead(std::max(last_packet_listed_before(index_, frame_index),
+                             last_packet_that_may_precede(index_, frame_index, depth)));
 }
 
 void RunDecoder::take(Owned<AVFrame> frame) {

@@ -46,6 +46,7 @@ class RunDecoder {
   void send(InspectedPacket& item);
   void read_on_until_settled();
   void drain();
+  void check_packets_that_may_precede();
   void take(Owned<AVFrame> frame);
   int32_t identify(const AVFrame& frame);
   bool is_wanted(int32_t frame_index) const;

@@ -21,7 +21,6 @@ VideoReader::VideoReader(Container& container, const StreamHeader& header,
       threads_(threads),
       starts_(index_->starts),
       damage_(*index_),
-      passed_headers_(container, header, *index_),
       workers_(1) {
   limits().check_index_entries(std::ssize(index_->packets));
   limits().check_pixels(index_->geometry.width, index_->geometry.height);
@@ -83,7 +82,6 @@ void VideoReader::decode_quickly(std::span<const int32_t> frame_indices, FrameOu
   const std::vector<Run> runs = plan_runs(*index_, starts_, frame_indices);
   const bool stays_open = expects_more && is_worth_staying_open(runs);
   last_frame_index_ = frame_indices.back();
-  for (const Run& run : runs) passed_headers_.check_before(run.start.packet_index);
   const bool can_share = has_codec_threads(header_.codec->codec_id);
   for (Stage& stage : schedule(*index_, runs, threads_, can_share)) {
     put_continued_run_first(stage);

@@ -76,7 +76,6 @@ class VideoReader {
   std::vector<StartPoint> starts_;  // the index's, less those that proved false
   DamageMap damage_;
   std::set<int32_t> confirmed_damage_;
-  PassedHeadersCheck passed_headers_;
   std::vector<Worker> workers_;   // the first is the one that stayed open
   int32_t last_frame_index_ = 0;  // of the last request
 };

@@ -1,11 +1,16 @@
 """Streams and files of every kind, drawn at random."""
 
+import bisect
+
+import av
 import numpy as np
 
+from .encoding import encode_video
 from .h264_writer import group, write_h264
+from .joined_clips import NoSuchFrame
 from .mp4_boxes import with_edits
 from .odd_streams import flagged, with_large_head
-from .streams import PERIOD, encoded
+from .streams import PERIOD, demux, encoded, without_units
 
 CONTAINERS = {
     "h264": "mp4 mp4 mp4_negative_ctts mp4_no_edits fmp4 fmp4_mid_gop mkv live_mkv ts m2ts flv raw",
@@ -47,16 +52,40 @@ def draw_stream(rng):
     )
 
 
+def draw_stream_with_scene_changes(rng):
+    """x264 marks a change soon after a keyframe by an I picture that is no start."""
+    changes = sorted(rng.sample(range(1, 50), 4))
+    scenes = np.random.default_rng(changes).integers(0, 255, (5, 16, 16, 3), np.uint8)
+    scenes = scenes.repeat(4, 1).repeat(4, 2)
+    pictures = [np.roll(scenes[bisect.bisect(changes, n)], n, 1) for n in range(60)]
+    params = f"scenecut=80:min-keyint=20:bframes={rng.choice([0, 1, 3])}:ref={rng.randint(1, 3)}"
+    params += f":open-gop={rng.choice('01')}:b-pyramid={rng.choice(['none', 'normal'])}"
+    stream = demux(encode_video("mpegts", frames=pictures, size=(64, 64), gop=40, params=params))
+    return without_units(stream, {9}), changes
+
+
+def draw_late_start(rng):
+    """A stream that begins at any kind of picture."""
+    if rng.random() < 0.3:
+        stream, changes = draw_stream_with_scene_changes(rng)
+        first = [packet.pts for packet in stream.packets].index(rng.choice(changes) * PERIOD)
+        return stream[max(first - rng.choice([0, 0, 0, 1, 2]), 0) :]
+    stream = draw_stream(rng)
+    return stream[rng.randrange(len(stream.packets)) :]
+
+
 def draw_file(rng, stream, container, may_skip_head=True):
     stores_pts = container not in ("raw", "avi", "ps")
-    keys = stream.key_indices()
+    keys = stream.key_indices() or [0]
     if stores_pts and rng.random() < 0.25:
-        times = np.cumsum(rng.choices([1, 1, 1, 2, 9], k=len(stream.packets))) * PERIOD
+        count = max(packet.pts for packet in stream.packets) // PERIOD + 1
+        times = np.cumsum(rng.choices([1, 1, 1, 2, 9], k=count)) * PERIOD
         stream = stream.retimed(lambda frame_number: int(times[frame_number]))
     if may_skip_head and rng.random() < 0.3:  # cut at a keyframe, or before one
         stream = stream[rng.choice([rng.choice(keys[:3]), rng.randint(0, keys[:3][-1])]) :]
     if rng.random() < 0.2:
-        stream = stream[: max(len(stream.packets) - rng.randint(1, 9), stream.key_indices()[0] + 1)]
+        first_key = (stream.key_indices() or [0])[0]
+        stream = stream[: max(len(stream.packets) - rng.randint(1, 9), first_key + 1)]
     if rng.random() < 0.15:
         keys = {*stream.key_indices()[:1], *rng.choices(range(len(stream.packets)), k=5)}
         stream = flagged(stream, keys.__contains__)
@@ -70,3 +99,15 @@ def draw_file(rng, stream, container, may_skip_head=True):
         edits = [(rng.randrange(length), rng.randint(100, 100 + length)) for _ in range(2)]
         file = with_edits(file, *edits[: rng.choice([1, 1, 2])])
     return file
+
+
+def draw_playable_file(rng, draw):
+    """Some cuts leave nothing that FFmpeg can write or decode."""
+    while True:
+        try:
+            file, truth = draw(rng)
+        except (av.FFmpegError, NoSuchFrame):
+            continue
+        is_unrecognisable = file.startswith(b"G") and len(file) < 2048  # as an MPEG-TS
+        if len(truth) and not is_unrecognisable:  # FFmpeg only guesses the times of an AVI.
+            return file, truth.evenly_timed() if file.startswith(b"RIFF") else truth

@@ -80,8 +80,9 @@ def test_an_mp4_of_short_gops_keeps_its_table(gop):
     assert tier_of(decoder) == TABLE
 
 
-@pytest.mark.parametrize("make", [h264, hevc, av1])
+@pytest.mark.parametrize("make", [h264, functools.partial(hevc, "info=0"), av1])
 def test_an_ordinary_mp4_is_not_scanned(make):
+    """The headers of keyframes are read, and x265's note would be a third of each."""
     part = make(size=(192, 128), crf=3, frames=24)
     packet_bytes = sum(len(packet.data) for packet in part.packets)
     file = sum([part] * (2_000_000 // packet_bytes), part).mux("mp4")

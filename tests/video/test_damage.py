@@ -313,9 +313,38 @@ def test_capture_that_starts_at_any_picture_of_an_open_gop():
         assert_same_clock(open_decoder(file), reference(file))
 
 
+@pytest.mark.parametrize("first_packet", [2, 4, 7])
 @cases(mpeg4="ts mkv", flv1="flv", msmpeg4="avi")
-def test_codecs_that_paint_a_start_mid_gop_over_grey(codec, container):
-    assert_exact(STREAMS[codec]()[7:].mux(container))
+def test_frames_that_ffmpeg_paints_over_gray_keep_their_indices_and_raise(
+    codec, container, first_packet
+):
+    stream = STREAMS[codec]()
+    file, whole = stream[first_packet:].mux(container), reference(stream.mux(container))
+    decoder, good_count = open_decoder(file), len(whole) - 12
+    assert decoder.num_frames == len(reference(file)) > good_count
+    frames = decoder.frames(range(-good_count, 0), layout="NHWC")
+    assert np.array_equal(frames.data, whole.frames[12:])
+    for frame_index in range(decoder.num_frames - good_count):
+        with pytest.raises(DamagedMediaError):
+            decoder.frames([frame_index])
+
+
+@pytest.mark.parametrize("missing_bytes", [20, 150, 300])
+@cases(h264="raw", hevc="raw ts", mpeg2="raw", mpeg4="raw", mjpeg="raw")
+def test_a_last_picture_that_is_cut_short_where_no_length_is_stated(
+    codec, container, missing_bytes
+):
+    fine = {"qmin": 1, "b": 4_000_000} if codec.startswith("mpeg") else {"crf": 2}
+    stream = STREAMS[codec](**{} if codec == "mjpeg" else {"size": (160, 128), **fine})[:14]
+    assert len(stream.packets[-1].data) > 400
+    intact = stream.mux(container)
+    # At a boundary of the transport packets, which alone would show nothing.
+    missing_bytes += -missing_bytes % TS_PACKET_BYTES if container == "ts" else 0
+    assert open_decoder(intact).frames().valid.all()
+    frames = open_decoder(intact[:-missing_bytes], on_damage="previous").frames(layout="NHWC")
+    assert frames.valid.sum() >= 11
+    assert not frames.valid.all()
+    assert np.array_equal(frames.data[frames.valid], reference(intact).frames[frames.valid])
 
 
 @cases(h264="ts m2ts", hevc="ts", mpeg2="ts")

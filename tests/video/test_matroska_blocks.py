@@ -2,6 +2,7 @@
 
 import functools
 import io
+import itertools
 import random
 
 import av
@@ -12,11 +13,9 @@ from support.encoding import encode_video, side_by_side
 from support.exactness import assert_reads, open_decoder
 from support.joined_clips import draw_clips, join
 from support.odd_streams import h264
-from support.random_files import CONTAINERS, draw_file, draw_stream
-from support.reference import open_container, reference
+from support.random_files import CONTAINERS, draw_file, draw_playable_file, draw_stream
+from support.reference import decode_linearly, open_container, reference
 from support.streams import TICK, demux
-
-from avdec import AVDecError
 
 # Each makes packets of over 30 KB from noise.
 ENCODERS = {
@@ -43,16 +42,12 @@ def noisy(name, is_live=False):
     )
 
 
-def index_or_error(file, verify):
-    try:
-        decoder = open_decoder(file, verify=verify)
-        return decoder._media.run("index", lambda session: session.video.index.to_bytes())
-    except AVDecError as error:
-        return str(error)
+def index_of(file, verify):
+    return open_decoder(file, verify=verify)._media.run("index", lambda s: s.video.index.to_bytes())
 
 
 def assert_same_index(file):
-    assert index_or_error(file, verify=False) == index_or_error(file, verify=True)
+    assert index_of(file, verify=False) == index_of(file, verify=True)
 
 
 @pytest.mark.parametrize("is_live", [False, True])
@@ -106,29 +101,56 @@ def test_a_stream_among_several():
     assert [open_decoder(file, video_stream=at).num_frames for at in (0, 1)] == [9, 14]
 
 
+def draw_matroska_file(rng):
+    while True:
+        stream = join(draw_clips(rng)) if rng.random() < 0.25 else draw_stream(rng)
+        if "mkv" in CONTAINERS[stream.codec] or "webm" in CONTAINERS[stream.codec]:
+            file = draw_file(rng, stream, rng.choice(["mkv", "live_mkv"]))
+            return file, reference(file)
+
+
 @each_seed
 def test_a_random_file(seed):
-    rng = random.Random(seed)
-    while True:
-        try:
-            stream = join(draw_clips(rng)) if seed % 4 == 0 else draw_stream(rng)
-            if "mkv" in CONTAINERS[stream.codec] or "webm" in CONTAINERS[stream.codec]:
-                file = draw_file(rng, stream, rng.choice(["mkv", "live_mkv"]))
-                break
-        except av.FFmpegError:
-            continue  # some cuts leave nothing that FFmpeg can write
+    file, truth = draw_playable_file(random.Random(seed), draw_matroska_file)
+    assert open_decoder(file).num_frames == len(truth)
     assert_same_index(file)
 
 
+def damaged(rng, file, at):
+    length = rng.choice([1, 1, 1, 3, 5000])
+    file = file[:at] + rng.choice([bytes, rng.randbytes])(length) + file[at + length :]
+    return file[: rng.choice([None] * 9 + [at])]
+
+
+def draw_noisy_file(rng):
+    """With the position of each block of video."""
+    file = noisy(rng.choice(list(ENCODERS)), is_live=rng.random() < 0.5)
+    with open_container(file) as container:
+        return file, [packet.pos for packet in container.demux(video=0) if packet.size]
+
+
 @each_seed
-def test_a_file_with_random_damage(seed):
+def test_damage_round_the_head_of_a_block(seed):
     rng = random.Random(seed)
-    file = bytearray(noisy(rng.choice(list(ENCODERS)), is_live=rng.random() < 0.5))
-    with open_container(bytes(file)) as container:
-        positions = [packet.pos for packet in container.demux() if packet.size]
-    for _ in range(10):
-        damaged = file.copy()
-        at = rng.choice([rng.choice(positions) + rng.randint(-16, 16), rng.randrange(positions[0])])
-        length = rng.choice([1, 1, 1, 3, 5000])
-        damaged[at : at + length] = rng.choice([bytes, rng.randbytes])(length)
-        assert_same_index(bytes(damaged[: rng.choice([None] * 9 + [at])]))
+    intact, positions = draw_noisy_file(rng)
+    for _ in range(5):
+        block = rng.randrange(2, len(positions))
+        file = damaged(rng, intact, positions[block] + rng.randint(-16, 16))
+        assert open_decoder(file).num_frames >= block - 1
+        assert_same_index(file)
+
+
+def ffmpeg_decodes_a_frame(file):
+    try:
+        return next(decode_linearly(file), None) is not None
+    except (av.FFmpegError, AttributeError):  # PyAV has no context for an unknown codec
+        return False
+
+
+@each_seed
+def test_damage_in_the_header(seed):
+    rng = random.Random(seed)
+    intact, positions = draw_noisy_file(rng)
+    files = (damaged(rng, intact, rng.randrange(positions[0])) for _ in itertools.count())
+    for file in itertools.islice(filter(ffmpeg_decodes_a_frame, files), 3):
+        assert_same_index(file)

@@ -7,18 +7,34 @@ alone, so one that fails can be run by itself.
 import pickle
 import random
 
-import av
 import numpy as np
+import pytest
+from av.video.frame import PictureType
 from support.cases import each_seed
-from support.exactness import assert_same_clock, assert_shows, open_decoder
-from support.joined_clips import NoSuchFrame, decode_joined, draw_clips, join, states_colours
-from support.random_files import CONTAINERS, draw_file, draw_stream
-from support.reference import decode_video
+from support.exactness import assert_reads, assert_same_clock, assert_shows, open_decoder
+from support.joined_clips import decode_joined, draw_clips, join, states_colours
+from support.random_files import (
+    CONTAINERS,
+    draw_file,
+    draw_late_start,
+    draw_playable_file,
+    draw_stream,
+)
+from support.reference import decode_linearly, decode_video, open_container
+
+from avdec import DamagedMediaError
 
 
 def draw_one_clip(rng):
     stream = draw_stream(rng)
     file = draw_file(rng, stream, rng.choice(CONTAINERS[stream.codec].split()))
+    return file, decode_video(file)
+
+
+def draw_clip_that_starts_late(rng):
+    stream = draw_late_start(rng)
+    container = rng.choice(CONTAINERS[stream.codec].split())
+    file = draw_file(rng, stream, container, may_skip_head=False)
     return file, decode_video(file)
 
 
@@ -31,16 +47,25 @@ def draw_joined_clips(rng):
     return file, decode_joined(file, clips)
 
 
-def draw_playable_file(rng, draw):
-    """Some cuts leave nothing that FFmpeg can write or decode."""
-    while True:
-        try:
-            file, truth = draw(rng)
-        except (av.FFmpegError, NoSuchFrame):
-            continue
-        is_unrecognisable = file.startswith(b"G") and len(file) < 2048  # as an MPEG-TS
-        if len(truth) and not is_unrecognisable:  # FFmpeg only guesses the times of an AVI.
-            return file, truth.evenly_timed() if file.startswith(b"RIFF") else truth
+def gray_frame_count(file):
+    """The frames before the first I picture, in the codecs that predict them from gray."""
+    with open_container(file) as container:
+        codec = container.streams.video[0].codec_context.codec.canonical_name
+    if codec not in ("mpeg2video", "mpeg4", "msmpeg4v3", "flv1"):
+        return 0
+    kinds = [frame.pict_type for frame in decode_linearly(file)]
+    return [*kinds, PictureType.I].index(PictureType.I)
+
+
+def check_gray_start(decoder, truth, rng):
+    assert decoder.num_frames == len(truth)
+    first_good = gray_frame_count(decoder.stream)
+    for frame_index in rng.sample(range(len(truth)), len(truth)):
+        if frame_index < first_good:
+            with pytest.raises(DamagedMediaError):
+                decoder.frames([frame_index])
+        else:
+            assert_reads(decoder, [frame_index], truth)
 
 
 def check_request(decoder, truth, rng, position):
@@ -77,6 +102,8 @@ def check_request(decoder, truth, rng, position):
 
 def check_requests(file, truth, rng):
     decoder, position = open_decoder(file, threads=rng.choice([1, 1, 2, 3])), 0
+    if gray_frame_count(file):
+        return check_gray_start(decoder, truth, rng)
     assert_same_clock(decoder, truth)
     for _ in range(12):
         if rng.random() < 0.15:
@@ -89,6 +116,12 @@ def check_requests(file, truth, rng):
 def test_random_requests_on_a_random_file(seed):
     rng = random.Random(seed)
     check_requests(*draw_playable_file(rng, draw_one_clip), rng)
+
+
+@each_seed
+def test_random_requests_on_a_file_that_starts_at_any_picture(seed):
+    rng = random.Random(seed)
+    check_requests(*draw_playable_file(rng, draw_clip_that_starts_late), rng)
 
 
 @each_seed

@@ -1,19 +1,12 @@
-"""MP4s whose oddity lies past the first packets, which are all that is checked on opening."""
+"""MP4s whose oddity lies past the first packets, which are all that is read whole on opening."""
 
 import numpy as np
 import pytest
-from support.exactness import TABLE, assert_exact, assert_reads, open_decoder, tier_of
-from support.odd_streams import KINDS, h264, headers_change, hevc, open_h264, with_large_head
+from support.exactness import assert_exact, open_decoder
+from support.odd_streams import KINDS, av1, h264, hevc, open_h264, vp9, with_large_head
 from support.reference import reference
 from support.streams import PERIOD
 
-# Only a reader that passes through these oddities can know of them.
-SEEN_IN_PASSING = [
-    "h264_droppable_headers",
-    "hevc_droppable_headers",
-    "hevc_cra_after_end_of_sequence",
-    "hevc_broken_link",
-]
 IN_TABLES = [
     kind
     for kind, (_, containers) in KINDS.items()
@@ -25,31 +18,40 @@ def large_mp4(kind):
     return with_large_head(KINDS[kind][0]()).mux("mp4")
 
 
-@pytest.mark.parametrize("kind", [kind for kind in IN_TABLES if kind not in SEEN_IN_PASSING])
+@pytest.mark.parametrize("kind", IN_TABLES)
 def test_late_oddity(kind):
     assert_exact(large_mp4(kind))
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("kind", SEEN_IN_PASSING)
-def test_the_table_gives_way_once_a_read_contradicts_it(kind, threads):
-    file = large_mp4(kind)
-    decoder, truth = open_decoder(file, threads=threads), reference(file)
-    assert tier_of(decoder) == TABLE
-    assert len(decoder.frames().indices) == decoder.num_frames == len(truth)
-    assert tier_of(decoder) > TABLE
-    for frame_index in reversed(range(len(truth))):
-        assert_reads(decoder, [frame_index], truth)
+@pytest.mark.parametrize("frames_late", [-30, -5, -2, 2, 5, 14, 250])
+@pytest.mark.parametrize("packet_index", [12, 13, 14, 15, 22, 23, 36])
+@pytest.mark.parametrize("make", [h264, open_h264, hevc])
+def test_one_wrong_timestamp_moves_no_frame(make, packet_index, frames_late):
+    stream = with_large_head(make(frames=60)).shifted(50 * PERIOD)
+    pictures = reference(stream.mux("mkv")).frames
+    shift = frames_late * PERIOD + PERIOD // 2
+    wrong = stream.changed(
+        pts=lambda at, packet: packet.pts + shift * (at == packet_index),
+        dts=lambda _, packet: packet.dts - 40 * PERIOD,
+    )
+    file = wrong.mux("mp4_no_edits")
+    index, own = open_decoder(file).export_index(), stream.packets[packet_index].pts // PERIOD - 50
+    near = (
+        range(own - 6, own + 7) if abs(frames_late) < 10 else [own, own + 3, -1, max(own - 20, 0)]
+    )
+    for frame_index in near:
+        # The first of these leaves the decoder open, and the second does not.
+        for wanted in [0, frame_index], [frame_index]:
+            shown = open_decoder(file, index=index).frames(wanted, layout="NHWC").data[-1]
+            assert np.array_equal(shown, pictures[frame_index]), frame_index
 
 
-@pytest.mark.parametrize(
-    ("make", "changes"), [(h264, {"crf": 32}), (hevc, {"params": "cbqpoffs=8"})]
-)
-def test_a_jump_over_the_only_keyframe_with_new_parameter_sets(make, changes):
-    file = with_large_head(headers_change(make, **changes)).mux("mp4")
-    decoder = open_decoder(file)
-    assert tier_of(decoder) == TABLE
-    assert_reads(decoder, [53], reference(file))
+@pytest.mark.parametrize("make", [av1, vp9])
+def test_one_late_timestamp_in_a_codec_that_never_reorders(make):
+    stream = make(frames=60, gop=60)
+    file = stream.changed(pts=lambda at, p: p.pts + 99 * PERIOD * (at == 50)).mux("mp4_no_edits")
+    last = open_decoder(file).frames([-1], layout="NHWC").data[0]
+    assert np.array_equal(last, reference(stream.mux("mp4")).frames[-1])
 
 
 def test_times_that_a_muxer_squeezed_together_do_not_change_on_reading():
@@ -75,6 +77,5 @@ def test_b_frames_that_the_table_does_not_tell_of(make, container):
     pictures = reference(stream.mux("mkv")).frames
     for frame_index in range(36, 60):
         decoder = open_decoder(file)
-        assert tier_of(decoder) == TABLE
         shown = decoder.frames([frame_index], layout="NHWC").data[0]
         assert np.array_equal(shown, pictures[frame_index]), frame_index

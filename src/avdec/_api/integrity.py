@@ -19,6 +19,11 @@ def missing_share(decoder: AVDecoder) -> float:
     return decoder._media.run("check", measure)
 
 
+def bad_fragments(decoder: AVDecoder) -> list[tuple[int, int]]:
+    """The ranges of bytes that an MP4's frames and samples are missing from."""
+    return decoder._media.run("check", lambda session: session.container.lost_ranges())
+
+
 def packets_lost_at_start(decoder: AVDecoder) -> int:
     """Video packets that cannot be decoded, because the file begins in mid-GOP."""
 

@@ -62,6 +62,10 @@ def find_faults(path: str, *, is_quick: bool) -> list[Fault]:
                 faults.append(
                     Fault("truncated", f"{missing} of what the header promises is missing")
                 )
+            if lost := integrity.bad_fragments(decoder):
+                extent = counted(sum(end - start for start, end in lost), "byte")
+                cause = f"{extent} of its fragments cannot be read, from byte {lost[0][0]:,}"
+                faults.append(Fault("damaged", cause))
             video = integrity.first_and_best_streams(decoder, "video")
             audio = integrity.first_and_best_streams(decoder, "audio")
         for choice in video:

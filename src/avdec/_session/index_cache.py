@@ -46,7 +46,7 @@ class CacheEntry:
         """Store it if it has gained an index that took a pass over the file."""
         entries = store.video, store.audio
         kept, self._kept = self._kept, entries
-        if not any(e and e not in kept and e.is_costly and not e.is_imported for e in entries):
+        if not any(e and e not in kept and e.is_costly and e.is_new for e in entries):
             return
         try:
             # Inflating would take longer than all the rest of opening the file.

@@ -1,6 +1,6 @@
 """The indexes of one decoder, and the bytes that they are exported as.
 
-Format 3, little-endian: "AVDX", the version (u16), then a zlib stream of the file's fingerprint
+Format 4, little-endian: "AVDX", the version (u16), then a zlib stream of the file's fingerprint
 (u64) and parts, each with its kind (1 byte), stream (u32), length (u64) and content:
 
     f      first: the major and minor version of the libavcodec that it was made with, as two u16
@@ -8,7 +8,8 @@ Format 3, little-endian: "AVDX", the version (u16), then a zlib stream of the fi
     r      the file's revision: two u32
     z      the ranges that held only zeros: pairs of u64
 
-Format 2 has no f, and format 1 no r and no z either. Both were made with FFmpeg 8.1.
+Format 3 differs only in the core's bytes, which have a version of their own. Format 2 has no f, and
+format 1 no r and no z either. Those two were made with FFmpeg 8.1.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ from avdec._sources.source import Revision
 AVCODEC_OF_FORMAT_2 = (62, 28)
 
 _MAGIC = b"AVDX"
-_VERSION = 3
+_VERSION = 4
 _HEAD = struct.Struct("<4sH")
 _FINGERPRINT = struct.Struct("<Q")
 _ENTRY = struct.Struct("<cIQ")
@@ -49,11 +50,12 @@ _Load: TypeAlias = Callable[[bytes | memoryview], _Index]
 class StoredIndex(Generic[_Index]):
     """An index that can shrink to a fraction of its size while no file is open."""
 
-    __slots__ = ("_load", "_value", "is_costly", "is_imported", "stream_index")
+    __slots__ = ("_load", "_value", "is_costly", "is_imported", "is_new", "stream_index")
 
     def __init__(self, stream_index: int, value: _Index, load: _Load[_Index]) -> None:
         self.stream_index = stream_index
-        self.is_imported = False
+        self.is_imported = False  # so it may be stale
+        self.is_new = True  # built, or brought up to date, by this process
         self.is_costly = True  # to build: it took reads all over the file
         self._value: _Index | bytes = value
         self._load = load
@@ -63,7 +65,7 @@ class StoredIndex(Generic[_Index]):
         cls, stream_index: int, data: memoryview, load: _Load[_Index]
     ) -> StoredIndex[_Index]:
         entry = cls(stream_index, load(data), load)
-        entry.is_imported = True
+        entry.is_imported, entry.is_new = True, False
         return entry
 
     def get(self) -> _Index:

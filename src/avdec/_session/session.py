@@ -185,10 +185,7 @@ class Session:
         # Where the first frames are beyond repair, the whole index has to tell.
         with contextlib.suppress(InvalidMediaError):
             index = native.VideoIndex(self.container, stream_index, self._lowest_tier, _HEAD_FRAMES)
-            if index.tier == _TABLE_TIER:
-                self._store_video_index(index)
-            else:
-                self._head_clock = FrameClock(index)
+            self._head_clock = FrameClock(index)
 
     @property
     def audio(self) -> AudioTrack:
