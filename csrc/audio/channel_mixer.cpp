@@ -5,6 +5,8 @@
 #include <numbers>
 #include <type_traits>
 
+#include "base/error.h"
+
 namespace avdec {
 namespace {
 
@@ -31,19 +33,21 @@ void channel_to_float(const AVFrame& frame, int channel, int offset, int count, 
 }
 
 // Empty where FFmpeg does not know the speakers of both layouts.
-std::vector<double> speaker_matrix(const AVChannelLayout& layout, int channels) {
+std::vector<double> speaker_matrix(const AVChannelLayout& layout, int channels, Mix mix) {
   AVChannelLayout from = layout;
   AVChannelLayout to{};
-  if (from.order != AV_CHANNEL_ORDER_NATIVE) {
+  if (mix == Mix::kSpeakers ? from.order == AV_CHANNEL_ORDER_UNSPEC
+                            : from.order != AV_CHANNEL_ORDER_NATIVE) {
     from = {};
     ff::av_channel_layout_default(&from, layout.nb_channels);
   }
   ff::av_channel_layout_default(&to, channels);
-  if (from.order != AV_CHANNEL_ORDER_NATIVE || to.order != AV_CHANNEL_ORDER_NATIVE) return {};
+  if (from.order == AV_CHANNEL_ORDER_UNSPEC || to.order != AV_CHANNEL_ORDER_NATIVE) return {};
   constexpr double kHalfPower = std::numbers::sqrt2 / 2;
   std::vector<double> matrix(kMatrixSide * kMatrixSide);
+  const double most_gain = mix == Mix::kSpeakers ? std::numeric_limits<int>::max() : 1;
   const int status = ff::swr_build_matrix2(&from, &to, kHalfPower, kHalfPower, /*lfe_mix_level=*/0,
-                                           /*maxval=*/1, /*rematrix_volume=*/1, matrix.data(),
+                                           most_gain, /*rematrix_volume=*/1, matrix.data(),
                                            kMatrixSide, AV_MATRIX_ENCODING_NONE, nullptr);
   if (status < 0) return {};
   return matrix;
@@ -54,7 +58,7 @@ std::vector<double> speaker_matrix(const AVChannelLayout& layout, int channels) 
 void ChannelMixer::mix(const AVFrame& frame, int offset, int count, float* target,
                        ptrdiff_t stride) {
   const int sources = frame.ch_layout.nb_channels;
-  if (sources == channels_ || sources == 1) {
+  if (sources == channels_ || (sources == 1 && mix_ == Mix::kAverage)) {
     for (int c = 0; c < channels_; ++c) {
       channel_to_float(frame, c % sources, offset, count, target + c * stride);
     }
@@ -81,8 +85,13 @@ void ChannelMixer::choose_weights(const AVChannelLayout& layout) {
   source_channels_ = sources;
   source_mask_ = mask;
   weights_.assign(static_cast<size_t>(channels_) * sources, 0.0f);
-  const std::vector<double> matrix =
-      channels_ == 1 ? std::vector<double>() : speaker_matrix(layout, channels_);
+  const std::vector<double> matrix = channels_ == 1 && mix_ == Mix::kAverage
+                                         ? std::vector<double>()
+                                         : speaker_matrix(layout, channels_, mix_);
+  if (matrix.empty() && mix_ == Mix::kSpeakers) {
+    throw Error(ErrorKind::kInvalidMedia, "cannot mix ", sources, " channels into ", channels_,
+                " by their speakers: FFmpeg has no matrix for these layouts");
+  }
   for (int c = 0; c < channels_; ++c) {
     float* row = &weights_[c * sources];
     if (!matrix.empty()) {

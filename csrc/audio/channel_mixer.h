@@ -7,11 +7,18 @@
 
 namespace avdec {
 
-// Integers are scaled to [-1, 1). One channel is the average of all, mono is copied to every
-// channel, and other layouts are mixed as libswresample mixes them.
+enum class Mix {
+  // One channel is the average of all, mono is copied to every channel, and other layouts get
+  // libswresample's matrix, scaled so that it cannot clip.
+  kAverage,
+  // libswresample's matrix for floats, which can pass 1. Layouts that it refuses are an error.
+  kSpeakers,
+};
+
+// Integers are scaled to [-1, 1).
 class ChannelMixer {
  public:
-  explicit ChannelMixer(int channels) : channels_(channels) {}
+  ChannelMixer(int channels, Mix mix) : channels_(channels), mix_(mix) {}
 
   // Channel c of the result starts at target[c * stride].
   void mix(const AVFrame& frame, int offset, int count, float* target, ptrdiff_t stride);
@@ -20,6 +27,7 @@ class ChannelMixer {
   void choose_weights(const AVChannelLayout& layout);
 
   int channels_;
+  Mix mix_;
   int source_channels_ = 0;
   uint64_t source_mask_ = 0;
   std::vector<float> weights_;  // one row for each channel of the result

@@ -46,7 +46,7 @@ class ResamplingSink final : public SampleSink {
  public:
   ResamplingSink(int from_rate, int to_rate, int64_t unwanted, Watch& watch, SampleWriter& writer)
       : context_(open_resampler(writer.channels(), from_rate, to_rate)),
-        mixer_(writer.channels()),
+        mixer_(writer.channels(), writer.mix()),
         input_(writer.channels()),
         output_(writer.channels()),
         unwanted_(unwanted),

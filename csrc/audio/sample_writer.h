@@ -15,13 +15,16 @@ struct SamplePlanes {
   int channels;
   int64_t length;
   AVSampleFormat sample_format;  // the packed one of the element type
+  Mix mix;
 };
 
 class SampleWriter final : public SampleSink {
  public:
-  explicit SampleWriter(const SamplePlanes& target) : target_(target), mixer_(target.channels) {}
+  explicit SampleWriter(const SamplePlanes& target)
+      : target_(target), mixer_(target.channels, target.mix) {}
 
   int channels() const { return target_.channels; }
+  Mix mix() const { return target_.mix; }
   int64_t room() const { return target_.length - written_; }
 
   void write(const AVFrame& frame, int offset, int count) override;

@@ -21,14 +21,15 @@ AVSampleFormat sample_format_of(const py::dtype& type) {
 // Fills target[:, place : place + count]. Returns the ranges of those samples that are damaged.
 SampleRanges read_samples(AudioReader& reader, py::array target, int64_t place, int64_t count,
                           const SpanValues& span, int64_t first, int sample_rate, bool precise,
-                          bool silences_damage) {
+                          bool silences_damage, bool by_speakers) {
   if (target.ndim() != 2 || !(target.flags() & py::array::c_style) || place < 0 || count <= 0 ||
       count > target.shape(1) - place) {
     throw Error(ErrorKind::kInternal, "the samples do not fit their array");
   }
-  const SamplePlanes planes{target.mutable_data(0, place), target.shape(1),
-                            static_cast<int>(target.shape(0)), count,
-                            sample_format_of(target.dtype())};
+  const SamplePlanes planes{
+      target.mutable_data(0, place),     target.shape(1),
+      static_cast<int>(target.shape(0)), count,
+      sample_format_of(target.dtype()),  by_speakers ? Mix::kSpeakers : Mix::kAverage};
   const auto [first_sample, length, span_rate, seconds] = span;
   const py::gil_scoped_release released;
   return reader.read({first_sample, length, span_rate, seconds}, first, sample_rate, precise,

@@ -147,6 +147,7 @@ class AudioReader:
         sample_rate: int,
         precise: bool,
         silences_damage: bool,
+        by_speakers: bool,
     ) -> list[tuple[int, int]]: ...
 
 AUDIO_HISTORY_VALUES: int

@@ -350,6 +350,7 @@ class AVDecoder:
         dtype: Literal["float32", "native"] = "float32",
         pad: bool = False,
         precise: bool = False,
+        mix: Literal["average", "speakers"] = "average",
     ) -> Audio:
         """Decode the sound of `[start, end)`.
 
@@ -362,6 +363,8 @@ class AVDecoder:
             dtype: "float32" scales integers to [-1, 1). "native" keeps the codec's own type.
             pad: Fill with silence to the length asked for.
             precise: Decode from the start of the file, which makes lossy codecs bit-exact too.
+            mix: How `channels` are made of another number: "average", which cannot clip, or
+                "speakers" for FFmpeg's levels by the file's layout, which can pass 1.
 
         Returns:
             `Audio`, whose `data` has the shape (channels, samples).
@@ -406,13 +409,14 @@ class AVDecoder:
         dtype: Literal["float32", "native"] = "float32",
         pad: bool = False,
         precise: bool = False,
+        mix: Literal["average", "speakers"] = "average",
     ) -> Iterator[Audio]:
         """Decode all the sound, from the first sample, in chunks, so that memory stays flat.
 
         Args:
             seconds: Each chunk's length. The last may be shorter.
             overlap: The seconds that a chunk shares with the one before.
-            start, end, unit, sample_rate, channels, dtype, precise: As in `audio()`.
+            start, end, unit, sample_rate, channels, dtype, precise, mix: As in `audio()`.
             pad: Fill gaps, and the last chunk to its whole length, with silence.
 
         Returns:

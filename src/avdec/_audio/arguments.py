@@ -6,7 +6,12 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from avdec._base.arguments import checked_channels, checked_number, checked_sample_rate
+from avdec._base.arguments import (
+    checked_channels,
+    checked_choice,
+    checked_number,
+    checked_sample_rate,
+)
 from avdec._base.errors import UsageError
 
 _FARTHEST_SAMPLE = 2**62
@@ -23,17 +28,19 @@ class AudioRequest(NamedTuple):
     dtype: str
     pad: bool
     precise: bool
+    mix: str
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> AudioRequest:
         """From the arguments of a method that takes all of these."""
         given = [arguments[name] for name in cls._fields]
-        start, end, unit, rate, channels, dtype, pad, precise = given
+        start, end, unit, rate, channels, dtype, pad, precise, mix = given
         check_unit(unit)
         _check_dtype(dtype)
+        checked_choice("mix", mix, ("average", "speakers"))
         rate, channels = checked_sample_rate(rate), checked_channels(channels)
         start, end = _checked_audio_range(start, end, unit)
-        return cls(start, end, unit, rate, channels, dtype, bool(pad), bool(precise))
+        return cls(start, end, unit, rate, channels, dtype, bool(pad), bool(precise), mix)
 
 
 def check_unit(unit: str) -> None:

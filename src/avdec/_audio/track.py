@@ -128,7 +128,7 @@ class AudioTrack:
         return self._read_plan(chunking.cut(whole, number, request.pad), request)
 
     def plan(self, request: AudioRequest, origin: Origin) -> Plan:
-        start, end, unit, sample_rate, _, _, pad, _ = request
+        start, end, unit, sample_rate, _, _, pad, *_ = request
         spans, lead = self._spans(), self._lead(origin)
         if start is None:
             start = min(lead, end)
@@ -159,7 +159,7 @@ class AudioTrack:
 
     def _read_plan(self, plan: Plan, request: AudioRequest) -> DecodedAudio:
         dtype = self._native_dtype if request.dtype == "native" else _FLOAT32
-        return self._decode(plan, request.channels, dtype, request.precise)
+        return self._decode(plan, request.channels, dtype, request.precise, request.mix)
 
     @_replanned
     def read_for_clip(
@@ -227,7 +227,12 @@ class AudioTrack:
         native.check_audio_bytes(length * channels * dtype.itemsize, self._reader.max_output_bytes)
 
     def _decode(
-        self, plan: Plan, channels: int | None, dtype: np.dtype[Any], precise: bool = False
+        self,
+        plan: Plan,
+        channels: int | None,
+        dtype: np.dtype[Any],
+        precise: bool = False,
+        mix: str = "average",
     ) -> DecodedAudio:
         pieces, length, rate, start = plan
         channels = channels or self.channels
@@ -238,8 +243,11 @@ class AudioTrack:
         if num_valid < length:
             data.fill(quiet)
         silences = self._silences_damage
+        by_speakers = mix == "speakers" and channels != self.channels
         for span, first, count, place in pieces:
-            damaged = self._reader.read(data, place, count, span, first, rate, precise, silences)
+            damaged = self._reader.read(
+                data, place, count, span, first, rate, precise, silences, by_speakers
+            )
             for begin, end in damaged:
                 data[:, place + begin : place + end] = quiet  # resampling lets sound ring into it
                 num_valid -= end - begin
