@@ -49,6 +49,7 @@ StreamHeader read_header(Input& input, Demuxer& demuxer, int stream_index, const
       .frame_count = stream.nb_frames,
       .is_cover_art = is_cover_art,
       .is_best = best == stream.index,
+      .is_default = (stream.disposition & AV_DISPOSITION_DEFAULT) != 0,
       .has_known_packets = has_known_packets(demuxer.format(), stream),
       .obstacle = find_obstacle(input, demuxer, stream, track),
       .language = language ? language->value : "",

@@ -26,6 +26,7 @@ struct StreamHeader {
   int64_t frame_count;     // 0 where the header gives none
   bool is_cover_art;
   bool is_best;            // FFmpeg's choice within its kind
+  bool is_default;         // the file marks it as the one to play
   bool has_known_packets;  // false where only reading can tell
   std::string obstacle;    // why it cannot be decoded, if the header tells
   std::string language;

@@ -41,7 +41,8 @@ py::list list_streams(const Container& container) {
     const StreamHeader& header = *stream.header;
     result.append(
         py::dict("index"_a = header.stream_index, "kind"_a = stream.kind, "codec"_a = stream.codec,
-                 "best"_a = header.is_best, "language"_a = py::bytes(header.language),
+                 "best"_a = header.is_best, "default"_a = header.is_default,
+                 "language"_a = py::bytes(header.language),
                  "pixel_aspect"_a = to_double(header.pixel_aspect), "width"_a = header.codec->width,
                  "height"_a = header.codec->height, "sample_rate"_a = header.codec->sample_rate,
                  "channels"_a = header.codec->ch_layout.nb_channels,

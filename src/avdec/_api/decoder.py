@@ -63,8 +63,8 @@ class AVDecoder:
         stream: A path, a URL, a buffer such as bytes, a uint8 tensor, or a seekable binary file.
         suppress_warnings: Do not warn when `index` cannot be used, or `audio()` leaves sound out.
         offset, length: Where the media lies within the source, in bytes, as in a tar shard.
-        video_stream, audio_stream: A number within that kind, "best", or False to treat that kind
-            as absent. By default the first that plays.
+        video_stream, audio_stream: A number within that kind, "best", "default", or False to treat
+            that kind as absent. By default the first that plays.
         threads: How many a call may use; 0 for every usable core.
         output: "torch" for tensors, or "numpy" for arrays.
         rotate: Whether frames are turned upright.

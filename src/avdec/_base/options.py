@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 from avdec._base.arguments import checked_choice, checked_integer, checked_number
 from avdec._base.limits import Limits
 
-StreamChoice: TypeAlias = int | Literal["best", False] | None
+StreamChoice: TypeAlias = int | Literal["best", "default", False] | None
 Output: TypeAlias = Literal["torch", "numpy"]
 OnDamage: TypeAlias = Literal["raise", "previous"]
 
@@ -69,5 +69,5 @@ def usable_cores() -> int:
 
 def _checked_stream(name: str, choice: StreamChoice) -> StreamChoice:
     if isinstance(choice, str):
-        return checked_choice(name, choice, ("best",))
+        return checked_choice(name, choice, ("best", "default"))
     return choice if choice is None or choice is False else checked_integer(name, choice, 0)

@@ -24,9 +24,12 @@ def choose_stream(
             raise NoStreamError(f"there is no {kind} stream {choice}: the file has {len(of_kind)}")
         return of_kind[choice]
 
-    def rank(stream: Stream) -> tuple[bool, ...]:
+    def rank(stream: Stream) -> tuple[int, ...]:
         # An animated AVIF or HEIF has a still picture before its frames.
         is_still = kind == "video" and stream["frame_count"] == 1
+        if choice == "default":  # as the ffmpeg command chooses
+            size = stream["channels"] if kind == "audio" else stream["width"] * stream["height"]
+            return bool(stream["obstacle"]), is_still, not stream["default"], -size
         return bool(stream["obstacle"]), is_still, choice == "best" and not stream["best"]
 
     ranked = sorted(of_kind, key=rank)
