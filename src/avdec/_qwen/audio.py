@@ -42,7 +42,13 @@ def _sound_of(part: Request) -> NDArray[Any]:
         if source.ndim > 1:
             raise ValueError(f"an array of sound must be mono, and not {source.shape}")
         return source[int(start * _SAMPLE_RATE) : None if end is None else int(end * _SAMPLE_RATE)]
-    # A video's sound is on the clock of its frames.
-    without_video: dict[str, Any] = {} if kind == "video" else {"video_stream": False}
-    with AVDecoder(source, True, output="numpy", **without_video) as decoder:
+    # A video's sound is on the clock of its frames. The track is that of the ffmpeg command,
+    # which qwen-omni-utils runs.
+    with AVDecoder(
+        source,
+        suppress_warnings=True,
+        video_stream="best" if kind == "video" else False,
+        audio_stream="default",
+        output="numpy",
+    ) as decoder:
         return np.ravel(decoder.audio(start, end, sample_rate=_SAMPLE_RATE, channels=1).data)
