@@ -1,11 +1,14 @@
 #include "io/source.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 namespace avdec {
 namespace {
@@ -14,12 +17,31 @@ namespace {
   throw std::system_error(code, std::generic_category(), what);
 }
 
+int64_t size_of(int descriptor) {
+  struct stat status;
+  if (fstat(descriptor, &status) != 0) throw_errno(errno, "cannot find the file's size");
+  return status.st_size;
+}
+
+// A memcpy that fails where the other would fault.
+void copy_by_kernel([[maybe_unused]] uint8_t* from, std::span<uint8_t> target) {
+  while (!target.empty()) {
+#ifdef __linux__
+    const iovec source{from, target.size()}, destination{target.data(), target.size()};
+    const ssize_t count = process_vm_readv(getpid(), &destination, 1, &source, 1, 0);
+    if (count < 0 && errno != EFAULT) throw_errno(errno, "cannot read the file");
+    if (count <= 0) throw_errno(EIO, "the file shrank or failed while it was open");
+    from += count;
+    target = target.subspan(count);
+#else
+    throw_errno(ENOSYS, "cannot read the file");
+#endif
+  }
+}
+
 class FileSource final : public Source {
  public:
-  explicit FileSource(int descriptor) {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0) throw_errno(errno, "cannot find the file's size");
-    size_ = status.st_size;
+  explicit FileSource(int descriptor) : size_(size_of(descriptor)) {
     descriptor_ = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
     if (descriptor_ < 0) throw_errno(errno, "cannot open the file");
   }
@@ -52,10 +74,45 @@ class FileSource final : public Source {
   int64_t size_;
 };
 
+class MappedSource final : public Source {
+ public:
+  explicit MappedSource(std::shared_ptr<const FileMapping> mapping)
+      : mapping_(std::move(mapping)) {}
+
+  int64_t size() const override { return mapping_->size(); }
+
+  void read_at(int64_t offset, std::span<uint8_t> target) override {
+    mapping_->read_at(offset, target);
+  }
+
+ private:
+  std::shared_ptr<const FileMapping> mapping_;
+};
+
 }  // namespace
 
 std::unique_ptr<Source> make_file_source(int descriptor) {
   return std::make_unique<FileSource>(descriptor);
+}
+
+FileMapping::FileMapping(int descriptor) : size_(size_of(descriptor)) {
+  // Some sandboxes and emulators refuse the call. The caller must learn that while it has the file.
+  uint8_t probe[2] = {};
+  copy_by_kernel(probe, std::span(probe).last(1));
+  address_ = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor, 0);
+  if (address_ == MAP_FAILED) throw_errno(errno, "cannot map the file");
+}
+
+FileMapping::~FileMapping() {
+  munmap(address_, size_);
+}
+
+void FileMapping::read_at(int64_t offset, std::span<uint8_t> target) const {
+  copy_by_kernel(static_cast<uint8_t*>(address_) + offset, target);
+}
+
+std::unique_ptr<Source> make_mapped_source(std::shared_ptr<const FileMapping> mapping) {
+  return std::make_unique<MappedSource>(std::move(mapping));
 }
 
 }  // namespace avdec

@@ -27,4 +27,26 @@ class Source {
 // Reads a duplicate of `descriptor`. Failures are std::system_error.
 std::unique_ptr<Source> make_file_source(int descriptor);
 
+// Keeps a file in being, whatever becomes of its name, without using up a descriptor. Only the
+// kernel reads the mapping: a file that shrinks or fails is then an error, and not a SIGBUS.
+// Failures are std::system_error.
+class FileMapping {
+ public:
+  explicit FileMapping(int descriptor);
+  FileMapping(const FileMapping&) = delete;
+  FileMapping& operator=(const FileMapping&) = delete;
+  ~FileMapping();
+
+  int64_t size() const { return size_; }
+
+  // Fills all of `target`, which lies within size(), or throws.
+  void read_at(int64_t offset, std::span<uint8_t> target) const;
+
+ private:
+  void* address_;
+  int64_t size_;
+};
+
+std::unique_ptr<Source> make_mapped_source(std::shared_ptr<const FileMapping> mapping);
+
 }  // namespace avdec

@@ -63,6 +63,9 @@ class CallbackSource final : public Source {
 
 std::unique_ptr<Source> make_source(const py::object& source) {
   if (py::isinstance<py::int_>(source)) return make_file_source(source.cast<int>());
+  if (py::isinstance<FileMapping>(source)) {
+    return make_mapped_source(source.cast<std::shared_ptr<FileMapping>>());
+  }
   if (py::isinstance<py::buffer>(source)) return std::make_unique<BufferSource>(source);
   return std::make_unique<CallbackSource>(source);
 }
@@ -83,6 +86,8 @@ void bind_input(py::module_& module) {
     return std::tuple(stats.bytes_read.load(), stats.seeks.load(), stats.packets_decoded.load(),
                       stats.packets_skipped.load());
   });
+
+  py::classh<FileMapping>(module, "FileMapping").def(py::init<int>(), py::arg("descriptor"));
 
   py::classh<Input>(module, "Input")
       .def(py::init([](const py::object& source, int64_t offset, std::optional<int64_t> length,

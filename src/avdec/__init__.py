@@ -34,6 +34,7 @@ from avdec._base.errors import (
     NoStreamError,
 )
 from avdec._base.limits import Limits
+from avdec._sources.held_file import hold_file
 
 __version__ = "0.1.0"
 
@@ -59,6 +60,7 @@ __all__ = [
     "VideoInfo",
     "get_clips_uniform",
     "get_single_frames_uniform",
+    "hold_file",
     "random_clips",
     "random_resized_crop",
     "write",

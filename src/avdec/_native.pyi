@@ -16,6 +16,9 @@ class Limits:
 class Stats:
     def read(self) -> tuple[int, int, int, int]: ...
 
+class FileMapping:
+    def __init__(self, descriptor: int) -> None: ...
+
 class Input:
     def __init__(
         self,

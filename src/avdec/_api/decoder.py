@@ -27,6 +27,7 @@ from avdec._base.newer_typing import Self
 from avdec._base.options import OnDamage, Options, Output, StreamChoice
 from avdec._session.media import Media
 from avdec._session.session import Session
+from avdec._sources.held_file import HeldFile
 from avdec._sources.source import source_of
 from avdec._video.picture import Color, DType, Fit, Interpolation, Layout, PerChannel, Picture
 from avdec._video.selection import Match, OnOutOfRange, Selection, checked_match
@@ -44,7 +45,7 @@ class Buffer(Protocol):
     def __buffer__(self, flags: int, /) -> memoryview: ...
 
 
-Stream: TypeAlias = str | os.PathLike[str] | Buffer | Tensor | IO[bytes]
+Stream: TypeAlias = str | os.PathLike[str] | Buffer | Tensor | IO[bytes] | HeldFile
 
 _MOST_SECONDS_LEFT_OUT_SILENTLY = 0.1
 _PICKLE_VERSION = 3  # the options of 2 lack `index_cache`, and those of 1 `verify` too

@@ -128,7 +128,7 @@ class Media:
         options, limits, source = self.options, self.limits, self.source
         with source.open(options.timeout) as handle:
             revision = source.revision(handle)
-            window = options.offset, options.length
+            window = source.window(options.offset, options.length)
             input = native.Input(handle, *window, _native_limits(limits), self.stats, source.suffix)
         self._begin_call(input)
         container = native.Container(input, trusts_sample_tables=not options.verify)

@@ -40,7 +40,7 @@ class FileReader:
     def read_at(self, offset: int, count: int) -> bytes:
         parts = []
         with self._lock:
-            self._file.seek(offset)
+            self._file.seek(offset, os.SEEK_SET)
             while count > 0:
                 part = self._file.read(count)
                 if isinstance(part, str):

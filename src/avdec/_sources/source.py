@@ -44,6 +44,10 @@ class Source:
         """A descriptor, a buffer or a reader for the core, which keeps its own hold on it."""
         raise NotImplementedError
 
+    def window(self, offset: int, length: int | None) -> tuple[int, int | None]:
+        """The offset and length of the media within what `open` has given."""
+        return offset, length
+
     @property
     def suffix(self) -> str:
         """All that gives away a format without a header."""
@@ -67,17 +71,19 @@ class Source:
 
 
 def source_of(stream: Any) -> Source:
+    if isinstance(stream, Source):
+        return stream
     if isinstance(stream, str) and _DATA_URL.match(stream):
         return _Buffer(_content_of(stream))
     if is_instance(stream, "torch", "Tensor"):
         return _Buffer(_bytes_of(stream))
     if isinstance(stream, str) and not is_url(stream):
-        return _Path(stream)
+        return LocalPath(stream)
     remote = stream if isinstance(stream, RemoteFile) else locate(stream)
     if remote:
         return _Remote(remote, stream if isinstance(stream, str) else remote)
     if isinstance(stream, os.PathLike):
-        return _Path(os.fsdecode(stream))
+        return LocalPath(os.fsdecode(stream))
     with contextlib.suppress(TypeError):
         return _Buffer(stream)
     if isinstance(stream, io.TextIOBase):
@@ -114,7 +120,7 @@ def _bytes_of(tensor: Any) -> Any:
     return tensor.cpu().contiguous().numpy()
 
 
-def _stamp_of(status: os.stat_result) -> Hashable:
+def stamp_of(status: os.stat_result) -> Hashable:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
@@ -123,7 +129,7 @@ def _absolute(path: str) -> str:
     return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
 
 
-class _Path(Source):
+class LocalPath(Source):
     path: str
 
     def __init__(self, path: str) -> None:
@@ -146,7 +152,7 @@ class _Path(Source):
 
     def stamp(self) -> Hashable:
         try:
-            return _stamp_of(os.stat(self.path))
+            return stamp_of(os.stat(self.path))
         except OSError:
             return None  # a file that is open stays readable, and opening it will say what is wrong
 
@@ -218,7 +224,7 @@ class _PlainFile(_File):
         return contextlib.nullcontext(self._file.fileno())
 
     def stamp(self) -> Hashable:
-        return _stamp_of(os.fstat(self._file.fileno()))
+        return stamp_of(os.fstat(self._file.fileno()))
 
     def portable(self, offset: int, length: int | None) -> tuple[object, int]:
         with contextlib.suppress(OSError):
