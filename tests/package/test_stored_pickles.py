@@ -38,7 +38,8 @@ def assert_equal(old, new):
     assert type(old) is type(new)
     if dataclasses.is_dataclass(old):
         for field in dataclasses.fields(old):
-            if field.compare:  # Those that were added later are not.
+            # A field that was added later is only a default of the class.
+            if not hasattr(old, "__dict__") or field.name in vars(old):
                 assert_equal(getattr(old, field.name), getattr(new, field.name))
     elif isinstance(old, dict):
         assert_equal(list(old.items()), list(new.items()))

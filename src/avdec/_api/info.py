@@ -68,8 +68,8 @@ class VideoInfo:
     rotation: int
     mirrored: bool
     pixel_aspect: float
-    header_fps: float | None = dataclasses.field(default=None, compare=False)
-    stream_index: int | None = dataclasses.field(default=None, compare=False)
+    header_fps: float | None = None
+    stream_index: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,7 +94,7 @@ class AudioInfo:
     sample_format: str
     duration: float
     start: float
-    stream_index: int | None = dataclasses.field(default=None, compare=False)
+    stream_index: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -124,12 +124,12 @@ class StreamInfo:
     height: int | None
     sample_rate: int | None
     channels: int | None
-    time_base: str | None = dataclasses.field(default=None, compare=False)
-    base_fps: float | None = dataclasses.field(default=None, compare=False)
-    bit_rate: int | None = dataclasses.field(default=None, compare=False)
-    header_start: float | None = dataclasses.field(default=None, compare=False)
-    header_duration: float | None = dataclasses.field(default=None, compare=False)
-    header_frames: int | None = dataclasses.field(default=None, compare=False)
+    time_base: str | None = None
+    base_fps: float | None = None
+    bit_rate: int | None = None
+    header_start: float | None = None
+    header_duration: float | None = None
+    header_frames: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
