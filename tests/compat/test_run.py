@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import venv
 
 import pytest
 from support.reference import SAMPLES
@@ -115,6 +116,49 @@ def test_the_command_gets_its_arguments_input_and_environment_unchanged():
     ours, plain = (json.loads(output_of(*run, *command, input="hi")) for run in ([*RUN, "--"], []))
     ours[2]["PYTHONPATH"] = plain[2]["PYTHONPATH"] = None
     assert ours == plain
+
+
+@pytest.fixture
+def other_python(tmp_path):
+    """Of an environment without avdec, which has a decord of its own and no torchcodec."""
+    venv.create(tmp_path, symlinks=True)
+    [packages] = tmp_path.glob("lib/*/site-packages")
+    (packages / "decord").mkdir()
+    (packages / "decord/__init__.py").write_text("from . import bridge")
+    (packages / "decord/bridge.py").write_text("name = 'its own'")
+    (packages / "decord-0.4.dist-info").mkdir()
+    (packages / "decord-0.4.dist-info/METADATA").write_text("Name: decord\nVersion: 0.4")
+    return tmp_path / "bin/python"
+
+
+def test_another_environment_keeps_what_it_has_and_lacks(other_python):
+    code = f"""
+import importlib.metadata, importlib.util, subprocess
+print(importlib.util.find_spec("torchcodec"), importlib.metadata.version("decord"))
+import decord.bridge
+print(decord.bridge.name, flush=True)
+subprocess.run([{sys.executable!r}, "-c", "import decord; print(decord.VideoReader.__module__)"])
+"""
+    done = subprocess.run([*RUN, other_python, "-c", code], capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["None 0.4", "its own", OURS]
+    notice = f"avdec: {other_python} keeps its own decord: avdec is not installed there\n"
+    assert done.stderr == notice
+
+
+def test_another_environment_keeps_its_decord_behind_a_launchers_sitecustomize(
+    other_python, tmp_path
+):
+    (tmp_path / "sitecustomize.py").touch()
+    code = "import decord.bridge; print(decord.bridge.name)"
+    script = f"PYTHONPATH={tmp_path}:$PYTHONPATH {other_python} -c '{code}'"
+    assert output_of(*RUN, "sh", "-c", script) == "its own\n"
+
+
+def test_a_script_without_a_first_line_goes_to_the_shell(tmp_path):
+    (script := tmp_path / "train").write_text('echo "$0" "$@"')
+    script.chmod(0o755)
+    variables = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    assert output_of(*RUN, "train", "a=b", env=variables) == f"{script} a=b\n"
 
 
 def test_the_exit_status_is_the_commands():

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import ctypes
+import errno
 import os
 import signal
 import sys
@@ -38,12 +40,13 @@ def run(arguments: argparse.Namespace) -> int:
     if not command:
         raise ValueError("give a command, as in: avdec run -- python train.py")
     names = arguments.replace.lower().replace(",", " ").split() or [arguments.replace]
-    variables = os.environ | {"PYTHONPATH": _aliases.python_path(_aliases.folders_for(names))}
+    os.environ["PYTHONPATH"] = _aliases.python_path(_aliases.folders_for(names))
     for number in signal.SIGPIPE, signal.SIGXFSZ:  # Python ignores them, and the command would too
         signal.signal(number, signal.SIG_DFL)
-    try:
-        # The command becomes this process, so signals reach it and its status is ours.
-        os.execvpe(command[0], command, variables)
-    except OSError as error:
-        print(f"avdec: cannot run {printable(command[0])}: {error.strerror}", file=sys.stderr)
-        return 127 if isinstance(error, FileNotFoundError) else 126
+    # The command becomes this process, so signals reach it and its status is ours. Unlike
+    # os.execvp, the C library's gives a script without a "#!" line to the shell, as `env` does.
+    words = (ctypes.c_char_p * (len(command) + 1))(*map(os.fsencode, command))
+    ctypes.CDLL(None, use_errno=True).execvp(words[0], words)
+    cause = ctypes.get_errno()
+    print(f"avdec: cannot run {printable(command[0])}: {os.strerror(cause)}", file=sys.stderr)
+    return 127 if cause == errno.ENOENT else 126

@@ -1,7 +1,8 @@
 """Puts the drop-ins under the real libraries' names.
 
-Each folder in `_paths` holds a package of that name and its distribution's metadata. With one first
-on the path, imports, `find_spec` and `importlib.metadata` all find it, in child processes too.
+A library's folder in `_paths` holds a package of that name and its distribution's metadata. With
+it first on the path, imports, `find_spec` and `importlib.metadata` all find it, in child processes
+too. The folder `startup` takes those folders off the path of a Python that has no avdec.
 """
 
 from __future__ import annotations
@@ -9,18 +10,17 @@ from __future__ import annotations
 import importlib
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 NAMES = ("decord", "torchcodec")
 
 
-def folders_for(names: Iterable[str]) -> list[str]:
-    folders = []
+def folders_for(names: Sequence[str]) -> list[str]:
     for name in names:
         if name not in NAMES:
             raise ValueError(f"there are drop-ins for {' and '.join(NAMES)}, and not for {name!r}")
-        folders.append(os.path.join(os.path.dirname(os.path.abspath(__file__)), "_paths", name))
-    return folders
+    paths = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_paths")
+    return [os.path.join(paths, name) for name in (*names, "startup")]
 
 
 def python_path(folders: list[str]) -> str:

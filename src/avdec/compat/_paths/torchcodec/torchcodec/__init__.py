@@ -1,3 +1,3 @@
-from avdec.compat._aliases import take_over
+from _avdec_switch import load
 
-take_over("torchcodec")
+load("torchcodec")
