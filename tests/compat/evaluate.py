@@ -6,13 +6,16 @@ A job is a kind, a file's name and a call, which runs on whatever `import LIBRAR
 import dataclasses
 import importlib
 import io
+import json
 import pickle
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
+from public_names import public_names
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -45,9 +48,50 @@ def image(kind, mode="RGB", count=1, orientation=1):
     return file.getvalue()
 
 
+class Minimal:
+    """All that either library asks of a file object."""
+
+    def __init__(self, data):
+        self._file = io.BytesIO(data)
+
+    def read(self, size=-1):
+        return self._file.read(size)
+
+    def seek(self, offset, whence):
+        return self._file.seek(offset, whence)
+
+
+class Failing(Minimal):
+    def read(self, size=-1):
+        raise KeyError("no such object")
+
+
+def within(scope, call):
+    with scope:
+        return call()
+
+
+def in_thread(call):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(call).result()
+
+
+def mappings_of(decoder):
+    """As ffprobe writes them."""
+    frames, ticks = decoder.get_all_frames(), 1 / decoder.metadata.time_base
+    keys = decoder._get_key_frame_indices().tolist()
+    times = zip(frames.pts_seconds.tolist(), frames.duration_seconds.tolist(), strict=True)
+    rows = [
+        {"pts": round(pts * ticks), "duration": round(span * ticks), "key_frame": index in keys}
+        for index, (pts, span) in enumerate(times)
+    ]
+    return json.dumps({"frames": rows})
+
+
 def names_for(lib, path, kind):
     names = globals() | {
         "lib": lib,
+        "own_names": lambda: public_names(lib, sys.argv[1]),
         "path": path,
         "data": Path(path).read_bytes(),
         "sound_path": str(DATA / "aac_priming.m4a"),
@@ -70,7 +114,7 @@ def names_for(lib, path, kind):
             "wav": wav,
             "first": lambda decoder: max(decoder.metadata.begin_stream_seconds, 0),
         }
-    if kind != "audio":
+    if kind in ("video", "once"):
         names["r"] = reader = names["V"](path) if "V" in names else lib.VideoReader(path)
         names["n"] = len(reader)
         if "V" in names:

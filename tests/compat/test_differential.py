@@ -3,6 +3,7 @@
 import numbers
 import os
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from compat.calls import CALLS
 from compat.real_faults import DEEP_FILES, UNEVEN_FILES, is_fault_of_real
 from support.peers import link_ffmpeg
 from support.reference import manifest
+from support.sound import encode_audio
 
 pytestmark = pytest.mark.integration
 
@@ -22,6 +24,26 @@ FILES = [
     *(("video", row["file"]) for row in INTACT if int(row["video_frames"])),
     *(("audio", row["file"]) for row in INTACT if int(row["audio_samples"])),
 ]
+
+NAMES_JOB = "audio", "wav_plain.wav", "own_names()"
+MANUAL = Path(__file__).parents[2] / "docs" / "migration.md"
+# Only the decoder knows the speakers of AAC, AC-3 and Vorbis, and nothing knows Matroska's PCM's.
+LAYOUTS = {
+    ("pcm_s16le", "wav"): "mono stereo downmix 2.1 3.0 3.0(back) 3.1 4.0 quad quad(side) 4.1 5.0 "
+    "5.1(side) 6.0 hexagonal 6.1 7.0 7.1 7.1(wide) octagonal",
+    ("flac", "flac"): "3.0 quad 5.0(side) 5.1 6.1",
+    ("aac", "adts"): "3.0 4.0 5.0",
+    ("ac3", "ac3"): "3.0 quad(side) 3.1",
+    ("pcm_s16le", "matroska"): "3.0 quad",
+}
+
+
+def write_layouts(folder):
+    for (codec, container), layouts in LAYOUTS.items():
+        for layout in layouts.split():
+            path = folder / f"{layout}-{codec}.{container}"
+            path.write_bytes(encode_audio(codec, container, seconds=0.2, layout=layout))
+            yield "layout", str(path)
 
 
 def results_of(library, jobs, folder, *, is_real):
@@ -68,12 +90,37 @@ def difference_at(name, call, ours, real):
     return difference(ours, real, is_near, "duration_seconds" if name in UNEVEN_FILES else None)
 
 
+def name_differences(library, ours, real):
+    """Each name works with the real one's parameters, or the manual lists it, and only then."""
+    assert len(real) > 200, real
+    section = MANUAL.read_text().partition(f"### Names that the {library} drop-in lacks")[2]
+    listed = set(re.findall(r"`([\w.]+(?:\(\))?)`", section.partition("\n#")[0]))
+    needed = {"NotImplementedError"}
+    for name, parameters in real.items():
+        if name not in ours:  # A module or a class stands for all that it holds.
+            entries = {entry for entry in listed if f".{entry}." in f".{name}."}
+        elif parameters not in (None, ours[name]):
+            entries = listed & {f"{name.rpartition('.')[2]}()"}
+        else:
+            continue
+        needed |= entries
+        if not entries:
+            yield f"{name}: {ours.get(name, 'missing')}, not {parameters}, and not in the manual"
+    for entry in listed - needed:
+        yield f"the manual lists {entry}, which works or is not the library's"
+
+
 @pytest.mark.parametrize("library", CALLS)
-def test_the_drop_in_gives_what_the_real_library_gives(library, tmp_path):
-    jobs = [(kind, name, call) for kind, name in FILES for call in CALLS[library][kind]]
+def test_the_drop_in_has_the_real_librarys_names_and_results(library, tmp_path):
+    files = [*FILES, *write_layouts(tmp_path)]
+    jobs = [(kind, name, call) for kind, name in files for call in CALLS[library][kind]]
     jobs = [job for job in jobs if not is_fault_of_real(library, *job)]
-    results = [results_of(library, jobs, tmp_path, is_real=is_real) for is_real in (False, True)]
-    differences = [
+    results = [
+        results_of(library, [*jobs, NAMES_JOB], tmp_path, is_real=is_real)
+        for is_real in (False, True)
+    ]
+    differences = [*name_differences(library, *(each.pop() for each in results))]
+    differences += [
         f"{name} | {call} | {text}"
         for (_, name, call), ours, real in zip(jobs, *results, strict=True)
         if (text := difference_at(name, call, ours, real))

@@ -3,11 +3,13 @@
 import io
 import pickle
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
 from support.reference import DATA, SAMPLES, reference, video_files
+from support.sound import encode_audio
 
 from avdec import AVDecoder
 from avdec.compat import decord, torchcodec
@@ -110,22 +112,54 @@ def test_a_loop_gives_each_frame_afresh_whatever_was_done_to_the_others():
     assert len(list(decoder)) == 100
 
 
-def test_a_thread_has_the_main_threads_bridge_until_it_chooses():
-    reader, types = decord.VideoReader(VIDEO), []
+def test_threads_that_share_a_reader_get_the_frames_that_they_ask_for():
+    reader, barrier = decord.VideoReader(VIDEO), threading.Barrier(2, timeout=60)
+    read_next = reader.next
 
-    def read_twice():
-        types.append(type(reader[0]))
-        decord.bridge.set_bridge("native")
-        types.append(type(reader[0]))
+    def next_once_both_have_asked():
+        barrier.wait()
+        return read_next()
 
-    decord.bridge.set_bridge("torch")
-    try:
-        (thread := threading.Thread(target=read_twice)).start()
-        thread.join()
-        types.append(type(reader[0]))
-    finally:
-        decord.bridge.reset_bridge()
-    assert types == [torch.Tensor, decord.nd.NDArray, torch.Tensor]
+    reader.next = next_once_both_have_asked
+    with ThreadPoolExecutor(2) as pool:
+        frames = [frame.asnumpy() for frame in pool.map(reader.__getitem__, [7, 60])]
+    assert all(map(reference(VIDEO).matches, frames, [7, 60]))
+
+
+def test_every_frame_leaves_where_datasets_3_converts_it(monkeypatch):
+    """It turns the module's bridge off, and applies its own to `next` and `get_batch`."""
+    monkeypatch.setattr(decord.video_reader, "bridge_out", lambda array: array)
+    reader = decord.VideoReader(VIDEO)
+    for name in "next", "get_batch":
+        read = getattr(reader, name)
+        setattr(reader, name, lambda *given, read=read: decord.bridge.to_torch(read(*given)))
+    with decord.bridge.use_torch():
+        frames = [reader[5], reader.next(), *reader[7:9], *reader.get_batch([9])]
+    assert all(map(reference(VIDEO).matches, (frame.numpy() for frame in frames), range(5, 10)))
+
+
+def test_a_range_that_ends_within_the_first_sample_of_late_sound_is_empty():
+    options = {"output_ts_offset": "0.5"}
+    decoder = AudioDecoder(encode_audio("flac", "matroska", seconds=1, container_options=options))
+    assert decoder.get_samples_played_in_range(0, 0.5 + 1e-6).data.shape == (2, 0)
+    with pytest.raises(RuntimeError, match="no sound"):
+        decoder.get_samples_played_in_range(0, 0.4)
+
+
+def test_a_later_layout_is_mixed_by_its_own_speakers():
+    parts = [encode_audio("ac3", "ac3", seconds=0.5, layout=each) for each in ("3.0", "3.0(back)")]
+    first, second, joined = (
+        AudioDecoder(data, num_channels=1).get_all_samples().data[0]
+        for data in (*parts, b"".join(parts))
+    )
+    assert torch.allclose(joined[: len(first)], first, atol=0.01)
+    assert (joined[-9000:] - second[-9000:]).abs().mean() < 0.02  # AC-3's dither is random
+    assert (joined[-9000:] - first[-9000:]).abs().mean() > 0.1
+
+
+def test_mappings_of_other_frames_are_refused():
+    with pytest.raises(ValueError, match="lists 1 frames of the video's 100"):
+        VideoDecoder(VIDEO, custom_frame_mappings='{"frames": [{}]}')
 
 
 def test_decord_outlives_its_file_object():
@@ -147,9 +181,8 @@ def test_readers_can_be_pickled_after_use():
     [
         (lambda: decord.VideoLoader([VIDEO]), "decord.VideoLoader"),
         (lambda: decord.bridge.set_bridge("tensorflow"), "tensorflow"),
-        (lambda: VideoDecoder(VIDEO, custom_frame_mappings="{}"), "custom_frame_mappings"),
+        (lambda: decord.bridge.use_mxnet(), "decord.bridge.use_mxnet"),
         (lambda: torchcodec.decoders.Demuxer(VIDEO), "torchcodec.decoders.Demuxer"),
-        (lambda: torchcodec.decoders.decode_image(b"", mode="unchanged"), "unchanged"),
         (lambda: torchcodec.encoders.VideoEncoder(), "torchcodec.encoders.VideoEncoder"),
         (
             lambda: torchcodec.encoders.AudioEncoder(torch.zeros(9), sample_rate=8000).to_file_like(

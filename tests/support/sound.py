@@ -37,6 +37,7 @@ def encode_audio(
     sample_rate: int = 48_000,
     channels: int = 2,
     sound: np.ndarray | None = None,
+    layout: str | None = None,
     bit_rate: int | None = None,
     sample_format: str | None = None,
     options: Mapping[str, str] | None = None,
@@ -48,8 +49,9 @@ def encode_audio(
     `path` is for muxers that reopen their output, as MP4's does for `faststart`.
     """
     if sound is None:
+        channels = av.AudioLayout(layout).nb_channels if layout else channels
         sound = draw_sound(round(seconds * sample_rate), sample_rate, channels)
-    layout = LAYOUTS[len(sound)]
+    layout = layout or LAYOUTS[len(sound)]
     settings = {**ENCODER_OPTIONS.get(codec, {}), **(options or {})}
     file = str(path) if path else io.BytesIO()
     muxer_options = {"fflags": "+bitexact", **(container_options or {})}

@@ -2,17 +2,38 @@
 
 from __future__ import annotations
 
-import functools
-import math
+import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from avdec import Audio, AVDecoder
+from avdec import AVDecoder, hold_file
 
 Samples = NDArray[np.float32]  # (channels, samples)
+
+
+def held(source: Any) -> Any:
+    """The real libraries keep a local file open, so it outlives its name. Other sources pass."""
+    path = source.removeprefix("file://") if isinstance(source, str) else source
+    if _is_local_file_of_fsspec(source):  # which a forked worker would open by its name again
+        path = source.path
+    is_file = isinstance(path, str | os.PathLike) and os.path.isfile(path)
+    return hold_file(path) if is_file else source
+
+
+def _is_local_file_of_fsspec(source: Any) -> bool:
+    local = sys.modules.get("fsspec.implementations.local")
+    if not local or type(source) is not local.LocalFileOpener:
+        return False
+    is_plain = source.mode == "rb" and not source.compression and not source.closed
+    return (
+        is_plain
+        and os.path.exists(source.path)
+        and os.path.samestat(os.stat(source.path), os.fstat(source.fileno()))
+    )
 
 
 def open_decoder(source: Any, **options: Any) -> AVDecoder:
@@ -38,40 +59,3 @@ def unsupported_names(module: str, names: str) -> Callable[[str], type]:
         return stand_ins[name]
 
     return find
-
-
-def mixed_audio(
-    decoder: AVDecoder, source_channels: int, channels: int, *span: Any, sample_rate: int
-) -> Audio:
-    """At libswresample's levels for floats, which are louder than avdec's and can pass 1."""
-    if (source_channels, channels) == (2, 1):  # so only one channel is resampled
-        audio = decoder.audio(*span, sample_rate=sample_rate, channels=1)
-        audio["data"] *= np.float32(math.sqrt(2))
-        return audio
-    audio = decoder.audio(*span, sample_rate=sample_rate)
-    if channels != source_channels:
-        audio["data"] = _mixing_matrix(source_channels, channels) @ audio.data
-    return audio
-
-
-@functools.cache
-def _mixing_matrix(source_channels: int, channels: int) -> Samples:
-    impulses = np.eye(source_channels, dtype=np.float32)
-    matrix = converted(impulses, 48_000, channels, 48_000, "flt")
-    return np.frombuffer(matrix, np.float32).reshape(source_channels, channels).T
-
-
-def converted(
-    samples: Samples, source_rate: int, channels: int, sample_rate: int, sample_format: str
-) -> bytes:
-    """Interleaved, by libswresample with its defaults, between the usual layouts."""
-    import av
-
-    if not samples.size:
-        return b""
-    interleaved = np.ascontiguousarray(samples.T).reshape(1, -1)
-    frame = av.AudioFrame.from_ndarray(interleaved, "flt", f"{len(samples)}c")
-    frame.sample_rate = source_rate
-    resampler = av.AudioResampler(sample_format, f"{channels}c", sample_rate)
-    frames = [*resampler.resample(frame), *resampler.resample(None)]
-    return b"".join(part.to_ndarray().tobytes() for part in frames)

@@ -1,12 +1,12 @@
 """decord 0.6's interface, decoded by avdec. docs/migration.md lists the differences."""
 
-from avdec.compat._common import unsupported
 from avdec.compat.decord import base, bridge, logging, ndarray
 from avdec.compat.decord import ndarray as nd
 from avdec.compat.decord._ffi.base import DECORDError, DECORDLimitReachedError, __version__
 from avdec.compat.decord.audio_reader import AudioReader
 from avdec.compat.decord.av_reader import AVReader
 from avdec.compat.decord.ndarray import cpu, gpu
+from avdec.compat.decord.video_loader import VideoLoader
 from avdec.compat.decord.video_reader import VideoReader
 
 __all__ = [
@@ -25,5 +25,3 @@ __all__ = [
     "nd",
     "ndarray",
 ]
-
-VideoLoader = unsupported("decord.VideoLoader", "use avdec.data.ClipLoader")

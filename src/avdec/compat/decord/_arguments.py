@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from avdec.compat._common import held
 from avdec.compat.decord._ffi.base import DECORDError
 from avdec.compat.decord.ndarray import DECORDContext, cpu
 
@@ -19,7 +20,12 @@ def source_of(uri: Any, ctx: DECORDContext) -> Any:
         raise AssertionError(f"ctx must be decord.cpu(), and not {ctx!r}")
     if ctx.device_type != CPU.device_type:
         raise DECORDError(f"avdec decodes on the CPU, and not on {ctx}")
-    return uri.read() if hasattr(uri, "read") else uri
+    if hasattr(uri, "read"):
+        return uri.read()
+    try:
+        return held(uri)
+    except OSError:
+        return uri  # each reader has its own error for a file that does not open
 
 
 def checked_index(index: Any, count: int) -> int:

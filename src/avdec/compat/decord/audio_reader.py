@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from avdec import AVDecError
-from avdec.compat._common import Samples, mixed_audio, open_decoder
+from avdec.compat._common import Samples, open_decoder
 from avdec.compat.decord._arguments import CPU, checked_index, checked_indices, source_of
 from avdec.compat.decord._ffi.base import DECORDError
-from avdec.compat.decord.bridge import _bridged
-from avdec.compat.decord.ndarray import DECORDContext
+from avdec.compat.decord.bridge import bridge_out
+from avdec.compat.decord.ndarray import DECORDContext, NDArray, cpu, gpu
+
+__all__ = ["AudioReader", "bridge_out", "cpu", "gpu"]
 
 
 class AudioReader:
@@ -34,9 +36,8 @@ class AudioReader:
                 info = decoder.info
                 assert info.audio is not None
                 self._rate = source_rate if sample_rate == -1 else sample_rate
-                channels = info.audio.channels
-                self._array: Samples = mixed_audio(
-                    decoder, channels, 1 if mono else channels, None, sample_rate=self._rate
+                self._array: Samples = decoder.audio(
+                    None, sample_rate=self._rate, channels=1 if mono else None, mix="speakers"
                 ).data
         except (AVDecError, OSError) as error:
             raise DECORDError(str(error)) from error
@@ -54,10 +55,11 @@ class AudioReader:
 
     def __getitem__(self, idx: Any) -> Any:
         at = idx if isinstance(idx, slice) else checked_index(idx, self.shape[1])
-        return _bridged(self._array[:, at].copy())
+        return bridge_out(NDArray(self._array[:, at].copy()))
 
     def get_batch(self, indices: Any) -> Any:
-        return _bridged(self._array.take(checked_indices(indices, self.shape[1]), axis=1))
+        at = checked_indices(indices, self.shape[1])
+        return bridge_out(NDArray(self._array.take(at, axis=1)))
 
     def duration(self) -> float:
         return self._info.duration + (self.shape[1] - self._decoded_count) / self._rate

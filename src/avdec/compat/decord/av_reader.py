@@ -6,8 +6,11 @@ from typing import Any
 
 from avdec.compat.decord._arguments import CPU, checked_index, checked_indices, source_of
 from avdec.compat.decord.audio_reader import AudioReader
-from avdec.compat.decord.ndarray import DECORDContext
+from avdec.compat.decord.bridge import bridge_out
+from avdec.compat.decord.ndarray import DECORDContext, cpu, gpu
 from avdec.compat.decord.video_reader import VideoReader
+
+__all__ = ["AVReader", "bridge_out", "cpu", "gpu"]
 
 
 class AVReader:

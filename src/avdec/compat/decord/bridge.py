@@ -1,21 +1,25 @@
-"""Chooses the type of the readers' results, for each thread."""
+"""Chooses the type of the readers' results. Each thread has its own choice, as in decord."""
 
 from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Iterator
 from typing import Any
 
-from numpy import typing as npt
-
+from avdec.compat._common import unsupported_names
 from avdec.compat.decord.ndarray import NDArray
 
 _UNSUPPORTED = ("mxnet", "tensorflow", "tvm")
 
+__getattr__ = unsupported_names(
+    "decord.bridge", " ".join(f"use_{name} to_{name} from_{name}" for name in _UNSUPPORTED)
+)
+
 
 class _Choice(threading.local):
-    name = "native"  # the main thread's, which another has until it chooses
+    def __init__(self) -> None:
+        self.name = "native"
+        self.outer_names: list[str] = []
 
 
 _choice = _Choice()
@@ -27,30 +31,40 @@ def set_bridge(new_bridge: str) -> None:
     if new_bridge not in ("native", "torch"):
         raise AssertionError(f"the bridges are 'native' and 'torch', and not {new_bridge!r}")
     _choice.name = new_bridge
-    if threading.current_thread() is threading.main_thread():
-        _Choice.name = new_bridge
 
 
 def reset_bridge() -> None:
     set_bridge("native")
 
 
-@contextlib.contextmanager
-def use_torch() -> Iterator[None]:
-    """For this thread alone, so that others never see their results change type."""
-    previous = vars(_choice).get("name")
-    _choice.name = "torch"
-    try:
-        yield
-    finally:
-        del _choice.name
-        if previous:
-            _choice.name = previous
+class _TorchScope(contextlib.ContextDecorator):
+    """It can be entered again, also within itself and by other threads."""
+
+    def __enter__(self) -> None:
+        _choice.outer_names.append(_choice.name)
+        _choice.name = "torch"
+
+    def __exit__(self, *exception: object) -> None:
+        _choice.name = _choice.outer_names.pop()
 
 
-def _bridged(values: npt.NDArray[Any]) -> Any:
-    if _choice.name == "native":
-        return NDArray(values)
+def use_torch() -> _TorchScope:
+    return _TorchScope()
+
+
+def bridge_out(native_arr: NDArray) -> Any:
+    return native_arr if _choice.name == "native" else to_torch(native_arr)
+
+
+def bridge_in(arr: Any) -> Any:
+    return arr if _choice.name == "native" else from_torch(arr)
+
+
+def to_torch(decord_arr: NDArray) -> Any:
     import torch
 
-    return torch.from_numpy(values)
+    return torch.from_numpy(decord_arr._values)
+
+
+def from_torch(tensor: Any) -> NDArray:
+    return NDArray(tensor.detach().numpy())

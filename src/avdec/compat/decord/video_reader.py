@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,18 @@ from numpy.typing import NDArray
 
 from avdec import AVDecError, NoStreamError
 from avdec.compat._common import open_decoder
+from avdec.compat.decord import ndarray
 from avdec.compat.decord._arguments import CPU, checked_index, checked_indices, source_of
 from avdec.compat.decord._ffi.base import DECORDError, DECORDLimitReachedError
-from avdec.compat.decord.bridge import _bridged
-from avdec.compat.decord.ndarray import DECORDContext
+from avdec.compat.decord.bridge import bridge_out
+from avdec.compat.decord.ndarray import DECORDContext, cpu, gpu
+
+# Hugging Face datasets 3 replaces this module's `bridge_out`, and wraps `next` and `get_batch`. So
+# every frame leaves through those three, as in decord.
+__all__ = ["VideoReader", "bridge_out", "cpu", "gpu"]
+
+# What `reader[index]` wants of `next`. The position cannot carry it, since threads share that.
+_wanted: ContextVar[tuple[object, int]] = ContextVar("wanted", default=(None, 0))
 
 
 class VideoReader:
@@ -72,19 +81,30 @@ class VideoReader:
     def __getitem__(self, idx: Any) -> Any:
         if isinstance(idx, slice):
             return self.get_batch(range(self._num_frame)[idx])
-        return _bridged(self._read([checked_index(idx, self._num_frame)])[0])
+        token = _wanted.set((self, checked_index(idx, self._num_frame)))
+        try:
+            return self.next()
+        finally:
+            _wanted.reset(token)
 
     def next(self) -> Any:
-        if self._position >= self._num_frame:
+        reader, index = _wanted.get()
+        if reader is not self:
+            index = self._position
+        if index >= self._num_frame:
             raise StopIteration
-        return _bridged(self._read([self._position])[0])
+        return bridge_out(ndarray.NDArray(self._read([index])[0]))
 
     def get_batch(self, indices: Any) -> Any:
-        return _bridged(self._read(checked_indices(indices, self._num_frame).ravel().tolist()))
+        checked = checked_indices(indices, self._num_frame).ravel().tolist()
+        return bridge_out(ndarray.NDArray(self._read(checked)))
 
     def get_frame_timestamp(self, idx: Any) -> NDArray[np.float32]:
         """When each frame starts and ends, in seconds from the first."""
-        count, seconds = self._num_frame, self._decoder.frame_seconds
+        try:
+            count, seconds = self._num_frame, self._decoder.frame_seconds
+        except (AVDecError, OSError) as error:
+            raise DECORDError(str(error)) from error
         at = checked_indices(range(count)[idx] if isinstance(idx, slice) else idx, count)
         ends = np.where(at + 1 < count, seconds[(at + 1) % count], self._video.duration)
         return np.stack([seconds[at], ends], axis=-1).astype(np.float32)
@@ -123,7 +143,9 @@ class VideoReader:
     def _note_damage(self, indices: list[int]) -> None:
         self._damaged.update(indices)
         source = self._decoder.stream
-        name = f"{len(source)} bytes" if isinstance(source, bytes) else source
+        name = (
+            f"{len(source)} bytes" if isinstance(source, bytes) else getattr(source, "name", source)
+        )
         if len(self._damaged) > self._most_damaged:
             raise DECORDLimitReachedError(
                 f"{name}: {len(self._damaged)} frames are damaged, which is more than fault_tol"

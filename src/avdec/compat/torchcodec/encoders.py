@@ -8,10 +8,12 @@ import wave
 from pathlib import Path
 from typing import Any
 
+import av
+import numpy as np
 import torch
 from torch import Tensor
 
-from avdec.compat._common import converted, unsupported_names
+from avdec.compat._common import Samples, unsupported_names
 
 __all__ = ["AudioEncoder"]
 
@@ -72,7 +74,17 @@ class AudioEncoder:
         file = io.BytesIO()
         with wave.open(file, "wb") as writer:
             writer.setparams((channels, 2, sample_rate, 0, "NONE", ""))
-            writer.writeframes(
-                converted(self._samples, self._sample_rate, channels, sample_rate, "s16")
-            )
+            writer.writeframes(_converted(self._samples, self._sample_rate, channels, sample_rate))
         return file.getvalue()
+
+
+def _converted(samples: Samples, source_rate: int, channels: int, sample_rate: int) -> bytes:
+    """Interleaved 16-bit samples, by libswresample with its defaults, between the usual layouts."""
+    if not samples.size:
+        return b""
+    interleaved = np.ascontiguousarray(samples.T).reshape(1, -1)
+    frame = av.AudioFrame.from_ndarray(interleaved, "flt", f"{len(samples)}c")
+    frame.sample_rate = source_rate
+    resampler = av.AudioResampler("s16", f"{channels}c", sample_rate)
+    frames = [*resampler.resample(frame), *resampler.resample(None)]
+    return b"".join(part.to_ndarray().tobytes() for part in frames)

@@ -7,10 +7,9 @@ from typing import Any
 
 import torch
 
-from avdec.compat._common import mixed_audio
 from avdec.compat.torchcodec._frame import AudioSamples
 from avdec.compat.torchcodec.decoders._metadata import describe_audio
-from avdec.compat.torchcodec.decoders._opening import FAILURES, open_stream
+from avdec.compat.torchcodec.decoders._opening import open_stream, runtime_error
 
 
 class AudioDecoder:
@@ -55,11 +54,19 @@ class AudioDecoder:
             None if stop_seconds in (None, math.inf) else self._nearest_sample_seconds(stop_seconds)
         )
         try:
-            audio = mixed_audio(self._decoder, *self._channels, start, end, sample_rate=rate)
-        except FAILURES as error:
-            raise RuntimeError(str(error)) from error
+            audio = self._decoder.audio(
+                start or None, end, sample_rate=rate, channels=self._channels[1], mix="speakers"
+            )
+        except Exception as error:
+            raise runtime_error(error) from error
         count = audio.data.shape[1]
-        if not count and (start != end or start_seconds < self._first_seconds):
+        # A range that is shorter than a sample is empty, if it touches the sound.
+        is_between_samples = (
+            start == end
+            and start < self.metadata.duration_seconds
+            and (stop_seconds or 0) > self._first_seconds
+        )
+        if not count and not is_between_samples:
             raise RuntimeError(f"there is no sound from {start_seconds=} to {stop_seconds=}")
         pts_seconds = max(start_seconds, self._first_seconds)
         return AudioSamples(torch.from_numpy(audio.data), pts_seconds, count / rate, rate)

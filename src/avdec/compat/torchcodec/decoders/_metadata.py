@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from fractions import Fraction
 from typing import Any
 
@@ -12,8 +12,16 @@ from numpy.typing import NDArray
 from avdec import MediaInfo, StreamInfo
 
 
-@dataclass
-class StreamMetadata:
+class Listed:
+    """Prints a dataclass with one field on each line."""
+
+    def __repr__(self: Any) -> str:
+        lines = [f"  {field.name}: {getattr(self, field.name)}\n" for field in fields(self)]
+        return f"{type(self).__name__}:\n" + "".join(lines)
+
+
+@dataclass(repr=False)
+class StreamMetadata(Listed):
     duration_seconds_from_header: float | None
     begin_stream_seconds_from_header: float | None
     bit_rate: float
@@ -23,18 +31,22 @@ class StreamMetadata:
     media_type: str
 
 
-@dataclass
-class VideoStreamMetadata(StreamMetadata):
-    width: int
-    height: int
+@dataclass(repr=False)
+class VideoStreamHeaderMetadata(StreamMetadata):
+    width: int | None
+    height: int | None
     num_frames_from_header: int | None
     average_fps_from_header: float | None
-    pixel_aspect_ratio: Fraction
+    pixel_aspect_ratio: Fraction | None
     rotation: float | None
     color_primaries: str | None
     color_space: str | None
     color_transfer_characteristic: str | None
-    pixel_format: str
+    pixel_format: str | None
+
+
+@dataclass(repr=False)
+class VideoStreamMetadata(VideoStreamHeaderMetadata):
     begin_stream_seconds_from_content: float | None
     end_stream_seconds_from_content: float | None
     num_frames_from_content: int | None
@@ -45,11 +57,17 @@ class VideoStreamMetadata(StreamMetadata):
     average_fps: float
 
 
-@dataclass
-class AudioStreamMetadata(StreamMetadata):
+@dataclass(repr=False)
+class AudioStreamHeaderMetadata(StreamMetadata):
+    sample_rate: int | None
+    num_channels: int | None
+    sample_format: str | None
+
+
+@dataclass(repr=False)
+class AudioStreamMetadata(AudioStreamHeaderMetadata):
     sample_rate: int
     num_channels: int
-    sample_format: str
     duration_seconds: float
     begin_stream_seconds: float
 

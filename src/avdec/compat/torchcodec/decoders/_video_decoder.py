@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import math
 import numbers
+import operator
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,15 +18,16 @@ from torch import Tensor
 from avdec import Frames
 from avdec.compat.torchcodec._frame import Frame, FrameBatch
 from avdec.compat.torchcodec.decoders._metadata import describe_video
-from avdec.compat.torchcodec.decoders._opening import FAILURES, open_stream
+from avdec.compat.torchcodec.decoders._opening import open_stream, runtime_error
 from avdec.compat.torchcodec.decoders._read_ahead import ReadAhead
 from avdec.compat.torchcodec.transforms import _Pipeline
 
 
+@dataclass
 class CpuFallbackStatus:
     """Always false: no GPU was asked for."""
 
-    status_known = True
+    status_known: bool = False
 
     def __bool__(self) -> bool:
         return False
@@ -44,10 +48,11 @@ class VideoDecoder:
         seek_mode: Frames are exact in both modes. "approximate" reports the nominal frame rate.
         transforms: Resizes and crops, of `transforms` or of torchvision's v2.
         output_dtype: `torch.uint8`, `torch.float32`, or "auto" for floats beyond 8 bits.
-        custom_frame_mappings: Not supported.
+        custom_frame_mappings: ffprobe's JSON of the frames. avdec has its own index, and only
+            checks that this lists as many.
     """
 
-    cpu_fallback = CpuFallbackStatus()
+    cpu_fallback = CpuFallbackStatus(status_known=True)
 
     def __init__(
         self,
@@ -67,8 +72,8 @@ class VideoDecoder:
         _check_choice("output_dtype", output_dtype, torch.uint8, torch.float32, "auto")
         if num_ffmpeg_threads is None:
             raise ValueError("num_ffmpeg_threads must be a number")
-        if custom_frame_mappings is not None:
-            raise NotImplementedError("avdec takes no custom_frame_mappings: it is exact without")
+        if custom_frame_mappings is not None and seek_mode == "approximate":
+            raise ValueError("custom_frame_mappings cannot be used with seek_mode='approximate'")
         device = torch.empty(0).device if device is None else device
         if str(device).partition(":")[0] != "cpu":
             raise RuntimeError(f"avdec decodes on the CPU, and not on the device {device}")
@@ -78,6 +83,8 @@ class VideoDecoder:
         assert info.video is not None
         self.metadata = describe_video(info, self._decoder.frame_seconds, seek_mode == "exact")
         self._num_frames = self.metadata.num_frames
+        if custom_frame_mappings is not None:
+            _check_mappings(custom_frame_mappings, self._num_frames)
         self._ahead = ReadAhead(self._num_frames)
         self.stream_index = self.metadata.stream_index
         self._begin_stream_seconds = self.metadata.begin_stream_seconds
@@ -99,7 +106,7 @@ class VideoDecoder:
         raise TypeError(f"a frame is chosen by an int or a slice, and not by {type(key).__name__}")
 
     def get_frame_at(self, index: int) -> Frame:
-        frames, place = self._ahead.frame(int(index), self._read)
+        frames, place = self._ahead.frame(_whole_number(index), self._read)
         pts_seconds = frames.seconds[place] + self._begin_stream_seconds
         return Frame(self._pixels(frames, place), pts_seconds, frames.durations[place])
 
@@ -153,8 +160,10 @@ class VideoDecoder:
     def _read(self, indices: Any) -> Frames:
         try:
             return self._decoder.frames(indices, **self._picture)
-        except FAILURES as error:
-            raise RuntimeError(str(error)) from error
+        except IndexError:
+            raise
+        except Exception as error:
+            raise runtime_error(error) from error
 
     def _pixels(self, frames: Frames, part: Any = ...) -> Tensor:
         pixels = torch.from_numpy(frames.data[part])
@@ -173,12 +182,31 @@ class VideoDecoder:
 
     def _count_begun_by(self, container_seconds: Any) -> NDArray[np.intp]:
         seconds = container_seconds - self._begin_stream_seconds + self._slack_seconds()
-        return np.asarray(np.searchsorted(self._decoder.frame_seconds, seconds, "right"))
+        try:
+            return np.asarray(np.searchsorted(self._decoder.frame_seconds, seconds, "right"))
+        except Exception as error:
+            raise runtime_error(error) from error
 
     def _slack_seconds(self) -> float:
         """What moving a time from the container's clock to avdec's can cost in rounding."""
         begin = self._begin_stream_seconds
         return 4 * math.ulp(abs(begin) + abs(self._end_stream_seconds)) if begin else 0.0
+
+
+def _whole_number(index: Any) -> int:
+    try:
+        return operator.index(index)
+    except TypeError as error:
+        raise runtime_error(error) from error
+
+
+def _check_mappings(mappings: Any, num_frames: int) -> None:
+    listing = json.loads(mappings.read() if hasattr(mappings, "read") else mappings)
+    if not isinstance(listing, dict) or "frames" not in listing:
+        raise ValueError("custom_frame_mappings must be a JSON object with the key 'frames'")
+    if len(listing["frames"]) != num_frames:
+        count = len(listing["frames"])
+        raise ValueError(f"custom_frame_mappings lists {count} frames of the video's {num_frames}")
 
 
 def _check_choice(name: str, value: Any, *allowed: Any) -> None:
