@@ -16,6 +16,9 @@ class Limits:
 class Stats:
     def read(self) -> tuple[int, int, int, int]: ...
 
+class FileMapping:
+    def __init__(self, descriptor: int) -> None: ...
+
 class Input:
     def __init__(
         self,
@@ -148,6 +151,7 @@ class AudioReader:
         sample_rate: int,
         precise: bool,
         silences_damage: bool,
+        by_speakers: bool,
     ) -> list[tuple[int, int]]: ...
 
 AUDIO_HISTORY_VALUES: int

@@ -27,6 +27,7 @@ from avdec._base.newer_typing import Self
 from avdec._base.options import OnDamage, Options, Output, StreamChoice
 from avdec._session.media import Media
 from avdec._session.session import Session
+from avdec._sources.held_file import HeldFile
 from avdec._sources.source import source_of
 from avdec._video.picture import Color, DType, Fit, Interpolation, Layout, PerChannel, Picture
 from avdec._video.selection import Match, OnOutOfRange, Selection, checked_match
@@ -44,7 +45,7 @@ class Buffer(Protocol):
     def __buffer__(self, flags: int, /) -> memoryview: ...
 
 
-Stream: TypeAlias = str | os.PathLike[str] | Buffer | Tensor | IO[bytes]
+Stream: TypeAlias = str | os.PathLike[str] | Buffer | Tensor | IO[bytes] | HeldFile
 
 _MOST_SECONDS_LEFT_OUT_SILENTLY = 0.1
 _PICKLE_VERSION = 3  # the options of 2 lack `index_cache`, and those of 1 `verify` too
@@ -63,8 +64,8 @@ class AVDecoder:
         stream: A path, a URL, a buffer such as bytes, a uint8 tensor, or a seekable binary file.
         suppress_warnings: Do not warn when `index` cannot be used, or `audio()` leaves sound out.
         offset, length: Where the media lies within the source, in bytes, as in a tar shard.
-        video_stream, audio_stream: A number within that kind, "best", or False to treat that kind
-            as absent. By default the first that plays.
+        video_stream, audio_stream: A number within that kind, "best", "default", or False to treat
+            that kind as absent. By default the first that plays.
         threads: How many a call may use; 0 for every usable core.
         output: "torch" for tensors, or "numpy" for arrays.
         rotate: Whether frames are turned upright.
@@ -350,6 +351,7 @@ class AVDecoder:
         dtype: Literal["float32", "native"] = "float32",
         pad: bool = False,
         precise: bool = False,
+        mix: Literal["average", "speakers"] = "average",
     ) -> Audio:
         """Decode the sound of `[start, end)`.
 
@@ -362,6 +364,8 @@ class AVDecoder:
             dtype: "float32" scales integers to [-1, 1). "native" keeps the codec's own type.
             pad: Fill with silence to the length asked for.
             precise: Decode from the start of the file, which makes lossy codecs bit-exact too.
+            mix: How `channels` are made of another number: "average", which cannot clip, or
+                "speakers" for FFmpeg's levels by the file's layout, which can pass 1.
 
         Returns:
             `Audio`, whose `data` has the shape (channels, samples).
@@ -406,13 +410,14 @@ class AVDecoder:
         dtype: Literal["float32", "native"] = "float32",
         pad: bool = False,
         precise: bool = False,
+        mix: Literal["average", "speakers"] = "average",
     ) -> Iterator[Audio]:
         """Decode all the sound, from the first sample, in chunks, so that memory stays flat.
 
         Args:
             seconds: Each chunk's length. The last may be shorter.
             overlap: The seconds that a chunk shares with the one before.
-            start, end, unit, sample_rate, channels, dtype, precise: As in `audio()`.
+            start, end, unit, sample_rate, channels, dtype, precise, mix: As in `audio()`.
             pad: Fill gaps, and the last chunk to its whole length, with silence.
 
         Returns:
