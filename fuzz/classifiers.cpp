@@ -39,6 +39,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       skimming->configure(packet);
       continue;
     }
+    classifier->glance(at_most(packet, kGlanceBytes), packet.size());
+    if (count % 5 == 0) {
+      classifier->pass_over();
+      skimming->pass_over();
+    }
     const PacketFacts facts = classifier->inspect(packet);
     if (facts != skimming->inspect(only_headers(packet, *skimming))) std::abort();
     for (const CodedPicture& picture : facts.pictures) {

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "demux/matroska_segments.h"
 #include "ffmpeg/classifier_choice.h"
 #include "index/packet_skimmer.h"
 #include "memory_input.h"
@@ -24,5 +25,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     }
     return true;
   });
+  MatroskaSegments segments(input);
+  for (std::optional<int64_t> start = 0; start; start = segments.start_after(*start)) {
+    const FileView view = segments.part_at(*start).view;
+    if (view.find_end && view.find_end(*start, file.subspan(*start)) <= *start) std::abort();
+  }
   return 0;
 }

@@ -19,11 +19,14 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "fuzz"
 _INPUT = ["io/input.cpp", "io/blank_ranges.cpp", "base/watch.cpp"]
 _CLASSIFIERS = ["bitstream/*.cpp", "ffmpeg/classifier_choice.cpp"]
+_MP4 = ["demux/mp4_*.cpp", "demux/movie_fragment.cpp", "demux/long_track.cpp"]
+_MP4 += ["io/read_window.cpp", *_INPUT]
 SOURCES = {
     "mp4_tables": ["demux/mp4_tables.cpp", "demux/long_track.cpp", *_INPUT],
-    "mp4_fragments": ["demux/mp4_*.cpp", "demux/long_track.cpp", "io/read_window.cpp", *_INPUT],
+    "mp4_fragments": _MP4,
+    "mp4_survey": _MP4,
     "matroska_blocks": [
-        "demux/matroska_blocks.cpp",
+        "demux/matroska_*.cpp",
         "index/packet_skimmer.cpp",
         *_CLASSIFIERS,
         "io/read_window.cpp",

@@ -53,6 +53,11 @@ def mp4_fragments() -> Iterator[bytes]:
         yield _remuxed("mp4", {"movflags": f"frag_keyframe{flags}"}, 400)
 
 
+def mp4_survey() -> Iterator[bytes]:
+    for file in mp4_fragments():
+        yield file + file[: len(file) // 2] + file
+
+
 def matroska_blocks() -> Iterator[bytes]:
     for is_live, packet_bytes in itertools.product("01", (400, 9000)):
         yield _remuxed("matroska", {"live": is_live}, packet_bytes)

@@ -54,6 +54,11 @@ Stamps choose_stamps(const VideoIndex& index, std::span<const PacketTimes> times
 
 }  // namespace
 
+bool is_stray(int64_t before, int64_t own, int64_t after, AVRational time_base) {
+  if (!is_usable(before) || !is_usable(own) || !is_usable(after) || before > after) return false;
+  return std::max(own - after, before - own) >= av_q2d(av_inv_q(time_base));
+}
+
 bool stores_pts(const Container& container) {
   return container.format() != "avi" && container.format() != "asf";
 }
@@ -79,7 +84,9 @@ void set_clock(VideoIndex& index, std::span<const PacketTimes> times, const Cont
   for (size_t i = 0; i < index.frames.size(); ++i) {
     FrameEntry& frame = index.frames[i];
     frame.ticks = previous + duration;
-    if (is_usable(stamps[i])) {
+    const bool has_neighbours = i > 0 && i + 1 < stamps.size();
+    if (is_usable(stamps[i]) &&
+        !(has_neighbours && is_stray(stamps[i - 1], stamps[i], stamps[i + 1], header.time_base))) {
       if (!shift) index.first_pts = stamps[i] - lead - frame.ticks;
       // A long step back is a new timeline, which continues one frame later.
       if (!shift || previous - (stamps[i] + *shift) >= one_second) shift = frame.ticks - stamps[i];

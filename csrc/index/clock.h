@@ -39,4 +39,8 @@ AVRational stated_frame_rate(Container& container, const StreamHeader& header,
 // The duration in seconds, where the header stores one that covers the stream.
 std::optional<double> stored_duration(Container& container, const StreamHeader& header);
 
+// Whether one frame's timestamp lies a second or more outside those of its neighbours. It is then
+// wrong, and must not move the frames after it.
+bool is_stray(int64_t before, int64_t own, int64_t after, AVRational time_base);
+
 }  // namespace avdec

@@ -5,6 +5,7 @@
 #include "index/builders.h"
 #include "index/classifier_for.h"
 #include "index/clip_finder.h"
+#include "index/clock.h"
 #include "index/first_frame.h"
 #include "index/join_check.h"
 #include "index/transport_loss.h"
@@ -57,12 +58,23 @@ bool may_have_other_size(const StreamHeader& header, const VideoIndex& index) {
          start_for(index.starts, 0).packet_index > 0;
 }
 
+bool has_stray_timestamp(const VideoIndex& index) {
+  const auto stamp = [&](size_t i) {
+    return index.packets[index.frames[i].packet_index].timestamp;
+  };
+  for (size_t i = 2; i < index.frames.size(); ++i) {
+    if (is_stray(stamp(i - 2), stamp(i - 1), stamp(i), index.time_base)) return true;
+  }
+  return false;
+}
+
 // Versions 1 and 2 miscounted some streams that begin in mid-GOP, and gave out frames of others
 // that were painted over gray. They also knew nothing of bad fragments, of later headers, and of
 // a raw stream's last picture being cut short.
 bool may_have_followed_ffmpeg_astray(Container& container, const StreamHeader& header,
                                      const VideoIndex& index) {
   if (index.tier == IndexTier::kTable) return false;
+  if (has_stray_timestamp(index)) return true;
   const std::string& format = container.format();
   if (!container.layout().is_plain() || format == "hevc" || format == "mjpeg") return true;
   const AVCodecID codec = header.codec->codec_id;

@@ -85,7 +85,9 @@ def test_decord_stands_the_last_good_frame_in_up_to_fault_tol():
     expected = AVDecoder(DAMAGED, on_damage="previous").frames(layout="NHWC")
     assert not expected.valid.all()
     with pytest.warns(RuntimeWarning, match="h264_blank_packet.mp4.* damaged"):
-        assert np.array_equal(decord.VideoReader(DAMAGED)[:].asnumpy(), expected.data)
+        assert np.array_equal(decord.VideoReader(DAMAGED, fault_tol=-1)[:].asnumpy(), expected.data)
+    with pytest.raises(decord.DECORDError, match=r"h264_blank_packet\.mp4.* damaged"):
+        decord.VideoReader(DAMAGED)[:]
     with pytest.raises(decord.DECORDLimitReachedError, match=r"h264_blank_packet\.mp4"):
         decord.VideoReader(DAMAGED, fault_tol=0)[:]
 

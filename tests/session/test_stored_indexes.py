@@ -120,7 +120,7 @@ def test_corrupt_index_is_rebuilt_with_a_warning():
     index = AVDecoder(path).export_index()
     flipped = bytearray(index)
     flipped[len(index) // 2] ^= 1
-    newer = index[:4] + b"\x04" + index[5:]
+    newer = index[:4] + b"\x05" + index[5:]
     for bad in b"", index[:-5], flipped, newer, random.Random(0).randbytes(300):
         with pytest.warns(RuntimeWarning, match="index is rebuilt"):
             assert_exact(AVDecoder(path, index=bad, output="numpy"), path)

@@ -92,13 +92,15 @@ def clock_seconds(stamps: Sequence[float | None], durations: Sequence[float]) ->
     """Put timestamps on a clock that starts at 0 and never runs backwards.
 
     Forward gaps are kept, a step back of under 1 s repeats the previous time, and a larger one,
-    like a missing timestamp, continues one frame later.
+    like a missing timestamp or one that strays alone, continues one frame later.
     """
     seconds: list[float] = []
     shift = None
     for at, stamp in enumerate(stamps):
         following = seconds[-1] + durations[at - 1] if seconds else 0.0
-        if stamp is None:
+        three = stamps[at - 1 : at + 2] if at else ()
+        is_stray = len(three) == 3 and None not in three and three[0] <= three[2]
+        if stamp is None or (is_stray and max(stamp - three[2], three[0] - stamp) >= 1 - 1e-9):
             seconds.append(following)
             continue
         if shift is None or stamp + shift <= seconds[-1] - 1 + 1e-9:

@@ -113,6 +113,17 @@ def test_timestamps_that_disagree_with_the_order_of_frames(codec, container):
     assert_exact(STREAMS[codec]().retimed(lambda n: PERIOD * swapped.get(n, n)).mux(container))
 
 
+@pytest.mark.parametrize("milliseconds", [-1600, 10_000])
+@cases(h264="mp4_no_edits mkv ts flv", hevc="mp4_no_edits", vp9="webm")
+def test_one_stray_timestamp_moves_no_other_frame_in_time(codec, container, milliseconds):
+    stream = STREAMS[codec]().shifted(4000)
+    wrong = stream.changed(
+        pts=lambda at, packet: packet.pts + milliseconds * (at == 15),
+        dts=lambda _, packet: packet.dts - 2000,
+    )
+    assert_exact(wrong.mux(container), reference(stream.mux(container)).evenly_timed())
+
+
 @cases(h264="mp4 mkv flv ts", hevc="mp4 mkv")
 def test_decode_times_stored_as_pts(codec, container):
     file = STREAMS[codec]().changed(pts=lambda _, packet: packet.dts).shifted(400).mux(container)

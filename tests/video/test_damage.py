@@ -315,9 +315,7 @@ def test_capture_that_starts_at_any_picture_of_an_open_gop():
 
 @pytest.mark.parametrize("first_packet", [2, 4, 7])
 @cases(mpeg4="ts mkv", flv1="flv", msmpeg4="avi")
-def test_frames_that_ffmpeg_paints_over_gray_keep_their_indices_and_raise(
-    codec, container, first_packet
-):
+def test_frames_painted_over_gray_keep_their_indices_and_raise(codec, container, first_packet):
     stream = STREAMS[codec]()
     file, whole = stream[first_packet:].mux(container), reference(stream.mux(container))
     decoder, good_count = open_decoder(file), len(whole) - 12
@@ -331,9 +329,7 @@ def test_frames_that_ffmpeg_paints_over_gray_keep_their_indices_and_raise(
 
 @pytest.mark.parametrize("missing_bytes", [20, 150, 300])
 @cases(h264="raw", hevc="raw ts", mpeg2="raw", mpeg4="raw", mjpeg="raw")
-def test_a_last_picture_that_is_cut_short_where_no_length_is_stated(
-    codec, container, missing_bytes
-):
+def test_a_cut_last_picture_where_no_length_is_stated(codec, container, missing_bytes):
     fine = {"qmin": 1, "b": 4_000_000} if codec.startswith("mpeg") else {"crf": 2}
     stream = STREAMS[codec](**{} if codec == "mjpeg" else {"size": (160, 128), **fine})[:14]
     assert len(stream.packets[-1].data) > 400

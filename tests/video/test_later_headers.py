@@ -1,4 +1,4 @@
-"""A container describes its later packets anew: the frames are those of each clip alone, or raise."""
+"""A container describes later packets anew: the frames are those of each clip alone, or raise."""
 
 import io
 import pickle

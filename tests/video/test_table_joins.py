@@ -93,15 +93,11 @@ ONLY_IN_SMALL_FILES = ("av1_note", "h264_droppable_headers", "hevc_droppable_hea
 
 def in_large_file(stream):
     """After more packets, and among more bytes, than are all looked at."""
-    gop = stream[: stream.key_indices()[1]]
-    lead = functools.reduce(
-        lambda part, _: part + part, range((1024 // len(gop.packets)).bit_length()), gop
-    )
-    return (
-        with_large_head(lead + stream).mux("mp4")
-        + (5 << 20).to_bytes(4, "big")
-        + b"free".ljust((5 << 20) - 4)
-    )
+    lead = stream[: stream.key_indices()[1]]
+    while len(lead.packets) <= 1024:
+        lead += lead
+    padding = (5 << 20).to_bytes(4, "big") + b"free".ljust((5 << 20) - 4)
+    return with_large_head(lead + stream).mux("mp4") + padding
 
 
 def assert_right_from_the_first_call(source, truth):

@@ -25,7 +25,7 @@ class AVReader:
         width: int = -1,
         height: int = -1,
         num_threads: int = 0,
-        fault_tol: float = -1,
+        fault_tol: float | None = None,
     ) -> None:
         source = source_of(uri, ctx)
         # PyTorchVideo reaches for these two by their mangled names.

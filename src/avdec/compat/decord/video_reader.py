@@ -35,7 +35,7 @@ class VideoReader:
         width, height: Of the frames returned. Either is the source's if it is below 1.
         num_threads: Below 1, every usable core.
         fault_tol: How many damaged frames the last good one may stand in for: a number, a share
-            below 1, or any if negative.
+            below 1, or any if negative. By default a damaged frame raises.
     """
 
     def __init__(
@@ -45,14 +45,14 @@ class VideoReader:
         width: int = -1,
         height: int = -1,
         num_threads: int = 0,
-        fault_tol: float | str = -1,
+        fault_tol: float | str | None = None,
     ) -> None:
         self._decoder = open_decoder(
             source_of(uri, ctx),
             video_stream="best",
             audio_stream=False,
             threads=max(num_threads, 0),
-            on_damage="previous",
+            on_damage="raise" if fault_tol is None else "previous",
         )
         try:
             self._num_frame = self._decoder.num_frames
@@ -68,7 +68,7 @@ class VideoReader:
         if width > 0 or height > 0:
             self._picture["width"] = width if width > 0 else video.width
             self._picture["height"] = height if height > 0 else video.height
-        allowed = float(fault_tol)
+        allowed = float(fault_tol or 0)
         if allowed < 1:
             allowed = math.inf if allowed < 0 else allowed * self._num_frame
         self._most_damaged = allowed
