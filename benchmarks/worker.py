@@ -138,6 +138,8 @@ _prepared_floor = functools.lru_cache(maxsize=1)(floor.prepare)
 
 def _measure(library: str, way: str, request: Request, is_trimmed: bool, cache: Cache) -> Sample:
     _limit_threads(request.threads)
+    if checked_tables := sys.modules.get("avdec._session.checked_tables"):
+        checked_tables.forget_all()  # so that each turn opens the file for the first time
     if library == "floor":
         return _timed(_prepared_floor(request, cache), is_trimmed)
     if request.kind == "batches":

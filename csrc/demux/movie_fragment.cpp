@@ -8,7 +8,7 @@ constexpr uint32_t kMostRunSamples = 1 << 26;
 
 class FragmentParser {
  public:
-  FragmentParser(ByteView box, int64_t position, const TrackExtends& tracks,
+  FragmentParser(ByteView box, int64_t position, const MovieTracks& tracks,
                  std::optional<int64_t> origin)
       : box_(box), position_(position), tracks_(tracks), origin_(origin), data_end_(position) {}
 
@@ -32,10 +32,20 @@ class FragmentParser {
  private:
   int64_t position_of(ByteView part) const { return position_ + (part.data() - box_.data()); }
 
+  bool is_described(const FragmentHeader& header) const {
+    const auto count = tracks_.description_counts.find(header.track_id);
+    return count != tracks_.description_counts.end() && header.description >= 1 &&
+           header.description <= count->second;
+  }
+
   bool read_track(ByteView traf) {
     std::optional<FragmentHeader> header =
-        parse_fragment_header(traf, tracks_, position_, data_end_);
-    if (!header || !has_only_whole_boxes(traf)) return false;
+        parse_fragment_header(traf, tracks_.extends, position_, data_end_);
+    if (!has_only_whole_boxes(traf)) return false;
+    if (!header || !is_described(*header)) {
+      found_.strangers.push_back({field(child(traf, "tfhd"), 4), position_of(traf) - 4});
+      return true;
+    }
     if (!header->stated_base.empty()) {
       found_.base_positions.push_back(position_of(header->stated_base));
       header->base = origin_ ? header->base + *origin_ : position_;
@@ -64,9 +74,13 @@ class FragmentParser {
     if (!run.is_whole() || run.count() > kMostRunSamples) return false;
     found_.has_unused_entries |= run.has_room_to_spare();
     if (run.count() == 0) return true;
-    const int64_t start = static_cast<int64_t>(header.base) + run.data_offset().value_or(0);
+    const bool continues = !run.data_offset() && !track.run_positions.empty();
+    const int64_t start =
+        continues ? data_end_ : static_cast<int64_t>(header.base) + run.data_offset().value_or(0);
     const uint64_t bytes = run.total_bytes();
-    if (start < 0 || bytes > kFarthestByte || run.has_empty_sample()) return false;
+    if (start < 0 || std::cmp_greater(start, kFarthestByte) || bytes > kFarthestByte ||
+        run.has_empty_sample())
+      return false;
     data_end_ = start + static_cast<int64_t>(bytes);
     found_.data = {std::min(found_.data.start, start), std::max(found_.data.end, data_end_)};
     found_.data_bytes += bytes;
@@ -79,7 +93,7 @@ class FragmentParser {
 
   ByteView box_;
   int64_t position_;
-  const TrackExtends& tracks_;
+  const MovieTracks& tracks_;
   std::optional<int64_t> origin_;
   int64_t data_end_;
   MovieFragment found_;
@@ -88,7 +102,7 @@ class FragmentParser {
 }  // namespace
 
 std::optional<MovieFragment> parse_movie_fragment(ByteView box, int64_t position,
-                                                  const TrackExtends& tracks,
+                                                  const MovieTracks& tracks,
                                                   std::optional<int64_t> origin) {
   return FragmentParser(box, position, tracks, origin).parse();
 }

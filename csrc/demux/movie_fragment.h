@@ -23,7 +23,14 @@ struct MovieFragment {
     uint64_t end() const { return dts + duration; }
   };
 
+  // A `traf` box that `moov` does not describe.
+  struct Stranger {
+    uint64_t track_id;
+    int64_t type_position;
+  };
+
   std::vector<Track> tracks;  // those with samples
+  std::vector<Stranger> strangers;
   ByteRange data{INT64_MAX, 0};
   uint64_t data_bytes = 0;
   std::vector<int64_t> base_positions;  // of the fields that state a base
@@ -34,10 +41,16 @@ struct MovieFragment {
   }
 };
 
+// What `moov` says of its tracks.
+struct MovieTracks {
+  TrackExtends extends;
+  std::map<uint32_t, uint32_t> description_counts;
+};
+
 // `box` is the whole `moof`, and lies at `position`. Stated bases count from `origin`; without one
 // they are taken to be `position`. Nothing for a box that FFmpeg would refuse or lose samples of.
 std::optional<MovieFragment> parse_movie_fragment(ByteView box, int64_t position,
-                                                  const TrackExtends& tracks,
+                                                  const MovieTracks& tracks,
                                                   std::optional<int64_t> origin);
 
 }  // namespace avdec::mp4

@@ -1,5 +1,7 @@
 #include "demux/mp4_survey.h"
 
+#include <set>
+
 #include "demux/movie_fragment.h"
 #include "io/read_window.h"
 
@@ -48,6 +50,7 @@ class Surveyor {
     int64_t start;
     int64_t content;
     int64_t end;  // as stated, so maybe past the file's
+    bool is_open_ended;
   };
 
   // A track's last fragment, and the one before.
@@ -69,7 +72,7 @@ class Surveyor {
       return std::nullopt;
     }
     return Box{std::string(box->type), position, position + static_cast<int64_t>(box->header_bytes),
-               position + static_cast<int64_t>(box->total_bytes)};
+               position + static_cast<int64_t>(box->total_bytes), runs_to_end};
   }
 
   // Whether its size leads to the end of the file, or to what looks like another box.
@@ -106,10 +109,10 @@ class Surveyor {
     if (box->type == "ftyp" || box->type == "moov") return take_movie(*box);
     if (box->type == "mdat" && stranger) return lose_from(*stranger);
     if (box->type == "mdat") {
-      return box->end < file_bytes_ && leads_on(*box) ? box->end : pass_data(*box, box->content);
+      return !box->is_open_ended && leads_on(*box) ? box->end : pass_data(*box, box->content);
     }
     // Its size may be wrong, and the fragments after it are worth more than it is.
-    if (!leads_on(*box) || box->end == file_bytes_) {
+    if (!leads_on(*box) || box->is_open_ended) {
       const int64_t next = search(position + 1, file_bytes_);
       if (box->type == "mfra" && box->end > next) return hide({position, next});
       if (box->end > next) return lose({position, next});
@@ -171,12 +174,16 @@ class Surveyor {
 
   void begin_movie(const Mp4Movie& movie, int64_t origin) {
     movie_part_ = part_of(movie, origin);
-    movie_end_ = movie.position + std::ssize(movie.content);
-    extends_ = track_extends_of(movie.content);
+    movie_bytes_ = std::ssize(movie.content);
+    movie_end_ = movie.position + movie_bytes_;
+    tracks_ = {track_extends_of(movie.content), {}};
+    media_track_ids_.clear();
+    removed_track_ids_.clear();
+    for (const Mp4Track& track : movie.tracks) {
+      tracks_.description_counts[track.id] = track.description_count;
+      if (track.handler == "vide" || track.handler == "soun") media_track_ids_.push_back(track.id);
+    }
     timelines_.clear();
-    description_counts_.clear();
-    for (const Mp4Track& track : movie.tracks)
-      description_counts_[track.id] = track.description_count;
     add_part(movie_part_);
   }
 
@@ -190,7 +197,8 @@ class Surveyor {
   }
 
   void add_part(const FilePart& part) {
-    window_.input().limits().check_index_entries(std::ssize(found_.parts) + 1);
+    // Each has FFmpeg read the tables of its `moov` again.
+    window_.input().limits().check_index_entries(part_entries_ += 1 + movie_bytes_ / 64);
     found_.parts.push_back(part);
   }
 
@@ -222,9 +230,9 @@ class Surveyor {
     const auto is_in_mdat = [&](const std::optional<MovieFragment>& fragment) {
       return fragment && mdat && fragment->lies_within({mdat->content, mdat->end});
     };
-    auto fragment = parse_movie_fragment(box, moof.start, extends_, part().view.origin);
+    auto fragment = parse_movie_fragment(box, moof.start, tracks_, part().view.origin);
     if (!is_in_mdat(fragment)) {
-      auto moved = parse_movie_fragment(box, moof.start, extends_, std::nullopt);
+      auto moved = parse_movie_fragment(box, moof.start, tracks_, std::nullopt);
       if ((has_moved = is_in_mdat(moved))) fragment = std::move(moved);
     }
     if (!fragment) return std::nullopt;
@@ -235,18 +243,15 @@ class Surveyor {
         is_in_mdat(fragment) || (!touches_mdat && fragment->lies_within({movie_end_, file_bytes_}));
     const bool has_lost_samples = fragment->has_unused_entries && mdat &&
                                   std::cmp_less(fragment->data_bytes, mdat->end - mdat->content);
-    const bool is_described = std::ranges::all_of(fragment->tracks, [&](const auto& track) {
-      // With only one description FFmpeg takes no other number, and with several any.
-      const uint32_t count = description_counts_[track.id];
-      return track.description >= 1 && track.description <= count;
-    });
-    return is_placed && !has_lost_samples && is_described ? fragment : std::nullopt;
+    const bool is_all_strange = fragment->tracks.empty() && has_new_stranger(*fragment);
+    return is_placed && !has_lost_samples && !is_all_strange ? fragment : std::nullopt;
   }
 
   void accept(const Box& moof, const MovieFragment& fragment, bool has_moved) {
     if (std::ranges::any_of(fragment.tracks, [&](const auto& track) { return goes_back(track); })) {
       begin_timeline(moof.start, moof.start);
     }
+    hide_strangers(moof, fragment);
     for (const int64_t position : fragment.base_positions) {
       if (has_moved) mend(position, moof.start - part().view.origin, 8);
     }
@@ -258,6 +263,25 @@ class Surveyor {
         }
       }
       note_time(track);
+    }
+  }
+
+  bool has_new_stranger(const MovieFragment& fragment) const {
+    return std::ranges::any_of(fragment.strangers, [&](const MovieFragment::Stranger& stranger) {
+      return !removed_track_ids_.contains(stranger.track_id);
+    });
+  }
+
+  // A track that was taken out of `moov` leaves them behind. But one may be a track that is
+  // missing.
+  void hide_strangers(const Box& moof, const MovieFragment& fragment) {
+    const bool is_complete = std::ranges::all_of(media_track_ids_, [&](uint32_t id) {
+      return std::ranges::count(fragment.tracks, id, &MovieFragment::Track::id) > 0;
+    });
+    if (!is_complete && has_new_stranger(fragment)) note_loss({moof.start, moof.end});
+    for (const auto [track_id, type_position] : fragment.strangers) {
+      part().view.patches.push_back(free_type_at(type_position));
+      if (is_complete) removed_track_ids_.insert(track_id);
     }
   }
 
@@ -312,15 +336,18 @@ class Surveyor {
   int64_t file_bytes_;
   Mp4Survey found_;
   std::vector<std::pair<size_t, int64_t>> segment_indexes_;  // each one's part and position
+  int64_t part_entries_ = 0;
   bool is_mended_ = false;
   std::optional<int64_t> stranger_;  // the box before, if it may be a `moof` that has lost its name
 
   // Of the `moov` in force:
   Bytes later_moov_;
   FilePart movie_part_;
+  int64_t movie_bytes_ = 0;
   int64_t movie_end_ = 0;
-  TrackExtends extends_;
-  std::map<uint32_t, uint32_t> description_counts_;
+  MovieTracks tracks_;
+  std::vector<uint32_t> media_track_ids_;
+  std::set<uint64_t> removed_track_ids_;
   std::map<uint32_t, Timeline> timelines_;
 };
 

@@ -81,10 +81,12 @@ class KeyframeCheck {
 
   bool holds_its_pictures(const Mark& key, int32_t end) {
     if (!is_small_ && end - key.packet_index > kShortGopPackets) {
+      heads_.read_through(end - 1);
       const std::optional<Mark> last = mark(end - 1);
       return last && is_in_step(key, *last);
     }
     for (int32_t i = key.packet_index + 1; i < end; ++i) {
+      if (i == end - 1 && !is_small_) heads_.read_through(i);
       if (heads_.glance(i, *classifier_) == Glance::kUnclear && !mark(i)) return false;
     }
     return true;

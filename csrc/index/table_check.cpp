@@ -45,6 +45,13 @@ Glance PacketHeads::glance(int32_t packet_index, const Classifier& classifier) {
   return classifier.glance(window_.view(record.position, std::min(size, kGlanceBytes)), size);
 }
 
+void PacketHeads::read_through(int32_t packet_index) {
+  const PacketRecord& record = record_within_file(packet_index);
+  if (std::cmp_less_equal(record.size, ReadWindow::kShortestReadBytes)) {
+    window_.view(record.position, record.size + kGlanceBytes);
+  }
+}
+
 // A stored index may be anyone's.
 const PacketRecord& PacketHeads::record_within_file(int32_t packet_index) const {
   const PacketRecord& record = index_.packets[packet_index];

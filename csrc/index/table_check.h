@@ -40,6 +40,9 @@ class PacketHeads {
   ByteView skim(int32_t packet_index, const Classifier& classifier);
   Glance glance(int32_t packet_index, const Classifier& classifier);
 
+  // Where the packet is short, one read then serves both it and a glance at the next.
+  void read_through(int32_t packet_index);
+
  private:
   const PacketRecord& record_within_file(int32_t packet_index) const;
 

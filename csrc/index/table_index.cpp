@@ -202,11 +202,12 @@ bool check_head(Container& container, const StreamHeader& header, VideoIndex& in
 }  // namespace
 
 std::optional<VideoIndex> index_from_table(Container& container, const StreamHeader& header,
-                                           size_t most_frames) {
+                                           IndexRequest request) {
   if (!is_plain(header)) return std::nullopt;
   std::optional<VideoIndex> index = read_samples(container, header);
   if (!index || !check_head(container, header, *index)) return std::nullopt;
-  if (most_frames == SIZE_MAX && !confirm_table(container.input(), header, *index))
+  index->has_checked_joins = request.has_checked_joins;
+  if (request.most_frames == SIZE_MAX && !confirm_table(container.input(), header, *index))
     return std::nullopt;
   return index;
 }

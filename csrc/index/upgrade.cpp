@@ -106,7 +106,7 @@ std::optional<VideoIndex> upgrade_video_index(Container& container, const Stream
   const AVCodecID codec = header.codec->codec_id;
   const std::unique_ptr<Classifier> classifier = classifier_for(header);
   const auto rebuild = [&] {
-    return build_video_index(container, header, std::min(index.tier, IndexTier::kScan), SIZE_MAX);
+    return build_video_index(container, header, {std::min(index.tier, IndexTier::kScan)});
   };
   // A table of version 1 lacks the sequence key, and costs next to nothing to read again.
   if (index.version == 1 &&

@@ -162,14 +162,14 @@ void bind_index(py::module_& module) {
   using Index = const VideoIndex&;
   py::classh<VideoIndex>(module, "VideoIndex")
       .def(py::init([](Container& container, int stream_index, int lowest_tier,
-                       std::optional<size_t> most_frames) {
+                       std::optional<size_t> most_frames, bool has_checked_joins) {
              const py::gil_scoped_release released;
              return build_video_index(container, header_of(container, stream_index),
-                                      static_cast<IndexTier>(lowest_tier),
-                                      most_frames.value_or(SIZE_MAX));
+                                      {static_cast<IndexTier>(lowest_tier),
+                                       most_frames.value_or(SIZE_MAX), has_checked_joins});
            }),
            py::arg("container"), py::arg("stream_index"), py::arg("lowest_tier"),
-           py::arg("most_frames") = py::none())
+           py::arg("most_frames") = py::none(), py::arg("has_checked_joins") = false)
       .def_static(
           "from_bytes",
           [](const py::buffer& data) { return VideoIndex::from_bytes(view_of(data.request())); })
@@ -190,6 +190,8 @@ void bind_index(py::module_& module) {
                                return std::min(index.stray_packet_count,
                                                index.frames[0].packet_index);
                              })
+      .def_readonly("has_checked_joins", &VideoIndex::has_checked_joins)
+      .def_property_readonly("num_starts", [](Index index) { return index.starts.size(); })
       .def_readonly("first_pts", &VideoIndex::first_pts)
       .def_readonly("last_duration_ticks", &VideoIndex::last_duration_ticks)
       .def_property_readonly(

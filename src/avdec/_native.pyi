@@ -53,6 +53,8 @@ class VideoIndex:
     num_frames: int
     time_base: tuple[int, int]
     undecodable_head_packets: int
+    has_checked_joins: bool
+    num_starts: int
     first_pts: int
     last_duration_ticks: int
     stored_size: tuple[int, int]
@@ -64,6 +66,7 @@ class VideoIndex:
         stream_index: int,
         lowest_tier: int,
         most_frames: int | None = None,
+        has_checked_joins: bool = False,
     ) -> None: ...
     def to_bytes(self) -> bytes: ...
     @staticmethod

@@ -264,6 +264,16 @@ def test_a_wrong_field_that_its_neighbours_correct_costs_nothing(change):
     assert_both_ways_give(intact[:at] + change(intact[at:]), reference(intact))
 
 
+@pytest.mark.parametrize("layout", ["mid_gop", "cmaf"])
+def test_a_track_that_was_taken_out_of_the_header_does_no_harm(layout, tmp_path):
+    path = write_video(tmp_path / "a.mp4", audio="aac", container_options=LAYOUTS[layout])
+    intact = path.read_bytes()
+    at = intact.rindex(b"trak", 0, fragment_starts(intact)[0])
+    path.write_bytes(intact[:at] + b"free" + intact[at + 4 :])
+    assert_both_ways_give(path, reference(intact))
+    assert find_faults(str(path), is_quick=False) == []
+
+
 def test_the_leading_pictures_after_a_bad_fragment_raise():
     intact = hevc().mux("fmp4")
     start, end = fragment_starts(intact)[1:3]

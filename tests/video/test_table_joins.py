@@ -1,6 +1,7 @@
 """Joins that a sample table does not show are found on indexing, wherever they lie."""
 
 import functools
+import os
 import pickle
 
 import pytest
@@ -138,6 +139,29 @@ def test_the_check_is_made_once_and_travels_with_the_index():
     assert opened.has_video_stream()
     assert second.num_frames == first.num_frames
     assert second.stats.bytes_read == opened.stats.bytes_read < first.stats.bytes_read
+
+
+def bytes_read_to_count(path, **options):
+    decoder = open_decoder(path, **options)
+    assert decoder.num_frames
+    return decoder.stats.bytes_read
+
+
+def test_a_process_checks_a_file_again_only_once_it_has_changed(tmp_path):
+    path, file = tmp_path / "a.mp4", in_large_file(h264())
+    path.write_bytes(file)
+    first, second = bytes_read_to_count(path), bytes_read_to_count(path)
+    os.utime(path, (0, 0))
+    assert second < first == bytes_read_to_count(path) == bytes_read_to_count(file)
+
+
+def test_the_index_cache_keeps_the_check_of_a_file_with_many_gops(tmp_path):
+    stream = h264(gop=2, frames=16)
+    for _ in range(8):
+        stream += stream
+    (tmp_path / "a.mp4").write_bytes(stream.mux("mp4"))
+    bytes_read_to_count(tmp_path / "a.mp4", index_cache=tmp_path / "cache")
+    assert len(list(tmp_path.glob("cache/*/*.index"))) == 1
 
 
 @pytest.mark.parametrize("kind", ["h264_headers_far_back", "hevc_spliced_unmarked"])

@@ -15,6 +15,7 @@ from avdec._base.errors import (
 )
 from avdec._base.limits import Limits
 from avdec._base.options import Options, StreamChoice
+from avdec._session import checked_tables
 from avdec._session.index_store import IndexStore, StoredIndex
 from avdec._session.stream_choice import Kind, Stream, choose_stream
 from avdec._sources.read_ahead import MAX_KEPT_BYTES
@@ -23,6 +24,7 @@ from avdec._video.track import VideoTrack
 
 _TABLE_TIER, _SCAN_TIER, _DEAREST_TIER = 0, 1, 2
 _OPEN_FILE_BYTES = 1 << 20  # the header, a demuxer and the reader of the sound
+_MANY_GOPS = 2000  # to check them takes longer than to load an index
 _HEAD_FRAMES = 24  # more than a decoder reorders
 _SLOWEST_CLOCK_HERTZ = 1000  # where it knows no frame rate, FFmpeg may give that of the timestamps
 
@@ -130,14 +132,23 @@ class Session:
 
     def _index_video(self, lowest_tier: int) -> StoredIndex[native.VideoIndex]:
         stream_index = self.require("video")["index"]
-        return self._store_video_index(native.VideoIndex(self.container, stream_index, lowest_tier))
+        state = self.indexes.file_state, self.options.offset, stream_index
+        is_checked = checked_tables.has(state)
+        index = native.VideoIndex(
+            self.container, stream_index, lowest_tier, has_checked_joins=is_checked
+        )
+        # Without a revision there is no telling when the bytes change.
+        if index.has_checked_joins and self.indexes.revision:
+            checked_tables.add(state)
+        return self._store_video_index(index)
 
     def _store_video_index(self, index: native.VideoIndex) -> StoredIndex[native.VideoIndex]:
         stream_index = self.require("video")["index"]
         if index.tier != _TABLE_TIER:
             self.indexes.note_blanks(self.input.blanks())
         entry = StoredIndex(stream_index, index, native.VideoIndex.from_bytes)
-        entry.is_costly = index.tier != _TABLE_TIER or self.container.is_fragmented
+        has_many_gops = index.has_checked_joins and index.num_starts > _MANY_GOPS
+        entry.is_costly = index.tier != _TABLE_TIER or self.container.is_fragmented or has_many_gops
         self.indexes.video = entry
         return entry
 
