@@ -41,6 +41,7 @@ def run_isolated(scenario, videos, output_dir):
     with tempfile.TemporaryDirectory(dir="/tmp") as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
         environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+        environment.pop("RAY_ADDRESS", None)
         environment |= {
             "HOME": home,
             "RAY_TMPDIR": home,
@@ -73,7 +74,7 @@ def test_a_timeout_on_a_local_cluster_fails_only_its_video(videos, expected, tmp
     assert tensor_files(tmp_path) | {"3": None} == expected | {"3": None}
 
 
-def test_two_nodes_pack_the_same_shards_as_one_machine(videos, tmp_path):
+def test_two_nodes_at_ray_address_pack_the_same_shards_as_one_machine(videos, tmp_path):
     assert run_isolated("pack_on_two_nodes", videos, tmp_path / "ray") == 0
     assert pack.run(videos, tmp_path / "local", num_workers=1, shard_size="40kB").done == 8
     assert files_of(tmp_path / "ray") == files_of(tmp_path / "local")

@@ -3,6 +3,7 @@
 import pickle
 import sys
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from support.cache import is_running
@@ -59,3 +60,23 @@ def test_other_work_or_another_timeout_replaces_the_process(run):
         ("b", False),
         ("b", True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("given", "variable", "joined"),
+    [
+        (None, "127.0.0.1:1", "127.0.0.1:1"),
+        ("127.0.0.1:2", "127.0.0.1:1", "127.0.0.1:2"),
+        (None, "", "local"),
+        (None, "local", "local"),
+        ("local", "127.0.0.1:1", "local"),
+    ],
+)
+def test_the_address_is_the_given_one_or_else_ray_address(given, variable, joined, monkeypatch):
+    ray = SimpleNamespace(is_initialized=lambda: False, init=mock.Mock())
+    monkeypatch.setitem(sys.modules, "ray", ray)
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ADDRESS", variable)
+    ray_pool.RayPool(abs, 3, None, given, "/")
+    assert ray.init.call_args.args == (joined,)
+    assert ray.init.call_args.kwargs.get("num_cpus") == (3 if joined == "local" else None)

@@ -4,6 +4,7 @@ Arguments: a scenario's name, the videos' folder and the output folder.
 """
 
 import contextlib
+import os
 import socket
 import subprocess
 import sys
@@ -48,8 +49,14 @@ def lose_a_node(videos, output_dir):
 
 def pack_on_two_nodes(videos, output_dir):
     with two_nodes() as (cluster, _):
-        options = ["--ray_address", cluster.address, "--shard_size", "40kB"]
-        return subprocess.call(command(videos, output_dir, *options, job="pack"))
+        import ray
+
+        job = command(videos, output_dir, "--shard_size", "40kB", job="pack")
+        status = subprocess.call(job, env=os.environ | {"RAY_ADDRESS": cluster.address})
+        with ray.init(cluster.address):
+            is_second_job = ray.get_runtime_context().get_job_id() == ray.JobID.from_int(2).hex()
+        assert is_second_job, "the command did not run on the cluster of RAY_ADDRESS"
+        return status
 
 
 def time_out_locally(videos, output_dir):

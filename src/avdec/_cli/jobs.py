@@ -37,7 +37,7 @@ _RUNNING: Options = {
     "timeout": (float, "seconds after which a video fails (default: none)"),
     "shard": ("I/N", "do only part I of N, counted from 0"),
     "engine": (("local", "ray"), "a process pool (default) or a Ray cluster"),
-    "ray_address": ("ADDRESS", "the Ray cluster to join (default: start a local one)"),
+    "ray_address": ("ADDRESS", "the Ray cluster to join (default: RAY_ADDRESS, or a new one)"),
     "dry_run": (bool, "count the videos and estimate the disk space; write nothing"),
 }
 

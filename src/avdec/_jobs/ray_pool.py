@@ -13,6 +13,7 @@ from typing import Any, Generic
 from avdec._base.newer_typing import Self
 from avdec._jobs.worker_pool import Item, Result, WorkerFailure, WorkerPool
 
+_NEW_CLUSTER = "local"  # Ray's word, in place of an address.
 _RETRIES = 3
 _TASKS_PER_CPU = 2  # One running and one queued, so that no CPU waits for the driver.
 _POLL_SECONDS = 5.0
@@ -23,8 +24,9 @@ _children: dict[tuple[bytes, float | None], WorkerPool[Any, Any]] = {}
 
 
 class RayPool(Generic[Item, Result]):
-    """Calls `function` on the cluster at `address`, the one already joined, or a new local one.
+    """Calls `function` on a Ray cluster.
 
+    That is the one already joined, the one at `address` or RAY_ADDRESS, or else a new local one.
     `num_workers` is a new cluster's size, and elsewhere caps the calls in flight. Every node must
     see `shared_path`.
     """
@@ -48,12 +50,13 @@ class RayPool(Generic[Item, Result]):
         self._max_in_flight = num_workers
         self._in_flight: dict[Any, Item] = {}
         self._owns_connection = not ray.is_initialized()
-        if self._owns_connection and address is not None:
+        address = address or os.environ.get("RAY_ADDRESS") or _NEW_CLUSTER
+        if self._owns_connection and address != _NEW_CLUSTER:
             ray.init(address, logging_level=logging.WARNING)
         elif self._owns_connection:
             self._max_in_flight = None
             ray.init(
-                "local",
+                _NEW_CLUSTER,
                 num_cpus=num_workers,
                 include_dashboard=False,
                 object_store_memory=_OBJECT_STORE_BYTES,

@@ -60,7 +60,8 @@ def run(
         skip_existing: Keep whole entries whose source and settings are unchanged.
         num_workers: Worker processes. By default 8; on Ray, one for each CPU.
         timeout: Seconds after which a video fails.
-        engine, ray_address: "local" or "ray", and the cluster to join in place of a new one.
+        engine, ray_address: "local" or "ray", and the cluster to join. By default that is the
+            one in the variable RAY_ADDRESS, or else a new one.
         progress: Show a progress bar.
         fps, max_frames: Frames for each second of video (2), and the most to take (768).
         nframes: Take this many from every video, in place of those two.
