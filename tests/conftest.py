@@ -26,3 +26,11 @@ def pytest_itemcollected(item):
 def pool_of_32(monkeypatch):
     """As under a low limit on descriptors."""
     monkeypatch.setattr("avdec._session.pool._MOST_IDLE", 32)
+
+
+@pytest.fixture
+def without_x264(monkeypatch):
+    """As on an FFmpeg that is built without GPL code."""
+    import av
+
+    monkeypatch.setattr(av, "codecs_available", av.codecs_available - {"libx264"})

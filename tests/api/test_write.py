@@ -1,5 +1,7 @@
 """`avdec.write` saves what `frames()` and `audio()` return."""
 
+import copy
+import pickle
 import resource
 import subprocess
 import sys
@@ -37,8 +39,130 @@ def written(path):
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32", "bfloat16"])
 @pytest.mark.parametrize("color", ["rgb", "gray"])
 def test_every_layout_and_type_gives_the_same_picture(decoder, path, layout, dtype, color):
-    avdec.write(path, decoder.frames(layout=layout, dtype=dtype, color=color), 25)
+    avdec.write(path, decoder.frames(layout=layout, dtype=dtype, color=color).data, 25)
     assert psnr(written(path), decoder.frames(layout="NHWC", color=color).data) > 35
+
+
+@pytest.fixture(scope="module")
+def colourful(tmp_path_factory):
+    """Seven flat frames. A swap of any two axes or colours shows."""
+    path = tmp_path_factory.mktemp("colourful") / "a.mp4"
+    levels = np.uint8([(230 - 20 * number, 90, 20 + 10 * number) for number in range(7)])
+    avdec.write(path, np.broadcast_to(levels[:, None, None], (7, 16, 32, 3)), 25, crf=5)
+    return avdec.AVDecoder(path)
+
+
+def assert_shows(path, decoder, indices, color="rgb"):
+    color = "gray" if color == "gray" else "rgb"
+    expected = decoder.frames(indices, layout="NHWC", color=color).data.numpy()
+    assert written(path).shape[:3] == expected.shape[:3]
+    assert np.abs(written(path).astype(int) - expected).max() < 6
+
+
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC", "CTHW"])
+@pytest.mark.parametrize("color", ["rgb", "bgr", "gray"])
+@pytest.mark.parametrize("batch_size", [3, 4])
+def test_frames_know_their_layout_and_colours(colourful, path, layout, color, batch_size):
+    avdec.write(path, colourful.iter_frames(batch_size, layout=layout, color=color), 25)
+    assert_shows(path, colourful, range(7), color)
+
+
+@pytest.mark.parametrize(
+    "passed_on",
+    [
+        lambda frames: pickle.loads(pickle.dumps(frames)),
+        copy.copy,
+        copy.deepcopy,
+        avdec.Frames,
+        torch.utils.data.default_convert,
+        lambda frames: avdec.Clip(frames),
+    ],
+)
+def test_copies_of_frames_know_them_too(colourful, path, passed_on):
+    frames = passed_on(colourful.frames([0, 3, 6], layout="CTHW", color="bgr", dtype="float16"))
+    avdec.write(path, frames, 25)
+    assert_shows(path, colourful, [0, 3, 6])
+
+
+def test_what_frames_know_is_not_among_their_items(colourful):
+    assert list(colourful.frames([0])) == ["data", "indices", "seconds", "durations", "valid"]
+
+
+@pytest.mark.parametrize("layout", ["NCHW", "CTHW"])
+@pytest.mark.parametrize(("color", "count"), [("rgb", 1), ("rgb", 3), ("gray", 3)])
+def test_an_ambiguous_array_needs_its_layout(colourful, path, layout, color, count):
+    data = colourful.frames(range(count), layout=layout, color=color).data
+    with pytest.raises(ValueError, match='give layout="NCHW" or layout="CTHW"'):
+        avdec.write(path, data, 25)
+    avdec.write(path, data, 25, layout=layout)
+    assert_shows(path, colourful, range(count), color)
+
+
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC", "CTHW"])
+@pytest.mark.parametrize("color", ["rgb", "gray"])
+@pytest.mark.parametrize("batch_size", [4, 6])
+def test_a_short_last_array_has_the_layout_of_those_before(
+    colourful, path, layout, color, batch_size
+):
+    batches = colourful.iter_frames(batch_size, layout=layout, color=color)
+    avdec.write(path, (batch.data for batch in batches), 25)
+    assert_shows(path, colourful, range(7), color)
+
+
+@pytest.mark.parametrize(
+    ("layout", "color", "count"), [("NHWC", "rgb", 3), ("NHWC", "gray", 3), ("CTHW", "gray", 1)]
+)
+def test_an_array_with_one_meaning_needs_no_layout(colourful, path, layout, color, count):
+    avdec.write(path, colourful.frames(range(count), layout=layout, color=color).data, 25)
+    assert_shows(path, colourful, range(count), color)
+
+
+@pytest.mark.parametrize("layout", ["NCHW", "CTHW"])
+def test_frames_made_by_hand_are_counted_by_their_indices(colourful, path, layout):
+    frames = colourful.frames([0, 3, 6], layout=layout, color="gray")
+    avdec.write(path, avdec.Frames(**frames), 25)
+    assert_shows(path, colourful, [0, 3, 6], "gray")
+
+
+def test_replaced_data_is_taken_as_an_array(colourful, path):
+    frames = colourful.frames([0, 3, 6])
+    frames.data = frames.data.swapaxes(0, 1)
+    with pytest.raises(ValueError, match="give layout"):
+        avdec.write(path, frames, 25)
+    avdec.write(path, frames, 25, layout="CTHW")
+    assert_shows(path, colourful, [0, 3, 6])
+
+    frames = colourful.frames(color="bgr")
+    frames["data"] = frames.data.flip(1)
+    with pytest.raises(ValueError, match="order of colours is unknown"):
+        avdec.write(path, frames, 25)
+
+
+@pytest.mark.parametrize(
+    ("options", "layout", "message"),
+    [
+        ({"color": "yuv420"}, None, 'color="yuv420" hold the stream.s own codes'),
+        ({"color": "gray", "dtype": "native"}, None, 'dtype="native" hold'),
+        ({"dtype": "float32", "mean": 0.1}, None, "undo mean and std"),
+        ({"layout": "CTHW"}, "NCHW", "layout is NCHW, and the frames have CTHW"),
+    ],
+)
+def test_frames_that_would_show_otherwise_are_refused(colourful, path, options, layout, message):
+    with pytest.raises(ValueError, match=message):
+        avdec.write(path, colourful.frames([0, 3, 6], **options), 25, layout=layout)
+
+
+def test_clips_bring_their_sound(path):
+    source = opened(flashing_video())
+    whole = source.clip(0, 1.6, fps=25)
+    avdec.write(path, whole.video, 25, audio=whole.audio)
+    expected = opened(path.rename(path.with_stem("expected")))
+    for clips in whole, (source.clip(start, 0.8, fps=25) for start in (0, 0.8)):
+        avdec.write(path, clips, 25)
+        assert np.array_equal(opened(path).frames().data, expected.frames().data)
+        assert np.allclose(opened(path).audio().data, expected.audio().data, atol=0.01)
+    with pytest.raises(ValueError, match="all have audio"):
+        avdec.write(path, [whole, avdec.Clip(whole.video)], 25)
 
 
 @pytest.mark.parametrize(
@@ -73,6 +197,25 @@ def test_the_rate_is_exact(rate, path):
     with av.open(path) as container:
         assert container.streams.video[0].average_rate == rate
     assert opened(path).info.video.duration == pytest.approx(10 / rate)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize("fps", [0.001, 240, 480_000 / 1001, 480, 960])
+def test_av1_takes_every_rate(fps, name, tmp_path):
+    avdec.write(tmp_path / name, FRAMES, fps, codec="av1")
+    decoder = opened(tmp_path / name)
+    assert decoder.info.video.header_fps == pytest.approx(fps, rel=1e-4)
+    assert np.allclose(decoder.frame_seconds, np.arange(10) / fps, rtol=0, atol=0.00051)
+    assert list(map(read_frame_number, written(tmp_path / name))) == list(range(10))
+
+
+def test_without_x264_the_error_names_the_codec_that_works(path, without_x264):
+    with pytest.raises(ValueError, match=r'lacks libx264.*use codec="av1"'):
+        avdec.write(path, FRAMES, 25)
+    avdec.write(path, FRAMES, 25, codec="av1")
+    av.codecs_available.remove("libsvtav1")
+    with pytest.raises(ValueError, match="the encoder for h264; install"):
+        avdec.write(path, FRAMES, 25)
 
 
 def test_a_lower_crf_is_better_and_larger(path):
@@ -129,6 +272,9 @@ def test_results_keep_their_places_beside_each_other(timing, sample_rate, path):
         ({"frames": FRAMES.astype(float)}, ValueError, "divide by 255"),
         ({"frames": FRAMES * np.nan}, ValueError, "from nan"),
         ({"frames": [FRAMES, FRAMES[:, :32]]}, ValueError, "96x64 are followed by one of 96x32"),
+        ({"layout": "NCHW"}, ValueError, r"in the layout NCHW, not \(10, 64, 96, 3\)"),
+        ({"layout": "HWC"}, ValueError, "layout must be"),
+        ({"frames": avdec.Clip()}, ValueError, "all have video"),
         ({"fps": 0}, ValueError, "fps must be positive"),
         ({"fps": 1e12}, ValueError, "fps must be from"),
         ({"codec": "gif"}, ValueError, "codec must be"),

@@ -186,3 +186,10 @@ def test_the_locale_changes_nothing_and_ordinary_captions_stay_as_typed(
         subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
     assert files_of(out) == files_of(tmp_path / "usual")
     assert list(manifest_rows(out)[0].values())[:2] == ["café/d.mp4", caption]
+
+
+def test_without_x264_no_work_begins_and_av1_is_named(videos, out, without_x264):
+    with pytest.raises(ValueError, match=r"lacks libx264.*--codec av1"):
+        pack.run(videos, out)
+    assert not out.exists()
+    assert pack.run(videos / "cat", out, codec="av1", num_workers=1).done == 1

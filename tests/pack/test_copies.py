@@ -14,7 +14,7 @@ from support.odd_streams import KINDS, with_large_head
 from support.reference import DATA, decode_linearly, reference, video_files
 from support.sound import remux
 
-from avdec import DamagedMediaError, NoStreamError
+from avdec import DamagedMediaError, NoStreamError, pack, write
 from avdec._encoding import writer
 from avdec.pack import _copy, _recipe
 
@@ -328,3 +328,9 @@ def test_memory_does_not_grow_with_the_length(tmp_path):
 
     # The longer one has 5.5 MB of pictures and 7.7 MB of samples.
     assert peak_bytes(120) < peak_bytes(20) + 500_000
+
+
+def test_av1_takes_a_slow_motion_video(tmp_path, out):
+    write(tmp_path / "a.mp4", np.zeros((8, 64, 64, 3), np.uint8), 480)
+    assert pack.run(tmp_path / "a.mp4", out, codec="av1", num_workers=1).done == 1
+    assert opened(out / "a.mp4").info.video.fps == 480

@@ -81,3 +81,10 @@ def test_a_stored_entry_is_read_and_kept(tmp_path):
     stored, exact = preencode.load(cache / "sync"), preencode.load(tmp_path / "exact/sync")
     assert stored.indices == [0, 99] and psnr(stored.video, exact.video) > 35
     assert run(SAMPLES / "sync.mp4", cache, format="mp4", skip_existing=True, **settings).skipped
+
+
+def test_without_x264_no_work_begins_and_the_exact_format_is_named(video, tmp_path, without_x264):
+    with pytest.raises(ValueError, match=r"lacks libx264.*--format pt"):
+        run(video, tmp_path / "cache", format="mp4")
+    assert not (tmp_path / "cache").exists()
+    assert run(video, tmp_path / "cache", nframes=2).done == 1

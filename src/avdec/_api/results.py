@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,8 @@ class Record(dict[str, Any]):
         is_copy = len(values) == 1 and type(values[0]) in (dict, type(self))
         parts = dict(values[0]) if is_copy else dict(zip(self._fields, values, strict=False))
         super().__init__({k: v for k, v in (parts | named).items() if v is not None})
+        if is_copy and isinstance(values[0], Record) and "data" not in named:
+            vars(self).update(vars(values[0]))
 
     if not TYPE_CHECKING:
 
@@ -67,6 +69,15 @@ def _summary(value: Any) -> str:
     return f"[{first}]" if value.shape[0] == 1 else f"[{first} ... {last}]"
 
 
+class PixelForm(TypedDict):
+    """How the `data` of a `Frames` was asked for. Pickles hold it, as a plain dict."""
+
+    layout: str
+    color: str
+    levels: str  # "plain", "normalised" or "native"
+    shape: tuple[int, ...]
+
+
 class Frames(Record):
     """Decoded frames. A dict with attribute access, so a DataLoader collates and pins it.
 
@@ -91,6 +102,15 @@ class Frames(Record):
     seconds: Array
     durations: Array
     valid: Array
+
+    # Not an item, because callers take every item for a tensor.
+    _form: PixelForm | None = None
+    _is_data_replaced = False
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if name == "data" and self.get(name, value) is not value:
+            vars(self)["_is_data_replaced"] = True
+        super().__setitem__(name, value)
 
 
 class Audio(Record):
@@ -166,6 +186,10 @@ def as_frames(decoded: DecodedFrames, picture: Picture, output: Output) -> Frame
         seconds=wrap(seconds),
         durations=wrap(durations),
         valid=wrap(valid),
+    )
+    levels = "native" if picture.dtype == "native" else "normalised" if picture.std else "plain"
+    vars(frames)["_form"] = PixelForm(
+        layout=picture.layout, color=picture.color, levels=levels, shape=data.shape
     )
     return frames
 

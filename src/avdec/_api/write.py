@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from avdec._base.arguments import checked_sample_rate
+from avdec._api.results import Clip, Frames, PixelForm
+from avdec._base.arguments import checked_choice, checked_sample_rate
 from avdec._base.staging import replace_file
 from avdec._encoding import arrays, codecs, timing
+from avdec._encoding.layouts import AXES, LayoutFinder
 from avdec._encoding.writer import MOST_CHANNELS, Picture, SoundStream, VideoStream, write_streams
+from avdec._video.picture import Layout
 
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _BITS_PER_SAMPLE = 2
@@ -27,22 +30,26 @@ def write(
     sample_rate: int | None = None,
     codec: str = "h264",
     crf: int | None = None,
+    layout: Layout | None = None,
 ) -> None:
     """Save frames and sound as a video. The file appears, or is replaced, only once it is whole.
 
     Args:
         path: Ends in .mp4, .mov or .mkv.
-        frames: `Frames`, or a tensor or array of RGB or gray in any `layout`: uint8, uint16, or
-            floats from 0 to 1. Or an iterable of such batches, or of single frames.
+        frames: `Frames`, a `Clip`, or a tensor or array of RGB or gray: uint8, uint16, or floats
+            from 0 to 1. Or an iterable of such batches, or of single frames.
         fps: Frames for each second.
         audio: `Audio`, or a tensor or array (channels, samples), or an iterable of them. It starts
-            with the first frame, except that `Audio` keeps its place beside `Frames`.
+            with the first frame, except that `Audio` keeps its place beside `Frames`. By
+            default a `Clip`'s own sound.
         sample_rate: That of `audio`, if it is not an `Audio`.
         codec: "h264" or "av1".
         crf: Lower is better and larger. By default 18 for H.264 and 24 for AV1.
+        layout: "NCHW", "NHWC" or "CTHW", for an array whose shape fits more than one, as
+            (3, 3, H, W) does. `Frames` know theirs.
 
     Raises:
-        TypeError, ValueError: An argument is wrong, or the encoder refuses it.
+        TypeError, ValueError: An argument is wrong, or the encoder is missing or refuses it.
         OSError: The file cannot be written.
 
     Example:
@@ -56,11 +63,19 @@ def write(
     if container is None:
         raise ValueError(f"{path}: the name must end in .mp4, .mov or .mkv")
     encoder = codecs.for_viewing(codec, codecs.checked_crf(codec, crf))
+    codecs.require_encoder(codec)
+    if layout is not None:
+        checked_choice("layout", layout, tuple(AXES))
     rate = timing.as_rate(timing.checked_fps(fps))
     ticks_per_second, frame_ticks = timing.steady_clock(rate)
 
     first_batch, batches = _peek(arrays.in_parts("frames", frames))
-    first_pixels, pixels = _peek(arrays.rgb_pictures(batches))
+    if isinstance(first_batch, Clip):
+        if audio is None and first_batch.audio is not None:
+            batches, clips = itertools.tee(batches)
+            audio = (_half(clip, "audio") for clip in clips)
+        first_batch, batches = _peek(_half(clip, "video") for clip in batches)
+    first_pixels, pixels = _peek(arrays.rgb_pictures(_described(batches, layout)))
     if first_pixels is None:
         raise ValueError(f"{path}: there are no frames to write")
     height, width, _ = first_pixels.shape
@@ -76,6 +91,49 @@ def write(
     )
     sound = None if audio is None else _sound(audio, checked_sample_rate(sample_rate), first_batch)
     replace_file(os.path.realpath(path), lambda file: write_streams(file, video, sound, container))
+
+
+def _half(clip: Any, name: str) -> Any:
+    if not isinstance(clip, Clip) or name not in clip:
+        raise ValueError(f"frames must be clips that all have {name}, and one has none")
+    return clip[name]
+
+
+def _described(parts: Iterable[Any], layout: str | None) -> Iterator[arrays.Batch]:
+    finder = LayoutFinder()
+    for part in parts:
+        data = arrays.data_of("frames", part)
+        shape = tuple(data.shape)
+        form = part._form if isinstance(part, Frames) else None
+        if form and form["shape"] == shape and not part._is_data_replaced:
+            yield _as_decoded(data, form, layout)
+        elif form and form["color"] == "bgr":
+            raise ValueError(
+                'the data of frames with color="bgr" has been replaced, so its order of colours '
+                "is unknown; pass the array itself, as RGB"
+            )
+        else:
+            # Frames that were made by hand, or stored without a form, still count their frames.
+            indices = part.get("indices") if isinstance(part, Mapping) and not form else None
+            num_frames = None if indices is None else len(indices)
+            yield arrays.Batch(data, layout or finder.layout_of(shape, num_frames))
+
+
+def _as_decoded(data: Any, form: PixelForm, layout: str | None) -> arrays.Batch:
+    if form["color"] == "yuv420" or form["levels"] == "native":
+        option = 'color="yuv420"' if form["color"] == "yuv420" else 'dtype="native"'
+        raise ValueError(
+            f"frames with {option} hold the stream's own codes, not RGB or gray; "
+            "decode them without it"
+        )
+    if form["levels"] == "normalised":
+        raise ValueError(
+            "the frames are normalised; decode them without mean and std, "
+            "or undo mean and std and pass the array itself"
+        )
+    if layout not in (None, form["layout"]):
+        raise ValueError(f"layout is {layout}, and the frames have {form['layout']}")
+    return arrays.Batch(data, form["layout"], is_bgr=form["color"] == "bgr")
 
 
 def _sound(audio: Any, sample_rate: int | None, first_batch: Any) -> SoundStream | None:

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from avdec._encoding.layouts import frames_of
+
 # A model's output may overshoot a little. Beyond this it is on another scale.
 _LOWEST_LEVEL, _HIGHEST_LEVEL = -0.5, 1.5
-_CHANNEL_COUNTS = (1, 3)
 _CHUNK_SAMPLES = 1 << 16
+
+
+class Batch(NamedTuple):
+    data: Any  # an array or a tensor, of several frames or of one
+    layout: str
+    is_bgr: bool = False
 
 
 def in_parts(name: str, given: Any) -> Iterator[Any]:
@@ -23,12 +30,12 @@ def in_parts(name: str, given: Any) -> Iterator[Any]:
     raise TypeError(f"{name} must be an array, a tensor, a result or several, not {given!r}")
 
 
-def rgb_pictures(batches: Iterable[Any]) -> Iterator[NDArray[np.uint8]]:
+def rgb_pictures(batches: Iterable[Batch]) -> Iterator[NDArray[np.uint8]]:
     """Each as (H, W, 3). One is converted at a time."""
     shape = None
     for batch in batches:
-        for frame in _frames_of(_data_of("frames", batch)):
-            pixels = _as_bytes(_as_array(frame))
+        for frame in frames_of(batch.data, batch.layout):
+            pixels = _as_bytes(_as_array(frame))[..., :: -1 if batch.is_bgr else 1]
             shape = shape or pixels.shape
             if pixels.shape[:2] != shape[:2]:
                 raise ValueError(
@@ -42,7 +49,7 @@ def sound_chunks(parts: Iterable[Any]) -> Iterator[NDArray[np.float32]]:
     """Each as (channels, samples)."""
     channels = None
     for part in parts:
-        data = _data_of("audio", part)
+        data = data_of("audio", part)
         data = data[None] if data.ndim == 1 else data
         channels = channels or len(data)
         if data.ndim != 2 or len(data) != channels:
@@ -52,30 +59,11 @@ def sound_chunks(parts: Iterable[Any]) -> Iterator[NDArray[np.float32]]:
             yield _as_floats(_as_array(data[:, start : start + _CHUNK_SAMPLES]))
 
 
-def _data_of(name: str, part: Any) -> Any:
+def data_of(name: str, part: Any) -> Any:
     data = part.get("data") if isinstance(part, Mapping) else part
     if not hasattr(data, "ndim"):
         raise TypeError(f"{name} must be arrays, tensors or results, not {type(part).__name__}")
     return data
-
-
-def _frames_of(batch: Any) -> Iterator[Any]:
-    """Each as (H, W, channels)."""
-    shape = tuple(batch.shape)
-    if len(shape) == 3:
-        batch = batch[None]
-    if batch.ndim == 4 and 0 not in batch.shape[1:]:
-        # (N, 3, H, W), (N, H, W, 3) and (3, T, H, W). Three channels are likelier than one.
-        for count in reversed(_CHANNEL_COUNTS):
-            if batch.shape[1] == count:
-                return (frame.swapaxes(0, 1).swapaxes(1, 2) for frame in batch)
-            if batch.shape[3] == count:
-                return (frame for frame in batch)
-            if batch.shape[0] == count and len(shape) == 4:
-                return (frame.swapaxes(0, 1).swapaxes(1, 2) for frame in batch.swapaxes(0, 1))
-    raise ValueError(
-        f"frames must be RGB or gray, as (N, C, H, W), (N, H, W, C) or (C, T, H, W), not {shape}"
-    )
 
 
 def _as_array(data: Any) -> NDArray[Any]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from avdec._base.arguments import checked_choice, checked_integer
 
-CODECS = ("h264", "av1")
+_ENCODERS = {"h264": "libx264", "av1": "libsvtav1"}
 AAC_SAMPLE_RATES = (
     *(7350, 8000, 11025, 12000, 16000, 22050, 24000),
     *(32000, 44100, 48000, 64000, 88200, 96000),
@@ -17,6 +18,7 @@ COPY_CRF = {"h264": 23, "av1": 34}
 _VIEWING_CRF = {"h264": 18, "av1": 24}
 # x264's 0 is lossless, in a profile that few players know, and av takes SVT-AV1's for none.
 _CRF_RANGE = {"h264": (1, 51), "av1": (1, 63)}
+_MOST_SVT_AV1_FPS = 240
 
 # Spend no bit on what only pleases the eye, and write the same bytes on every processor.
 _X264_FOR_MODELS = "psy=0:aq-mode=0:threads=1:cpu-independent=1"
@@ -29,10 +31,31 @@ class VideoEncoder(NamedTuple):
     name: str  # FFmpeg's
     options: dict[str, str]
 
+    def options_at(self, fps: Fraction) -> dict[str, str]:
+        """SVT-AV1 is told a rate that it accepts. The file still gets the true one."""
+        if self.name != "libsvtav1" or fps <= _MOST_SVT_AV1_FPS:
+            return self.options
+        settings = self.options.get("svtav1-params"), f"fps-num={_MOST_SVT_AV1_FPS}:fps-denom=1"
+        return self.options | {"svtav1-params": ":".join(filter(None, settings))}
+
 
 def checked_crf(codec: Any, crf: Any) -> int | None:
-    checked_choice("codec", codec, CODECS)
+    checked_choice("codec", codec, tuple(_ENCODERS))
     return None if crf is None else checked_integer("crf", crf, *_CRF_RANGE[codec])
+
+
+def require_encoder(codec: str, advice: str | None = None) -> None:
+    """An FFmpeg that is built without GPL code has no x264. `advice` says what to use then."""
+    import av
+
+    working = [name for name, encoder in _ENCODERS.items() if encoder in av.codecs_available]
+    if codec not in working:
+        advice = advice or (f'use codec="{working[0]}" (--codec {working[0]})' if working else None)
+        raise ValueError(
+            f"av's FFmpeg lacks {_ENCODERS[codec]}, the encoder for {codec}; "
+            + (f"{advice}, or " if advice else "")
+            + "install av's own wheel, which has it"
+        )
 
 
 def for_viewing(codec: str, crf: int | None) -> VideoEncoder:

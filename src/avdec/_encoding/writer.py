@@ -110,7 +110,7 @@ class _PictureEncoder:
         self._time_base = Fraction(1, video.ticks_per_second)
         self._reformatter = VideoReformatter()
         self._durations: dict[int | None, int] = {}  # by pts, of the frames inside the encoder
-        options = video.encoder.options | dict(_color_options(video.color))
+        options = video.encoder.options_at(video.fps) | dict(_color_options(video.color))
         stream: Any = output.add_stream(video.encoder.name, video.fps, options)
         stream.codec_context.width, stream.codec_context.height = video.size
         stream.codec_context.pix_fmt = video.pixel_format

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from avdec._encoding.codecs import require_encoder
 from avdec._jobs import packed
 from avdec._jobs.engine import Engine
 from avdec._jobs.estimate import Estimate, estimate
@@ -59,6 +60,8 @@ class Request:
         if plan.is_retry:
             flags = {name: getattr(checked, name) for name in given}
             split = split_by_settings(plan, path, Settings, flags, lambda _: [], LOG, {})
+        for _, settings in split:
+            require_encoder(settings.codec)
         folder = Folder(path, has_shards=split[0][1].shard_size is not None)
         _refuse_other_content(folder)
         _refuse_overwriting(folder, catalog.tasks)

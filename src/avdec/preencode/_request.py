@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from avdec._encoding.codecs import require_encoder
 from avdec._jobs.engine import Engine
 from avdec._jobs.estimate import Estimate, estimate
 from avdec._jobs.job import Job
@@ -51,6 +52,8 @@ class Request:
             split = split_by_settings(plan, folder, Settings, flags, sample_settings, LOG, IMPLIED)
         else:
             split = [(plan, Settings(**flags))]
+        if any(settings.format == "mp4" for _, settings in split):
+            require_encoder("h264", 'use format="pt" (--format pt)')
         parts = [(part, Encoder(folder, settings, skip_existing)) for part, settings in split]
         return cls(plan, parts, engine)
 
