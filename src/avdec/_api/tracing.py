@@ -15,6 +15,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
+from avdec._base.url_secrets import without_secrets
 from avdec._video.picture import dtype_name
 
 VERSION = 1
@@ -102,7 +103,7 @@ class _Request:
             self.fields |= {
                 "decoder": _decoder_numbers.setdefault(decoder, next(_next_number)),
                 "name": source.name,
-                "path": source.path,
+                "path": source.path and without_secrets(source.path),
                 "options": {name: encode(value) for name, value in options.items()},
                 "args": encode(args),
                 # A replay makes its own room for the pixels.

@@ -12,6 +12,7 @@ import numpy as np
 from avdec._api.results import Clip, Frames, PixelForm
 from avdec._base.arguments import checked_choice, checked_sample_rate
 from avdec._base.staging import replace_file
+from avdec._base.url_secrets import refuse_url
 from avdec._encoding import arrays, codecs, timing
 from avdec._encoding.layouts import AXES, LayoutFinder
 from avdec._encoding.writer import MOST_CHANNELS, Picture, SoundStream, VideoStream, write_streams
@@ -58,7 +59,7 @@ def write(
         >>> avdec.AVDecoder("seen.mp4").num_frames
         20
     """
-    path = os.fsdecode(path)
+    path = refuse_url(os.fsdecode(path))
     container = _CONTAINERS.get(os.path.splitext(path)[1].lower())
     if container is None:
         raise ValueError(f"{path}: the name must end in .mp4, .mov or .mkv")

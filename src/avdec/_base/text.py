@@ -3,12 +3,18 @@
 import sys
 import unicodedata
 
+from avdec._base.url_secrets import text_without_secrets
+
 # Controls, line separators, direction overrides and the bytes of names that are not UTF-8.
 _UNSAFE_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
 
 def printable(text: str) -> str:
-    """One line of text, with whatever a terminal would act on written as an escape."""
+    """One line of text, with whatever a terminal would act on written as an escape.
+
+    URLs in it lose their password and query.
+    """
+    text = text_without_secrets(text)
     safe = "".join(
         ascii(c)[1:-1] if unicodedata.category(c) in _UNSAFE_CATEGORIES else c for c in text
     )

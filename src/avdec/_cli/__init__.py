@@ -15,6 +15,7 @@ from typing import NoReturn
 
 from avdec import AVDecError
 from avdec._base.text import printable
+from avdec._base.url_secrets import text_without_secrets
 
 SUBCOMMANDS: tuple[str, ...] = (
     "run",
@@ -30,6 +31,7 @@ SUBCOMMANDS: tuple[str, ...] = (
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        message = text_without_secrets(message, *sys.argv[1:])
         self.exit(2, f"{self.prog}: {printable(message)} (see --help)\n")
 
 
@@ -53,5 +55,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("avdec: interrupted", file=sys.stderr)
         return 130
     except (AVDecError, OSError, ValueError, IndexError, ImportError) as error:
-        print(f"avdec: {printable(str(error))}", file=sys.stderr)
+        message = text_without_secrets(str(error), *(arguments or sys.argv[1:]))
+        print(f"avdec: {printable(message)}", file=sys.stderr)
         return 1 if isinstance(error, AVDecError | OSError) else 2

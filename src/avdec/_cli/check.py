@@ -12,6 +12,7 @@ from collections import Counter
 from typing import Any
 
 from avdec._base.text import counted, printable
+from avdec._base.url_secrets import without_secrets
 from avdec._inspection.faults import Fault, check_files
 from avdec._inspection.files import list_media, name_of
 from avdec._sources.remote import is_url
@@ -48,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     for given in arguments.inputs:
         if not (os.path.lexists(given) or is_url(given)):
-            raise ValueError(f"{given} does not exist")
+            raise ValueError(f"{without_secrets(given)} does not exist")
     paths = list_media(arguments.inputs)
     results = check_files(
         paths,

@@ -27,7 +27,8 @@ def in_parts(name: str, given: Any) -> Iterator[Any]:
         return iter([given])
     if isinstance(given, Iterable) and not isinstance(given, str | bytes):
         return iter(given)
-    raise TypeError(f"{name} must be an array, a tensor, a result or several, not {given!r}")
+    kind = type(given).__name__
+    raise TypeError(f"{name} must be an array, a tensor, a result or several, not {kind}")
 
 
 def rgb_pictures(batches: Iterable[Batch]) -> Iterator[NDArray[np.uint8]]:

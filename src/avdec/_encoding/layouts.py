@@ -51,11 +51,9 @@ def frames_of(batch: Any, layout: str) -> Iterator[Any]:
     shape = tuple(batch.shape)
     if layout not in _readings(shape):
         raise ValueError(f"frames must be RGB or gray in the layout {layout}, not {shape}")
-    if len(shape) == 3:
-        frames = [batch]
-    else:
-        frames = batch.swapaxes(0, 1) if layout == "CTHW" else batch
-    for frame in frames:
+    if len(shape) == 4 and layout == "CTHW":
+        batch = batch.swapaxes(0, 1)
+    for frame in batch if len(shape) == 4 else [batch]:
         yield frame if layout == "NHWC" else frame.swapaxes(0, 1).swapaxes(1, 2)
 
 

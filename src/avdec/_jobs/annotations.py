@@ -8,6 +8,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+from avdec._base.url_secrets import without_secrets
 from avdec._jobs.failures import Failure
 from avdec._jobs.layout import Task, as_file_name, as_text, clean_name, entry_name
 from avdec._jobs.manifest import absolute, default_id
@@ -46,7 +47,7 @@ class Annotations:
                 if not text or text.startswith("# "):
                     continue
                 try:
-                    name = as_file_name(_listed_name(text))
+                    name = as_file_name(without_secrets(_listed_name(text)))
                     candidates = self._candidates(name, split, generator)
                     video_id = default_id(candidates[0] if candidates else name)
                     levels = clean_name("split", split), clean_name("generator", generator)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from avdec._base.staging import remove_file, replace_file
+from avdec._base.url_secrets import text_without_secrets
 from avdec._jobs.layout import Task
 from avdec._jobs.manifest import is_read_verbatim, read_manifest_rows
 from avdec._jobs.tables import is_safe, percent_encoded, table_writer
@@ -40,7 +41,7 @@ def _row(failure: Failure) -> Iterable[str]:
     task = failure.task
     names = [task.split, task.generator, task.id]
     times = ["" if time is None else repr(time) for time in (task.video_start, task.video_end)]
-    cells = [task.path, *names, *times, failure.cause, failure.message]
+    cells = [task.path, *names, *times, failure.cause, text_without_secrets(failure.message)]
     if all(map(is_safe, cells)) and is_read_verbatim(task):
         return [*cells, ""]
     return [*map(percent_encoded, cells), "yes"]

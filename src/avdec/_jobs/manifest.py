@@ -13,14 +13,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from urllib.parse import unquote
 
+from avdec._base.url_secrets import without_secrets
 from avdec._jobs.labelled_lists import read_whole_blocks
 from avdec._jobs.layout import Task, as_file_name, clean_name, entry_name
 from avdec._jobs.records import read_blocks
 from avdec._jobs.text_file import ListError
 from avdec._sources.discovery import MEDIA_SUFFIXES, has_suffix
+from avdec._sources.remote import is_url
 
 _NAMES = ("split", "generator", "id")
-_URL = re.compile(r"[a-z][\w+.-]+://", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 NOT_UTF8 = re.compile("[\ud800-\udfff\ufffd]")
 # What databases, R and pandas write for no value. As a name it could also be meant.
@@ -60,9 +61,12 @@ def locate(values: dict[str, str], root: str) -> tuple[str, dict[str, str]]:
     if not values.get("path"):
         raise ValueError("the video's path is empty")
     if values.get("percent_encoded") != "yes":
-        return _as_meant(values, root)
-    values = {k: unquote(v, errors="surrogateescape") for k, v in values.items()}
-    return absolute(as_file_name(values["path"]), root), values
+        video, values = _as_meant(values, root)
+    else:
+        values = {k: unquote(v, errors="surrogateescape") for k, v in values.items()}
+        video = absolute(as_file_name(values["path"]), root)
+    # A URL that was turned into a path names no file, and is going to be listed as a failure.
+    return without_secrets(video), values
 
 
 def are_as_meant(columns: Mapping[str, Sequence[str]]) -> bool:
@@ -74,7 +78,7 @@ def are_as_meant(columns: Mapping[str, Sequence[str]]) -> bool:
         {"." + path.rpartition(".")[2].lower() for path in paths} <= MEDIA_SUFFIXES
         and "percent_encoded" not in columns
         and all(text.isprintable() and "\ufffd" not in text for text in (all_paths, all_names))
-        and "://" not in all_paths
+        and ":/" not in all_paths
         and NO_VALUE.isdisjoint(names)
         and ("#" not in all_names and "E+" not in all_names)  # as whatever is mangled has
         and unicodedata.is_normalized("NFC", all_names)
@@ -132,7 +136,7 @@ def _as_meant(values: dict[str, str], root: str) -> tuple[str, dict[str, str]]:
         raise ValueError(f"the path {written!r} holds a control character")
     if written.lower().startswith("file:///"):
         written = unquote(written[len("file://") :], errors="surrogateescape")
-    elif _URL.match(written):
+    elif is_url(written):
         raise ValueError("the video is a URL; download it or mount its storage first")
     video = find_video(written, root)
 

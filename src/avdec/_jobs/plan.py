@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, TypeAlias
 
+from avdec._base.url_secrets import hiding_secrets, refuse_url
 from avdec._jobs.annotations import Annotations
 from avdec._jobs.failures import Failure
 from avdec._jobs.inputs import InputReader, Listed
@@ -77,6 +78,7 @@ class Inputs:
         )
 
 
+@hiding_secrets()
 def make_plan(
     inputs: Sequence[str] = (),
     *,
@@ -102,6 +104,8 @@ def make_plan(
         raise ValueError(f"shards count from 0, so there is no shard {shard.number}/{shard.total}")
     if not inputs and annot_dir is None:
         raise ValueError("give a folder, a video, a glob, a manifest or annot_dir to read")
+    for path in filter(None, [*inputs, video_root, annot_dir]):
+        refuse_url(path)
     for name, folder in (("video_root", video_root), ("annot_dir", annot_dir)):
         if folder is not None and not os.path.isdir(folder):
             raise ValueError(f"{name} is not a folder: {folder}")

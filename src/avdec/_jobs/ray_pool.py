@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any, Generic
 
 from avdec._base.newer_typing import Self
+from avdec._base.url_secrets import hiding_secrets
 from avdec._jobs.worker_pool import Item, Result, WorkerFailure, WorkerPool
 
 _NEW_CLUSTER = "local"  # Ray's word, in place of an address.
@@ -52,7 +53,8 @@ class RayPool(Generic[Item, Result]):
         self._owns_connection = not ray.is_initialized()
         address = address or os.environ.get("RAY_ADDRESS") or _NEW_CLUSTER
         if self._owns_connection and address != _NEW_CLUSTER:
-            ray.init(address, logging_level=logging.WARNING)
+            with hiding_secrets(address):
+                ray.init(address, logging_level=logging.WARNING)
         elif self._owns_connection:
             self._max_in_flight = None
             ray.init(

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from avdec._base.text import printable
 from avdec._jobs.blocks import Block, Record, in_blocks
 from avdec._jobs.columns import OTHER_COLUMN, PATH_COLUMNS, column_named, locate_columns, squeezed
 from avdec._jobs.text_file import ListError, read_lines, trim, trim_all
@@ -108,7 +109,7 @@ class _Table:
         self._set_header(first_line, trim_all(next(rows)[1]))
         unused = [name for name in self._header if name and not column_named(name)]
         if unused and not self._keeps_others:
-            log.info("%s: not using the columns %s", self._path, ", ".join(unused))
+            log.info("%s: not using the columns %s", self._path, printable(", ".join(unused)))
         for block in in_blocks(rows):
             yield self._ordinary(block) or Block.of(self._records(block))
 

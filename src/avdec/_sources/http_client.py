@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import errno
 import random
-import re
 import socket
 import sys
 from collections.abc import Awaitable, Callable
@@ -19,6 +18,7 @@ from urllib3.exceptions import InvalidHeader, MaxRetryError
 from urllib3.util import Retry
 
 from avdec._base.errors import DecodeTimeout
+from avdec._base.url_secrets import hiding_secrets
 from avdec._sources.http_route import RouteError, routed_get
 
 if sys.version_info >= (3, 11):
@@ -37,7 +37,7 @@ _jitter = random.SystemRandom()
 
 
 class TransferError(Exception):
-    """Why a try failed. The text holds no secret."""
+    """Why a try failed."""
 
     def __init__(
         self, cause: str, code: int = errno.EIO, *, may_pass: bool = False, retry_after: str = ""
@@ -95,9 +95,10 @@ class HttpClient:
         retries = _RETRIES
         while True:
             try:
-                result: _T = sync(
-                    self._filesystem.loop, self._try, options, headers, read, deadline
-                )
+                with hiding_secrets(self._url):  # aiohttp and servers quote it
+                    result: _T = sync(
+                        self._filesystem.loop, self._try, options, headers, read, deadline
+                    )
                 return result
             except TransferError as error:
                 failure = error
@@ -134,9 +135,7 @@ class HttpClient:
         except RouteError as error:
             raise TransferError(str(error)) from None
         except aiohttp.ClientError as error:
-            # aiohttp's text may quote a URL with its secrets, so the error is not chained.
-            cause = re.sub(r"\w+://\S+", "the URL", f"{type(error).__name__}: {error}")
-            cause = f"the transfer failed ({cause})"
+            cause = f"the transfer failed ({type(error).__name__}: {error})"
             raise TransferError(cause, may_pass=_may_pass(error)) from None
         except (TimeoutError, asyncio.TimeoutError):
             raise TransferError("the server did not answer in time", errno.ETIMEDOUT) from None

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from avdec._base.errors import DecodeTimeout
+from avdec._base.url_secrets import hiding_secrets, without_secrets
 from avdec._sources.file_ranges import (
     FileRanges,
     is_buffered,
@@ -63,7 +64,8 @@ class RemoteFile:
     def __init__(
         self, filesystem: Any, path: str, options: dict[str, Any] | None = None, file: Any = None
     ) -> None:
-        self.name = _without_secrets(filesystem.unstrip_protocol(path) if filesystem else path)
+        self._url = filesystem.unstrip_protocol(path) if filesystem else path
+        self.name = without_secrets(self._url)
         self._filesystem = filesystem
         self._path = path
         self._options = options or {}
@@ -75,9 +77,13 @@ class RemoteFile:
 
     def open(self, timeout: float | None = None) -> ReadAhead:
         """A reader for this process. `timeout` bounds each HTTP read and its retries."""
+        with hiding_secrets(self._url):
+            return self._open(timeout)
+
+    def _open(self, timeout: float | None) -> ReadAhead:
         if self._filesystem is None and self._path.lower().startswith("file://"):
             file = open(_local_path(self._path), "rb", buffering=0)  # noqa: SIM115
-            return ReadAhead(_OwnFile(file, self.name))
+            return ReadAhead(_OwnFile(file, self._url))
         if self._filesystem is None and (chain := _ARCHIVE_OVER_HTTP.fullmatch(self._path)):
             return self._open_member(*chain.groups(), timeout=timeout)
         is_forked = self._pid != os.getpid()
@@ -95,7 +101,7 @@ class RemoteFile:
             return ReadAhead(FileRanges(self._file, self.name))
         with _os_errors(self.name):
             file = filesystem.open(path, "rb", **self._options)
-        return ReadAhead(_OwnFile(file, self.name, filesystem))
+        return ReadAhead(_OwnFile(file, self._url, filesystem))
 
     def _open_http(self, filesystem: Any, url: str, timeout: float | None) -> ReadAhead:
         try:
@@ -112,7 +118,7 @@ class RemoteFile:
             return reader
         with _os_errors(self.name):
             file = compr[compression](ReaderFile(reader, self.name), mode="rb")
-        return ReadAhead(_OwnFile(file, self.name, version=reader.version))
+        return ReadAhead(_OwnFile(file, self._url, version=reader.version))
 
     def _open_member(self, kind: str, member: str, url: str, *, timeout: float | None) -> ReadAhead:
         archive = RemoteFile(None, url)
@@ -124,7 +130,7 @@ class RemoteFile:
                 kind, fo=ReaderFile(reader, archive.name), skip_instance_cache=True
             )
             file = members.open(member, "rb")
-        return ReadAhead(_OwnFile(file, self.name, members, reader.version))
+        return ReadAhead(_OwnFile(file, self._url, members, reader.version))
 
     def _resolve_url(self) -> tuple[Any, str]:
         try:
@@ -140,7 +146,7 @@ class RemoteFile:
             needs_extra |= (error.name or "").startswith("fsspec")
             raise ImportError(f"{self.name}: {_NEEDS_EXTRA if needs_extra else error}") from error
         except ValueError as error:
-            raise ValueError(f"{self.name}: {_without_secrets(str(error))}") from None
+            raise ValueError(f"{self.name}: {error}") from None
         except Exception as error:  # an archive in a chained URL is opened at this point
             raise _as_os_error(error, self.name) from None
         return filesystem, path
@@ -150,16 +156,17 @@ class _OwnFile(FileRanges):
     """A file that avdec opened. A caller's file stays open and raises its own exceptions."""
 
     def __init__(
-        self, file: Any, name: str, filesystem: Any = None, version: str | None = None
+        self, file: Any, url: str, filesystem: Any = None, version: str | None = None
     ) -> None:
         self._filesystem = filesystem  # an archive's filesystem closes its members when it goes
         weakref.finalize(self, _close_in_process, file, os.getpid())
+        self._url, name = url, without_secrets(url)
         with _os_errors(name):
             super().__init__(file, name)
         self.version = self.version or version
 
     def fetch(self, start: int, end: int) -> bytes:
-        with _os_errors(self._name):
+        with hiding_secrets(self._url), _os_errors(self._name):
             return super().fetch(start, end)
 
 
@@ -178,13 +185,6 @@ def _local_path(url: str) -> str:
     return path if os.path.lexists(path) else unquote(path, errors="surrogateescape")
 
 
-def _without_secrets(url: str) -> str:
-    # An HTTP URL is the last of a chain, whatever its query holds.
-    url = re.sub(r"(https?://[^?]*)\?(?![^/=]*@).*", r"\1", url, flags=re.DOTALL | re.IGNORECASE)
-    without_users = re.sub(r"(?<=://)[^/]*@", "", url)
-    return re.sub(r"\?.*?(?=::\w+://|$)", "", without_users, flags=re.DOTALL)
-
-
 @contextlib.contextmanager
 def _os_errors(name: str) -> Iterator[None]:
     try:
@@ -199,7 +199,7 @@ def _as_os_error(error: Exception, name: str) -> BaseException:
         return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
     if isinstance(error, OSError | ImportError | MemoryError | DecodeTimeout):
         return error
-    return OSError(errno.EIO, _without_secrets(f"{type(error).__name__}: {error}"), name)
+    return OSError(errno.EIO, f"{type(error).__name__}: {error}", name)
 
 
 def _close_in_process(file: Any, pid: int) -> None:

@@ -8,6 +8,7 @@ import threading
 import torch
 
 from avdec._base.output_memory import empty_pixels
+from avdec._base.url_secrets import without_secrets
 from avdec.data._recipe import Room, Sample
 
 
@@ -43,9 +44,10 @@ class Batch:
         kinds = [(tuple(video.shape), video.dtype) for video in videos]
         for sample, kind in zip(samples, kinds, strict=True):
             if kind != kinds[0]:
+                first, other = (without_secrets(each["path"]) for each in (samples[0], sample))
                 raise ValueError(
-                    f"a batch needs one shape and type, but {samples[0]['path']} gives {kinds[0]} "
-                    f"and {sample['path']} gives {kind}; give the data set a width and a height"
+                    f"a batch needs one shape and type, but {first} gives {kinds[0]} "
+                    f"and {other} gives {kind}; give the data set a width and a height"
                 )
         video, self._video = self._video, None
         if video is None or (video.shape[1:], video.dtype) != kinds[0]:

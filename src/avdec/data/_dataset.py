@@ -15,6 +15,7 @@ from avdec._base.arguments import (
     checked_integer,
     checked_sample_rate,
 )
+from avdec._base.url_secrets import hiding_secrets
 from avdec.data._batch import new_tensor
 from avdec.data._framing import Crop, Framing
 from avdec.data._recipe import Recipe, Sample
@@ -95,7 +96,9 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
         )
         replaces_bad = checked_choice("on_error", on_error, ("replace", "raise")) == "replace"
         seed, options = checked_integer("seed", seed, 0), _checked_options(decoder_options or {})
-        self._samples = Samples(read_source(source), recipe, seed, replaces_bad, options)
+        with hiding_secrets(source):
+            rows = read_source(source)
+        self._samples = Samples(rows, recipe, seed, replaces_bad, options)
 
     @property
     def classes(self) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from avdec._base.url_secrets import refuse_url
 from avdec._encoding.codecs import require_encoder
 from avdec._jobs import packed
 from avdec._jobs.engine import Engine
@@ -45,7 +46,7 @@ class Request:
         skip_existing: bool,
     ) -> Request:
         """A setting that is None was not given."""
-        path = os.path.realpath(output_dir)
+        path = os.path.realpath(refuse_url(os.fspath(output_dir)))
         given = {name: value for name, value in given_settings.items() if value is not None}
         checked = Settings(**given)
         catalog = Catalog(path)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import os
 
+from avdec._base.url_secrets import refuse_url
 from avdec._jobs.layout import clean_name
 from avdec._sources.discovery import find_files
 from avdec.preencode._entry import MP4_FILE, VIDEO_FILE, Entry, load
@@ -32,7 +33,7 @@ class Dataset:
     """
 
     def __init__(self, cache: str | os.PathLike[str], split: str | None = None) -> None:
-        self._cache = os.path.join(os.path.abspath(cache), "")
+        self._cache = os.path.join(os.path.abspath(refuse_url(os.fspath(cache))), "")
         folder = self._cache + clean_name("split", split or "")
         files = (os.path.split(p[len(self._cache) :]) for p in find_files(folder, {".pt", ".mp4"}))
         # Either is the last to be written, so its entry is whole.

@@ -14,6 +14,7 @@ from avdec import Audio, Frames
 from avdec._base.arguments import checked_choice
 from avdec._base.options import Output
 from avdec._base.staging import Writer, publish
+from avdec._base.url_secrets import without_secrets
 from avdec._jobs.fingerprint import is_unchanged
 from avdec._jobs.layout import Task
 from avdec._qwen.video import FrameChoice, processor_kwargs, video_metadata
@@ -114,7 +115,9 @@ def load(folder: str | os.PathLike[str], *, mmap: bool = False, output: Output =
     folder = os.fspath(folder)
     is_exact = os.path.exists(os.path.join(folder, VIDEO_FILE))
     if not is_exact and not os.path.exists(os.path.join(folder, MP4_FILE)):
-        raise FileNotFoundError(f"{folder} is not a cache entry: it has no {VIDEO_FILE}")
+        raise FileNotFoundError(
+            f"{without_secrets(folder)} is not a cache entry: it has no {VIDEO_FILE}"
+        )
     side = _read_side_file(folder)
     kwargs = _read_json(os.path.join(folder, KWARGS_FILE))
     if is_exact:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from avdec._base.url_secrets import refuse_url
 from avdec._encoding.codecs import require_encoder
 from avdec._jobs.engine import Engine
 from avdec._jobs.estimate import Estimate, estimate
@@ -40,7 +41,7 @@ class Request:
         skip_existing: bool,
     ) -> Request:
         """A setting that is None was not given."""
-        folder = os.path.realpath(output_dir)
+        folder = os.path.realpath(refuse_url(os.fspath(output_dir)))
         flags = {name: value for name, value in given_settings.items() if value is not None}
         plan = inputs.plan(
             log=LOG,
