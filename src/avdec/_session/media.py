@@ -21,6 +21,7 @@ from avdec._base.errors import (
 )
 from avdec._base.limits import Limits, default_limits
 from avdec._base.options import Options
+from avdec._base.url_secrets import hiding_secrets
 from avdec._session.index_cache import CacheEntry
 from avdec._session.index_store import IndexStore
 from avdec._session.pool import IdleSessions
@@ -76,9 +77,10 @@ class Media:
             return self._run(action, walk)
         except BaseException as error:
             _let_go_of_files(error)
-            if isinstance(error, AVDecError | OutOfRange | MemoryError):
-                raise self._named(request, error) from None
-            raise
+            with hiding_secrets():
+                if isinstance(error, AVDecError | OutOfRange | MemoryError):
+                    raise self._named(request, error) from None
+                raise
 
     def end_walk(self, walk: int) -> None:
         self._idle.end_walk(walk)

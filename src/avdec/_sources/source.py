@@ -13,6 +13,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from avdec._base.errors import InvalidMediaError, UsageError
+from avdec._base.url_secrets import without_secrets
 from avdec._sources.file_ranges import is_instance
 from avdec._sources.file_reader import FileReader, keep_private_after_fork
 from avdec._sources.remote import RemoteFile, is_url, locate
@@ -127,7 +128,7 @@ class _Path(Source):
     path: str
 
     def __init__(self, path: str) -> None:
-        self.name = path
+        self.name = without_secrets(path)
         self.path = _absolute(path) if path else path
 
     @contextlib.contextmanager
@@ -177,6 +178,7 @@ class _File(Source):
         name = getattr(file, "name", None)
         has_name = isinstance(name, str | bytes | os.PathLike) and name
         self.name = os.fsdecode(name) if has_name else f"<{type(file).__name__}>"  # type: ignore[arg-type]
+        self.name = without_secrets(self.name)
         self._file = file
         self._prepare_for_fork()
 
