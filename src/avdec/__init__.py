@@ -12,7 +12,6 @@ Example:
 import importlib
 from typing import TYPE_CHECKING
 
-from avdec import _pickled_names  # noqa: F401
 from avdec._api.decoder import AVDecoder
 from avdec._api.energon_results import AVData, AVMetadata
 from avdec._api.info import AudioInfo, MediaInfo, Stats, StreamInfo, VideoInfo

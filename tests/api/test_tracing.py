@@ -82,7 +82,7 @@ avdec.AVDecoder(open(d.stream, "rb").read(), output="numpy").audio(0, 0.1)
     assert all(record["start"] <= record["end"] for record in found)
     stored = json.loads((DATA / "stored" / "trace-1.jsonl").read_text().splitlines()[0])
     assert frames.keys() == stored.keys()
-    assert frames["options"] == stored["options"]
+    assert frames["options"] == stored["options"] | {"verify": False}
 
     assert main(["replay", str(folder), "--speed", "0"]) == 1
     report = capsys.readouterr().out

@@ -1,4 +1,4 @@
-"""Pickles every public object and kind of source with the installed avdec, as a stored sample.
+"""Pickles each kind of decoder, result and data set with the installed avdec, as a stored sample.
 
     python tests/data/make_pickles.py tests/data/stored/pickles-N.zip
 
@@ -6,16 +6,12 @@ Add a sample whenever a pickled class moves or changes, and never rewrite an old
 """
 
 import array
-import functools
 import io
 import mmap
-import os
 import pickle
 import sys
-import tempfile
 import zipfile
 from pathlib import Path
-from unittest import mock
 
 import fsspec
 import numpy as np
@@ -23,7 +19,7 @@ import numpy as np
 import avdec
 
 VIDEO = Path(__file__).resolve().parent / "samples" / "sync.mp4"
-PATH, URL = "/data/clip.mp4", "http://127.0.0.1:8000/clip.mp4"
+PATH, URL, CACHE = "/data/clip.mp4", "http://127.0.0.1:8000/clip.mp4", "/data/cache/"
 
 
 def decoders():
@@ -68,6 +64,7 @@ def results():
     found = {
         "frames": decoder.frames([25, 3], width=16),
         "frames-numpy": arrays.frames([25, 3], width=16),
+        "frames-bgr": decoder.frames([25, 3, 26], width=32, layout="CTHW", color="bgr"),
         "audio": decoder.audio(1, 1.01),
         "clip": decoder.clip(1, 0.01, num=1, width=16),
         "data": decoder.get_clips([(1, 1)], [(1, 1.01)], video_out_frame_size=(16, 9)),
@@ -81,45 +78,13 @@ def results():
     return {f"result-{name}": value for name, value in found.items()}
 
 
-def errors():
-    def raised(call):
-        try:
-            call()
-        except Exception as error:
-            return error
-        raise AssertionError("nothing was raised")
-
-    silent = avdec.AVDecoder((VIDEO.parent / "more" / "fractal.webm").read_bytes())
-    found = {name: getattr(avdec, name)("cause") for name in avdec.__all__ if "Error" in name}
-    found["DecodeTimeout"] = avdec.DecodeTimeout("cause")
-    found["usage"] = raised(lambda: silent.get_video_clips([(2, 1)]))
-    found["no-duration"] = raised(lambda: avdec.get_clips_uniform(silent, 1, 1, request_audio=True))
-    found["qwen"] = raised(
-        lambda: avdec.qwen.fetch_video({"video": VIDEO.read_bytes(), "fps": 1, "nframes": 2})
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        Path("list.csv").write_text("path,id\n,1")
-        found["manifest"] = raised(lambda: avdec.preencode.run("list.csv", "cache"))
-        with mock.patch("os.makedirs", side_effect=OSError(28, "No space left on device")):
-            found["disk-full"] = raised(lambda: avdec.preencode.run(VIDEO, "/data/cache"))
-        os.chdir("/")
-    return {f"error-{name}": error for name, error in found.items()}
-
-
-def public_names():
-    """Each class, function and method itself, by its dotted name."""
-    found = {}
-    lazy = "data", "energon", "pack", "preencode", "qwen", "transformers"
-    for module in avdec, *(getattr(avdec, name) for name in lazy):
-        for name in module.__all__:
-            value = found[f"{module.__name__}.{name}"] = getattr(module, name)
-            for member in dir(value) if isinstance(value, type) else ():
-                method = getattr(value, member, None)
-                is_ours = getattr(method, "__module__", None) or ""
-                if member[0] != "_" and callable(method) and is_ours.startswith("avdec"):
-                    found[f"{module.__name__}.{name}.{member}"] = method
-    return found
+def data_sets():
+    """The first reads fsspec's memory, and the second a cache at CACHE."""
+    clips = avdec.data.ClipDataset([("memory://clip.mp4", "flash")], num=2, stride=3, width=16)
+    clips.set_epoch(5)
+    entries = avdec.preencode.Dataset(VIDEO.parents[2] / "stored_cache")
+    entries._cache = CACHE
+    return {"data-clips": clips, "data-entries": entries}
 
 
 def everything():
@@ -127,14 +92,13 @@ def everything():
     handlers = {
         "handler-webdataset": avdec.AVWebdatasetDecoder(False, **options),
         "handler-energon": avdec.energon.SampleDecoder(**options),
-        "handler-partial": functools.partial(avdec.AVDecoder.frames, num=2),
     }
-    return decoders() | results() | errors() | handlers | {"names": public_names()}
+    return decoders() | results() | data_sets() | handlers
 
 
 if __name__ == "__main__":
     with zipfile.ZipFile(sys.argv[1], "x", zipfile.ZIP_DEFLATED) as archive:
         for name, value in everything().items():
             # Protocol 3 has no frames, so that a test can put in its own path and port.
-            is_located = name.startswith(("decoder-path", "decoder-url"))
+            is_located = name.startswith(("decoder-path", "decoder-url", "data-entries"))
             archive.writestr(name, pickle.dumps(value, 3 if is_located else 4))

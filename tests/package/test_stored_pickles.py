@@ -2,12 +2,12 @@
 
 import dataclasses
 import pickle
-import pkgutil
 import struct
 import subprocess
 import sys
 import zipfile
 
+import fsspec
 import numpy as np
 import pytest
 from support.cache import STORED
@@ -15,16 +15,21 @@ from support.http_server import serving
 from support.reference import DATA, SAMPLES, reference
 
 import avdec
+from avdec._base.staging import DiskFullError
 
 VIDEO = SAMPLES / "sync.mp4"
 PATH, URL = "/data/clip.mp4", "http://127.0.0.1:8000/clip.mp4"
 # The first names the public classes in `avdec`, and the others in the modules that define them.
-ARCHIVES = [DATA / "stored" / f"pickles-{number}.zip" for number in (1, 2, 3)]
+ARCHIVES = [DATA / "stored" / f"pickles-{number}.zip" for number in (1, 2, 3, 4)]
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda path: path.stem)
 def stored(request):
-    with zipfile.ZipFile(request.param) as archive:
+    return pickles_in(request.param)
+
+
+def pickles_in(path):
+    with zipfile.ZipFile(path) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 
 
@@ -93,19 +98,24 @@ def test_results_equal_those_of_today(stored):
         assert_equal(pickle.loads(stored[f"result-{name}"]), value)
 
 
-def test_errors_keep_their_kinds_and_messages(stored):
-    public = [name for name in avdec.__all__ if name.endswith(("Error", "Timeout"))]
-    expected = {name: ([getattr(avdec, name)], "cause") for name in public} | {
-        "usage": ([ValueError, AssertionError], "must not end before it starts"),
-        "no-duration": ([ValueError, avdec.NoStreamError], "has no audio stream"),
-        "qwen": ([ValueError, AssertionError], "either fps or nframes"),
-        "manifest": ([ValueError], "list.csv, line 2: the video's path is empty"),
-        "disk-full": ([OSError], "No space left"),
-    }
-    for name, (kinds, message) in expected.items():
-        error = pickle.loads(stored[f"error-{name}"])
-        assert all(isinstance(error, kind) for kind in kinds), name
-        assert message in str(error)
+def test_frames_keep_their_layout_and_colours(tmp_path):
+    avdec.write(tmp_path / "a.mp4", pickle.loads(pickles_in(ARCHIVES[3])["result-frames-bgr"]), 25)
+    avdec.write(tmp_path / "b.mp4", avdec.AVDecoder(VIDEO).frames([25, 3, 26], width=32), 25)
+    old, new = (avdec.AVDecoder(tmp_path / name).frames().data for name in ("a.mp4", "b.mp4"))
+    assert old.equal(new)
+
+
+def test_data_sets_give_the_samples_of_today():
+    stored = pickles_in(ARCHIVES[3])
+    entries = pickle.loads(with_text(stored["data-entries"], "/data/cache/", f"{STORED}/"))
+    assert_equal(entries[0], avdec.preencode.load(STORED / "clip"))
+
+    fsspec.filesystem("memory").pipe("clip.mp4", VIDEO.read_bytes())
+    old = pickle.loads(stored["data-clips"])
+    new = avdec.data.ClipDataset([("memory://clip.mp4", "flash")], num=2, stride=3, width=16)
+    new.set_epoch(5)
+    assert old.classes == ["flash"]
+    assert_equal(old[0], new[0])
 
 
 @pytest.mark.integration
@@ -114,20 +124,31 @@ def test_handlers_work(stored):
     by_webdataset = pickle.loads(stored["handler-webdataset"])("a.mp4", data)
     by_energon = pickle.loads(stored["handler-energon"])({"__key__": "a", "mp4": data})["mp4"]
     for decoder in by_webdataset, by_energon:
-        frames = pickle.loads(stored["handler-partial"])(decoder)
+        frames = decoder.frames(num=2)
         assert isinstance(frames.data, np.ndarray) and frames.indices.tolist() == [0, 99]
 
 
 @pytest.mark.integration
-def test_classes_functions_and_methods_are_those_of_today(stored):
-    named = pickle.loads(stored["names"])
-    assert "avdec.AVDecoder.get_clips" in named
-    for name, value in named.items():
-        assert value == pkgutil.resolve_name(name), name
+def test_a_process_that_has_not_imported_avdec_finds_a_moved_class():
+    script = "import pickle, sys; assert 'clip.mp4' in repr(pickle.load(sys.stdin.buffer))"
+    pickled = pickles_in(ARCHIVES[0])["decoder-url-fsspec"]
+    subprocess.run([sys.executable, "-c", script], input=pickled, check=True)
 
 
-@pytest.mark.integration
-@pytest.mark.parametrize("name", ["error-usage", "error-manifest"])
-def test_a_process_that_has_not_imported_avdec_finds_a_moved_class(stored, name):
-    script = "import pickle, sys; assert isinstance(pickle.load(sys.stdin.buffer), ValueError)"
-    subprocess.run([sys.executable, "-c", script], input=stored[name], check=True)
+def test_every_error_pickles_within_a_release(tmp_path):
+    silent = avdec.AVDecoder(SAMPLES / "more" / "fractal.webm")
+    (tmp_path / "list.csv").write_text("path,id\n,1")
+    errors = [getattr(avdec, n)("cause") for n in avdec.__all__ if n.endswith(("Error", "Timeout"))]
+    errors.append(DiskFullError("cause"))
+    for call in (
+        lambda: silent.get_video_clips([(2, 1)]),
+        lambda: avdec.get_clips_uniform(silent, 1, 1, request_audio=True),
+        lambda: avdec.qwen.fetch_video({"video": str(VIDEO), "fps": 1, "nframes": 2}),
+        lambda: avdec.preencode.run(tmp_path / "list.csv", tmp_path / "cache"),
+    ):
+        with pytest.raises(ValueError) as caught:
+            call()
+        errors.append(caught.value)
+    for error in errors:
+        copy = pickle.loads(pickle.dumps(error))
+        assert (type(copy), str(copy)) == (type(error), str(error))

@@ -98,8 +98,6 @@ class _Request:
         try:
             source, options = decoder._media.source, decoder._media.options.to_dict()
             del options["limits"], options["index_cache"]
-            if not options["verify"]:  # so that releases without it can replay the rest
-                del options["verify"]
             self.fields |= {
                 "decoder": _decoder_numbers.setdefault(decoder, next(_next_number)),
                 "name": source.name,

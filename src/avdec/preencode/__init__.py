@@ -8,7 +8,6 @@ from avdec._jobs.engine import Engine as _Engine
 from avdec._jobs.plan import Inputs as _Inputs
 from avdec._jobs.plan import Path as _Path
 from avdec._jobs.summary import Summary
-from avdec.preencode import _pickled_names  # noqa: F401
 from avdec.preencode._dataset import Dataset
 from avdec.preencode._entry import Entry, load
 from avdec.preencode._request import Request as _Request
