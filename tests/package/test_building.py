@@ -1,6 +1,8 @@
-"""A build from source on a machine that lacks something, or has an FFmpeg of its own."""
+"""A build from source: its notices, and a machine that lacks something or has its own FFmpeg."""
 
+import importlib.metadata
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -42,3 +44,21 @@ def test_the_headers_of_a_conda_environments_ffmpeg_are_not_used(tmp_path):
     # With -M the compiler only looks the headers up.
     result = build({"CXXFLAGS": f"-M -isystem {tmp_path}", "AVDEC_FFMPEG_MAJORS": "8"}, tmp_path)
     assert result.returncode == 0, result.stderr
+
+
+def test_the_package_carries_a_notice_of_each_library_that_the_core_includes(tmp_path):
+    command = [sys.executable, "setup.py", "--quiet", "dist_info", "--output-dir", tmp_path]
+    subprocess.run(command, cwd=PROJECT, check=True, capture_output=True)
+    (folder,) = tmp_path.glob("*.dist-info/licenses")
+    notice = (folder / "NOTICE").read_text()
+
+    sources = "".join(path.read_text() for path in PROJECT.glob("csrc/*/*"))
+    included = set(re.findall(r"#include <(\w+)/", sources)) - {"sys", "linux"}
+    names = {"FFmpeg" if re.match("lib(av|sw)", name) else name for name in included}
+    assert names == {"FFmpeg", "hwy", "pybind11"}, "name the new library in NOTICE"
+    assert all(name in notice for name in ("FFmpeg", "Highway", "pybind11"))
+
+    texts = {name: (folder / name).read_text() for name in re.findall(r"notices/\w+\.txt", notice)}
+    assert "Highway Project Authors" in texts["notices/highway.txt"]
+    (theirs,) = (file for file in importlib.metadata.files("pybind11") if file.name == "LICENSE")
+    assert texts["notices/pybind11.txt"] == theirs.read_text()
