@@ -3,16 +3,22 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 CORE := pyproject.toml setup.py $(shell find csrc build_support -name '*.cpp' -o -name '*.h' -o -name '*.py')
+PACKAGE := MANIFEST.in NOTICE README.md \
+	$(shell find notices src/avdec -type f ! -name '*.so' ! -name '*.pyc')
+WHEEL_TOOLS := build/wheel-tools
+# The tests' av has FFmpeg 8. The code for the others is compiled and tested in the wheels.
+TEST_FFMPEG_MAJORS ?= 8
+SAMPLE := $(if $(FULL),,--sample)
 LIGHT := 'av>=15,<20' numpy pillow tqdm typing_extensions
-PYTEST := $(BIN)/python -m pytest -q -n 2
+PYTEST := $(BIN)/python -m pytest -q -n 2 --dist worksteal
 THREADED_TESTS := $(patsubst %,tests/%.py,session/test_workers base/test_limits sources/test_local \
 	loading/test_loader video/test_costs video/test_damage video/test_property)
 QUICK_TESTS := $(addprefix tests/,api compat jobs loading package session sources audio/test_clock.py \
 	audio/test_ranges.py preencode/test_entries.py video/test_codecs.py video/test_property.py) \
 	--ignore tests/jobs/test_fuzz_readers.py --ignore tests/session/test_lifetimes.py
 
-.PHONY: demo check test test-core lint bench sanitize sanitize-threads fuzz wheel wheel-test \
-	aarch64-test hosts clean
+.PHONY: demo check test test-core lint bench sanitize sanitize-threads fuzz wheel test-wheels \
+	wheel-test aarch64-test hosts bytecode clean
 
 demo: $(VENV)/built
 	@printf '\n== Decoding the sample videos into a Qwen-VL cache\n'
@@ -29,15 +35,19 @@ demo: $(VENV)/built
 		'Load random clips from a folder:     $(BIN)/python examples/dataloader.py FOLDER' \
 		'Follow docs/tutorial.md, from a file to a trained model in ten minutes.'
 
-check: lint test-core
+check: lint test-core bytecode
 	$(PYTEST) -m 'not integration' $(QUICK_TESTS) $(ARGS)
 
-test: lint test-core
+test: lint test-core bytecode
 	$(PYTEST) $(ARGS)
 
 test-core: $(VENV)/built-with-tools
 	@AVDEC_STRICT=1 $(MAKE) --no-print-directory -j$$(nproc) -f tests/core/Makefile PYTHON=$(BIN)/python
 	build/core/unit_tests
+
+# Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile the package anew.
+bytecode: | $(BIN)/python
+	@$(BIN)/python -m compileall -q src/avdec
 
 lint: $(VENV)/built-with-tools
 	$(BIN)/ruff check .
@@ -50,7 +60,7 @@ bench: $(VENV)/built-with-tools
 	$(BIN)/python -m benchmarks $(ARGS)
 
 sanitize: $(VENV)/built-with-tools
-	PYTHON=$(BIN)/python build_support/sanitize.sh $(ARGS)
+	PYTHON=$(BIN)/python build_support/sanitize.sh @build_support/core_tests.txt $(SAMPLE) $(ARGS)
 
 # ThreadSanitizer cannot follow a fork once there are threads.
 sanitize-threads: $(VENV)/built-with-tools
@@ -60,14 +70,16 @@ sanitize-threads: $(VENV)/built-with-tools
 fuzz: $(VENV)/built-with-tools
 	$(BIN)/python fuzz/run.py $(ARGS)
 
-wheel: $(VENV)/wheel-tools
-	$(BIN)/python build_support/manylinux.py $(ARGS)
+wheel: $(WHEEL_TOOLS)/built
+	$(WHEEL_TOOLS)/bin/python build_support/manylinux.py $(ARGS)
 
-wheel-test: $(VENV)/wheel-tools
-	PYTHON=$(BIN)/python build_support/wheel_test.sh
+test-wheels: build/test-wheels/built
 
-aarch64-test: $(VENV)/wheel-tools
-	PYTHON=$(BIN)/python build_support/aarch64_test.sh $(ARGS)
+wheel-test: test-wheels $(VENV)/built-with-tools
+	PYTHON=$(BIN)/python build_support/wheel_test.sh $(SAMPLE) $(ARGS)
+
+aarch64-test: $(WHEEL_TOOLS)/built
+	PYTHON=$(WHEEL_TOOLS)/bin/python build_support/aarch64_test.sh $(ARGS)
 
 hosts: build/hosts/built
 	build/hosts/bin/python -m pytest -q tests/hosts/test_hosts.py $(ARGS)
@@ -87,16 +99,29 @@ $(VENV)/built: $(CORE) | $(BIN)/python
 		$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@
 
-$(VENV)/wheel-tools: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet 'auditwheel>=6.4' 'build>=1.4' patchelf wheel \
+# Apart from $(VENV), so that wheels can be built while that is installed.
+$(WHEEL_TOOLS)/built:
+	$(PYTHON) -m venv $(WHEEL_TOOLS)
+	$(WHEEL_TOOLS)/bin/python -m pip install --quiet 'auditwheel>=6.4' 'build>=1.4' patchelf wheel \
 		'py-rattler>=0.30,<0.31'
 	touch $@
 
-build/hosts/built: $(CORE) tests/hosts/requirements.txt | $(VENV)/wheel-tools
-	PYTHON=$(BIN)/python build_support/hosts_env.sh build/hosts
+# The wheel that users get, and one with only what av 19 needs: Python 3.12 and FFmpeg 9.
+build/test-wheels/built: export AVDEC_STRICT = 1
+build/test-wheels/built: $(CORE) $(PACKAGE) | $(WHEEL_TOOLS)/built
+	rm -rf $(@D)
+	$(WHEEL_TOOLS)/bin/python build_support/manylinux.py --output $(@D)/whole
+	AVDEC_FFMPEG_MAJORS=9 $(WHEEL_TOOLS)/bin/python build_support/manylinux.py --python 3.12 \
+		--output $(@D)/for-av-19
+	touch $@
+
+build/hosts/built: $(CORE) tests/hosts/requirements.txt | $(WHEEL_TOOLS)/built
+	PYTHON=$(WHEEL_TOOLS)/bin/python build_support/hosts_env.sh build/hosts
 	touch $@
 
 $(VENV)/built-with-tools: $(CORE) | $(BIN)/python
 	@echo '== Installing the tools, and compiling avdec. The first time takes several minutes.'
-	AVDEC_STRICT=1 $(BIN)/python -m pip install --quiet --editable '.[test]'
+	rm -f src/avdec/*.so
+	AVDEC_STRICT=1 AVDEC_FFMPEG_MAJORS=$(TEST_FFMPEG_MAJORS) \
+		$(BIN)/python -m pip install --quiet --editable '.[test]'
 	touch $@ $(VENV)/built

@@ -1,10 +1,15 @@
-"""Prints the variables that tests/core/Makefile needs from this Python and its packages."""
+"""Prints the variables that tests/core/Makefile needs from this Python and its packages.
+
+With `--objects` it prints the list of the core's object files instead.
+"""
 
 import importlib
 import shlex
+import sys
 import sysconfig
 from pathlib import Path
 
+import extensions
 import flags
 import headers
 import pybind11
@@ -25,7 +30,7 @@ def ffmpeg_library() -> str:
 def main() -> None:
     folders = headers.include_dirs(headers.installed_major(), for_tests=True)
     folders += [pybind11.get_include(), sysconfig.get_path("include")]
-    # As setuptools compiles the extension, so that the same code is tested.
+    # As setuptools compiles the extension, whose objects the tests are linked with.
     compile_flags = shlex.split(sysconfig.get_config_var("CFLAGS"))
     compile_flags += ["-fPIC", *flags.COMPILE]
     settings = {
@@ -38,4 +43,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] == ["--objects"]:
+        print("CORE_OBJECTS :=", *extensions.objects_without_python(headers.installed_major()))
+    else:
+        main()

@@ -16,7 +16,7 @@ import flags
 import headers
 import pybind11
 import units
-from setuptools import Extension
+from setuptools import Distribution, Extension
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError
 from setuptools.modified import newer_group
@@ -46,6 +46,9 @@ class BuildCores(build_ext):
     def _is_stale(self, core: Core) -> bool:
         return self.force or newer_group(core.depends, self.get_ext_fullpath(core.name))
 
+    def _is_wanted(self, source: Path) -> bool:
+        return True
+
     def _check_tools(self) -> None:
         compiler = self.compiler.compiler_so_cxx[0]
         if not shutil.which(compiler):
@@ -72,6 +75,7 @@ class BuildCores(build_ext):
         # The short steps last, so that no processor is left alone with a long one.
         steps = list(itertools.product(units.versioned_units(Path("build", "units")), majors))
         steps += [(source, None) for source in units.shared_sources()]
+        steps = [step for step in steps if self._is_wanted(step[0])]
 
         with ThreadPoolExecutor(_job_count()) as pool:
             jobs = [pool.submit(self._object, *step, folders[step[1]]) for step in steps]
@@ -91,13 +95,31 @@ class BuildCores(build_ext):
             options += [f"-isystem{pybind11.get_include()}"]
             options += [f"-DAVDEC_MODULE_NAME={_module_name(major)}"]
             inputs += [major, pybind11.__version__, sys.version]
-        path = Path("build", "objects", hashlib.sha256(repr(inputs).encode()).hexdigest() + ".o")
+        path = units.OBJECTS / f"{hashlib.sha256(repr(inputs).encode()).hexdigest()}.o"
         if not path.exists():
             scratch = os.path.join(self.build_temp, path.stem)
             (compiled,) = self.compiler.compile([str(source)], scratch, extra_postargs=options)
             path.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(compiled, path)
         return str(path)
+
+
+class _CompileWithoutPython(BuildCores):
+    def build_extensions(self) -> None:
+        self._prefer_own_headers()
+        self._compile(self.extensions)
+
+    def _is_wanted(self, source: Path) -> bool:
+        return "python" not in (source.stem, source.parent.name)
+
+
+def objects_without_python(major: int) -> list[str]:
+    """Those of the extension, less its bindings. They are compiled only if it has not been."""
+    core = Core(major)
+    command = _CompileWithoutPython(Distribution({"ext_modules": [core]}))
+    command.ensure_finalized()
+    command.run()
+    return core.extra_objects
 
 
 def _module_name(major: int) -> str:

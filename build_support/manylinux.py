@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 from conda_env import environment
+from units import OBJECTS
 
 PYTHONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
 THIS_PYTHON = sysconfig.get_python_version()
@@ -33,7 +34,10 @@ def build_wheels(versions: list[str], arch: str, output: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         source, plain = _unpacked_sdist(Path(scratch)), Path(scratch, "wheels")
         linking = _linking_variables(arch, Path(scratch))
-        # All in one folder, where they share the objects that do not depend on Python.
+        # Objects that do not depend on Python serve every version, and the next call too.
+        OBJECTS.mkdir(parents=True, exist_ok=True)
+        (source / OBJECTS.parent).mkdir()
+        (source / OBJECTS).symlink_to(OBJECTS.resolve())
         for version in versions:
             print(f"== Compiling for Python {version} on {arch}", flush=True)
             pip = [_interpreter(version), "-m", "pip", "wheel", "--quiet", "--no-deps"]
@@ -58,7 +62,10 @@ def _audit(plain: Path, arch: str, output: Path) -> None:
 
 
 def _unpacked_sdist(folder: Path) -> Path:
-    _run([sys.executable, "-m", "build", "--quiet", "--sdist", "--outdir", folder, "."])
+    """Made from a copy, because setuptools writes beside the sources, as another build may too."""
+    products = shutil.ignore_patterns(".*", "build", "dist", "out", "*.egg-info", "*.so")
+    project = shutil.copytree(".", folder / "project", symlinks=True, ignore=products)
+    _run([sys.executable, "-m", "build", "--quiet", "--sdist", "--outdir", folder, project])
     (archive,) = folder.glob("*.tar.gz")
     shutil.unpack_archive(archive, folder)
     return folder / archive.name.removesuffix(".tar.gz")

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the tests on a build with sanitizers. Arguments go to pytest.
+# Runs the C++ tests, and then pytest, on a build with sanitizers. Arguments go to pytest.
 # SANITIZERS=thread picks ThreadSanitizer instead of ASan and UBSan.
 set -euo pipefail
 python=${PYTHON:-python3}
@@ -11,6 +11,7 @@ AVDEC_FFMPEG_MAJORS=$("$python" build_support/headers.py --installed-major) \
   AVDEC_SANITIZE=$sanitizers "$python" setup.py --quiet build --build-base "$folder" --build-lib "$folder/lib"
 AVDEC_SANITIZE=$sanitizers make --no-print-directory -j"$(nproc)" -f tests/core/Makefile \
   PYTHON="$python" BUILD="${folder#"$PWD"/}/core"
+"$python" -m compileall -q "$folder/lib"
 export AVDEC_CORE_BUILD=$folder/core
 
 # Python is not instrumented, so the runtime has to be loaded first, and libstdc++ with it for
@@ -21,4 +22,5 @@ export UBSAN_OPTIONS=print_stacktrace=1
 # GCC 12's runtime guesses the size of a new thread's storage, and now and then dies of the guess.
 export TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1:intercept_tls_get_addr=0
 "$AVDEC_CORE_BUILD/unit_tests"
-PYTHONPATH=$folder/lib LD_PRELOAD=$preload "$python" -m pytest -q -n 2 --capture=sys "$@"
+PYTHONPATH=$folder/lib LD_PRELOAD=$preload \
+  "$python" -m pytest -q -n 2 --dist worksteal --capture=sys "$@"

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 CORE = Path("csrc")
+OBJECTS = Path("build", "objects")
 
 
 def shared_sources() -> list[Path]:

@@ -1,33 +1,38 @@
 #!/usr/bin/env bash
-# Installs the manylinux wheel as users would, in clean environments with no compiler on the PATH,
-# and runs the exactness and worker tests on FFmpeg 7.1 and 9. `make test` runs them on 8.
+# Installs the wheels of `make test-wheels` in new environments with no compiler on the PATH, uses
+# them, and runs the exactness and worker tests on FFmpeg 7.1 and 9. `make test` runs them on 8.
+# PYTHON is that of `make test`. Arguments go to pytest, for the exactness tests.
 set -euo pipefail
 python=$(realpath -s "$(command -v "${PYTHON:-python3}")")
 project=$PWD
+wheels=$project/build/test-wheels
+pytest_arguments=("$@")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 unset PYTHONPATH
 
-# av 19 needs Python 3.12.
-version=$("$python" -c 'import sysconfig; print(sysconfig.get_python_version())')
 python_312=$("$python" build_support/conda_env.py python=3.12 pip)/bin/python
-"$python" build_support/manylinux.py --python "$version" 3.12 --output "$scratch"
 
 within() { PATH=$scratch/$1/bin "${@:2}"; }
 
-run_tests() { (cd "$project" && "$scratch/$1/bin/python" -m pytest -q -n 2 -p no:cacheprovider "${@:2}"); }
+site_packages_of() { "$1" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }
 
-# The worker tests run with that av installed. The others compare avdec on its FFmpeg with PyAV on 8.1.
+run_tests() {
+  (cd "$project" &&
+    "$scratch/$1/bin/python" -m pytest -q -n 2 --dist worksteal -p no:cacheprovider "${@:2}")
+}
+
+# The worker tests run on that av alone. The others compare avdec on its FFmpeg with the
+# environment's own av, which has 8.1.
 test_with_av() {
   echo "== The tests on av $2"
-  within "$1" pip install --quiet "av==$2" hypothesis psutil pytest pytest-timeout pytest-xdist
-  run_tests "$1" tests/session/test_workers.py
-  within "$1" avdec pack videos --output_dir "copies-$2" --num_workers 2
+  local av=$scratch/av-$2
+  within "$1" pip install --quiet --no-deps --target "$av" "av==$2"
+  PYTHONPATH=$av run_tests "$1" tests/session/test_workers.py
+  PYTHONPATH=$av within "$1" avdec pack videos --output_dir "copies-$2" --num_workers 2
   test -f "copies-$2/more/fractal.mp4"
-  within "$1" pip install --quiet --no-deps --target "av-$2" "av==$2"
-  within "$1" pip install --quiet 'av>=17.1,<19'
-  AVDEC_TEST_AV=$scratch/av-$2 run_tests "$1" @build_support/exactness_tests.txt \
-    tests/package/test_ffmpeg_versions.py
+  AVDEC_TEST_AV=$av run_tests "$1" @build_support/exactness_tests.txt \
+    tests/package/test_ffmpeg_versions.py "${pytest_arguments[@]}"
 }
 
 cd "$scratch"
@@ -37,7 +42,8 @@ cp -r tests/data/samples/more videos/
 
 echo "== A light install"
 "$python_312" -m venv light
-within light pip install --quiet --no-deps ./*-cp312-*.whl 'av>=15,<20' numpy pillow tqdm typing_extensions
+within light pip install --quiet --no-deps "$wheels"/for-av-19/*.whl 'av>=15,<20' numpy pillow tqdm \
+  typing_extensions
 within light avdec preencode tests/data/samples --output_dir out --num_workers 2
 test -f out/sync/video_inputs.pt
 within light python - <<'END'
@@ -49,15 +55,41 @@ stub = files("avdec").joinpath("_native.pyi").read_text()
 for name in ("PictureConverter", "kernel_names"):
     assert not hasattr(native, name) and name not in stub, f"{name} is for the tests only"
 END
+within light pip install --quiet 'av>=17.1,<19' hypothesis psutil pytest pytest-timeout pytest-xdist
 test_with_av light 19.1.0
 
-echo "== A plain install"
+echo "== An install beside PyTorch"
 "$python" -m venv plain
-within plain pip install --quiet ./*-"cp${version/./}"-*.whl
+within plain pip install --quiet --no-deps "$wheels"/whole/*.whl
+# Installing PyTorch again would take minutes, so the dependencies are those of `make test`.
+site_packages_of "$python" >"$(site_packages_of plain/bin/python)/borrowed.pth"
+within plain pip install --quiet --no-index --dry-run "$wheels"/whole/*.whl
+within plain python - <<'END'
+import importlib.metadata
+import sys
+
+import avdec
+
+assert avdec.__file__.startswith(sys.prefix)
+assert any(each.startswith("torch>") for each in importlib.metadata.requires("avdec"))
+licences = {file.name for file in importlib.metadata.files("avdec") if "licenses" in file.parts}
+assert licences >= {"LICENSE", "NOTICE", "highway.txt", "pybind11.txt"}, licences
+END
 awk '/^```/ { inside = $0 == "```python"; next } inside' "$project/README.md" >example.py
 test -s example.py
 within plain python example.py
-within plain avdec run -- python -c 'import decord, importlib.metadata, torchcodec
-assert len(decord.VideoReader("videos/more/fractal.webm")) and importlib.metadata.version("torchcodec")'
+within plain avdec run -- python - <<'END'
+import importlib.metadata
+import sys
+
+import decord
+import torchcodec
+
+# The real libraries are among the borrowed ones.
+for library in decord, torchcodec:
+    assert library.__file__.startswith(sys.prefix)
+    assert str(importlib.metadata.distribution(library.__name__).locate_file("")).startswith(sys.prefix)
+assert len(decord.VideoReader("videos/more/fractal.webm"))
+END
 test_with_av plain 15.1.0
 echo "The installed package works."

@@ -4,6 +4,10 @@ import os
 import sys
 
 import pytest
+from support.sampling import sample_of
+
+# PyTorch's idle threads would spin, and take the processors from the other tests.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 # A forked child hangs if it collects a frame that PyAV converted with threads in the parent.
 os.register_at_fork(after_in_child=gc.freeze)
@@ -14,6 +18,18 @@ if folder := os.environ.get("AVDEC_TEST_AV"):
     sys.path.insert(0, folder)
     assert importlib.import_module("avdec._base.core").find_av_binary().startswith(folder)
     sys.path.remove(folder)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sample", action="store_true", help="run a part of each parametrised test")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("sample"):
+        sample = sample_of(items)
+        config.hook.pytest_deselected(items=list({*items} - {*sample}))
+        items[:] = sample
 
 
 def pytest_itemcollected(item):

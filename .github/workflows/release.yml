@@ -1,4 +1,4 @@
-# Builds and tests the wheels and the sdist, and for a tag puts them in a draft release.
+# Runs every test in full, builds the wheels and the sdist, and for a tag puts them in a draft release.
 # Nothing goes to a package index: the name avdec there is another project's.
 name: Release
 
@@ -11,6 +11,12 @@ permissions:
   contents: read
 
 jobs:
+  tests:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+      - run: FULL=1 .ci/run
+
   wheels:
     strategy:
       matrix:
@@ -36,7 +42,7 @@ jobs:
 
   release:
     if: github.ref_type == 'tag'
-    needs: [wheels, sdist]
+    needs: [tests, wheels, sdist]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

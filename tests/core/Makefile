@@ -3,9 +3,6 @@
 PYTHON ?= python3
 BUILD ?= build/core
 
-IMAGE := $(wildcard csrc/image/*.cpp) csrc/ffmpeg/api.cpp
-UNITS := $(IMAGE) $(wildcard csrc/bitstream/*.cpp csrc/index/video_index*.cpp) \
-	csrc/audio/audio_index.cpp $(patsubst %,csrc/video/%.cpp,damage_map plan pruning schedule)
 TESTS := tests/core/main.cpp $(wildcard tests/core/test_*.cpp)
 BINDING := tests/core/image_binding.cpp
 objects = $(patsubst %.cpp,$(BUILD)/%.o,$(1))
@@ -16,8 +13,8 @@ objects = $(patsubst %.cpp,$(BUILD)/%.o,$(1))
 all: $(BUILD)/image_binding.so $(BUILD)/unit_tests
 	@:
 
-include $(BUILD)/settings.mk
--include $(patsubst %.cpp,$(BUILD)/%.d,$(UNITS) $(TESTS) $(BINDING))
+include $(BUILD)/settings.mk $(BUILD)/objects.mk
+-include $(patsubst %.cpp,$(BUILD)/%.d,$(TESTS) $(BINDING))
 
 # Replaced only when it differs, and then everything is rebuilt.
 $(BUILD)/settings.mk: always
@@ -25,19 +22,21 @@ $(BUILD)/settings.mk: always
 	@$(PYTHON) build_support/core_test_settings.py >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
-$(BUILD)/image_binding.so: $(call objects,$(IMAGE) $(BINDING))
-	@echo "Linking $@"
-	@$(CXX) -shared $^ $(LINK_FLAGS) -o $@
+# The extension's own objects, so that the core is compiled once. Their names are hashes.
+$(BUILD)/objects.mk: always | $(BUILD)/settings.mk
+	@$(PYTHON) build_support/core_test_settings.py --objects >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
-$(BUILD)/unit_tests: $(call objects,$(UNITS) $(TESTS))
+$(BUILD)/image_binding.so: $(call objects,$(BINDING)) $(BUILD)/objects.mk
 	@echo "Linking $@"
-	@$(CXX) $^ $(LINK_FLAGS) -o $@
+	@$(CXX) -shared $< $(CORE_OBJECTS) $(LINK_FLAGS) -o $@
+
+$(BUILD)/unit_tests: $(call objects,$(TESTS)) $(BUILD)/objects.mk
+	@echo "Linking $@"
+	@$(CXX) $(filter %.o,$^) $(CORE_OBJECTS) $(LINK_FLAGS) -o $@
 
 # Optimising the tests themselves would take far longer than it saves.
-$(BUILD)/tests/%.o: OWN_FLAGS = -O0 $(FFMPEG_FLAG)
-
-# Not -MMD, which misses the SIMD kernels: Highway includes them from a system header.
 $(BUILD)/%.o: %.cpp $(BUILD)/settings.mk tests/core/Makefile
 	@echo "Compiling $<"
 	@mkdir -p $(@D)
-	@$(CXX) $(COMPILE_FLAGS) $(OWN_FLAGS) -MD -MP -c $< -o $@
+	@$(CXX) $(COMPILE_FLAGS) -O0 $(FFMPEG_FLAG) -MMD -MP -c $< -o $@
