@@ -100,6 +100,8 @@ def _compiling_variables(version: str, arch: str) -> dict[str, str]:
         # With a libstdc++ of its own, pybind11 must share no state with other packages' modules.
         "CXXFLAGS": """-DNDEBUG -fwrapv '-DPYBIND11_STDLIB="_avdec"'""",
     }
+    # GCC 14 takes the value of an empty std::optional for one that is read.
+    variables["CXXFLAGS"] += " -Wno-error=maybe-uninitialized"
     if arch != platform.machine():
         headers = python_environment(version, arch) / "include" / f"python{version}"
         variables["CXXFLAGS"] += f" -I{headers}"
