@@ -61,6 +61,10 @@ def all_that_is_stored():
         ("http://me:p?s=s@host/a.mp4", "http://host/a.mp4"),
         ("http://me@mail.org:p@ss@[::1]:80/a.mp4", "http://[::1]:80/a.mp4"),
         ("http://host?to=me@mail.org", "http://host"),
+        (
+            "https://proxy/https://me:pw@host/a.mp4?a=ftp://b:c@d",
+            "https://proxy/https://host/a.mp4",
+        ),
         ("s3://key:se/cr+et@bucket/a.mp4", "s3://bucket/a.mp4"),
         ("http:/me:pw@host/a.mp4?sig=a/b.mp4", "http:/host/a.mp4"),
         ("/home/me/ftp:/me:pw@host/a.mp4", "/home/me/ftp:/host/a.mp4"),

@@ -13,8 +13,9 @@ _SCHEME = (
     r"(?<![A-Za-z0-9+.-])(?:[A-Za-z][\w+.-]{0,30}://|(?:(?i:https?)|[a-z][a-z0-9+.-]{1,30}):/)"
 )
 # A password may hold any sign, so the first colon begins one unless a port follows it.
-_USER = r"[^/?:\[]*:(?!\d+(?:[/?#]|$))[^@]*@(?:[^/?]*@)?|[^/?]*@"
-_LINK = re.compile(rf"{_SCHEME}(?P<user>{_USER})?[^?]*(?P<query>\?.*)?", re.DOTALL)
+_NAME_AND_PASSWORD = r"[^/?:\[]*:(?!\d+(?:[/?#]|$))[^@]*@(?:[^/?]*@)?"
+_USER = re.compile(rf"{_SCHEME}({_NAME_AND_PASSWORD}|[^/?]*@)")
+_QUERY = re.compile(rf"{_SCHEME}[^?]*(\?.*)", re.DOTALL)
 # Of fsspec's chains. An HTTP URL is the last link, whatever its query holds.
 _NEXT_LINK = re.compile(r"(?<![A-Za-z])https?:/.*|::(?=[\w+.-]+:[:/])", re.DOTALL | re.IGNORECASE)
 _OPENING, _CLOSING = "'\"([<", "'\")]>,:;."
@@ -73,11 +74,10 @@ def _split(name: str) -> tuple[str, list[str]]:
     shown, secrets = "", []
     for start, end in zip([0, *edges], [*edges, len(name) + 2], strict=True):
         link = name[start : end - 2]
-        if match := _LINK.search(link):
-            for part in "query", "user":
-                if match[part]:
-                    secrets.append(match[part])
-                    link = link[: match.start(part)] + link[match.end(part) :]
+        for pattern in _USER, _QUERY:
+            while match := pattern.search(link):  # a proxy's path may hold a second URL
+                secrets.append(match[1])
+                link = link[: match.start(1)] + link[match.end(1) :]
         shown += "::" * bool(start) + link
     return shown, secrets
 

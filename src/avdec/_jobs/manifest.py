@@ -148,7 +148,7 @@ def _as_meant(values: dict[str, str], root: str) -> tuple[str, dict[str, str]]:
             raise ValueError(f"{written!r} is not UTF-8 text; save the file as UTF-8")
     if not has_suffix(video, MEDIA_SUFFIXES) and not os.path.isfile(video):
         raise ValueError(
-            f"{written!r} is not a video file; a manifest has one path a line, "
+            f"{without_secrets(written)!r} is not a video file; a manifest has one path a line, "
             "or a header with a video_path, video or path column"
         )
     for column in _NAMES:
