@@ -106,13 +106,12 @@ $(WHEEL_TOOLS)/built:
 		'py-rattler>=0.30,<0.31'
 	touch $@
 
-# The wheel that users get, and one with only what av 19 needs: Python 3.12 and FFmpeg 9.
+# av 19 needs Python 3.12.
 build/test-wheels/built: export AVDEC_STRICT = 1
 build/test-wheels/built: $(CORE) $(PACKAGE) | $(WHEEL_TOOLS)/built
 	rm -rf $(@D)
-	$(WHEEL_TOOLS)/bin/python build_support/manylinux.py --output $(@D)/whole
-	AVDEC_FFMPEG_MAJORS=9 $(WHEEL_TOOLS)/bin/python build_support/manylinux.py --python 3.12 \
-		--output $(@D)/for-av-19
+	$(WHEEL_TOOLS)/bin/python build_support/manylinux.py --output $(@D) --python 3.12 \
+		$$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())')
 	touch $@
 
 build/hosts/built: $(CORE) tests/hosts/requirements.txt | $(WHEEL_TOOLS)/built

@@ -63,7 +63,7 @@ def _audit(plain: Path, arch: str, output: Path) -> None:
 
 def _unpacked_sdist(folder: Path) -> Path:
     """Made from a copy, because setuptools writes beside the sources, as another build may too."""
-    products = shutil.ignore_patterns(".*", "build", "dist", "out", "*.egg-info", "*.so")
+    products = shutil.ignore_patterns(".*", "build", "dist", "out", "*.egg-info", "*.so", "*.pyc")
     project = shutil.copytree(".", folder / "project", symlinks=True, ignore=products)
     _run([sys.executable, "-m", "build", "--quiet", "--sdist", "--outdir", folder, project])
     (archive,) = folder.glob("*.tar.gz")

@@ -15,6 +15,8 @@ python_312=$("$python" build_support/conda_env.py python=3.12 pip)/bin/python
 
 within() { PATH=$scratch/$1/bin "${@:2}"; }
 
+install() { within "$1" python -m pip install --quiet --no-warn-conflicts "${@:2}"; }
+
 site_packages_of() { "$1" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }
 
 run_tests() {
@@ -27,7 +29,7 @@ run_tests() {
 test_with_av() {
   echo "== The tests on av $2"
   local av=$scratch/av-$2
-  within "$1" pip install --quiet --no-deps --target "$av" "av==$2"
+  install "$1" --no-deps --target "$av" "av==$2"
   PYTHONPATH=$av run_tests "$1" tests/session/test_workers.py
   PYTHONPATH=$av within "$1" avdec pack videos --output_dir "copies-$2" --num_workers 2
   test -f "copies-$2/more/fractal.mp4"
@@ -42,8 +44,7 @@ cp -r tests/data/samples/more videos/
 
 echo "== A light install"
 "$python_312" -m venv light
-within light pip install --quiet --no-deps "$wheels"/for-av-19/*.whl 'av>=15,<20' numpy pillow tqdm \
-  typing_extensions
+install light --no-deps "$wheels"/*-cp312-*.whl 'av>=15,<20' numpy pillow tqdm typing_extensions
 within light avdec preencode tests/data/samples --output_dir out --num_workers 2
 test -f out/sync/video_inputs.pt
 within light python - <<'END'
@@ -55,15 +56,17 @@ stub = files("avdec").joinpath("_native.pyi").read_text()
 for name in ("PictureConverter", "kernel_names"):
     assert not hasattr(native, name) and name not in stub, f"{name} is for the tests only"
 END
-within light pip install --quiet 'av>=17.1,<19' hypothesis psutil pytest pytest-timeout pytest-xdist
+install light 'av>=17.1,<19' hypothesis psutil pytest pytest-timeout pytest-xdist
 test_with_av light 19.1.0
 
 echo "== An install beside PyTorch"
-"$python" -m venv plain
-within plain pip install --quiet --no-deps "$wheels"/whole/*.whl
+tag=$("$python" -c 'import sys; print("cp%d%d" % sys.version_info[:2])')
+wheel=$(echo "$wheels"/*-"$tag"-*.whl)
+"$python" -m venv --without-pip plain
 # Installing PyTorch again would take minutes, so the dependencies are those of `make test`.
 site_packages_of "$python" >"$(site_packages_of plain/bin/python)/borrowed.pth"
-within plain pip install --quiet --no-index --dry-run "$wheels"/whole/*.whl
+install plain --no-deps --ignore-installed "$wheel"
+install plain --no-index --dry-run "$wheel"
 within plain python - <<'END'
 import importlib.metadata
 import sys
@@ -86,9 +89,9 @@ import decord
 import torchcodec
 
 # The real libraries are among the borrowed ones.
-for library in decord, torchcodec:
-    assert library.__file__.startswith(sys.prefix)
-    assert str(importlib.metadata.distribution(library.__name__).locate_file("")).startswith(sys.prefix)
+for name in "decord", "torchcodec":
+    assert sys.modules[name].__file__.startswith(sys.prefix)
+    assert importlib.metadata.distribution(name).locate_file("").is_relative_to(sys.prefix)
 assert len(decord.VideoReader("videos/more/fractal.webm"))
 END
 test_with_av plain 15.1.0
