@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 from conda_env import environment
+from units import OBJECTS
 
 PYTHONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
 THIS_PYTHON = sysconfig.get_python_version()
@@ -33,7 +34,10 @@ def build_wheels(versions: list[str], arch: str, output: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         source, plain = _unpacked_sdist(Path(scratch)), Path(scratch, "wheels")
         linking = _linking_variables(arch, Path(scratch))
-        # All in one folder, where they share the objects that do not depend on Python.
+        # Objects that do not depend on Python serve every version, and the next call too.
+        OBJECTS.mkdir(parents=True, exist_ok=True)
+        (source / OBJECTS.parent).mkdir()
+        (source / OBJECTS).symlink_to(OBJECTS.resolve())
         for version in versions:
             print(f"== Compiling for Python {version} on {arch}", flush=True)
             pip = [_interpreter(version), "-m", "pip", "wheel", "--quiet", "--no-deps"]
@@ -58,7 +62,10 @@ def _audit(plain: Path, arch: str, output: Path) -> None:
 
 
 def _unpacked_sdist(folder: Path) -> Path:
-    _run([sys.executable, "-m", "build", "--quiet", "--sdist", "--outdir", folder, "."])
+    """Made from a copy, because setuptools writes beside the sources, as another build may too."""
+    products = shutil.ignore_patterns(".*", "build", "dist", "out", "*.egg-info", "*.so", "*.pyc")
+    project = shutil.copytree(".", folder / "project", symlinks=True, ignore=products)
+    _run([sys.executable, "-m", "build", "--quiet", "--sdist", "--outdir", folder, project])
     (archive,) = folder.glob("*.tar.gz")
     shutil.unpack_archive(archive, folder)
     return folder / archive.name.removesuffix(".tar.gz")
@@ -93,6 +100,8 @@ def _compiling_variables(version: str, arch: str) -> dict[str, str]:
         # With a libstdc++ of its own, pybind11 must share no state with other packages' modules.
         "CXXFLAGS": """-DNDEBUG -fwrapv '-DPYBIND11_STDLIB="_avdec"'""",
     }
+    # GCC 14 takes the value of an empty std::optional for one that is read.
+    variables["CXXFLAGS"] += " -Wno-error=maybe-uninitialized"
     if arch != platform.machine():
         headers = python_environment(version, arch) / "include" / f"python{version}"
         variables["CXXFLAGS"] += f" -I{headers}"

@@ -4,6 +4,10 @@ import os
 import sys
 
 import pytest
+from support.sampling import sample_of
+
+# PyTorch's idle threads would spin, and take the processors from the other tests.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 # A forked child hangs if it collects a frame that PyAV converted with threads in the parent.
 os.register_at_fork(after_in_child=gc.freeze)
@@ -16,6 +20,18 @@ if folder := os.environ.get("AVDEC_TEST_AV"):
     sys.path.remove(folder)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--sample", action="store_true", help="run a part of each parametrised test")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("sample"):
+        sample = sample_of(items)
+        config.hook.pytest_deselected(items=list({*items} - {*sample}))
+        items[:] = sample
+
+
 def pytest_itemcollected(item):
     from support.differences import mark_if_known_to_fail  # which imports avdec
 
@@ -26,3 +42,11 @@ def pytest_itemcollected(item):
 def pool_of_32(monkeypatch):
     """As under a low limit on descriptors."""
     monkeypatch.setattr("avdec._session.pool._MOST_IDLE", 32)
+
+
+@pytest.fixture
+def without_x264(monkeypatch):
+    """As on an FFmpeg that is built without GPL code."""
+    import av
+
+    monkeypatch.setattr(av, "codecs_available", av.codecs_available - {"libx264"})

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from avdec._base.url_secrets import refuse_url
+from avdec._encoding.codecs import require_encoder
 from avdec._jobs import packed
 from avdec._jobs.engine import Engine
 from avdec._jobs.estimate import Estimate, estimate
@@ -44,7 +46,7 @@ class Request:
         skip_existing: bool,
     ) -> Request:
         """A setting that is None was not given."""
-        path = os.path.realpath(output_dir)
+        path = os.path.realpath(refuse_url(os.fspath(output_dir)))
         given = {name: value for name, value in given_settings.items() if value is not None}
         checked = Settings(**given)
         catalog = Catalog(path)
@@ -59,6 +61,8 @@ class Request:
         if plan.is_retry:
             flags = {name: getattr(checked, name) for name in given}
             split = split_by_settings(plan, path, Settings, flags, lambda _: [], LOG, {})
+        for _, settings in split:
+            require_encoder(settings.codec)
         folder = Folder(path, has_shards=split[0][1].shard_size is not None)
         _refuse_other_content(folder)
         _refuse_overwriting(folder, catalog.tasks)

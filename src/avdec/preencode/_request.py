@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from avdec._base.url_secrets import refuse_url
+from avdec._encoding.codecs import require_encoder
 from avdec._jobs.engine import Engine
 from avdec._jobs.estimate import Estimate, estimate
 from avdec._jobs.job import Job
@@ -39,7 +41,7 @@ class Request:
         skip_existing: bool,
     ) -> Request:
         """A setting that is None was not given."""
-        folder = os.path.realpath(output_dir)
+        folder = os.path.realpath(refuse_url(os.fspath(output_dir)))
         flags = {name: value for name, value in given_settings.items() if value is not None}
         plan = inputs.plan(
             log=LOG,
@@ -51,6 +53,8 @@ class Request:
             split = split_by_settings(plan, folder, Settings, flags, sample_settings, LOG, IMPLIED)
         else:
             split = [(plan, Settings(**flags))]
+        if any(settings.format == "mp4" for _, settings in split):
+            require_encoder("h264", 'use format="pt" (--format pt)')
         parts = [(part, Encoder(folder, settings, skip_existing)) for part, settings in split]
         return cls(plan, parts, engine)
 
