@@ -81,6 +81,29 @@ class Timeline:
                 filled = stop
         return pieces
 
+    def pieces_from(self, start: float, sample_rate: int) -> list[Piece]:
+        """Every sample from `start` on. A span that overlaps the one before comes after it."""
+        pieces: list[Piece] = []
+        filled = 0
+        for span in self._near(start - 2 / sample_rate, math.inf):
+            offset = nearest_sample(start - span.seconds, sample_rate)
+            place = max(filled, -offset)
+            first = offset + place
+            if pieces and (first > 1 or span.sample_rate == sample_rate):  # 1 may be rounding
+                first = 0
+            if (length := span.length_at(sample_rate) - first) > 0:
+                pieces.append(Piece(span, first, length, place))
+                filled = place + length
+        return pieces
+
+    def pieces_of_read(self, start: float, length: int, sample_rate: int) -> list[Piece]:
+        """Overlaps are left out only of a range that stops short, or has no room for them."""
+        if start + length / sample_rate >= self.seconds_at(self.total_samples):
+            pieces = self.pieces_from(start, sample_rate)
+            if not pieces or pieces[-1].place + pieces[-1].length <= length:
+                return pieces
+        return self.pieces_of(start, length, sample_rate)
+
     def without_gaps(self) -> Timeline:
         if self._without_gaps is None:
             lengths = (span.length / span.sample_rate for span in self._spans)

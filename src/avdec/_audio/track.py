@@ -98,6 +98,7 @@ class AudioTrack:
         return self._format[3]
 
     def duration(self) -> float:
+        self._known_format = None  # all the timestamps may place the start better than the first
         return self._reader.duration()
 
     def num_samples(self) -> int:
@@ -137,7 +138,9 @@ class AudioTrack:
         rate = sample_rate or self.sample_rate
         if unit == "seconds":
             length = timeline.nearest_sample(end - start, rate)
-            pieces = spans.pieces_of(start - lead, length, rate)
+            keeps_time = pad and end < math.inf
+            find = spans.pieces_of if keeps_time else spans.pieces_of_read
+            pieces = find(start - lead, length, rate)
             if pieces and pieces[0].place and not pad:
                 start = lead + pieces[0].span.seconds + pieces[0].first / rate
         else:
@@ -202,7 +205,7 @@ class AudioTrack:
                 start = max(start, lead)
                 end = max(end, start)
                 length = timeline.nearest_sample(end - start, rate)
-                plans.append(timeline.packed(spans.pieces_of(start - lead, length, rate)))
+                plans.append(timeline.packed(spans.pieces_of_read(start - lead, length, rate)))
             timestamps.append((start, min(end, last_second)))
         dtype = self._native_dtype
         self._check_size(sum(map(_extent, plans)), self.channels, dtype)
@@ -216,6 +219,7 @@ class AudioTrack:
     def _spans(self) -> Timeline:
         if self._known_spans is None:
             self._known_spans = Timeline([Span(*values) for values in self._reader.spans()])
+            self._known_format = None
         return self._known_spans
 
     def _lead(self, origin: Origin) -> float:
