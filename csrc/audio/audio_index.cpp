@@ -5,6 +5,7 @@
 #include <climits>
 #include <cmath>
 
+#include "audio/stamps.h"
 #include "index/archive.h"
 
 namespace avdec {
@@ -53,7 +54,7 @@ void read_packets(ArchiveReader& archive, AudioIndex& index) {
     previous = archive.integer(previous + 1, std::ssize(index.packets));
     index.irregular.push_back({previous, archive.integer(0, kLongestPacket),
                                archive.integer(0, kLongestPacket),
-                               read_value(archive, PacketState::kGood, PacketState::kDamaged)});
+                               read_value(archive, PacketState::kGood, PacketState::kForeign)});
   }
 }
 
@@ -74,6 +75,19 @@ void read_layout_packets(ArchiveReader& archive, AudioIndex& index) {
     previous = archive.integer(previous + 1, std::ssize(index.packets) - 1);
     index.layout_packets.push_back(previous);
   }
+}
+
+bool has_stray_timestamp(const AudioIndex& index, AVRational time_base) {
+  std::optional<double> first_error;
+  for (int64_t i = 0; i < std::ssize(index.packets); ++i) {
+    const int64_t timestamp = index.packets[i].timestamp, sample = index.first_samples[i];
+    if (timestamp == AV_NOPTS_VALUE || sample == 0 || index.length_of(i) == 0) continue;
+    const double error = static_cast<double>(timestamp) * av_q2d(time_base) -
+                         static_cast<double>(sample) / index.format.sample_rate;
+    if (!first_error) first_error = error;
+    if (std::abs(error - *first_error) > kLargestRoundingSeconds) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -108,10 +122,16 @@ bool AudioIndex::allows_duration(double seconds) const {
 
 // Version 1 took stray timestamps for gaps, misplaced changes of rate, believed any duration, lost
 // the last packet of xHE-AAC, and knew nothing of layouts that are stated within the stream.
-bool AudioIndex::may_be_wrong(const AVCodecParameters& header) const {
+// Version 2 believed a wrong clock, missed small losses, and did not look for foreign clips.
+bool AudioIndex::may_be_wrong(const AVCodecParameters& header, AVRational time_base) const {
   if (version == kVersion) return false;
-  return spans.size() > 1 || has_rejected_packet() || !allows_duration(duration) ||
-         (codec == AV_CODEC_ID_AAC && header.extradata_size == 0);
+  if (spans.size() > 1 || has_rejected_packet() || changes_configuration ||
+      codec == AV_CODEC_ID_VORBIS || codec == AV_CODEC_ID_OPUS ||
+      has_stray_timestamp(*this, time_base)) {
+    return true;
+  }
+  return version == 1 &&
+         (!allows_duration(duration) || (codec == AV_CODEC_ID_AAC && header.extradata_size == 0));
 }
 
 Bytes AudioIndex::to_bytes() const {

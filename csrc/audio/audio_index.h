@@ -12,6 +12,7 @@ enum class PacketState {
   kGood,
   kJunk,  // rejected by the decoder, and no time is missing: a tag, or a cut first or last packet
   kDamaged,  // rejected, but it keeps its place so that later samples keep theirs
+  kForeign,  // of a joined clip that needs another description; it keeps its place too
 };
 
 // A packet that does not simply give all that it decodes to.
@@ -29,7 +30,7 @@ enum class AudioIndexOrigin {
 };
 
 struct AudioIndex {
-  static constexpr int kVersion = 2;
+  static constexpr int kVersion = 3;
 
   int version = kVersion;  // of the format that it was stored in
   AudioIndexOrigin origin = AudioIndexOrigin::kScan;
@@ -59,7 +60,7 @@ struct AudioIndex {
   bool allows_duration(double seconds) const;
 
   // Whether the avdec that stored it had a fault that may show in it, so that it has to be rebuilt.
-  bool may_be_wrong(const AVCodecParameters& header) const;
+  bool may_be_wrong(const AVCodecParameters& header, AVRational time_base) const;
 
   Bytes to_bytes() const;
   // Throws kArgument for bytes that to_bytes() cannot have made.

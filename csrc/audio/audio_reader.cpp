@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "audio/chain_source.h"
+#include "audio/descriptions.h"
 #include "audio/flac_source.h"
 #include "audio/indexed_source.h"
 #include "audio/resampler.h"
@@ -19,7 +20,11 @@ AudioReader::AudioReader(std::shared_ptr<Container> container, int stream_index,
   if (!index_) return;
   const bool is_unverified =
       index_->origin == AudioIndexOrigin::kSampleTable && !container_->trusts_sample_tables();
-  if (is_unverified || index_->may_be_wrong(*header_.codec)) index_.reset();
+  const bool is_unchecked =
+      index_->version < AudioIndex::kVersion && has_several_descriptions(header_);
+  if (is_unverified || is_unchecked || index_->may_be_wrong(*header_.codec, header_.time_base)) {
+    index_.reset();
+  }
 }
 
 SampleSource& AudioReader::source() {

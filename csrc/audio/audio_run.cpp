@@ -41,6 +41,7 @@ int64_t AudioRun::read(int64_t first, int64_t count, int64_t history, AudioFeed&
   const int64_t end = first + count;
   const int64_t first_packet = index_.packet_of(first), last_packet = index_.packet_of(end - 1);
   const int64_t first_needed = run_up_start(index_, rules_, first_packet);
+  check_foreign(first_needed, last_packet);
   check_damage(first_needed, last_packet);
   for (int64_t sample = first; sample < end;) {
     const auto block = std::ranges::upper_bound(
@@ -70,7 +71,7 @@ bool AudioRun::decode_next(int64_t first_checked, int64_t last_wanted, AudioFeed
   if (!is_from_start_ && rules_.has_state() && decoder_.has_changed_format()) return false;
 
   const IrregularPacket trim = index_.irregularity_of(packet_index);
-  if (trim.state == PacketState::kJunk) return true;
+  if (trim.state == PacketState::kJunk || trim.state == PacketState::kForeign) return true;
   const int64_t kept = index_.length_of(packet_index);
   const int64_t expected = trim.dropped_front + kept + trim.dropped_back;
   const int64_t decoded = decoder_.sample_count();
@@ -122,17 +123,38 @@ void AudioRun::forget(int64_t before_sample, int64_t history) {
   }
 }
 
+void AudioRun::check_foreign(int64_t first_packet, int64_t last_packet) const {
+  const auto is_foreign = [&](int64_t packet_index) {
+    return index_.irregularity_of(packet_index).state == PacketState::kForeign;
+  };
+  for (auto found = std::ranges::lower_bound(index_.irregular, first_packet, {},
+                                             &IrregularPacket::packet_index);
+       found != index_.irregular.end() && found->packet_index <= last_packet; ++found) {
+    if (found->state != PacketState::kForeign) continue;
+    int64_t last = found->packet_index;
+    while (is_foreign(last + 1)) ++last;
+    const int64_t first = index_.first_samples[found->packet_index];
+    throw DamagedSamples(first, first_sample_clear_of(last), "the audio at sample ", first,
+                         " is of a joined clip whose rate, channels or codec settings differ from "
+                         "those that the file states");
+  }
+}
+
 void AudioRun::check_damage(int64_t first_packet, int64_t last_packet) const {
   const auto found = std::ranges::lower_bound(damaged_packets_, first_packet);
   if (found == damaged_packets_.end() || *found > last_packet) return;
-  int64_t next_sound = *found + 1;
-  while (next_sound < std::ssize(index_.packets) &&
-         run_up_start(index_, rules_, next_sound) <= *found) {
-    ++next_sound;
-  }
   const int64_t first = index_.first_samples[*found];
-  const int64_t end = index_.first_samples[std::min(next_sound, std::ssize(index_.packets))];
-  throw DamagedSamples(first, end, "the audio packet at sample ", first, " is damaged");
+  throw DamagedSamples(first, first_sample_clear_of(*found), "the audio packet at sample ", first,
+                       " is damaged");
+}
+
+// The first sample after a packet that does not depend on it.
+int64_t AudioRun::first_sample_clear_of(int64_t packet_index) const {
+  int64_t next = packet_index + 1;
+  while (next < std::ssize(index_.packets) && run_up_start(index_, rules_, next) <= packet_index) {
+    ++next;
+  }
+  return index_.first_samples[std::min(next, std::ssize(index_.packets))];
 }
 
 }  // namespace avdec

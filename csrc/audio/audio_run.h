@@ -42,7 +42,9 @@ class AudioRun {
   bool decode_next(int64_t first_checked, int64_t last_wanted, AudioFeed& feed);
   void keep_frames(int64_t first_sample, int64_t begin, int64_t end);
   void forget(int64_t before_sample, int64_t history);
+  void check_foreign(int64_t first_packet, int64_t last_packet) const;
   void check_damage(int64_t first_packet, int64_t last_packet) const;
+  int64_t first_sample_clear_of(int64_t packet_index) const;
 
   const AudioIndex& index_;
   CodecRules rules_;

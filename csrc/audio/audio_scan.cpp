@@ -4,20 +4,22 @@
 #include <cmath>
 #include <utility>
 
+#include "audio/descriptions.h"
+#include "audio/other_rates.h"
 #include "audio/sample_table.h"
 #include "ffmpeg/versions.h"
 
 namespace avdec {
 namespace {
 
-constexpr std::string_view kFormatsWithClock[] = {"asf",      "avi", "flv",  "live_flv",
-                                                  "matroska", "mov", "mpeg", "mpegts",
-                                                  "mxf",      "nut", "ogg",  "wtv"};
+constexpr std::string_view kFormatsWithClock[] = {
+    "asf", "flv", "live_flv", "matroska", "mov", "mpeg", "mpegts", "mxf", "nut", "ogg", "wtv"};
 constexpr size_t kMostReplayedPackets = 4;
 constexpr double kLongestDamageSamples = 1 << 24;
 
 AudioClock clock_of(std::string_view format) {
   if (format == "flac") return AudioClock::kFrameNumbers;
+  if (format == "avi") return AudioClock::kChunkCount;
   return std::ranges::count(kFormatsWithClock, format) ? AudioClock::kStored : AudioClock::kNone;
 }
 
@@ -26,6 +28,12 @@ bool brings_configuration(const AVPacket& packet, const AVCodecParameters& codec
   return (!data.empty() && !std::ranges::equal(data, extradata_of(codec))) ||
          ff::av_packet_get_side_data(&packet, AV_PKT_DATA_PARAM_CHANGE, nullptr) ||
          (codec.codec_id == AV_CODEC_ID_VORBIS && has_text(payload(packet), 1, "vorbis"));
+}
+
+// FLV states the rate and channels with each packet. These decoders keep the first.
+bool is_unheeded_change(const AVPacket& packet, const AVCodecParameters& codec) {
+  return (pcm_block_bytes(codec) || codec.codec_id == AV_CODEC_ID_ADPCM_SWF) &&
+         ff::av_packet_get_side_data(&packet, AV_PKT_DATA_PARAM_CHANGE, nullptr);
 }
 
 // Containers label any layer of MPEG audio as MP3, which a parser corrects only after some frames.
@@ -54,7 +62,9 @@ AudioScan::AudioScan(Container& container, const StreamHeader& header, bool deco
       // A decoder that cannot start midway cannot pass over packets either.
       decodes_all_(decodes_all || !rules_for(*codec_, 0).can_start_midway),
       decoder_(*codec_, header.time_base, container.input()),
-      shapes_(*codec_) {
+      shapes_(*codec_),
+      misfits_(*codec_) {
+  check_descriptions(header, stream());
   AudioIndex& index = builder_.index();
   index.origin = decodes_all_ ? AudioIndexOrigin::kDecode : AudioIndexOrigin::kScan;
   index.codec = codec_->codec_id;
@@ -79,17 +89,53 @@ AudioIndex AudioScan::finish() {
   }
   while (has_next_) add_next_packet();
   drain();
-  AudioIndex index = builder_.finish(*drained_);
+  builder_.end(*drained_);
+  if (container_.format() == "mpegts") {
+    for (const TransportLoss& loss : find_transport_losses(container_.input(), stream().id,
+                                                           builder_.index(), builder_.stamps())) {
+      builder_.note_loss(loss);
+    }
+  }
+  AudioIndex index = builder_.finish(foreign_clips(), first_video_of(container_) != nullptr);
   const double stated = stated_duration();
   const bool is_padded = ff::kPadsMp3Duration && container_.format() == "mp3";
   if (stated > 0 && !is_padded && index.allows_duration(stated)) index.duration = stated;
-  if (header_.mp4_track) index.duration = mp4_duration().value_or(index.spans.back().end_seconds());
+  if (header_.mp4_track) {
+    // A priming and a padding may lie between the two.
+    const double end = index.spans.back().end_seconds();
+    const double margin =
+        std::max(kLargestJitterSeconds,
+                 2.0 * static_cast<double>(index.samples_per_packet) / index.format.sample_rate);
+    const std::optional<double> whole =
+        whole_mp4_duration(header_, stream(), container_.input().size());
+    index.duration = whole && std::abs(*whole - end) <= margin ? *whole : end;
+  }
   return index;
 }
 
+std::vector<ForeignClip> AudioScan::foreign_clips() {
+  const AudioIndex& index = builder_.index();
+  if (first_unheeded_change_) return {{*first_unheeded_change_, std::ssize(index.packets)}};
+  if (index.changes_configuration) return {};
+  std::vector<ForeignClip> clips = misfits_.finish();
+  if (index.spans.size() == 1 && has_rate_only_in_header(*codec_)) {
+    JoinEvidence evidence(container_, header_, index);
+    std::ranges::copy(
+        find_other_rates(index, builder_.stamps(), av_q2d(header_.time_base), evidence),
+        std::back_inserter(clips));
+  }
+  return clips;
+}
+
 std::optional<double> AudioScan::mp4_duration() {
-  return whole_mp4_duration(header_, demuxer_->stream(header_.stream_index),
-                            container_.input().size());
+  const std::optional<double> whole =
+      whole_mp4_duration(header_, stream(), container_.input().size());
+  if (!whole) return std::nullopt;
+  const AudioIndex& head = builder_.index();
+  const double counted =
+      count_shown_samples(stream(), pcm_block_bytes(*codec_), head.samples_per_packet) /
+      head.format.sample_rate;
+  return std::abs(*whole - counted) <= kLargestJitterSeconds ? whole : std::nullopt;
 }
 
 // 0 where FFmpeg has only estimated one.
@@ -127,6 +173,10 @@ void AudioScan::add_next_packet() {
   container_.input().limits().check_index_entries(std::ssize(index.packets) + 1);
   if (current_->side_data_elems > 0 || codec_->codec_id == AV_CODEC_ID_VORBIS) {
     index.changes_configuration |= brings_configuration(*current_, *codec_);
+    if (!first_unheeded_change_ && builder_.has_samples() &&
+        is_unheeded_change(*current_, *codec_)) {
+      first_unheeded_change_ = std::ssize(index.packets);
+    }
   }
 
   const bool is_layout_packet = codec_->codec_id == AV_CODEC_ID_AAC && has_next_ &&
@@ -134,6 +184,7 @@ void AudioScan::add_next_packet() {
                                 !states_aac_layout(payload(*next_));
   if (is_layout_packet) index.layout_packets.push_back(std::ssize(index.packets));
 
+  misfits_.add(payload(*current_));
   const bool is_hidden = current_->flags & AV_PKT_FLAG_DISCARD;
   const std::optional<uint64_t> shape = shapes_.shape_of(payload(*current_));
   // The first packets prime the decoder, the last may be cut, and side data trims others.
@@ -263,8 +314,7 @@ bool AudioScan::add_sample_table() {
   if (!container_.trusts_sample_tables()) return false;
   AudioIndex& index = builder_.index();
   const std::optional<SampleTable> table =
-      SampleTable::of(header_, *codec_, demuxer_->stream(header_.stream_index), container_.input(),
-                      index, usual_.length);
+      SampleTable::of(header_, *codec_, stream(), container_.input(), index, usual_.length);
   if (!table) return false;
   container_.input().limits().check_index_entries(table->size());
   index.origin = AudioIndexOrigin::kSampleTable;

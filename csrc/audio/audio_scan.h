@@ -7,6 +7,7 @@
 #include "audio/frame_grid.h"
 #include "audio/frame_walker.h"
 #include "audio/index_builder.h"
+#include "audio/misfit_finder.h"
 #include "audio/packet_decoder.h"
 
 namespace avdec {
@@ -26,6 +27,7 @@ class AudioScan {
 
   AudioFormat format() { return builder_.index().format; }
 
+  // An MP4's own, if its table bears that out without more reading.
   std::optional<double> mp4_duration();
 
   AudioIndex finish();
@@ -37,6 +39,7 @@ class AudioScan {
   std::optional<UsedDecoder> release_decoder();
 
  private:
+  AVStream& stream() { return demuxer_->stream(header_.stream_index); }
   bool read(AVPacket& packet);
   void add_next_packet();
   PacketYield decode_current();
@@ -47,6 +50,7 @@ class AudioScan {
   int64_t count_merged_frames(bool has_shape);
   bool add_sample_table();
   void drain();
+  std::vector<ForeignClip> foreign_clips();
   double stated_duration() const;
 
   Container& container_;
@@ -66,6 +70,8 @@ class AudioScan {
   std::optional<std::vector<Bytes>> decoded_packets_{std::in_place};  // for release_decoder()
   bool decoder_saw_previous_ = true;
   PacketShapes shapes_;
+  MisfitFinder misfits_;
+  std::optional<int64_t> first_unheeded_change_;
   FrameGrid grid_;
   std::unordered_map<uint64_t, PacketYield> yields_by_shape_;
   PacketYield usual_;  // of the latest packet that gave samples, without its trimming

@@ -42,9 +42,8 @@ std::vector<int64_t> ogg_link_positions(Input& input, const AudioIndex& whole) {
   return positions;
 }
 
-// Where the format changes, FFmpeg's parser may lump the frames around the seam together.
-std::vector<int64_t> flac_link_positions(Input& input, const AudioIndex& whole) {
-  if (!whole.has_rejected_packet()) return {};
+// FFmpeg's parser may lump the frames around a seam together, or lose the last few.
+std::vector<int64_t> flac_link_positions(Input& input) {
   std::vector<int64_t> positions = find_flac_streams(input);
   if (positions.size() < 2) positions.clear();
   return positions;
@@ -54,7 +53,7 @@ std::vector<int64_t> flac_link_positions(Input& input, const AudioIndex& whole) 
 
 std::vector<int64_t> link_positions(Container& container, const AudioIndex& whole) {
   return container.format() == "ogg" ? ogg_link_positions(container.input(), whole)
-                                     : flac_link_positions(container.input(), whole);
+                                     : flac_link_positions(container.input());
 }
 
 }  // namespace avdec

@@ -1,6 +1,7 @@
 #include "audio/chain_source.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "audio/chain_seams.h"
@@ -33,18 +34,24 @@ struct Link {
   std::shared_ptr<const AudioIndex> index = nullptr;
 };
 
+auto sound_of(const Container& container) {
+  return container.streams() | std::views::filter([](const StreamHeader& stream) {
+           return stream.codec->codec_type == AVMEDIA_TYPE_AUDIO;
+         });
+}
+
 // A link, opened as a file of its own.
 class LinkReader {
  public:
-  LinkReader(Input& whole, const Link& link)
+  // `track` counts the audio streams.
+  LinkReader(Input& whole, const Link& link, int64_t track)
       : whole_(whole),
         position_(link.position),
         container_(std::make_shared<Input>(std::make_unique<PartOfInput>(whole), link.position,
                                            link.bytes, whole.limits(), std::make_shared<Stats>())) {
-    const auto audio =
-        std::ranges::find(container_.streams(), AVMEDIA_TYPE_AUDIO,
-                          [](const auto& stream) { return stream.codec->codec_type; });
-    if (audio == container_.streams().end()) {
+    auto tracks = sound_of(container_);
+    const auto audio = std::ranges::next(tracks.begin(), track, tracks.end());
+    if (audio == tracks.end()) {
       throw Error(ErrorKind::kInvalidMedia, "it has no audio stream");
     }
     source_ = open_indexed_source(container_, *audio, link.index);
@@ -68,8 +75,8 @@ class LinkReader {
 
 class ChainSource final : public SampleSource {
  public:
-  ChainSource(Container& container, std::unique_ptr<SampleSource> whole)
-      : container_(container), input_(container.input()), whole_(std::move(whole)) {}
+  ChainSource(Container& container, int64_t track, std::unique_ptr<SampleSource> whole)
+      : container_(container), input_(container.input()), track_(track), whole_(std::move(whole)) {}
 
   AudioFormat format() override { return whole_->format(); }
   double duration() override {
@@ -85,7 +92,7 @@ class ChainSource final : public SampleSource {
       const int64_t size = std::min(end, link.end_sample) - first;
       std::unique_ptr<LinkReader> reader = std::move(reader_);
       if (!reader || reader->position() != link.position) {
-        reader = std::make_unique<LinkReader>(input_, link);
+        reader = std::make_unique<LinkReader>(input_, link, track_);
       }
       try {
         reader->source().read(first - link.first_sample, size, precise, sink);
@@ -124,7 +131,7 @@ class ChainSource final : public SampleSource {
       const bool is_last = i + 1 == found.size();
       Link link{found[i], (is_last ? input_.size() : found[i + 1]) - found[i]};
       try {
-        LinkReader reader(input_, link);
+        LinkReader reader(input_, link, track_);
         reader.source().spans();
         reader.report_work();
         link.index = reader.source().index();
@@ -162,6 +169,7 @@ class ChainSource final : public SampleSource {
 
   Container& container_;
   Input& input_;
+  int64_t track_;
   std::unique_ptr<SampleSource> whole_;
   bool is_surveyed_ = false;
   std::vector<Link> links_;
@@ -172,17 +180,15 @@ class ChainSource final : public SampleSource {
 }  // namespace
 
 bool may_be_chain(const Container& container) {
-  const auto plays = [](const StreamHeader& stream) {
-    const AVMediaType kind = stream.codec->codec_type;
-    return kind == AVMEDIA_TYPE_AUDIO || (kind == AVMEDIA_TYPE_VIDEO && !stream.is_cover_art);
-  };
-  return (container.format() == "ogg" || container.format() == "flac") &&
-         std::ranges::count_if(container.streams(), plays) == 1;
+  return container.format() == "ogg" || container.format() == "flac";
 }
 
 std::unique_ptr<SampleSource> open_chain_source(Container& container, const StreamHeader& header,
                                                 std::shared_ptr<const AudioIndex> index) {
-  return std::make_unique<ChainSource>(container,
+  const int64_t track = std::ranges::count_if(sound_of(container), [&](const StreamHeader& other) {
+    return other.stream_index < header.stream_index;
+  });
+  return std::make_unique<ChainSource>(container, track,
                                        open_indexed_source(container, header, std::move(index)));
 }
 

@@ -5,7 +5,7 @@
 
 namespace avdec {
 
-// Whether the file is Ogg or FLAC, and has neither a moving picture nor a second sound.
+// Whether the file is Ogg or FLAC.
 bool may_be_chain(const Container& container);
 
 // `index` is null, or what an earlier source of this stream has built.

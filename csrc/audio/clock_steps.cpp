@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace avdec {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 constexpr double kRestartSeconds = 1.0;
 // Timestamps have this long to come back, beyond the time that catching up takes.
 constexpr double kLongestStraySeconds = 10.0;
+constexpr int kLeastOverlapsOfSlowClock = 4;
 // Keeps the work linear whatever the timestamps are.
 constexpr size_t kMostStrayPackets = 2048;
 
@@ -29,15 +31,47 @@ double lasting_distance(std::span<const Stamp> stamps, double level) {
   return nearest;
 }
 
+// Overlaps that follow each other closely up to the end are a clock that has all but stopped.
+void drop_last_overlaps(std::vector<ClockStep>& steps, double total_seconds) {
+  auto first = steps.end();
+  for (double until = total_seconds - kRestartSeconds;
+       first != steps.begin() && first[-1].seconds < 0 &&
+       until - first[-1].counted_seconds < 2 * kRestartSeconds;) {
+    until = (--first)->counted_seconds;
+  }
+  if (steps.end() - first >= kLeastOverlapsOfSlowClock) steps.erase(first, steps.end());
+}
+
 }  // namespace
+
+double late_start_seconds(std::span<const Stamp> stamps) {
+  const auto from = [&](double seconds) {
+    return std::ranges::lower_bound(stamps, seconds, {}, &Stamp::counted_seconds);
+  };
+  const std::span<const Stamp> early(stamps.begin(), from(kRestartSeconds));
+  const std::span<const Stamp> settled(early.end(), from(2 * kRestartSeconds));
+  if (settled.empty() || !std::ranges::is_sorted(early, {}, &Stamp::stamped_seconds)) return 0;
+  const double late = -std::ranges::max(settled, {}, &Stamp::error_seconds).error_seconds;
+  const bool lasts = late > kLargestJitterSeconds &&
+                     lasting_distance({early.end(), stamps.end()}, 0) > kLargestJitterSeconds;
+  return lasts && late < kRestartSeconds ? late : 0;
+}
 
 std::vector<ClockStep> lasting_steps(std::span<const Stamp> stamps, double total_seconds,
                                      bool can_overlap) {
   std::vector<ClockStep> steps;
   double level = 0;  // the error of a packet that is on time
+  double previous_error = 0;
   for (; !stamps.empty(); stamps = stamps.subspan(1)) {
     const Stamp& stamp = stamps[0];
+    const double jump = stamp.error_seconds - std::exchange(previous_error, stamp.error_seconds);
     double step = stamp.error_seconds - level;
+    if (stamp.follows_loss && std::min(jump, step) > stamp.packet_seconds / 2 &&
+        step <= kLargestJitterSeconds) {
+      level += jump;
+      steps.push_back({stamp.first_sample, stamp.counted_seconds, jump});
+      continue;
+    }
     if (std::abs(step) <= kLargestJitterSeconds) continue;
     if (step < 0 && !can_overlap) {
       level += step;
@@ -54,8 +88,9 @@ std::vector<ClockStep> lasting_steps(std::span<const Stamp> stamps, double total
     // The first packet after a gap is often late as well.
     if (std::abs(step) - distance > kLargestJitterSeconds / 2) step = std::copysign(distance, step);
     level += step;
-    steps.push_back({stamp.first_sample, step});
+    steps.push_back({stamp.first_sample, stamp.counted_seconds, step});
   }
+  drop_last_overlaps(steps, total_seconds);
   return steps;
 }
 

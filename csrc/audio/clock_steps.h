@@ -5,26 +5,23 @@
 #include <span>
 #include <vector>
 
+#include "audio/stamps.h"
+
 namespace avdec {
-
-// Timestamps that stray less than this from the count of samples are taken as jitter.
-constexpr double kLargestJitterSeconds = 0.1;
-
-// A packet with a timestamp.
-struct Stamp {
-  int64_t first_sample;
-  double counted_seconds;  // the length of the samples before it
-  double error_seconds;    // how much later than that its timestamp is
-};
 
 // From this sample on, the sound is later by `seconds`: a gap, or if negative an overlap.
 struct ClockStep {
   int64_t first_sample;
+  double counted_seconds;
   double seconds;
 };
 
-// `stamps` may leave out the packets before the first whose error exceeds the jitter. A restart of
-// the timestamps is no step, because time goes on; without `can_overlap` every step back is one.
+// By how much the first timestamp is late, as when a recorder stamps the packets that have piled up
+// before it was ready. 0 if it is not.
+double late_start_seconds(std::span<const Stamp> stamps);
+
+// A restart of the timestamps is no step, because time goes on; without `can_overlap` every step
+// back is one.
 std::vector<ClockStep> lasting_steps(std::span<const Stamp> stamps, double total_seconds,
                                      bool can_overlap);
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "audio/flac_frames.h"
+#include "audio/opus_packets.h"
 
 namespace avdec {
 namespace {
@@ -105,26 +106,19 @@ CodecRules rules_for(const AVCodecParameters& codec, int64_t samples_per_packet)
   }
 }
 
+bool has_rate_only_in_header(const AVCodecParameters& codec) {
+  const AVCodecID id = codec.codec_id;
+  return (id == AV_CODEC_ID_AAC && codec.extradata_size >= 2) || id == AV_CODEC_ID_VORBIS ||
+         id == AV_CODEC_ID_ALAC || id == AV_CODEC_ID_WMAV1 || id == AV_CODEC_ID_WMAV2 ||
+         pcm_block_bytes(codec) || is_block_adpcm(id);
+}
+
 int pcm_block_bytes(const AVCodecParameters& codec) {
   const std::string_view name = ff::avcodec_get_name(codec.codec_id);
   const int bits = ff::av_get_exact_bits_per_sample(codec.codec_id);
   const int channels = codec.ch_layout.nb_channels;
   if (!name.starts_with("pcm_") || name.ends_with("planar") || channels > UINT16_MAX) return 0;
   return std::max(0, bits / 8 * channels);
-}
-
-// RFC 6716, section 3.1.
-std::optional<int> opus_packet_length(ByteView packet) {
-  const int config = packet[0] >> 3, code = packet[0] & 3;
-  if (code == 3 && packet.size() < 2) return std::nullopt;
-  constexpr int kSilkLengths[] = {480, 960, 1920, 2880};
-  const int frame_length = config < 12   ? kSilkLengths[config & 3]
-                           : config < 16 ? 480 << (config & 1)
-                                         : 120 << (config & 3);
-  const int length = frame_length * (code == 0 ? 1 : code < 3 ? 2 : packet[1] & 63);
-  constexpr int kLongestPacket = 5760;
-  if (length == 0 || length > kLongestPacket) return std::nullopt;
-  return length;
 }
 
 // ISO/IEC 14496-3, tables 1.A.5 and 4.85.

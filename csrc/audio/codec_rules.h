@@ -30,11 +30,11 @@ struct CodecRules {
 // `samples_per_packet` shows whether AAC has SBR.
 CodecRules rules_for(const AVCodecParameters& codec, int64_t samples_per_packet);
 
+// Whether nothing in a packet tells its sample rate.
+bool has_rate_only_in_header(const AVCodecParameters& codec);
+
 // The bytes in one sample of every channel; 0 unless the codec is plain interleaved PCM.
 int pcm_block_bytes(const AVCodecParameters& codec);
-
-// The samples that an Opus packet codes, which its decoder may give out a little later.
-std::optional<int> opus_packet_length(ByteView packet);
 
 // Whether an AAC packet begins with a program configuration, which holds until the next one.
 bool states_aac_layout(ByteView packet);

@@ -40,6 +40,12 @@ class FlacSource final : public SampleSource {
     const Frame first = landmarks_.front();
     const std::optional<Frame> last = find_last_frame();
     if (!last || (total && last->end_sample() != total)) return false;
+    // The last frame of a file that was joined to one of the same length lies too far out.
+    const auto largest_bytes = static_cast<int64_t>(big_endian(header_.codec->extradata + 7, 3));
+    if (largest_bytes && !first_.counts_samples &&
+        last->position - first.position > last->first_sample / first.length * largest_bytes) {
+      return false;
+    }
     const AVFrame* decoded = decode(*last, input_.size());
     if (!decoded) return false;
     format_ = {decoded->sample_rate, decoded->ch_layout.nb_channels,

@@ -2,9 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 namespace avdec {
+namespace {
+
+// A foreign clip's rate stays within this factor of the stream's.
+constexpr double kLargestRateFactor = 16;
+
+}  // namespace
 
 void AudioIndexBuilder::add(const PacketRecord& record, int64_t duration_ticks,
                             const PacketYield& yield) {
@@ -18,15 +25,148 @@ void AudioIndexBuilder::add(const PacketRecord& record, int64_t duration_ticks,
   index_.packets.push_back(record);
 }
 
-AudioIndex AudioIndexBuilder::finish(const PacketYield& drained) {
+void AudioIndexBuilder::end(const PacketYield& drained) {
   add_samples(AV_NOPTS_VALUE, drained);
   index_.first_samples.push_back(sample_count_);
   if (!has_samples()) index_.spans.push_back({0, 0, index_.format.sample_rate, 0.0});
-  apply(lasting_steps(stamps_, index_.spans.back().end_seconds(), clock_ == AudioClock::kStored));
+}
+
+std::vector<Stamp> AudioIndexBuilder::stamps() const {
+  std::vector<Stamp> stamps;
+  if (clock_ == AudioClock::kNone || !(has_stray_stamp_ || index_.has_rejected_packet()))
+    return stamps;
+  stamps.reserve(index_.packets.size());
+  auto span = index_.spans.begin();
+  for (int64_t i = 0; i < std::ssize(index_.packets); ++i) {
+    const PacketRecord& packet = index_.packets[i];
+    const IrregularPacket trim = index_.irregularity_of(i);
+    const int64_t sample = index_.first_samples[i], length = index_.length_of(i);
+    if (length == 0 || packet.timestamp == AV_NOPTS_VALUE || trim.state == PacketState::kForeign) {
+      continue;
+    }
+    // The timestamps of an Ogg page are counted back from its end, which a join makes void.
+    if (std::ranges::binary_search(join_positions_, packet.position)) continue;
+    while (sample >= span->first_sample + span->length) ++span;
+    const int rate = span->sample_rate;
+    const double counted = span->seconds + static_cast<double>(sample - span->first_sample) / rate;
+    const double stamped =
+        seconds_of(packet.timestamp, trim.dropped_front, rate) - index_.format.start_seconds;
+    stamps.push_back({
+        .packet_index = i,
+        .first_sample = sample,
+        .counted_seconds = counted,
+        .error_seconds = stamped - counted,
+        .packet_seconds = static_cast<double>(length) / rate,
+        .is_stored =
+            stamps.empty() || (packet.position >= 0 && packet.position != (&packet)[-1].position),
+        .follows_loss = std::ranges::binary_search(packets_after_loss_, i),
+    });
+  }
+  return stamps;
+}
+
+AudioIndex AudioIndexBuilder::finish(std::vector<ForeignClip> foreign_clips, bool has_video) {
+  std::ranges::sort(foreign_clips, {}, &ForeignClip::first_packet);
+  for (auto clip = foreign_clips.begin(); clip != foreign_clips.end();) {
+    ForeignClip joined = *clip;
+    while (++clip != foreign_clips.end() && clip->first_packet < joined.end_packet) {
+      joined = {joined.first_packet, std::max(joined.end_packet, clip->end_packet),
+                std::max(joined.seconds, clip->seconds)};
+    }
+    set_apart(joined);
+  }
+  follow_clock(has_video);
   const bool timestamps_serve =
       clock_ != AudioClock::kNone && latest_ && index_.allows_duration(stamped_duration());
   index_.duration = timestamps_serve ? stamped_duration() : index_.spans.back().end_seconds();
   return std::move(index_);
+}
+
+void AudioIndexBuilder::note_loss(const TransportLoss& loss) {
+  if (loss.is_cut) mark(loss.first_packet, loss.end_packet, PacketState::kDamaged);
+  packets_after_loss_.push_back(loss.end_packet);
+}
+
+void AudioIndexBuilder::mark(int64_t first_packet, int64_t end_packet, PacketState state) {
+  std::vector<IrregularPacket> marked;
+  for (int64_t i = first_packet; i < end_packet; ++i) {
+    marked.push_back(index_.irregularity_of(i));
+    marked.back().state = state;
+  }
+  std::vector<IrregularPacket>& irregular = index_.irregular;
+  const auto from = [&](int64_t packet_index) {
+    return std::ranges::lower_bound(irregular, packet_index, {}, &IrregularPacket::packet_index);
+  };
+  irregular.insert(irregular.erase(from(first_packet), from(end_packet)), marked.begin(),
+                   marked.end());
+}
+
+// Gives its samples the rate at which they take as long as the clip did, so that they cover it and
+// the sound after it keeps its time.
+void AudioIndexBuilder::set_apart(const ForeignClip& clip) {
+  if (const int64_t position = index_.packets[clip.first_packet].position; position >= 0) {
+    join_positions_.insert(std::ranges::upper_bound(join_positions_, position), position);
+  }
+  mark(clip.first_packet, clip.end_packet, PacketState::kForeign);
+  const int64_t first = index_.first_samples[clip.first_packet];
+  const int64_t end = index_.first_samples[clip.end_packet];
+  const double seconds = clip.seconds > 0 ? clip.seconds : stamped_seconds_of(clip);
+  const AudioSpan last = index_.spans.back();
+  if (end == first || first < last.first_sample || !(seconds > 0)) return;
+  const double rate = std::clamp(static_cast<double>(end - first) / seconds,
+                                 last.sample_rate / kLargestRateFactor + 1,
+                                 std::min<double>(last.sample_rate * kLargestRateFactor, INT_MAX));
+  index_.spans.pop_back();
+  double at_seconds = last.seconds;
+  const auto add_span = [&](int64_t from_sample, int64_t to_sample, int sample_rate) {
+    if (to_sample == from_sample) return;
+    index_.spans.push_back({from_sample, to_sample - from_sample, sample_rate, at_seconds});
+    at_seconds = index_.spans.back().end_seconds();
+  };
+  add_span(last.first_sample, first, last.sample_rate);
+  add_span(first, end, static_cast<int>(rate));
+  add_span(end, sample_count_, last.sample_rate);
+}
+
+// 0 if the timestamps do not tell.
+double AudioIndexBuilder::stamped_seconds_of(const ForeignClip& clip) const {
+  const int64_t end = std::min(clip.end_packet, std::ssize(index_.packets) - 1);
+  const int64_t from = index_.packets[clip.first_packet].timestamp;
+  const int64_t to = index_.packets[end].timestamp;
+  if (from == AV_NOPTS_VALUE || to == AV_NOPTS_VALUE || end == clip.first_packet) return 0;
+  return (static_cast<double>(to) - static_cast<double>(from)) * seconds_per_tick_ *
+         static_cast<double>(clip.end_packet - clip.first_packet) /
+         static_cast<double>(end - clip.first_packet);
+}
+
+void AudioIndexBuilder::follow_clock(bool has_video) {
+  const std::vector<Stamp> all = stamps();
+  const auto strays = [](const Stamp& stamp) {
+    return std::abs(stamp.error_seconds) > kLargestJitterSeconds || stamp.follows_loss;
+  };
+  if (std::ranges::none_of(all, strays)) return;
+  const ClockTraits traits{seconds_per_tick_, has_video, clock_ == AudioClock::kChunkCount};
+  std::vector<Stamp> trusted;
+  for (const AudioSpan& span : index_.spans) {
+    const auto from = [&](int64_t sample) {
+      return std::ranges::lower_bound(all, sample, {}, &Stamp::first_sample);
+    };
+    std::ranges::copy(
+        at_true_pace({from(span.first_sample), from(span.first_sample + span.length)}, traits),
+        std::back_inserter(trusted));
+  }
+  const auto timestamp_of = [&](const Stamp& stamp) {
+    return index_.packets[stamp.packet_index].timestamp;
+  };
+  trusted.erase(std::ranges::unique(trusted, {}, timestamp_of).begin(), trusted.end());
+
+  // Sound that is moved before the container's second 0 would be lost to what begins there.
+  double& start = index_.format.start_seconds;
+  const double late =
+      std::min(late_start_seconds(trusted), has_video ? std::max(start, 0.0) : INFINITY);
+  if (has_video) start -= late;
+  for (Stamp& stamp : trusted) stamp.error_seconds += late;
+  apply(lasting_steps(trusted, index_.spans.back().end_seconds(), clock_ == AudioClock::kStored));
 }
 
 // Cuts the spans, which so far follow the count of samples, and moves the parts.
@@ -87,15 +227,12 @@ void AudioIndexBuilder::extend_spans(int64_t timestamp, int64_t dropped_front, i
     open_span(0.0);
   }
   if (sample_rate != index_.spans.back().sample_rate) open_span(index_.spans.back().end_seconds());
-  if (clock_ != AudioClock::kNone && is_stamped &&
-      timestamp != std::exchange(previous_timestamp_, timestamp)) {
+  if (clock_ != AudioClock::kNone && is_stamped) {
     const AudioSpan& span = index_.spans.back();
     const double counted = span.seconds + static_cast<double>(span.length) * seconds_per_sample_;
     const double error =
         seconds_of(timestamp, dropped_front, sample_rate) - index_.format.start_seconds - counted;
-    if (!stamps_.empty() || std::abs(error) > kLargestJitterSeconds) {
-      stamps_.push_back({sample_count_, counted, error});
-    }
+    has_stray_stamp_ |= std::abs(error) > kLargestRoundingSeconds;
   }
   index_.spans.back().length += length;
 }

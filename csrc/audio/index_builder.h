@@ -2,7 +2,10 @@
 #pragma once
 
 #include "audio/audio_index.h"
+#include "audio/clock_pace.h"
 #include "audio/clock_steps.h"
+#include "audio/foreign_clip.h"
+#include "audio/transport_losses.h"
 
 namespace avdec {
 
@@ -13,6 +16,7 @@ struct PacketYield {
   int64_t skip = 0;  // samples to drop from here on, which may reach into later packets
   int64_t padding = 0;
   bool is_hidden = false;  // by an edit list
+
   PacketState state = PacketState::kGood;
 };
 
@@ -20,6 +24,7 @@ struct PacketYield {
 enum class AudioClock {
   kNone,          // the demuxer makes them up by counting
   kFrameNumbers,  // they step back only where another file begins
+  kChunkCount,    // as in AVI, where empty chunks make a gap
   kStored,
 };
 
@@ -35,11 +40,24 @@ class AudioIndexBuilder {
   void add(const PacketRecord& record, int64_t duration_ticks, const PacketYield& yield);
 
   // `drained` is what the decoder gave after the last packet.
-  AudioIndex finish(const PacketYield& drained);
+  void end(const PacketYield& drained);
+
+  // After end(). None if they all follow the count of samples, and no packet is rejected.
+  std::vector<Stamp> stamps() const;
+
+  // After end(), and in order.
+  void note_loss(const TransportLoss& loss);
+
+  // After end(). `foreign_clips` may be in any order, and may overlap.
+  AudioIndex finish(std::vector<ForeignClip> foreign_clips, bool has_video);
 
  private:
   void add_samples(int64_t timestamp, const PacketYield& yield);
   void extend_spans(int64_t timestamp, int64_t dropped_front, int sample_rate, int64_t length);
+  void mark(int64_t first_packet, int64_t end_packet, PacketState state);
+  void set_apart(const ForeignClip& clip);
+  double stamped_seconds_of(const ForeignClip& clip) const;
+  void follow_clock(bool has_video);
   void apply(std::span<const ClockStep> steps);
   double stamped_duration() const;
   double seconds_of(int64_t timestamp, int64_t samples_later, int sample_rate) const;
@@ -51,8 +69,9 @@ class AudioIndexBuilder {
   AudioClock clock_;
   int64_t sample_count_ = 0;
   int64_t pending_skip_ = 0;
-  int64_t previous_timestamp_ = AV_NOPTS_VALUE;
-  std::vector<Stamp> stamps_;  // from the first that strays
+  bool has_stray_stamp_ = false;
+  std::vector<int64_t> packets_after_loss_;  // in order
+  std::vector<int64_t> join_positions_;      // in order
   struct LatestPacket {
     int64_t timestamp;
     int64_t duration_ticks;

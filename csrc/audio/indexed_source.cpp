@@ -4,7 +4,6 @@
 
 #include "audio/audio_run.h"
 #include "audio/audio_scan.h"
-#include "audio/sample_table.h"
 
 namespace avdec {
 namespace {
@@ -24,7 +23,8 @@ class IndexedSource final : public SampleSource {
 
   double duration() override {
     if (index_) return index_->duration;
-    const std::optional<double> stated = scan_ ? scan_->mp4_duration() : unread_mp4_duration();
+    format();
+    const std::optional<double> stated = scan_->mp4_duration();
     return stated ? *stated : built_index().duration;
   }
 
@@ -48,15 +48,6 @@ class IndexedSource final : public SampleSource {
   }
 
  private:
-  std::optional<double> unread_mp4_duration() {
-    if (!header_.mp4_track) return std::nullopt;
-    std::unique_ptr<Demuxer> demuxer = container_.borrow_demuxer(header_.stream_index);
-    const std::optional<double> seconds = whole_mp4_duration(
-        header_, demuxer->stream(header_.stream_index), container_.input().size());
-    container_.give_back(std::move(demuxer));
-    return seconds;
-  }
-
   const AudioIndex& built_index() {
     if (!index_) {
       format();

@@ -1,6 +1,7 @@
 #include "audio/packet_decoder.h"
 
 #include "audio/flac_frames.h"
+#include "audio/vorbis_coupling.h"
 #include "ffmpeg/codec.h"
 
 namespace avdec {
@@ -26,27 +27,45 @@ void configure(AVCodecContext& context, AVRational time_base) {
 }
 
 Owned<AVCodecContext> open_decoder(const AVCodecParameters& codec, AVRational time_base) {
-  return open_codec(codec, [&](AVCodecContext& context) { configure(context, time_base); });
+  Owned<AVCodecContext> decoder =
+      open_codec(codec, [&](AVCodecContext& context) { configure(context, time_base); });
+  if (codec.codec_id == AV_CODEC_ID_VORBIS) mend_vorbis_coupling(*decoder);
+  return decoder;
 }
 
 }  // namespace
 
 PacketDecoder::PacketDecoder(const AVCodecParameters& codec, AVRational time_base, Input& input)
-    : input_(input),
-      parameters_(is_aac(codec.codec_id) || codec.codec_id == AV_CODEC_ID_FLAC ? copy_of(codec)
-                                                                               : nullptr),
-      context_(open_decoder(codec, time_base)) {}
+    : input_(input), parameters_(copy_of(codec)), context_(open_decoder(codec, time_base)) {}
 
 bool PacketDecoder::decode(AVPacket* packet) {
+  const AVCodecID codec = parameters_->codec_id;
+  if (packet && packet->side_data_elems > 0) follow_description(new_extradata_of(*packet));
   bool was_accepted = exchange(packet);
-  if (parameters_ && packet &&
-      (is_aac(parameters_->codec_id) ? refit_to_aac(*packet)
-                                     : !was_accepted && refit_to_flac(*packet))) {
+  // Headers within the stream make the decoder set itself up again.
+  if (packet && codec == AV_CODEC_ID_VORBIS &&
+      (packet->side_data_elems > 0 || has_text(payload(*packet), 0, "\5vorbis"))) {
+    mend_vorbis_coupling(*context_);
+  }
+  if (packet &&
+      (is_aac(codec) ? refit_to_aac(*packet)
+                     : codec == AV_CODEC_ID_FLAC && !was_accepted && refit_to_flac(*packet))) {
     was_accepted = exchange(packet);
     repair_frames();
   }
   for (const Owned<AVFrame>& frame : frames()) note_format(*frame);
   return was_accepted;
+}
+
+// AAC's decoder heeds new extradata by itself, and most others ignore it.
+void PacketDecoder::follow_description(ByteView extradata) {
+  const AVCodecID codec = parameters_->codec_id;
+  if (extradata.empty() || std::ranges::equal(extradata, extradata_of(*parameters_))) return;
+  set_extradata(*parameters_, extradata);
+  if (codec == AV_CODEC_ID_ALAC || codec == AV_CODEC_ID_FLAC || codec == AV_CODEC_ID_OPUS ||
+      codec == AV_CODEC_ID_VORBIS) {
+    context_ = open_decoder(*parameters_, context_->pkt_timebase);
+  }
 }
 
 // False if a frame has no coded channel at all.
@@ -59,9 +78,6 @@ bool PacketDecoder::repair_frames() {
 // Once it has met mono under a stereo configuration, FFmpeg's decoder drops all stereo. True if
 // there is a new decoder, which has yet to see the packet.
 bool PacketDecoder::refit_to_aac(const AVPacket& packet) {
-  if (const ByteView data = new_extradata_of(packet); !data.empty()) {
-    set_extradata(*parameters_, data);
-  }
   for (const Owned<AVFrame>& frame : frames()) mark_restorer_.restore(*frame, packet, *parameters_);
   if (repair_frames()) return false;
   context_ = open_decoder(*parameters_, context_->pkt_timebase);

@@ -51,13 +51,14 @@ class PacketDecoder {
   };
 
   bool exchange(AVPacket* packet);
+  void follow_description(ByteView extradata);
   bool repair_frames();
   bool refit_to_aac(const AVPacket& packet);
   bool refit_to_flac(const AVPacket& packet);
   void note_format(AVFrame& frame);
 
   Input& input_;
-  Owned<AVCodecParameters> parameters_;  // null unless the decoder may have to be opened again
+  Owned<AVCodecParameters> parameters_;  // for opening the decoder again
   Owned<AVCodecContext> context_;
   MarkRestorer mark_restorer_;
   std::vector<Owned<AVFrame>> frames_;

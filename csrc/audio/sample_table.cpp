@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "audio/codec_rules.h"
 #include "audio/flac_frames.h"
+#include "audio/opus_packets.h"
 #include "audio/packet_decoder.h"
 
 namespace avdec {
@@ -14,9 +16,14 @@ namespace {
 constexpr int kOpusDurationTolerance = 59;
 // 44.1 and 48 kHz, the nearest rates, differ by more than one part in this many.
 constexpr int kRateToleranceParts = 16;
-constexpr int kMpegAudioLooks = 8;
-// Version, layer and rate.
-constexpr uint32_t kMpegAudioFormatBits = 0x001e0c00;
+// For a remote file, where each look may be a request.
+constexpr int kFewLooks = 8;
+constexpr int kHeadBytes = 5;
+// Heads that lie this close cost less to read together.
+constexpr int kDenseSpacingBytes = 400;
+constexpr int kAc3PaddingBytes = 2;
+constexpr int kOpusStride = 32;
+constexpr int kOpusSignsInRow = 6;
 constexpr double kDurationSlackSeconds = 0.1;
 constexpr double kLongestPacketsSeconds = 0.3;  // for two, whose lengths no table shows
 
@@ -47,7 +54,31 @@ std::optional<int> duration_tolerance(AVCodecID codec, PacketLengths lengths,
   return static_cast<int>(usual_length / kRateToleranceParts);
 }
 
+// What its head says of a packet's length and format.
+uint64_t length_code(AVCodecID codec, ByteView head) {
+  switch (codec) {
+    case AV_CODEC_ID_OPUS:
+      return opus_packet_length(head).value_or(0);
+    case AV_CODEC_ID_ALAC:
+      return head[2] & 0x1c;  // whether it states a length of its own, and its depth
+    case AV_CODEC_ID_AC3:
+    case AV_CODEC_ID_EAC3:
+      return head[4] & 0xf0;  // the rate, and E-AC-3's number of blocks
+    default:
+      return big_endian(head.data(), 4) & 0x001e0c00;  // MPEG's version, layer and rate
+  }
+}
+
 }  // namespace
+
+double count_shown_samples(AVStream& stream, int pcm_block_bytes, int64_t usual_length) {
+  double count = 0;
+  for (int i = 0; const AVIndexEntry* entry = ff::avformat_index_get_entry(&stream, i); ++i) {
+    if (entry->flags & AVINDEX_DISCARD_FRAME) continue;
+    count += static_cast<double>(pcm_block_bytes ? entry->size / pcm_block_bytes : usual_length);
+  }
+  return count;
+}
 
 std::optional<double> whole_mp4_duration(const StreamHeader& header, AVStream& stream,
                                          int64_t file_bytes) {
@@ -83,7 +114,8 @@ std::optional<SampleTable> SampleTable::of(const StreamHeader& header,
                                   av_q2d(header.time_base) * head.format.sample_rate, *tolerance)) {
     return std::nullopt;
   }
-  if (!table.is_one_clip(codec.codec_id, input)) return std::nullopt;
+  if (!table.is_one_clip(codec, static_cast<int>(head.packets.size()) - 1, input))
+    return std::nullopt;
   return table;
 }
 
@@ -137,26 +169,50 @@ Bytes SampleTable::head_of(int packet_index, Input& input) const {
   return head;
 }
 
-// Looks for the joins that durations do not show. FLAC's frame numbers restart, and an MP3 frame of
-// half the rate has half the samples.
-bool SampleTable::is_one_clip(AVCodecID codec, Input& input) const {
-  if (codec == AV_CODEC_ID_FLAC) {
-    const auto first = parse_flac_frame_header(head_of(0, input));
+// Looks for what durations do not show: a packet of another length than the packet `first`, or a
+// join. The last packet gets decoded.
+bool SampleTable::is_one_clip(const AVCodecParameters& codec, int first, Input& input) const {
+  const AVCodecID id = codec.codec_id;
+  if (id == AV_CODEC_ID_AAC || pcm_block_bytes_) return true;
+  if (id == AV_CODEC_ID_FLAC) {
+    const auto start = parse_flac_frame_header(head_of(0, input));
     const auto last = parse_flac_frame_header(head_of(size_ - 1, input));
-    return first && last &&
-           last->number - first->number ==
-               (size_ - 1) * (first->counts_samples ? usual_length_ : 1);
+    return start && last &&
+           last->number - start->number ==
+               (size_ - 1) * (start->counts_samples ? usual_length_ : 1);
   }
-  if (codec != AV_CODEC_ID_MP3 && codec != AV_CODEC_ID_MP2) return true;
-  const auto format_at = [&](int64_t look) {
-    const auto packet_index = static_cast<int>((size_ - 1) * look / kMpegAudioLooks);
-    return big_endian(head_of(packet_index, input).data(), 4) & kMpegAudioFormatBits;
+  // AC-3's frames are all of one size, so the table shows a packet that has several.
+  const bool is_ac3 = id == AV_CODEC_ID_AC3 || id == AV_CODEC_ID_EAC3;
+  for (int i = first; is_ac3 && i + 1 < size_; ++i) {
+    if (std::abs(entry(i).size - entry(first).size) > kAc3PaddingBytes) return false;
+  }
+  const int step = input.is_local() && !is_ac3 ? 1 : std::max(1, size_ / kFewLooks);
+  const uint64_t code = length_code(id, head_of(first, input));
+  Bytes window;
+  int64_t window_position = 0;
+  for (int i = first + 1; i + 1 < size_; i += step) {
+    const int64_t position = entry(i).pos;
+    if (position < window_position ||
+        position + kHeadBytes > window_position + std::ssize(window)) {
+      const bool is_dense = step == 1 && std::abs(entry(i + 1).pos - position) < kDenseSpacingBytes;
+      window.assign(is_dense ? 8 * kDenseSpacingBytes : kHeadBytes, 0);
+      input.read_at(window_position = position, window);
+    }
+    if (length_code(id, ByteView(window).subspan(position - window_position)) != code) return false;
+  }
+  return id != AV_CODEC_ID_OPUS || !has_more_opus_streams(codec, input);
+}
+
+bool SampleTable::has_more_opus_streams(const AVCodecParameters& codec, Input& input) const {
+  const OpusStreams streams(extradata_of(codec));
+  const auto has_sign = [&](int i) {
+    return streams.sign_of_more(input.read(entry(i).pos, entry(i).size)).has_value();
   };
-  const uint64_t format = format_at(0);
-  for (int look = 1; look <= kMpegAudioLooks; ++look) {
-    if (format_at(look) != format) return false;
+  const int step = input.is_local() ? kOpusStride : std::max(kOpusStride, size_ / kFewLooks);
+  for (int i = size_ - kOpusSignsInRow; i >= 0; i -= step) {
+    if (std::ranges::all_of(std::views::iota(i, i + kOpusSignsInRow), has_sign)) return true;
   }
-  return true;
+  return false;
 }
 
 bool SampleTable::has_steady_durations(int first, double samples_per_tick, int tolerance) const {

@@ -12,6 +12,9 @@ namespace avdec {
 std::optional<double> whole_mp4_duration(const StreamHeader& header, AVStream& stream,
                                          int64_t file_bytes);
 
+// Of the packets that the edit shows, if all but PCM's are `usual_length` long.
+double count_shown_samples(AVStream& stream, int pcm_block_bytes, int64_t usual_length);
+
 class SampleTable {
  public:
   struct Entry {
@@ -37,7 +40,8 @@ class SampleTable {
   bool count_packets();
   bool starts_with(const AudioIndex& head, Input& input) const;
   Bytes head_of(int packet_index, Input& input) const;
-  bool is_one_clip(AVCodecID codec, Input& input) const;
+  bool is_one_clip(const AVCodecParameters& codec, int first, Input& input) const;
+  bool has_more_opus_streams(const AVCodecParameters& codec, Input& input) const;
   bool has_steady_durations(int first, double samples_per_tick, int tolerance) const;
 
   AVStream* stream_;

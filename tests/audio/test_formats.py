@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.encoding import encode_video
+from support.encoding import draw_sound, encode_video
 from support.reference import DATA, decode_linearly, manifest, open_container
 from support.sound import (
     assert_close,
@@ -160,7 +160,6 @@ def test_transport_stream_whose_clock_wraps():
         ("aac", "adts"),
         ("aac", "mpegts"),
         ("ac3", "ac3"),
-        ("flac", "flac"),
         ("libopus", "ogg"),
     ],
 )
@@ -172,6 +171,18 @@ def test_files_joined_end_to_end(codec, container, second_seconds):
     decoder = open_decoder(data)
     assert decoder.audio().data.shape == reference_samples(data).shape
     assert decoder.get_audio_duration() >= reference_samples(data).shape[1] / 48_000 - 0.01
+
+
+@pytest.mark.parametrize("seconds", [(2.5, 2), (2.5, 0.1), (0.1, 0.1, 0.1), (1, 1)])
+@pytest.mark.parametrize("first_gain", [1, 0])
+def test_flac_files_joined_end_to_end_keep_every_frame(seconds, first_gain):
+    sounds = [draw_sound(round(length * 48_000), 48_000, 2) for length in seconds]
+    sounds[0] *= first_gain
+    files = [encode_audio("flac", "flac", sound=sound) for sound in sounds]
+    wanted = np.concatenate([reference_samples(file) for file in files], axis=1)
+    decoder = open_decoder(b"".join(files))
+    np.testing.assert_array_equal(decoder.audio(dtype="native").data, wanted)
+    assert decoder.get_audio_duration() == pytest.approx(sum(seconds))
 
 
 @pytest.mark.parametrize(("codec", "container"), [("libmp3lame", "mp3"), ("aac", "mpegts")])

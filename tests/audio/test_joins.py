@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from support.cases import cases
-from support.joined_sound import Part, decoded_blocks, encode_part, joined, with_channels
+from support.encoding import encode_video
+from support.joined_sound import Part, copied, decoded_blocks, encode_part, joined, with_channels
 from support.reference import DATA, decode_linearly
 from support.sound import (
     assert_close,
@@ -165,6 +166,38 @@ def test_links_at_which_ffmpeg_stops(links):
     assert_every_range(data, with_channels([audio.data for audio in alone], 2), "opus")
     seconds = sum(audio.data.shape[1] / audio.sample_rate for audio in alone)
     assert open_decoder(data).get_audio_duration() == pytest.approx(seconds)
+
+
+def test_chain_with_video():
+    links = [
+        encode_video(
+            "ogg",
+            codec="libvpx",
+            frames=15,
+            audio="libopus",
+            channels=channels,
+            container_options={"serial_offset": str(10 * channels)},
+        )
+        for channels in (2, 1)
+    ]
+    wanted = with_channels([open_decoder(link).audio(None).data for link in links], 2)
+    np.testing.assert_array_equal(open_decoder(b"".join(links)).audio(None).data, wanted)
+
+
+@pytest.mark.parametrize(("codec", "seconds"), [("alac", 0.61), ("libopus", 0.6)])
+def test_mp4_whose_table_hides_packets_of_another_length(codec, seconds):
+    """The later samples have the right numbers before any of those packets has been read."""
+    options = [None, {"frame_duration": "10"} if codec == "libopus" else None, None]
+    clips = [encode_audio(codec, "mp4", seconds=seconds * 3, options=each) for each in options]
+    data = bytearray(copied(clips, "mp4"))
+    table = data.index(b"stts") + 12
+    for row in range(int.from_bytes(data[table - 4 : table], "big")):
+        data[table + 8 * row + 4 : table + 8 * row + 8] = data[table + 4 : table + 8]
+    data = bytes(data.replace(b"edts", b"free"))
+    wanted = reference_samples(data)
+    first = wanted.shape[1] - 9000
+    got = read_samples(open_decoder(data), first, first + 3000)
+    assert_close(got, wanted[:, first : first + 3000], codec)
 
 
 def test_chain_that_is_cut_within_the_headers_of_a_link():

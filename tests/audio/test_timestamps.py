@@ -77,7 +77,7 @@ def test_step_that_is_undone_much_later_is_a_gap(plain):
 
 
 def test_read_looks_only_at_the_gaps_in_its_range(plain, monkeypatch):
-    decoder = open_decoder(remux(plain, "matroska", delay=lambda _, seconds: seconds))
+    decoder = open_decoder(remux(plain, "matroska", delay=lambda _, at: at // 0.5 * 0.5))
     decoder.audio(0, 1), decoder.audio(0, 1, unit="samples", sample_rate=RATE)
     touched = []
 
@@ -90,7 +90,7 @@ def test_read_looks_only_at_the_gaps_in_its_range(plain, monkeypatch):
     np.testing.assert_array_equal(decoder.audio(40, 42).data, wanted)
     got = decoder.audio(20 * RATE, 21 * RATE, unit="samples", sample_rate=RATE).data
     np.testing.assert_array_equal(got, wanted)
-    assert 16 <= len(touched) < 30  # of 240 spans, each read holds 8
+    assert 4 <= len(touched) < 20  # of 60 spans, each read holds 2
 
 
 def test_duration_of_mp3_whose_rate_changes():

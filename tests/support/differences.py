@@ -21,12 +21,13 @@ _TESTS = [
     (IS_7, r"test_odd_stream\[xvid_packed-raw", "its decoder gives one more frame"),
     (IS_7, r"keeps_its_colours\[mpeg2video-bt709\+422", "its decoder gives one more frame"),
     (IS_7, r"test_files_joined_end_to_end\[.*libopus-ogg", "the join reads as damage"),
+    (IS_7, r"test_flv_with_a_new_sequence_header\[second2", "the change to 5.1 reads as damage"),
+    (IS_7, r"not_taken_for_surround\[24000-6", "the end of SILK in 5.1 reads as damage"),
     (IS_9, r"test_edit_list\[.*pause_between", "9.1 shows no frames during the pause"),
     (IS_9, r"test_a_file_with_random_damage\[85", "the last frame lasts 1 ms longer"),
 ]
 _SOUND_CODECS = [
     (IS_BEFORE_8_1, "adpcm_ima_wav", "samples are rounded otherwise"),
-    (IS_BEFORE_8_1, "vorbis", "the right channel from FFmpeg's own encoder is wrong"),
     (IS_9, "e?ac3", "samples are rounded otherwise"),
 ]
 

@@ -44,9 +44,9 @@ def encode_part(codec: str, container: str, part: Part, number: int = 0) -> byte
 
 
 def joined(codec: str, container: str, parts: Sequence[Part]) -> bytes:
-    """Joins as `cat` does where that works, and else as `ffmpeg -f concat -c copy` does."""
+    """Joins as `cat` does where that works, and else by copying the packets."""
     clips = _clips(codec, container, parts)
-    return b"".join(clips) if container in STREAMED else _copied(clips, container)
+    return b"".join(clips) if container in STREAMED else copied(clips, container)
 
 
 def decoded_blocks(codec: str, container: str, parts: Sequence[Part]) -> list[np.ndarray]:
@@ -88,6 +88,32 @@ def stalled(source: bytes, stalls: Sequence[tuple[float, float]]) -> bytes:
     return remux(source, "matroska", delay=delay)
 
 
+def concatenated(clips: Sequence[bytes], container: str) -> bytes:
+    """As `ffmpeg -f concat -c copy` does: it takes each clip's ticks for those of the first."""
+    file = io.BytesIO()
+    seconds = Fraction(0)
+    latest: dict[int, int] = {}
+    with av.open(file, "w", format=container) as output:
+        for clip in clips:
+            with open_container(clip) as source:
+                if not output.streams:
+                    ticks = [stream.time_base for stream in source.streams]
+                    for stream in source.streams:
+                        output.add_stream_from_template(stream)
+                shift = seconds - Fraction(source.start_time or 0, av.time_base)
+                for packet in source.demux():
+                    if not packet.size:
+                        continue
+                    number, later = packet.stream.index, round(shift / packet.time_base)
+                    dts = max(packet.dts + later, latest.get(number, -(2**40)) + 1)
+                    packet.pts, packet.dts = max(packet.pts + later, dts), dts
+                    packet.stream, packet.time_base = output.streams[number], ticks[number]
+                    latest[number] = dts
+                    output.mux(packet)
+                seconds += Fraction(source.duration, av.time_base)
+    return file.getvalue()
+
+
 def _blocks_of(files: Sequence[bytes]) -> list[np.ndarray]:
     return [to_float(samples_of([f])) for file in files for f in decode_linearly(file, "audio")]
 
@@ -108,8 +134,8 @@ def _decoded_by_own_descriptions(data: bytes, clips: Sequence[bytes]) -> Iterato
                     yield samples_of([frame]) * (np.nan if number and not i else 1)
 
 
-def _copied(clips: Sequence[bytes], container: str) -> bytes:
-    """All packets come under the first clip's description."""
+def copied(clips: Sequence[bytes], container: str) -> bytes:
+    """All packets come under the first clip's description, each at its true time."""
     file = io.BytesIO()
     seconds = Fraction(0)
     with av.open(file, "w", format=container) as output:

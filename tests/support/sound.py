@@ -17,7 +17,7 @@ import avdec
 from support.encoding import draw_sound
 from support.reference import Source, decode_linearly, open_container
 
-LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1"}
+LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}
 # Without noise substitution, AAC can be held to the same tolerance as the other lossy codecs.
 ENCODER_OPTIONS = {
     "aac": {"aac_pns": "0", "aac_coder": "fast"},
