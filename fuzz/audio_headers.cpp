@@ -1,9 +1,11 @@
-// The input is a WAV, FLAC or Ogg file.
+// The input is a WAV, FLAC or Ogg file, or the headers of a Vorbis or Opus stream and a packet.
 #include <algorithm>
 #include <cstdlib>
 
 #include "audio/flac_frames.h"
 #include "audio/ogg_links.h"
+#include "audio/opus_packets.h"
+#include "audio/vorbis_setup.h"
 #include "demux/wav_header.h"
 #include "memory_input.h"
 
@@ -29,6 +31,13 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   for (const OggLink& link : find_ogg_links(input, 0)) {
     if (link.position <= previous || link.position >= input.size()) std::abort();
     previous = link.position;
+  }
+  if (size > 0) {
+    const ByteView packet = ByteView(data, size).last(std::min<size_t>(size, 1 + data[size - 1]));
+    OpusStreams({data, size}).sign_of_more(packet);
+    if (const std::optional<VorbisSetup> setup = VorbisSetup::parse({data, size})) {
+      setup->fit_of(packet);
+    }
   }
   return 0;
 }

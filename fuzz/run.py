@@ -33,6 +33,8 @@ SOURCES = {
         "demux/wav_header.cpp",
         "audio/flac_frames.cpp",
         "audio/ogg_links.cpp",
+        "audio/opus_packets.cpp",
+        "audio/vorbis_setup.cpp",
         *_INPUT,
     ],
     "index_loader": [

@@ -73,6 +73,10 @@ def classifiers() -> Iterator[bytes]:
 def audio_headers() -> Iterator[bytes]:
     for path in _files(".wav", ".flac", ".ogg", ".opus"):
         yield path.read_bytes()[: 200 if path.suffix == ".wav" else 9000]
+    for path in _files(".ogg", ".opus"):
+        with av.open(str(path)) as container:
+            packet = next(container.demux(audio=0))
+            yield packet.stream.codec_context.extradata + bytes(packet)
 
 
 def index_loader() -> Iterator[bytes]:
