@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "audio/chain_source.h"
-#include "audio/descriptions.h"
 #include "audio/flac_source.h"
 #include "audio/indexed_source.h"
 #include "audio/resampler.h"
@@ -21,7 +20,7 @@ AudioReader::AudioReader(std::shared_ptr<Container> container, int stream_index,
   const bool is_unverified =
       index_->origin == AudioIndexOrigin::kSampleTable && !container_->trusts_sample_tables();
   const bool is_unchecked =
-      index_->version < AudioIndex::kVersion && has_several_descriptions(header_);
+      index_->version < AudioIndex::kVersion && !container_->layout().is_plain();
   if (is_unverified || is_unchecked || index_->may_be_wrong(*header_.codec, header_.time_base)) {
     index_.reset();
   }

@@ -64,7 +64,7 @@ AudioScan::AudioScan(Container& container, const StreamHeader& header, bool deco
       decoder_(*codec_, header.time_base, container.input()),
       shapes_(*codec_),
       misfits_(*codec_) {
-  check_descriptions(header, stream());
+  check_descriptions(header);
   AudioIndex& index = builder_.index();
   index.origin = decodes_all_ ? AudioIndexOrigin::kDecode : AudioIndexOrigin::kScan;
   index.codec = codec_->codec_id;
@@ -116,7 +116,7 @@ AudioIndex AudioScan::finish() {
 std::vector<ForeignClip> AudioScan::foreign_clips() {
   const AudioIndex& index = builder_.index();
   if (first_unheeded_change_) return {{*first_unheeded_change_, std::ssize(index.packets)}};
-  if (index.changes_configuration) return {};
+  if (index.changes_configuration || !undecodable_clips_.empty()) return undecodable_clips_;
   std::vector<ForeignClip> clips = misfits_.finish();
   if (index.spans.size() == 1 && has_rate_only_in_header(*codec_)) {
     JoinEvidence evidence(container_, header_, index);
@@ -171,6 +171,7 @@ void AudioScan::add_next_packet() {
   has_next_ = read(*next_);
   AudioIndex& index = builder_.index();
   container_.input().limits().check_index_entries(std::ssize(index.packets) + 1);
+  if (is_undecodable(*current_)) return add_undecodable_packet();
   if (current_->side_data_elems > 0 || codec_->codec_id == AV_CODEC_ID_VORBIS) {
     index.changes_configuration |= brings_configuration(*current_, *codec_);
     if (!first_unheeded_change_ && builder_.has_samples() &&
@@ -218,6 +219,25 @@ void AudioScan::add_next_packet() {
   }
   yield.is_hidden = is_hidden;
   builder_.add(record_of(*current_), current_->duration, yield);
+}
+
+void AudioScan::add_undecodable_packet() {
+  const int64_t packet_index = std::ssize(builder_.index().packets);
+  if (undecodable_clips_.empty() || undecodable_clips_.back().end_packet < packet_index) {
+    undecodable_clips_.push_back({packet_index, packet_index});
+  }
+  const bool goes_on = has_next_ && is_undecodable(*next_) && next_->pts > current_->pts &&
+                       current_->pts != AV_NOPTS_VALUE;
+  const double ticks = goes_on
+                           ? static_cast<double>(next_->pts) - static_cast<double>(current_->pts)
+                           : current_->duration;
+  const double seconds = ticks * av_q2d(header_.time_base);
+  ++undecodable_clips_.back().end_packet;
+  undecodable_clips_.back().seconds += seconds;
+  const int rate = std::max(1, builder_.index().format.sample_rate);
+  const int64_t length = std::llround(std::clamp(seconds * rate, 1.0, kLongestDamageSamples));
+  builder_.add(record_of(*current_), current_->duration,
+               {.length = length, .sample_rate = rate, .state = PacketState::kForeign});
 }
 
 PacketYield AudioScan::decode_current() {

@@ -42,6 +42,7 @@ class AudioScan {
   AVStream& stream() { return demuxer_->stream(header_.stream_index); }
   bool read(AVPacket& packet);
   void add_next_packet();
+  void add_undecodable_packet();
   PacketYield decode_current();
   PacketYield decode(AVPacket* packet);
   std::optional<double> stamped_length() const;
@@ -72,6 +73,7 @@ class AudioScan {
   PacketShapes shapes_;
   MisfitFinder misfits_;
   std::optional<int64_t> first_unheeded_change_;
+  std::vector<ForeignClip> undecodable_clips_;
   FrameGrid grid_;
   std::unordered_map<uint64_t, PacketYield> yields_by_shape_;
   PacketYield usual_;  // of the latest packet that gave samples, without its trimming

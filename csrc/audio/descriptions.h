@@ -5,9 +5,8 @@
 
 namespace avdec {
 
-// Throws kDamagedMedia if the track changes to a description that FFmpeg's demuxer would not pass
-// on in full: it drops the samples of another codec, and hands on nothing but the extradata.
-void check_descriptions(const StreamHeader& header, AVStream& stream);
+// Throws kDamagedMedia if the track changes its codec, since FFmpeg's demuxer drops those samples.
+void check_descriptions(const StreamHeader& header);
 
 // Whether the stream is an MP4 track with more than one.
 bool has_several_descriptions(const StreamHeader& header);

@@ -295,6 +295,10 @@ class RateFinder {
 
   int rate_of(std::span<const Stretch> rest, int previous_rate, double end_seconds) {
     const Stretch& stretch = rest[0];
+    // Time that really goes back was not written by one muxer: another recording begins there.
+    const double step_back =
+        stamps_[stretch.first - 1].stamped_seconds() - stamps_[stretch.first].stamped_seconds();
+    if (step_back > kLargestJitterSeconds && !evidence_.is_ogg()) return rate_;
     if (previous_rate != rate_) {
       // Whatever else it may be, it is not decoded unless it is sure to have the header's rate.
       if (stretch.has_caught_up && continues(stretch, previous_rate, end_seconds, previous_rate))

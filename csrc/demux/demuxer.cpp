@@ -116,7 +116,9 @@ void Demuxer::follow_description(AVPacket& packet) {
   // A decoder of video may start at any keyframe.
   const bool may_be_start =
       first.codec_type == AVMEDIA_TYPE_VIDEO && packet.flags & AV_PKT_FLAG_KEY;
-  if (needs_announcing(announced_ ? *announced_ : first, *description) ||
+  // FFmpeg finds its own by counting packets, which an edit upsets.
+  const bool is_doubtful = !new_extradata_of(packet).empty();
+  if (is_doubtful || needs_announcing(announced_ ? *announced_ : first, *description) ||
       (may_be_start && needs_announcing(first, *description))) {
     announce(packet, extradata_of(*description));
   }

@@ -5,15 +5,15 @@
 namespace avdec {
 namespace {
 
-// Their packets or their extradata state the size or rate, and their decoders take note of both.
+// Their packets or their extradata state the size or rate, and their decoders are made to heed
+// both.
 constexpr AVCodecID kSelfDescribingCodecs[] = {
     AV_CODEC_ID_H264,  AV_CODEC_ID_HEVC,       AV_CODEC_ID_AV1,        AV_CODEC_ID_VP8,
     AV_CODEC_ID_VP9,   AV_CODEC_ID_MPEG1VIDEO, AV_CODEC_ID_MPEG2VIDEO, AV_CODEC_ID_MPEG4,
     AV_CODEC_ID_MJPEG, AV_CODEC_ID_PRORES,     AV_CODEC_ID_DNXHD,      AV_CODEC_ID_PNG,
     AV_CODEC_ID_H263,  AV_CODEC_ID_DVVIDEO,    AV_CODEC_ID_AAC,        AV_CODEC_ID_MP2,
-    AV_CODEC_ID_MP3,   AV_CODEC_ID_AC3,        AV_CODEC_ID_EAC3,       AV_CODEC_ID_FLAC};
-
-constexpr size_t kOpusGainOffset = 16;  // before it lie only the channels, the pre-skip and a rate
+    AV_CODEC_ID_MP3,   AV_CODEC_ID_AC3,        AV_CODEC_ID_EAC3,       AV_CODEC_ID_FLAC,
+    AV_CODEC_ID_ALAC,  AV_CODEC_ID_OPUS,       AV_CODEC_ID_VORBIS};
 
 // The bytes before each NAL unit, which a decoder learns only once.
 int length_bytes_of(const AVCodecParameters& codec) {
@@ -21,13 +21,6 @@ int length_bytes_of(const AVCodecParameters& codec) {
   if (codec.codec_id == AV_CODEC_ID_HEVC) return hevc::parse_extradata(data).framing.length_bytes;
   const bool is_boxed = codec.codec_id == AV_CODEC_ID_H264 && data.size() >= 7 && data[0] == 1;
   return is_boxed ? (data[4] & 3) + 1 : 0;
-}
-
-ByteView extradata_that_matters(const AVCodecParameters& codec) {
-  const ByteView data = extradata_of(codec);
-  if (codec.codec_id == AV_CODEC_ID_FLAC) return {};  // every frame has what it needs
-  return data.subspan(codec.codec_id == AV_CODEC_ID_OPUS ? std::min(data.size(), kOpusGainOffset)
-                                                         : 0);
 }
 
 }  // namespace
@@ -45,7 +38,9 @@ bool can_follow(const AVCodecParameters& first, const AVCodecParameters& later) 
 }
 
 bool needs_announcing(const AVCodecParameters& before, const AVCodecParameters& later) {
-  return !std::ranges::equal(extradata_that_matters(before), extradata_that_matters(later));
+  // FLAC's holds a checksum of each file, and nothing that its frames do not tell.
+  return later.codec_id != AV_CODEC_ID_FLAC &&
+         !std::ranges::equal(extradata_of(before), extradata_of(later));
 }
 
 void announce(AVPacket& packet, ByteView extradata) {

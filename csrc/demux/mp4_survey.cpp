@@ -83,6 +83,11 @@ class Surveyor {
            (next->end <= file_bytes_ || next->type == "moof" || next->type == "mdat");
   }
 
+  bool leads_to_known_box(const Box& box) {
+    const std::optional<Box> next = box_at(box.end);
+    return next ? next->type == "moof" || is_harmless_box(next->type) : box.end == file_bytes_;
+  }
+
   // The first fragment or joined file that begins in the range, or else the range's end.
   int64_t search(int64_t start, int64_t end) {
     for (; start < end; start += kSearchedAtOnceBytes) {
@@ -214,9 +219,10 @@ class Surveyor {
     const std::optional<MovieFragment> fragment = read_fragment(moof, mdat, has_moved);
     if (!fragment) return lose_from(moof.start);
     const bool is_in_mdat = mdat && fragment->lies_within({mdat->content, mdat->end});
-    if (is_in_mdat && !leads_on(*mdat)) {
-      const int64_t next = search(mdat->content, file_bytes_);
-      if (next < std::min(fragment->data.end, file_bytes_)) return lose({moof.start, next});
+    if (is_in_mdat && !leads_to_known_box(*mdat)) {
+      const int64_t data_end = std::min(fragment->data.end, file_bytes_);
+      const int64_t next = search(mdat->content, data_end);
+      if (next < data_end) return lose({moof.start, next});
     }
     accept(moof, *fragment, has_moved);
     if (!mdat) return moof.end;

@@ -48,13 +48,25 @@ def test_export_and_pickle_spare_the_scan(name):
         assert_exact(decoder, DATA / name)
 
 
-@pytest.mark.parametrize(("name", "version"), [*((name, 1) for name in NAMES), (NAMES[1], 3)])
-def test_a_stored_index_is_used_by_the_ffmpeg_that_made_it(name, version):
-    path, index = DATA / name, (STORED / f"{name}.index-{version}").read_bytes()
+@pytest.mark.parametrize("name", NAMES)
+def test_a_stored_index_is_used_by_the_ffmpeg_that_made_it(name):
+    path, index = DATA / name, (STORED / f"{name}.index-4").read_bytes()
     decoder = AVDecoder(path, index=index, output="numpy")
     expected = cost_of_opening(path) if IS_FFMPEG_OF_SAMPLES else cost_of_counting(AVDecoder(path))
     assert cost_of_counting(decoder) == expected
     assert_exact(decoder, path)
+
+
+@pytest.mark.parametrize(("name", "version"), [*((name, 1) for name in NAMES), (NAMES[1], 3)])
+def test_an_older_index_is_brought_up_to_date_without_a_scan(name, version):
+    path, index = DATA / name, (STORED / f"{name}.index-{version}").read_bytes()
+    decoder = AVDecoder(path, index=index, output="numpy")
+    cost, fresh_cost = cost_of_counting(decoder), cost_of_counting(AVDecoder(path))
+    # A sample table is read and checked anew.
+    assert (cost < fresh_cost) == (IS_FFMPEG_OF_SAMPLES and path.suffix != ".mp4")
+    assert cost[1] == 0 or not IS_FFMPEG_OF_SAMPLES
+    assert_exact(decoder, path)
+    assert cost_of_counting(pickle.loads(pickle.dumps(decoder))) == cost_of_opening(path)
 
 
 @pytest.mark.filterwarnings("error")
@@ -86,7 +98,9 @@ def test_a_pickle_of_a_later_format_is_refused():
 
 def test_pickle_of_format_1_opens():
     decoder, frames, metadata, error = pickle.loads((STORED / "decoder.pickle-1").read_bytes())
-    assert (cost_of_counting(decoder) == cost_of_opening(decoder.stream)) == IS_FFMPEG_OF_SAMPLES
+    assert (
+        cost_of_counting(decoder) < cost_of_counting(AVDecoder(decoder.stream))
+    ) == IS_FFMPEG_OF_SAMPLES
     assert np.array_equal(decoder.frames([3], crop=(0, 0, 8, 8)).data, frames.data)
     assert decoder.get_metadata() == metadata
     assert isinstance(error, avdec.DamagedMediaError)

@@ -106,7 +106,7 @@ def draw_playable_file(rng, draw):
     while True:
         try:
             file, truth = draw(rng)
-        except (av.FFmpegError, NoSuchFrame):
+        except (av.FFmpegError, NoSuchFrame, AttributeError):  # PyAV has found no codec
             continue
         is_unrecognisable = file.startswith(b"G") and len(file) < 2048  # as an MPEG-TS
         if len(truth) and not is_unrecognisable:  # FFmpeg only guesses the times of an AVI.

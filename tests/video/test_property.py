@@ -4,9 +4,12 @@ AVDEC_PROPERTY_CASES and AVDEC_PROPERTY_FIRST_SEED choose the cases. A case depe
 alone, so one that fails can be run by itself.
 """
 
+import contextlib
+import io
 import pickle
 import random
 
+import av
 import numpy as np
 import pytest
 from av.video.frame import PictureType
@@ -20,9 +23,11 @@ from support.random_files import (
     draw_playable_file,
     draw_stream,
 )
-from support.reference import decode_linearly, decode_video, open_container
+from support.reference import decode_video
 
 from avdec import DamagedMediaError
+
+GRAY_CODECS = ("mpeg2video", "mpeg4", "msmpeg4v3", "flv1")
 
 
 def draw_one_clip(rng):
@@ -47,21 +52,29 @@ def draw_joined_clips(rng):
     return file, decode_joined(file, clips)
 
 
-def gray_frame_count(file):
+def gray_frame_count(file, **options):
     """The frames before the first I picture, in the codecs that predict them from gray."""
-    with open_container(file) as container:
-        codec = container.streams.video[0].codec_context.codec.canonical_name
-    if codec not in ("mpeg2video", "mpeg4", "msmpeg4v3", "flv1"):
-        return 0
-    kinds = [frame.pict_type for frame in decode_linearly(file)]
+    with av.open(io.BytesIO(file), options=options) as container:
+        stream = container.streams.video[0]
+        if stream.codec_context.codec.canonical_name not in GRAY_CODECS:
+            return 0
+        kinds = []
+        for packet in container.demux(stream):
+            with contextlib.suppress(av.FFmpegError):
+                kinds += [frame.pict_type for frame in packet.decode()]
     return [*kinds, PictureType.I].index(PictureType.I)
 
 
-def check_gray_start(decoder, truth, rng):
+def check_gray_start(file, truth, rng):
+    """Those frames raise, and the others are right. An edit list may hide or repeat any of them."""
+    decoder, has_edits = open_decoder(file), b"elst" in file
     assert decoder.num_frames == len(truth)
-    first_good = gray_frame_count(decoder.stream)
+    first_good = gray_frame_count(file)
     for frame_index in rng.sample(range(len(truth)), len(truth)):
-        if frame_index < first_good:
+        if has_edits:
+            with contextlib.suppress(DamagedMediaError):
+                assert_reads(decoder, [frame_index], truth)
+        elif frame_index < first_good:
             with pytest.raises(DamagedMediaError):
                 decoder.frames([frame_index])
         else:
@@ -101,9 +114,9 @@ def check_request(decoder, truth, rng, position):
 
 
 def check_requests(file, truth, rng):
+    if gray_frame_count(file, ignore_editlist="1"):
+        return check_gray_start(file, truth, rng)
     decoder, position = open_decoder(file, threads=rng.choice([1, 1, 2, 3])), 0
-    if gray_frame_count(file):
-        return check_gray_start(decoder, truth, rng)
     assert_same_clock(decoder, truth)
     for _ in range(12):
         if rng.random() < 0.15:
