@@ -50,3 +50,9 @@ def without_x264(monkeypatch):
     import av
 
     monkeypatch.setattr(av, "codecs_available", av.codecs_available - {"libx264"})
+
+
+@pytest.fixture
+def unchecked_tables(monkeypatch):
+    """As for a large remote MP4, a join shows only once it is read."""
+    monkeypatch.setattr("avdec._session.checked_tables.has", lambda state: True)

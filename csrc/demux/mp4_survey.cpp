@@ -132,8 +132,17 @@ class Surveyor {
   }
 
   int64_t lose(ByteRange range) {
-    note_loss(range);
+    if (!is_appended_junk(range)) note_loss(range);
     return hide(range);
+  }
+
+  // What is left of a fragment begins with the zeros of a size or of a hole, or names a box.
+  bool is_appended_junk(ByteRange range) {
+    if (range.end < file_bytes_) return false;
+    const ByteView data = window_.view(range.start, kSearchedAtOnceBytes);
+    const std::string_view text(reinterpret_cast<const char*>(data.data()), data.size());
+    return !text.starts_with('\0') && text.find("moof") == text.npos &&
+           text.find("mdat") == text.npos;
   }
 
   void note_loss(ByteRange range) {

@@ -13,6 +13,8 @@ constexpr size_t kSmallTrackPackets = 1024;
 constexpr int64_t kSmallFileBytes = 4 << 20;
 // Up to this length, a glance at each packet of a GOP costs less than counting its pictures.
 constexpr int32_t kShortGopPackets = 3;
+// A sequence header and metadata, with no frame.
+constexpr int32_t kLongestNoteBytes = 512;
 // Up to either size, the check takes a remote file about ten requests at most.
 constexpr size_t kMostRemoteKeyframes = 4;
 constexpr int64_t kSmallRemoteFileBytes = 1 << 20;
@@ -135,16 +137,21 @@ class KeyframeCheck {
   int64_t order_step_;  // from one frame to the next
 };
 
-bool each_sample_shows_a_frame(Input& input, const StreamHeader& header, const VideoIndex& index) {
+// Of a large file, only the short samples just before keyframes are looked at.
+bool samples_show_frames(Input& input, const StreamHeader& header, const VideoIndex& index) {
   const std::unique_ptr<Classifier> classifier = classifier_for(header);
   PacketHeads heads(input, index);
   classifier->inspect(heads.skim(0, *classifier));  // for the sequence header
-  auto start = index.starts.begin() + 1;
-  for (int32_t i = 1; i < std::ssize(index.packets); ++i) {
-    const bool is_start = start != index.starts.end() && start->packet_index == i;
-    start += is_start;
-    if (is_start || heads.glance(i, *classifier) != Glance::kUnclear) continue;
-    if (classifier->inspect(heads.skim(i, *classifier)).shown_frames() != 1) return false;
+  const bool sees_all = is_small(input, index);
+  for (size_t gop = 0; gop < index.starts.size(); ++gop) {
+    const int32_t key = index.starts[gop].packet_index;
+    const int64_t end = gop + 1 < index.starts.size() ? index.starts[gop + 1].packet_index
+                                                      : std::ssize(index.packets);
+    for (auto i = static_cast<int32_t>(end - 1); i > key && (sees_all || i == end - 1); --i) {
+      if (!sees_all && index.packets[i].size > kLongestNoteBytes) continue;
+      if (heads.glance(i, *classifier) != Glance::kUnclear) continue;
+      if (classifier->inspect(heads.skim(i, *classifier)).shown_frames() != 1) return false;
+    }
   }
   return true;
 }
@@ -162,12 +169,13 @@ bool awaits_join_check(const Input& input, const StreamHeader& header, const Vid
            index.starts.size() <= kMostRemoteKeyframes;
   }
   const AVCodecID codec = header.codec->codec_id;
-  return (codec == AV_CODEC_ID_AV1 || codec == AV_CODEC_ID_VP9) && is_small(input, index);
+  return (codec == AV_CODEC_ID_AV1 || codec == AV_CODEC_ID_VP9) &&
+         (input.is_local() || is_small(input, index));
 }
 
 bool has_no_joins(Input& input, const StreamHeader& header, const VideoIndex& index) {
   return has_parameter_sets(header) ? KeyframeCheck(input, header, index).agrees()
-                                    : each_sample_shows_a_frame(input, header, index);
+                                    : samples_show_frames(input, header, index);
 }
 
 }  // namespace avdec

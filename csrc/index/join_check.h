@@ -1,8 +1,8 @@
 // Looks for joins in the parts of an MP4 that no request may ever read.
 //
 // A join can bring new parameter sets, or change the count of frames, and either spoils every frame
-// after it. Only H.264 and HEVC carry such things past a keyframe. The other codecs are looked at
-// only in small files, for samples that hold no frame.
+// after it. Only H.264 and HEVC carry such things past a keyframe. In AV1 and VP9 a join can at
+// most leave a sample that holds no frame.
 #pragma once
 
 #include "index/video_index.h"

@@ -39,14 +39,14 @@ def test_a_file_that_is_replaced_midway_is_an_error(in_place, tmp_path):
     assert sum(len(batch.data) for batch in decoder.iter_frames()) == 40
 
 
-def test_a_correction_that_renumbers_frames_already_given_is_an_error():
+def test_a_correction_that_renumbers_frames_already_given_is_an_error(unchecked_tables):
     decoder = open_decoder(spliced_mp4())
     backwards = range(len(reference(spliced_mp4())) - 1, -1, -1)
     with pytest.raises(DamagedMediaError, match=r"numbers of the batches so far.*verify=True"):
         list(decoder.iter_frames(2, indices=backwards))
 
 
-def test_a_correction_ahead_of_the_frames_given_is_followed():
+def test_a_correction_ahead_of_the_frames_given_is_followed(unchecked_tables):
     decoder, truth = open_decoder(spliced_mp4()), reference(spliced_mp4())
     assert decoder.num_frames > len(truth)
     batches = list(decoder.iter_frames(4, layout="NHWC"))
@@ -55,7 +55,7 @@ def test_a_correction_ahead_of_the_frames_given_is_followed():
         assert_shows(batch, range(4 * number, min(4 * number + 4, len(truth))), truth)
 
 
-def test_verify_gives_the_true_numbers_at_once_whatever_index_it_is_given():
+def test_verify_gives_the_true_numbers_at_once_whatever_index_it_is_given(unchecked_tables):
     file = spliced_mp4()
     trusting = open_decoder(file)
     assert tier_of(trusting) == TABLE

@@ -89,7 +89,7 @@ STREAMS = {
 
 
 # These show in no keyframe and in no count of pictures.
-ONLY_IN_SMALL_FILES = ("av1_note", "h264_droppable_headers", "hevc_droppable_headers")
+ONLY_IN_SMALL_FILES = ("h264_droppable_headers", "hevc_droppable_headers")
 
 
 def in_large_file(stream):

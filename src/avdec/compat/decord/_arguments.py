@@ -14,6 +14,13 @@ from avdec.compat.decord.ndarray import DECORDContext, cpu
 CPU = cpu()
 
 
+class _Default(int):
+    """Equal to decord's default, but not the same object as one that a program passes."""
+
+
+NO_FAULT_TOL = _Default(-1)
+
+
 def source_of(uri: Any, ctx: DECORDContext) -> Any:
     """A file object is read at once, since programs close it when they have their reader."""
     if not isinstance(ctx, DECORDContext):

@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from avdec.compat.decord._arguments import CPU, checked_index, checked_indices, source_of
+from avdec.compat.decord._arguments import (
+    CPU,
+    NO_FAULT_TOL,
+    checked_index,
+    checked_indices,
+    source_of,
+)
 from avdec.compat.decord.audio_reader import AudioReader
 from avdec.compat.decord.bridge import bridge_out
 from avdec.compat.decord.ndarray import DECORDContext, cpu, gpu
@@ -25,7 +31,7 @@ class AVReader:
         width: int = -1,
         height: int = -1,
         num_threads: int = 0,
-        fault_tol: float | None = None,
+        fault_tol: float = NO_FAULT_TOL,
     ) -> None:
         source = source_of(uri, ctx)
         # PyTorchVideo reaches for these two by their mangled names.

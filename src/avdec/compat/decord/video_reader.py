@@ -13,7 +13,13 @@ from numpy.typing import NDArray
 from avdec import AVDecError, NoStreamError
 from avdec.compat._common import open_decoder
 from avdec.compat.decord import ndarray
-from avdec.compat.decord._arguments import CPU, checked_index, checked_indices, source_of
+from avdec.compat.decord._arguments import (
+    CPU,
+    NO_FAULT_TOL,
+    checked_index,
+    checked_indices,
+    source_of,
+)
 from avdec.compat.decord._ffi.base import DECORDError, DECORDLimitReachedError
 from avdec.compat.decord.bridge import bridge_out
 from avdec.compat.decord.ndarray import DECORDContext, cpu, gpu
@@ -45,14 +51,14 @@ class VideoReader:
         width: int = -1,
         height: int = -1,
         num_threads: int = 0,
-        fault_tol: float | str | None = None,
+        fault_tol: float | str = NO_FAULT_TOL,
     ) -> None:
         self._decoder = open_decoder(
             source_of(uri, ctx),
             video_stream="best",
             audio_stream=False,
             threads=max(num_threads, 0),
-            on_damage="raise" if fault_tol is None else "previous",
+            on_damage="raise" if fault_tol is NO_FAULT_TOL else "previous",
         )
         try:
             self._num_frame = self._decoder.num_frames
@@ -68,7 +74,7 @@ class VideoReader:
         if width > 0 or height > 0:
             self._picture["width"] = width if width > 0 else video.width
             self._picture["height"] = height if height > 0 else video.height
-        allowed = float(fault_tol or 0)
+        allowed = float(fault_tol)
         if allowed < 1:
             allowed = math.inf if allowed < 0 else allowed * self._num_frame
         self._most_damaged = allowed
