@@ -10,6 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from avdec._encoding.scheduling import keeping_priority
 from benchmarks.cache import Cache
 from benchmarks.reference import reference_of
 
@@ -56,7 +57,7 @@ def encode_video(
     os.environ.setdefault("SVT_LOG", "1")  # errors only
     encoder, options = _ENCODERS[codec]
     options = options | ({"g": str(gop)} if gop else {})
-    with av.open(path, "w") as output:
+    with keeping_priority(), av.open(path, "w") as output:
         stream = output.add_stream(encoder, fps, options, width=size[0], height=size[1])
         stream.pix_fmt = "yuv420p"
         stream.thread_type = "FRAME"  # x264 would otherwise cut each picture into slices

@@ -1,6 +1,7 @@
 """`avdec.write` saves what `frames()` and `audio()` return."""
 
 import copy
+import os
 import pickle
 import resource
 import subprocess
@@ -207,6 +208,20 @@ def test_av1_takes_every_rate(fps, name, tmp_path):
     assert decoder.info.video.header_fps == pytest.approx(fps, rel=1e-4)
     assert np.allclose(decoder.frame_seconds, np.arange(10) / fps, rtol=0, atol=0.00051)
     assert list(map(read_frame_number, written(tmp_path / name))) == list(range(10))
+
+
+def test_av1_leaves_no_thread_with_real_time_priority(path):
+    """SVT-AV1 takes it where it may, which is for root."""
+    policies = set()
+
+    def frames():
+        for frame in FRAMES:
+            policies.update(os.sched_getscheduler(int(t)) for t in os.listdir("/proc/self/task"))
+            yield frame[None]
+
+    before = os.sched_getscheduler(0)
+    avdec.write(path, frames(), 25, codec="av1")
+    assert policies | {os.sched_getscheduler(0)} == {before}
 
 
 def test_without_x264_the_error_names_the_codec_that_works(path, without_x264):

@@ -259,9 +259,7 @@ def test_a_cut_before_the_damage_is_packed(name, tmp_path):
     assert opened(copy_of(DATA / name, tmp_path, (0, 0.4))).num_frames == 10
 
 
-def test_a_cut_is_planned_again_if_the_sources_list_of_frames_proves_wrong(
-    tmp_path, unchecked_tables
-):
+def test_a_cut_is_planned_again_if_the_list_of_frames_proves_wrong(tmp_path, unchecked_tables):
     source = tmp_path / "a.mp4"
     source.write_bytes(with_large_head(KINDS["hevc_broken_link"][0]()).mux("mp4"))
     wanted = reference(source).frames

@@ -12,6 +12,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from avdec._encoding.scheduling import keeping_priority
 from support.releases import ONE_THREAD
 
 CODE_BITS = 10
@@ -110,7 +111,10 @@ def write_video(
 
     file = str(target) if isinstance(target, Path) else target
     muxer_options = {"fflags": "+bitexact", **(container_options or {})}
-    with av.open(file, "w", format=container, container_options=muxer_options) as output:
+    with (
+        keeping_priority(),
+        av.open(file, "w", format=container, container_options=muxer_options) as output,
+    ):
         video = output.add_stream(codec, rate, {k: str(v) for k, v in settings.items()})
         video.width, video.height = size
         video.pix_fmt = pixel_format

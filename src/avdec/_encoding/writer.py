@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from avdec._base.pyav import one_scaler_thread
 from avdec._base.staging import as_input
 from avdec._encoding.codecs import VideoEncoder, aac_sample_rate
+from avdec._encoding.scheduling import keeping_priority
 
 if TYPE_CHECKING:
     from av import AudioFrame, Packet, VideoFrame
@@ -86,6 +87,8 @@ def write_streams(
                 output.metadata["comment"] = comment
             pictures = _PictureEncoder(output, video)
             sounds = _SoundEncoder(output, sound) if sound else None
+            with keeping_priority():
+                output.start_encoding()
             for picture in as_input(video.pictures):
                 # In step, or the muxer would hold one stream while it waits for the other.
                 if sounds:
