@@ -186,7 +186,7 @@ bool SampleTable::is_one_clip(const AVCodecParameters& codec, int first, Input& 
   for (int i = first; is_ac3 && i + 1 < size_; ++i) {
     if (std::abs(entry(i).size - entry(first).size) > kAc3PaddingBytes) return false;
   }
-  const int step = input.is_local() && !is_ac3 ? 1 : std::max(1, size_ / kFewLooks);
+  const int step = !input.may_be_remote() && !is_ac3 ? 1 : std::max(1, size_ / kFewLooks);
   const uint64_t code = length_code(id, head_of(first, input));
   Bytes window;
   int64_t window_position = 0;
@@ -208,7 +208,7 @@ bool SampleTable::has_more_opus_streams(const AVCodecParameters& codec, Input& i
   const auto has_sign = [&](int i) {
     return streams.sign_of_more(input.read(entry(i).pos, entry(i).size)).has_value();
   };
-  const int step = input.is_local() ? kOpusStride : std::max(kOpusStride, size_ / kFewLooks);
+  const int step = !input.may_be_remote() ? kOpusStride : std::max(kOpusStride, size_ / kFewLooks);
   for (int i = size_ - kOpusSignsInRow; i >= 0; i -= step) {
     if (std::ranges::all_of(std::views::iota(i, i + kOpusSignsInRow), has_sign)) return true;
   }

@@ -20,7 +20,7 @@ constexpr size_t kMostRemoteKeyframes = 4;
 constexpr int64_t kSmallRemoteFileBytes = 1 << 20;
 
 bool is_small(const Input& input, const VideoIndex& index) {
-  if (!input.is_local()) return input.size() <= kSmallRemoteFileBytes;
+  if (input.may_be_remote()) return input.size() <= kSmallRemoteFileBytes;
   return index.packets.size() <= kSmallTrackPackets || input.size() <= kSmallFileBytes;
 }
 
@@ -165,12 +165,12 @@ bool has_parameter_sets(const StreamHeader& header) {
 bool awaits_join_check(const Input& input, const StreamHeader& header, const VideoIndex& index) {
   if (index.tier != IndexTier::kTable || index.has_checked_joins) return false;
   if (has_parameter_sets(header)) {
-    return input.is_local() || is_small(input, index) ||
+    return !input.may_be_remote() || is_small(input, index) ||
            index.starts.size() <= kMostRemoteKeyframes;
   }
   const AVCodecID codec = header.codec->codec_id;
   return (codec == AV_CODEC_ID_AV1 || codec == AV_CODEC_ID_VP9) &&
-         (input.is_local() || is_small(input, index));
+         (!input.may_be_remote() || is_small(input, index));
 }
 
 bool has_no_joins(Input& input, const StreamHeader& header, const VideoIndex& index) {

@@ -24,6 +24,7 @@ class Input {
   // Of the file's name, in lower case and with its dot. Empty if there is none.
   const std::string& suffix() const { return suffix_; }
   bool is_local() const { return source_->is_local(); }
+  bool may_be_remote() const { return source_->may_be_remote(); }
   const Limits& limits() const { return limits_; }
   Stats& stats() { return *stats_; }
   Watch& watch() { return watch_; }

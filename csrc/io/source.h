@@ -22,6 +22,9 @@ class Source {
 
   // Whether many small scattered reads are affordable.
   virtual bool is_local() const { return true; }
+
+  // Whether a read may wait for a network. If not, scattered reads are worth it to be right.
+  virtual bool may_be_remote() const { return !is_local(); }
 };
 
 // Reads a duplicate of `descriptor`. Failures are std::system_error.

@@ -32,7 +32,9 @@ class BufferSource final : public Source {
 class CallbackSource final : public Source {
  public:
   explicit CallbackSource(const py::object& reader)
-      : reader_(reader), size_(reader.attr("size").cast<int64_t>()) {}
+      : reader_(reader),
+        size_(reader.attr("size").cast<int64_t>()),
+        may_be_remote_(py::getattr(reader, "may_be_remote", py::bool_(true)).cast<bool>()) {}
   ~CallbackSource() override {
     const GilAcquired gil;
     reader_ = py::object();
@@ -40,6 +42,7 @@ class CallbackSource final : public Source {
 
   int64_t size() const override { return size_; }
   bool is_local() const override { return false; }
+  bool may_be_remote() const override { return may_be_remote_; }
 
   void read_at(int64_t offset, std::span<uint8_t> target) override {
     const GilAcquired gil;
@@ -59,6 +62,7 @@ class CallbackSource final : public Source {
 
   py::object reader_;
   int64_t size_;
+  bool may_be_remote_;
 };
 
 std::unique_ptr<Source> make_source(const py::object& source) {

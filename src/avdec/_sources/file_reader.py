@@ -31,6 +31,7 @@ class FileReader:
         self._file = file
         self._name = name
         inner = _innermost(file)
+        self.may_be_remote = not isinstance(inner, io.FileIO | io.BytesIO)
         locks = _locks_held_over_fork if type(inner) in (io.FileIO, io.BytesIO) else _locks
         self._lock = locks[id(inner) % len(locks)]
         with self._lock:
