@@ -181,10 +181,10 @@ def test_a_fragment_that_is_cut_short_amid_others_costs_only_its_own_frames(seed
     intact = draw_intact_file(rng)
     start, end = rng.choice(list(itertools.pairwise(fragment_starts(intact)[1:])))
     # A cut as long as the boxes after it leaves every size in step, and looks like altered bytes.
-    box_starts = {found.start() - 4 for found in re.finditer(b"moof|mdat|sidx|mfra", intact)}
-    at = rng.choice(
-        [at for at in range(start + 1, end) if 2 * end - at not in {*box_starts, len(intact)}]
-    )
+    edges = [found.start() - 4 for found in re.finditer(b"moof|mdat|sidx|mfra", intact)]
+    own = [edge for edge in edges if start < edge <= end]
+    in_step = {end - (later - edge) for edge in own for later in [*edges, len(intact)]}
+    at = rng.choice([at for at in range(start + 1, end) if at not in in_step])
     given = assert_keeps(intact[:at] + intact[end:], intact, frames_clear_of(intact, at, at))
     truth = reference(intact)
     np.testing.assert_allclose(list(given.values()), truth.seconds[list(given)], atol=1e-6)
