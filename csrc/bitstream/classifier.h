@@ -71,7 +71,8 @@ class Classifier {
 
   virtual PacketFacts inspect(ByteView packet) = 0;
 
-  // The next packet to be inspected is not the one after the last.
+  // The next packet to be inspected is not the one after the last. From then on, to read less, an
+  // unusually long header may count as broken.
   virtual void pass_over() {}
 
   // Far cheaper than inspect(). `head` is the packet's first kGlanceBytes.

@@ -16,6 +16,9 @@ using namespace h264;
 // FFmpeg imitates the bugs of earlier builds of x264 once it has seen their version note.
 constexpr int kFirstSoundX264Build = 151;
 
+// Enough for nearly every slice.
+constexpr size_t kShortSliceHeaderBytes = 96;
+
 bool has_slice_header(uint8_t nal_header) {
   const int type = nal_header & 0x1f;
   return type == kSlice || type == kIdrSlice || type == kPartitionA;
@@ -156,7 +159,8 @@ class H264Classifier final : public Classifier {
         facts.is_irregular |= !pictures.empty();  // no one state of the headers fits the packet
       }
       if (!has_slice_header(unit[0])) continue;
-      const std::optional<Slice> slice = parse_slice(unit, active_);
+      const std::optional<Slice> slice =
+          parse_slice(at_most(unit, 2 + slice_header_bytes_ * 3 / 2), active_);
       has_bad_slice |= !slice;
       if (!slice || slice->is_redundant) continue;
       if (slice->is_first || pictures.empty()) pictures.push_back(*slice);
@@ -185,6 +189,7 @@ class H264Classifier final : public Classifier {
   void pass_over() override {
     counter_ = {};
     orders_ = {};
+    slice_header_bytes_ = kShortSliceHeaderBytes;
   }
 
   Glance glance(ByteView head, size_t packet_bytes) const override {
@@ -195,7 +200,7 @@ class H264Classifier final : public Classifier {
   }
 
   void load_headers(ByteView packet, const LoadPart& load) const override {
-    framing_.load_headers(packet, load, &has_slice_header, kLongestSliceHeaderBytes);
+    framing_.load_headers(packet, load, &has_slice_header, slice_header_bytes_);
   }
 
   Bytes headers() const override {
@@ -292,6 +297,7 @@ class H264Classifier final : public Classifier {
   }
 
   NalFraming framing_;
+  size_t slice_header_bytes_ = kLongestSliceHeaderBytes;
   ActiveSets active_;
   ParameterSets stored_;
   Bytes x264_note_;

@@ -14,7 +14,7 @@ constexpr int64_t kSmallFileBytes = 4 << 20;
 // Up to this length, a glance at each packet of a GOP costs less than counting its pictures.
 constexpr int32_t kShortGopPackets = 3;
 // A sequence header and metadata, with no frame.
-constexpr int32_t kLongestNoteBytes = 512;
+constexpr int32_t kLongestNoteBytes = 96;
 // Up to either size, the check takes a remote file about ten requests at most.
 constexpr size_t kMostRemoteKeyframes = 4;
 constexpr int64_t kSmallRemoteFileBytes = 1 << 20;
@@ -83,7 +83,6 @@ class KeyframeCheck {
 
   bool holds_its_pictures(const Mark& key, int32_t end) {
     if (!is_small_ && end - key.packet_index > kShortGopPackets) {
-      heads_.read_through(end - 1);
       const std::optional<Mark> last = mark(end - 1);
       return last && is_in_step(key, *last);
     }
