@@ -136,18 +136,22 @@ class KeyframeCheck {
   int64_t order_step_;  // from one frame to the next
 };
 
-// Of a large file, only the short samples just before keyframes are looked at.
+// Of a large file, only the short samples just before keyframes are looked at. Where there are
+// very many, they are the frames of a still scene.
 bool samples_show_frames(Input& input, const StreamHeader& header, const VideoIndex& index) {
   const std::unique_ptr<Classifier> classifier = classifier_for(header);
   PacketHeads heads(input, index);
   classifier->inspect(heads.skim(0, *classifier));  // for the sequence header
   const bool sees_all = is_small(input, index);
+  size_t look_count = 0;
   for (size_t gop = 0; gop < index.starts.size(); ++gop) {
     const int32_t key = index.starts[gop].packet_index;
     const int64_t end = gop + 1 < index.starts.size() ? index.starts[gop + 1].packet_index
                                                       : std::ssize(index.packets);
     for (auto i = static_cast<int32_t>(end - 1); i > key && (sees_all || i == end - 1); --i) {
-      if (!sees_all && index.packets[i].size > kLongestNoteBytes) continue;
+      if (!sees_all &&
+          (index.packets[i].size > kLongestNoteBytes || ++look_count > kSmallTrackPackets))
+        continue;
       if (heads.glance(i, *classifier) != Glance::kUnclear) continue;
       if (classifier->inspect(heads.skim(i, *classifier)).shown_frames() != 1) return false;
     }
