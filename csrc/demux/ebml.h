@@ -9,6 +9,7 @@
 namespace avdec::ebml {
 
 constexpr size_t kLongestHeaderBytes = 12;
+constexpr uint32_t kFileHeader = 0x1a45dfa3, kSegment = 0x18538067, kCluster = 0x1f43b675;
 
 // A number whose first byte tells its length.
 struct Varint {

@@ -9,13 +9,11 @@
 namespace avdec {
 namespace {
 
-using ebml::Element;
+using ebml::Element, ebml::kCluster, ebml::kFileHeader, ebml::kSegment;
 
 enum Id : uint32_t {
-  kFileHeader = 0x1a45dfa3,
   kVoid = 0xec,
   kCrc = 0xbf,
-  kSegment = 0x18538067,
   kSeekHead = 0x114d9b74,
   kCues = 0x1c53bb6b,
   kTags = 0x1254c367,
@@ -32,7 +30,6 @@ enum Id : uint32_t {
   kDefaultDuration = 0x23e383,
   kTrackTimestampScale = 0x23314f,
   kContentEncodings = 0x6d80,
-  kCluster = 0x1f43b675,
   kTimestamp = 0xe7,
   kClusterPosition = 0xa7,
   kPreviousSize = 0xab,

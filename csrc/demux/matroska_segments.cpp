@@ -9,7 +9,6 @@ namespace avdec {
 namespace {
 
 constexpr uint8_t kSignature[] = {0x1a, 0x45, 0xdf, 0xa3};
-constexpr uint32_t kHeaderId = 0x1a45dfa3, kSegmentId = 0x18538067, kClusterId = 0x1f43b675;
 constexpr int64_t kLongestFileHeaderBytes = 1024;
 constexpr int kMostElementsBeforeCluster = 64;
 
@@ -21,11 +20,11 @@ std::optional<ebml::Element> stated_element_at(Input& input, int64_t position) {
 // Nothing unless a file begins there.
 std::optional<ebml::Element> segment_of_file_at(Input& input, int64_t position) {
   const std::optional<ebml::Element> header = stated_element_at(input, position);
-  if (!header || header->id != kHeaderId || header->size() > kLongestFileHeaderBytes) {
+  if (!header || header->id != ebml::kFileHeader || header->size() > kLongestFileHeaderBytes) {
     return std::nullopt;
   }
   const std::optional<ebml::Element> segment = stated_element_at(input, header->end);
-  return segment && segment->id == kSegmentId ? segment : std::nullopt;
+  return segment && segment->id == ebml::kSegment ? segment : std::nullopt;
 }
 
 // An attachment before it may be a Matroska file too.
@@ -33,7 +32,7 @@ int64_t first_cluster_of(Input& input, const ebml::Element& segment) {
   int64_t position = segment.start;
   for (int i = 0; i < kMostElementsBeforeCluster; ++i) {
     const std::optional<ebml::Element> element = stated_element_at(input, position);
-    if (!element || element->id == kClusterId || element->id == kHeaderId ||
+    if (!element || element->id == ebml::kCluster || element->id == ebml::kFileHeader ||
         element->end > input.size()) {
       break;
     }

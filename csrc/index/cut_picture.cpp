@@ -42,10 +42,11 @@ bool is_cut_short(Container& container, const StreamHeader& header, const Classi
   if (header.codec->codec_id == AV_CODEC_ID_MJPEG) {
     return (format == "mjpeg" || format == "jpeg_pipe") && lacks_end_of_image(data);
   }
+  if (header.codec->codec_id != AV_CODEC_ID_HEVC) return false;
   const bool may_be_cut =
       format == "hevc" || format == "mpeg" ||
       (format == "mpegts" && !ends_in_padding(container.input(), last_packet.pos));
-  if (header.codec->codec_id != AV_CODEC_ID_HEVC || !may_be_cut) return false;
+  if (!may_be_cut) return false;
   // A whole slice marks its own end, so the bytes after it make no difference.
   const auto hash = [&](uint8_t junk) {
     return hash_with_junk(container.input(), header, classifier.headers(), data, junk);

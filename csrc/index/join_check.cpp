@@ -38,8 +38,8 @@ class KeyframeCheck {
 
   bool agrees() {
     const auto packet_count = static_cast<int32_t>(index_.packets.size());
-    classifier_->inspect(
-        heads_.skim(0, *classifier_));  // so that no later one passes for the first
+    // The first packet goes first, so that no later one passes for it.
+    classifier_->inspect(heads_.skim(0, *classifier_));
     std::optional<Mark> key = mark_keyframe(0);
     for (size_t i = 0; i < index_.starts.size(); ++i) {
       const bool is_last = i + 1 == index_.starts.size();
