@@ -83,8 +83,9 @@ def test_usable_ranges_spare_the_download(habit):
         ("X-Gzip", lambda data: gzip.compress(data[:5000]) + gzip.compress(data[5000:])),
         ("gzip,aws-chunked", gzip.compress),
         ("deflate", zlib.compress),
+        ("deflate", lambda data: zlib.compress(data)[2:-4]),
     ],
-    ids=["gzip", "two members", "in a list", "deflate"],
+    ids=["gzip", "two members", "in a list", "deflate", "bare deflate"],
 )
 def test_a_compressed_body_is_the_whole_file(encoding, compress, behaviour, size):
     with serving(compress(DATA[:size]), encoding=encoding, **behaviour) as server:
@@ -99,6 +100,26 @@ def test_a_damaged_gzip_body_is_an_error(body, honours_range):
         pytest.raises(OSError, match=r"gzip encoding is damaged.*/media"),
     ):
         read_all(server.url)
+
+
+def test_a_deflate_body_without_its_end_is_an_error():
+    with (
+        serving(zlib.compress(DATA)[:-5000], encoding="deflate") as server,
+        pytest.raises(OSError, match="deflate encoding is damaged"),
+    ):
+        read_all(server.url)
+
+
+@pytest.mark.parametrize("encoding", ["br", "zstd"])
+def test_a_body_that_cannot_be_decompressed_is_not_taken_for_the_file(encoding, monkeypatch):
+    monkeypatch.setattr("urllib3.HTTPResponse.CONTENT_DECODERS", ["gzip", "deflate"])
+    with serving(DATA, encoding=encoding) as server, pytest.raises(OSError, match="pip install"):
+        read_all(server.url)
+
+
+def test_a_header_line_may_be_long():
+    with serving(DATA, more_headers={"Content-Security-Policy": "a" * 9000}) as server:
+        assert read_all(server.url) == DATA
 
 
 def test_a_gzip_body_cannot_fill_the_disk(monkeypatch):

@@ -5,6 +5,7 @@ import random
 import socket
 import time
 
+import aiohttp
 import fsspec
 import pytest
 from support.http_server import recorded_waits, serving
@@ -112,10 +113,69 @@ def test_too_long_a_wait_fails_at_once(timeout, kind, message, waits):
 
 
 def test_the_timeout_covers_all_tries_together(waits, monkeypatch):
-    monkeypatch.setattr("avdec._sources.http_client.monotonic", lambda: sum(waits))
+    monkeypatch.setattr("avdec._sources.http_retries.monotonic", lambda: sum(waits))
     with (
         serving(DATA, mishaps=[(503, {"Retry-After": "400"})] * 4) as server,
         pytest.raises(DecodeTimeout),
     ):
         read_all(server.url, timeout=1000)
     assert waits == [400, 400]
+
+
+def test_redirects_cost_no_try_and_no_wait(waits):
+    redirect = (302, {"Location": "/media", "Retry-After": "1000"})
+    with serving(DATA, mishaps=[redirect, redirect, "cut"] * 6) as server:
+        with pytest.raises(OSError, match="at try 6"):
+            read_all(server.url)
+        assert not server.mishaps
+    assert len(waits) == 5 and 2 <= waits[-1] <= 3
+
+
+def test_all_kinds_of_failure_share_the_tries():
+    with (
+        serving(DATA, mishaps=["hang up", (503, {}), "cut"] * 3) as server,
+        pytest.raises(OSError, match="at try 6"),
+    ):
+        read_all(server.url)
+    assert len(server.requests) == 6
+
+
+@pytest.mark.parametrize("timeout", [None, 600, float("inf")])
+@pytest.mark.parametrize("opener", [str, fsspec.open])
+def test_a_steady_download_has_no_limit_but_the_timeout(opener, timeout, monkeypatch):
+    monkeypatch.setattr(aiohttp.client, "DEFAULT_TIMEOUT", aiohttp.ClientTimeout(total=0.1))
+    monkeypatch.setattr("avdec._sources.http_retries._MAX_WAIT_SECONDS", 0.4)
+    with serving(DATA, honours_range=False, pause_seconds=0.05) as server:
+        assert read_all(opener(server.url), timeout) == DATA
+
+
+def test_without_a_timeout_a_long_silence_is_a_dropped_connection(monkeypatch):
+    monkeypatch.setattr("avdec._sources.http_retries._MAX_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr("avdec._sources.http_retries.Retries.get_backoff_time", lambda self: 0)
+    with serving(DATA) as server:
+        server.may_answer.clear()
+        with pytest.raises(TimeoutError, match="at try 6") as raised:
+            read_all(server.url)
+    assert not isinstance(raised.value, DecodeTimeout)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        b"HTTP/1.1 200 OK\r\nServer: ",
+        b"HTTP/1.1 200 OK\r\nContent-Length: 100000\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1;",
+        b"HTTP/1.1 302 Found\r\nLocation: /media\r\nContent-Length: 50000\r\n\r\n",
+    ],
+    ids=["header", "body", "chunk", "redirect"],
+)
+def test_the_timeout_ends_an_answer_that_trickles(start):
+    with serving(DATA, endless=start) as server, pytest.raises(DecodeTimeout):
+        read_all(server.url, timeout=0.2)
+
+
+@pytest.mark.parametrize(("status", "message"), [(503, "at try 6"), (302, "more than 10 times")])
+def test_an_endless_body_that_is_not_the_file_is_left_unread(status, message):
+    start = b"HTTP/1.1 %d Later\r\nLocation: /media\r\n\r\n" % status
+    with serving(DATA, endless=start) as server, pytest.raises(OSError, match=message):
+        read_all(server.url)

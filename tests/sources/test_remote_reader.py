@@ -88,6 +88,13 @@ def test_threads_read_the_right_bytes(behaviour):
             assert server.answers == [len(DATA)]
 
 
+def test_readers_share_a_connection():
+    with serving(DATA, redirects={"/moved": "/media"}, mishaps=[(503, {})]) as server:
+        for url in server.url, server.origin + "/moved":
+            assert_reads_right(locate(url).open())
+    assert len({request.port for request in server.requests}) == 1
+
+
 def test_a_pass_takes_few_requests_and_fetches_no_byte_twice():
     with serving(DATA) as server:
         reader = locate(server.url).open()
@@ -207,6 +214,8 @@ def test_parent_and_child_both_read_after_a_fork(as_file):
         child.start()
         child.join()
         assert child.exitcode == 0
+        parents, *childs = (request.port for request in server.requests)
+        assert parents not in childs
         assert_reads_right(remote.open(timeout=20))
 
 
@@ -273,14 +282,26 @@ def test_a_callers_block_cache_is_used(tmp_path):
             assert server.bytes_sent == sent
 
 
-@pytest.mark.parametrize("missing", ["fsspec", "aiohttp", "urllib3"])
-def test_a_missing_library_names_the_extra(missing, local_file):
+def print_sizes_without(libraries, *urls):
+    code = (
+        f"import sys; sys.modules.update(dict.fromkeys({libraries!r}));"
+        "from avdec._sources.remote import locate;"
+        "[print(locate(url).open().size) for url in sys.argv[1:]]"
+    )
+    return subprocess.run([sys.executable, "-c", code, *urls], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("missing", "url"), [("urllib3", "{}"), ("fsspec", "zip://a::{}"), ("fsspec", "memory://a")]
+)
+def test_a_missing_library_names_the_extra(missing, url, local_file):
     with serving(DATA) as server:
-        code = (
-            f"import sys; sys.modules[{missing!r}] = None;"
-            "from avdec._sources.remote import locate;"
-            f"print(locate({local_file.as_uri()!r}).open().size); locate({server.url!r}).open()"
-        )
-        result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+        result = print_sizes_without([missing], local_file.as_uri(), url.format(server.url))
     assert result.stdout == f"{len(DATA)}\n"
     assert '"remote" extra' in result.stderr.splitlines()[-1]
+
+
+def test_a_plain_url_needs_neither_fsspec_nor_aiohttp():
+    with serving(DATA) as server:
+        result = print_sizes_without(["fsspec", "aiohttp", "yarl"], server.url)
+    assert result.stdout == f"{len(DATA)}\n", result.stderr

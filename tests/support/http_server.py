@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 from unittest import mock
@@ -13,6 +14,7 @@ from urllib.parse import urlsplit
 class Request(NamedTuple):
     target: str
     headers: Any
+    port: int  # the client's, which tells its connections apart
 
 
 class FileServer(ThreadingHTTPServer):
@@ -41,9 +43,12 @@ class FileServer(ThreadingHTTPServer):
         self.max_answer_bytes = None
         self.range_shift = 0
         self.drops_at = None  # an answer that would reach this byte of the file is cut there
+        self.pause_seconds = 0  # after each tenth of a body
+        self.more_headers = {}
         self.token = None
         self.redirects = {}  # from a path to a Location
         self.mishaps = []  # one for each next request: (status, headers), "hang up", "cut" or None
+        self.endless = None  # the start of an answer, which then goes on by a byte at a time
         self.may_answer = threading.Event()
         self.may_answer.set()
         self.requests = []
@@ -58,12 +63,15 @@ class FileServer(ThreadingHTTPServer):
 
 
 @contextlib.contextmanager
-def serving(data, **behaviour):
+def serving(data, tls=None, **behaviour):
     """Meanwhile the proxy variables are unset, so that no request leaves the machine."""
     proxies = {name: os.environ.pop(name) for name in list(os.environ) if _is_proxy_variable(name)}
     try:
         with FileServer(data) as server:
             vars(server).update(behaviour)
+            if tls:
+                server.socket = tls.wrap_socket(server.socket, server_side=True)
+                server.url = server.url.replace("http", "https")
             thread = threading.Thread(target=server.serve_forever, args=(0.01,))
             thread.start()
             try:
@@ -84,7 +92,7 @@ def proxy_variables(**values):
 def recorded_waits(monkeypatch):
     """Makes retries go on at once. The list fills with the seconds that they would have waited."""
     waits = []
-    monkeypatch.setattr("avdec._sources.http_client.sleep", waits.append)
+    monkeypatch.setattr("avdec._sources.http_retries.sleep", waits.append)
     return waits
 
 
@@ -100,7 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_CONNECT(self):
-        self.server.requests.append(Request(self.path, self.headers))
+        self.server.requests.append(Request(self.path, self.headers, self.client_address[1]))
         self._send_empty(403, {})
 
     def do_HEAD(self):
@@ -108,9 +116,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         server = self.server
-        server.requests.append(Request(self.path, self.headers))
+        server.requests.append(Request(self.path, self.headers, self.client_address[1]))
         mishap = server.mishaps.pop(0) if server.mishaps else None
-        if mishap == "hang up":
+        if server.endless:
+            self.wfile.write(server.endless)
+            while server.endless:  # or until the client hangs up
+                self.wfile.write(b"a")
+                time.sleep(0.01)
+        elif mishap == "hang up":
             self.close_connection = True
         elif isinstance(mishap, tuple):
             self._send_empty(*mishap)
@@ -135,7 +148,10 @@ class _Handler(BaseHTTPRequestHandler):
             body = b"%x\r\n%b\r\n" % (len(body), body) if body else b""
             body += b"" if is_dropped else b"0\r\n\r\n"
         self.close_connection |= is_dropped or server.framing == "close"
-        self.wfile.write(body)
+        parts = 10 if server.pause_seconds else 1
+        for part in range(parts):
+            self.wfile.write(body[part * len(body) // parts : (part + 1) * len(body) // parts])
+            time.sleep(server.pause_seconds)
 
     def _wanted(self):
         """The range asked for, if it is to be honoured."""
@@ -174,7 +190,7 @@ class _Handler(BaseHTTPRequestHandler):
             "Content-Length": str(end - start) if server.framing == "length" else None,
             "Transfer-Encoding": "chunked" if server.framing == "chunked" else None,
         }
-        for name, value in headers.items():
+        for name, value in (headers | server.more_headers).items():
             if value:
                 self.send_header(name, value)
         self.end_headers()

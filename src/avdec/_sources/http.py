@@ -22,7 +22,10 @@ from avdec._sources.http_answer import (
     read_size,
     read_whole,
 )
-from avdec._sources.http_client import Deadline, HttpClient, TransferError
+from avdec._sources.http_client import get
+from avdec._sources.http_options import http_options
+from avdec._sources.http_retries import Deadline, TransferError
+from avdec._sources.http_route import Route
 from avdec._sources.read_ahead import CHANGED, FIRST_REQUEST_BYTES
 
 _BEYOND_ANY_FILE = 1 << 50
@@ -34,7 +37,6 @@ class HttpRanges:
     def __init__(
         self, filesystem: Any, url: str, options: dict[str, Any], name: str, timeout: float | None
     ) -> None:
-        self._client = HttpClient(filesystem, url, options)
         self._name = name
         self._timeout = timeout
         self._copy: Spool | None = None
@@ -42,6 +44,10 @@ class HttpRanges:
         self._validators = Validators()
         self.size = -1
         with self._transfer() as deadline:
+            try:
+                self._route = Route(url, http_options(filesystem, options))
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from None
             self.head = self._open(deadline)
         self.version = self._validators.version()
 
@@ -80,7 +86,7 @@ class HttpRanges:
     def _ask_for_size(self, known_bytes: int, deadline: Deadline) -> int:
         for byte_range in f"{_BEYOND_ANY_FILE}-", "-1":
             with contextlib.suppress(TransferError):  # the download that follows will say why
-                size = self._client.get(byte_range, read_size, deadline)
+                size = get(self._route, byte_range, read_size, deadline)
                 if size is not None and known_bytes <= size < _BEYOND_ANY_FILE:
                     return size
         return -1
@@ -88,7 +94,7 @@ class HttpRanges:
     def _request(self, start: int, end: int, deadline: Deadline) -> bytes | Unsatisfiable | None:
         """None if the bytes have to come from a copy of the whole file."""
         read = functools.partial(read_range, start, end)
-        answer = self._client.get(f"{start}-{end - 1}", read, deadline)
+        answer = get(self._route, f"{start}-{end - 1}", read, deadline)
         if isinstance(answer, Part):
             self._check_unchanged(answer.validators, answer.file_size)
             return answer.data
@@ -105,10 +111,7 @@ class HttpRanges:
         with self._download_lock:
             if self._copy:
                 return self._copy
-            answer = self._client.get(None, read_whole, deadline)
-            if answer.compression not in (None, "gzip"):
-                answer = self._client.get(None, read_whole, deadline, decompresses=True)
-                return self._keep(answer.validators, answer.body)
+            answer = get(self._route, None, read_whole, deadline)
             return self._keep(answer.validators, _decompressed(answer, deadline))
 
     def _keep(self, validators: Validators, body: Spool) -> Spool:
@@ -125,4 +128,5 @@ class HttpRanges:
 
 
 def _decompressed(answer: Whole, deadline: Deadline) -> Spool:
-    return answer.body.gunzipped(deadline) if answer.compression == "gzip" else answer.body
+    body, compression = answer.body, answer.compression
+    return body.decompressed(compression, deadline) if compression else body

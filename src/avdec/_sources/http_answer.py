@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import errno
 import gzip
 import os
@@ -11,11 +10,13 @@ import shutil
 import tempfile
 import weakref
 import zlib
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import IO, NamedTuple
 
-import aiohttp
+from urllib3 import BaseHTTPResponse, HTTPResponse
+from urllib3.exceptions import DecodeError, ProtocolError
 
-from avdec._sources.http_client import Deadline, TransferError
+from avdec._sources.http_retries import Deadline, TransferError
 
 # Stores repeat whatever an uploader called the encoding, such as "aws-chunked" or "UTF-8".
 _COMPRESSIONS = {"gzip": "gzip", "x-gzip": "gzip", "deflate": "deflate", "br": "br", "zstd": "zstd"}
@@ -63,17 +64,16 @@ class Spool:
     def read(self, start: int, end: int) -> bytes:
         return os.pread(self._file.fileno(), end - start, start)
 
-    def gunzipped(self, deadline: Deadline) -> Spool:
-        """aiohttp would accept a gzip stream that lacks its end."""
+    def decompressed(self, compression: str, deadline: Deadline) -> Spool:
         plain = Spool()
         self._file.seek(0)
         try:
-            with gzip.GzipFile(fileobj=self._file, mode="rb") as stream:
-                while chunk := stream.read(_CHUNK_BYTES):
-                    deadline.check()
-                    plain.append(chunk)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise TransferError(f"the server's gzip encoding is damaged ({error})") from None
+            for chunk in _decompressed(self._file, compression):
+                deadline.check()
+                plain.append(chunk)
+        except (EOFError, gzip.BadGzipFile, zlib.error, DecodeError) as error:
+            cause = f"the server's {compression} encoding is damaged ({error})"
+            raise TransferError(cause) from None
         finally:
             self.close()
         return plain
@@ -110,8 +110,8 @@ class _ContentRange(NamedTuple):
     file_size: int | None = None
 
 
-async def read_range(
-    start: int, end: int, response: aiohttp.ClientResponse
+def read_range(
+    start: int, end: int, response: BaseHTTPResponse
 ) -> Part | Whole | Unsatisfiable | None:
     """None if the answer is of no use, as a range of the compressed file is."""
     first, last, file_size = _content_range(response)
@@ -119,47 +119,45 @@ async def read_range(
     if response.status == 416 or is_unclamped:
         return Unsatisfiable(file_size)
     if _is_whole(response):
-        return await read_whole(response) if _compression(response) in (None, "gzip") else None
+        return read_whole(response)
     if _compression(response):
         return None
     if first != start or last is None or last < start:
         described = response.headers.get("Content-Range", "")
         raise TransferError(f"the server answered a request for byte {start} with {described!r}")
-    if response.content_length not in (None, last + 1 - start):
+    if response.length_remaining not in (None, last + 1 - start):
         return None
-    try:
-        data = await response.content.readexactly(min(last + 1, end) - start)
-    except asyncio.IncompleteReadError:
-        cause = "the connection closed in the middle of an answer"
-        raise TransferError(cause, may_pass=True) from None
-    if last < end and await response.content.read(1):
+    count = min(last + 1, end) - start
+    data = response.read(count)
+    if len(data) < count:
+        raise ProtocolError("the connection closed in the middle of an answer")
+    if last < end and response.read(1):
         return None  # the body is something else than the range that it is said to be
     return Part(_validators(response), file_size, data)
 
 
-async def read_whole(response: aiohttp.ClientResponse) -> Whole:
+def read_whole(response: BaseHTTPResponse) -> Whole:
     if not _is_whole(response):
         raise TransferError("the server answered a request for the whole file with a part of it")
     compression = _compression(response)
-    stated = response.content_length
+    stated = response.length_remaining
     if stated is None and not compression:
         stated = _content_range(response).file_size
-    is_chunked = "chunked" in response.headers.get("Transfer-Encoding", "").lower()
-    if stated is None and not is_chunked and compression != "gzip":
+    if stated is None and not response.chunked and compression != "gzip":
         raise TransferError("the server gives no length, so a cut transfer would go unnoticed")
     body = Spool(stated or 0)
     try:
-        async for chunk in response.content.iter_any():
+        while chunk := response.read(_CHUNK_BYTES):
             body.append(chunk)
         if not compression and stated not in (None, body.size):
-            raise TransferError(f"the server sent {body.size} of {stated} bytes", may_pass=True)
+            raise ProtocolError(f"the server sent {body.size} of {stated} bytes")
     except BaseException:
         body.close()
         raise
     return Whole(_validators(response), body, compression)
 
 
-async def read_size(response: aiohttp.ClientResponse) -> int | None:
+def read_size(response: BaseHTTPResponse) -> int | None:
     """From the answer to a request for the last byte, or for one beyond any file."""
     first, last, file_size = _content_range(response)
     if file_size is None and last is not None and first == last:
@@ -167,33 +165,55 @@ async def read_size(response: aiohttp.ClientResponse) -> int | None:
     return None if _compression(response) else file_size
 
 
-def _is_whole(response: aiohttp.ClientResponse) -> bool:
+def _is_whole(response: BaseHTTPResponse) -> bool:
     """Status 200 alone does not say so: some servers give it to a range."""
     if "Content-Range" not in response.headers:
         return response.status == 200
     first, last, file_size = _content_range(response)
     if response.status != 200 or file_size is None:
         return False
-    if response.content_length is None:
+    if response.length_remaining is None:
         return (first, last) == (0, file_size - 1)
-    return response.content_length == file_size
+    return response.length_remaining == file_size
 
 
-def _content_range(response: aiohttp.ClientResponse) -> _ContentRange:
+def _content_range(response: BaseHTTPResponse) -> _ContentRange:
     match = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", "").strip())
     numbers = match.groups("*") if match else ()
     return _ContentRange(*(None if number == "*" else int(number) for number in numbers))
 
 
-def _compression(response: aiohttp.ClientResponse) -> str | None:
-    names = re.findall(r"[\w-]+", ",".join(response.headers.getall("Content-Encoding", ())).lower())
+def _compression(response: BaseHTTPResponse) -> str | None:
+    names = re.findall(r"[\w-]+", response.headers.get("Content-Encoding", "").lower())
     found = [_COMPRESSIONS[name] for name in names if name in _COMPRESSIONS]
     if len(found) > 1:
         raise TransferError(f"the server compresses the file more than once ({', '.join(found)})")
     return found[0] if found else None
 
 
-def _validators(response: aiohttp.ClientResponse) -> Validators:
+def _decompressed(file: IO[bytes], compression: str) -> Iterator[bytes]:
+    """urllib3 would accept a gzip or deflate stream that lacks its end."""
+    if compression == "gzip":
+        with gzip.GzipFile(fileobj=file, mode="rb") as stream:
+            yield from iter(lambda: stream.read(_CHUNK_BYTES), b"")
+    elif compression == "deflate":
+        data = file.read(4096)  # which may grow a thousandfold
+        has_header = data and data[0] & 15 == zlib.DEFLATED  # some servers leave out zlib's
+        inflater = zlib.decompressobj(zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
+        while data and not inflater.eof:
+            yield inflater.decompress(data)
+            data = file.read(4096)
+        if not inflater.eof:
+            raise EOFError("it lacks its end")
+    elif compression in HTTPResponse.CONTENT_DECODERS:
+        body = HTTPResponse(file, {"Content-Encoding": compression}, preload_content=False)
+        yield from body.stream(_CHUNK_BYTES)
+    else:
+        extra = "brotli" if compression == "br" else compression
+        raise TransferError(f'the server compresses the file. Run: pip install "urllib3[{extra}]"')
+
+
+def _validators(response: BaseHTTPResponse) -> Validators:
     etag = response.headers.get("ETag", "").strip()
     opaque = etag.removeprefix("W/").strip('"') or None
     is_weak = not opaque or etag.startswith("W/")

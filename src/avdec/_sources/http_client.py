@@ -1,151 +1,178 @@
-"""One GET through an fsspec filesystem's session, tried again while the failure may pass."""
+"""One GET on urllib3's pools, with the exact URL and a deadline.
+
+urllib3 passes no argument of ours down to a connection, so the GET that a thread is making is kept
+in a context variable.
+"""
 
 from __future__ import annotations
 
-import asyncio
-import contextlib
-import errno
-import random
-import socket
-import sys
-from collections.abc import Awaitable, Callable
-from time import monotonic, sleep
+import dataclasses
+import functools
+import http.client
+import io
+import logging
+import os
+import ssl
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
-import aiohttp
-from fsspec.asyn import sync
-from urllib3.exceptions import InvalidHeader, MaxRetryError
-from urllib3.util import Retry
+import urllib3
+from urllib3 import BaseHTTPResponse
+from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.exceptions import HTTPError
+from urllib3.util import Url
 
-from avdec._base.errors import DecodeTimeout
 from avdec._base.url_secrets import hiding_secrets
-from avdec._sources.http_route import RouteError, routed_get
-
-if sys.version_info >= (3, 11):
-    from asyncio import timeout as time_limit
-else:
-    from async_timeout import timeout as time_limit  # which aiohttp brings
+from avdec._sources.http_retries import Deadline, Retries, TransferError, failure_of, release
+from avdec._sources.http_route import Route, exact_url
 
 _T = TypeVar("_T")
-
-_STATUS_ERRNO = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
-_PASSING_STATUSES = {408, 429, *range(500, 600)} - {501, 505}
-_RETRIES = Retry(total=5, backoff_factor=0.125)  # waits of 0, 0.25, 0.5, 1 and 2 s
-_MAX_WAIT_SECONDS = 120  # without a timeout
-# The global generator is the caller's, and forked workers would share its sequence.
-_jitter = random.SystemRandom()
+_CONNECT_SECONDS = 30  # for each address of a host
 
 
-class TransferError(Exception):
-    """Why a try failed."""
-
-    def __init__(
-        self, cause: str, code: int = errno.EIO, *, may_pass: bool = False, retry_after: str = ""
-    ) -> None:
-        super().__init__(cause)
-        self.code = code
-        self.may_pass = may_pass
-        self.wait_seconds = 0.0
-        with contextlib.suppress(InvalidHeader, ValueError, OverflowError):
-            self.wait_seconds = float(_RETRIES.parse_retry_after(retry_after))
+@dataclasses.dataclass
+class _Get:
+    route: Route
+    headers: dict[str, str]  # for every server on the way
+    deadline: Deadline
+    urls: list[Url]  # the first, and those that it has led to
 
 
-class Deadline:
-    def __init__(self, timeout: float | None) -> None:
-        self._timeout = timeout
-        self._start = monotonic()
+_current: ContextVar[_Get] = ContextVar("avdec_http_get")
+# These log whole URLs, at levels up to WARNING. What they say of others' requests stays.
+for _name in "connection", "connectionpool", "poolmanager", "response", "util.retry":
+    logging.getLogger(f"urllib3.{_name}").addFilter(lambda _: _current.get(None) is None)
 
-    def seconds_left(self) -> float | None:
-        return None if self._timeout is None else self._timeout - (monotonic() - self._start)
 
-    def check(self) -> None:
-        if (left := self.seconds_left()) is not None and left <= 0:
-            raise DecodeTimeout(f"a request outlasted the timeout of {self._timeout} s")
-
-    def wait(self, seconds: float, failure: TransferError) -> None:
-        left = self.seconds_left()
-        if left is None and seconds > _MAX_WAIT_SECONDS:
-            raise TransferError(f"{failure}, and asks for a wait of {seconds:.0f} s")
-        if left is not None and seconds >= left:
-            raise DecodeTimeout(
-                f"{failure}, and the next try lies beyond the timeout of {self._timeout} s"
+def get(
+    route: Route, byte_range: str | None, read: Callable[[BaseHTTPResponse], _T], deadline: Deadline
+) -> _T:
+    """What `read` makes of an answer with status 200, 206 or 416. Thread-safe."""
+    headers = {"Accept-Encoding": "identity"}
+    if byte_range:
+        headers["Range"] = f"bytes={byte_range}"
+    token = _current.set(current := _Get(route, headers, deadline, []))
+    retries = Retries.until(deadline)
+    try:
+        while True:  # urllib3's retries end with an answer's headers
+            current.urls.clear()
+            response = _Manager().urlopen(
+                "GET", route.start.url, route.options.allow_redirects, retries=retries
             )
-        sleep(seconds)
-
-
-class HttpClient:
-    def __init__(self, filesystem: Any, url: str, options: dict[str, Any]) -> None:
-        self._filesystem = filesystem
-        self._url = url
-        self._options = filesystem.kwargs | options
-
-    def get(
-        self,
-        byte_range: str | None,
-        read: Callable[[aiohttp.ClientResponse], Awaitable[_T]],
-        deadline: Deadline,
-        *,
-        decompresses: bool = False,
-    ) -> _T:
-        """What `read` makes of an answer with status 200, 206 or 416. Thread-safe."""
-        headers = {"Accept-Encoding": "identity"}
-        if byte_range:
-            headers["Range"] = f"bytes={byte_range}"
-        options = self._options | {"auto_decompress": decompresses}
-        retries = _RETRIES
-        while True:
             try:
-                with hiding_secrets(self._url):  # aiohttp and servers quote it
-                    result: _T = sync(
-                        self._filesystem.loop, self._try, options, headers, read, deadline
-                    )
-                return result
-            except TransferError as error:
-                failure = error
-            deadline.check()
-            if not failure.may_pass:
-                raise failure
-            try:
-                retries = retries.increment()
-            except MaxRetryError:
-                raise TransferError(f"{failure}, at try {len(retries.history) + 1}") from None
-            backoff = retries.get_backoff_time() * _jitter.uniform(1, 1.5)
-            deadline.wait(max(backoff, failure.wait_seconds), failure)
+                if response.status not in (200, 206, 416):
+                    raise failure_of(response)
+                return read(response)
+            except HTTPError as error:
+                assert isinstance(response.retries, Retries)
+                retries = response.retries.increment("GET", error=error)
+            finally:
+                release(response)
+            retries.sleep()
+    except (TransferError, TimeoutError) as error:
+        error.__context__ = None  # urllib3's exceptions hold the URL
+        with hiding_secrets(*(url.url for url in current.urls)):  # and servers quote it
+            raise
+    finally:
+        _current.reset(token)
 
-    async def _try(
-        self,
-        options: dict[str, Any],
-        headers: dict[str, str],
-        read: Callable[[aiohttp.ClientResponse], Awaitable[_T]],
-        deadline: Deadline,
-    ) -> _T:
+
+class _Manager(urllib3.PoolManager):
+    def urlopen(  # type: ignore[override]  # as in urllib3
+        self, method: str, url: str, redirect: bool = True, **options: Any
+    ) -> BaseHTTPResponse:
+        """urllib3 calls this again for each redirect, which may need other headers and proxies."""
+        current = _current.get()
+        route = current.route
+        if len(current.urls) > route.options.max_redirects:
+            raise TransferError(f"the server redirects more than {len(current.urls) - 1} times")
         try:
-            async with (
-                time_limit(deadline.seconds_left()),
-                routed_get(self._filesystem, self._url, options, headers) as response,
-            ):
-                if response.status in (200, 206, 416):
-                    return await read(response)
-                raise TransferError(
-                    f"the server answered {response.status} {response.reason}",
-                    _STATUS_ERRNO.get(response.status, errno.EIO),
-                    may_pass=response.status in _PASSING_STATUSES,
-                    retry_after=response.headers.get("Retry-After", ""),
-                )
-        except RouteError as error:
-            raise TransferError(str(error)) from None
-        except aiohttp.ClientError as error:
-            cause = f"the transfer failed ({type(error).__name__}: {error})"
-            raise TransferError(cause, may_pass=_may_pass(error)) from None
-        except (TimeoutError, asyncio.TimeoutError):
-            raise TransferError("the server did not answer in time", errno.ETIMEDOUT) from None
+            # http.client takes a Location for Latin-1.
+            exact = exact_url(url.encode("latin-1").decode(errors="surrogateescape"))
+            current.urls.append(exact)
+            proxy, proxy_headers = route.proxy_for(exact)
+            manager = _manager(os.getpid(), route.options.ssl, proxy, *proxy_headers.items())
+            options["headers"] = route.headers_for(exact) | current.headers
+            options |= {"preload_content": False, "decode_content": False}
+            return urllib3.PoolManager.urlopen(manager, method, exact.url, redirect, **options)
+        except ValueError:
+            raise TransferError("this leads to something that is not a valid HTTP URL") from None
+        except HTTPError as error:
+            raise failure_of(None, error) from None
 
 
-def _may_pass(error: aiohttp.ClientError) -> bool:
-    if isinstance(error, aiohttp.ClientSSLError | aiohttp.ServerFingerprintMismatch):
-        return False
-    if isinstance(error, aiohttp.ClientHttpProxyError):
-        return error.status in _PASSING_STATUSES
-    if isinstance(getattr(error, "os_error", None), socket.gaierror):
-        return getattr(error, "errno", None) == socket.EAI_AGAIN
-    return isinstance(error, aiohttp.ClientConnectionError | aiohttp.ClientPayloadError)
+class _ProxyManager(_Manager, urllib3.ProxyManager):
+    pass
+
+
+@functools.lru_cache(16)
+def _manager(
+    pid: int, tls: ssl.SSLContext | bool, proxy: str, *proxy_headers: tuple[str, str]
+) -> _Manager:
+    """`pid` keeps a forked child from using its parent's connections."""
+    if isinstance(tls, bool):
+        verifies, tls = tls, ssl.create_default_context()  # once, and not for each connection
+        if not verifies:
+            tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    options: dict[str, Any] = {"num_pools": 32, "maxsize": 64, "ssl_context": tls}
+    if proxy:
+        options |= {"proxy_headers": dict(proxy_headers), "proxy_ssl_context": tls}
+    manager = _ProxyManager(proxy, **options) if proxy else _Manager(**options)
+    manager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+    return manager
+
+
+class _TimedReads(io.RawIOBase):
+    """urllib3's timeout starts anew with each byte, so an answer that trickles would outlast it."""
+
+    def __init__(self, file: io.RawIOBase, sock: Any) -> None:
+        self._file, self._socket = file, sock
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        self._socket.settimeout(_current.get().deadline.check())
+        return self._file.readinto(buffer)
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+class _Response(http.client.HTTPResponse):
+    def __init__(self, sock: Any, *arguments: Any, **options: Any) -> None:
+        super().__init__(sock, *arguments, **options)
+        self.fp = io.BufferedReader(_TimedReads(self.fp.detach(), sock))
+
+
+class _Connection(HTTPConnection):
+    response_class = _Response
+
+    def connect(self) -> None:
+        self.timeout = min(_current.get().deadline.check(), _CONNECT_SECONDS)
+        super().connect()
+
+    def putrequest(self, method: str, url: str, *arguments: Any, **options: Any) -> None:
+        """`url` has been quoted anew. It is whole if it goes to a proxy."""
+        exact = _current.get().urls[-1]
+        target = exact.request_uri if url.startswith("/") else exact._replace(auth=None).url
+        super().putrequest(method, target, *arguments, **options)
+
+    def getresponse(self) -> urllib3.HTTPResponse:  # type: ignore[override]  # as in urllib3
+        response, current = super().getresponse(), _current.get()
+        current.route.keep_cookies(current.urls[-1], response)
+        return response
+
+
+class _TlsConnection(_Connection, HTTPSConnection):
+    pass
+
+
+class _Pool(urllib3.HTTPConnectionPool):
+    ConnectionCls = _Connection
+
+
+class _TlsPool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _TlsConnection

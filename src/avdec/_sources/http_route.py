@@ -1,145 +1,118 @@
-"""Where a request goes and what it carries: the exact URL, redirects, credentials and proxies."""
+"""What each request on the way to a file needs: its exact URL, its headers and its proxy."""
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import ipaddress
+import netrc
+import os
 import re
 import urllib.request
-from collections.abc import AsyncIterator
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
-from urllib.parse import quote, urljoin, urlsplit
+from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit
 
-import aiohttp
-from yarl import URL
+from urllib3.util import Url, parse_url
 
-_REDIRECTS = (301, 302, 303, 307, 308)
-_MAX_REDIRECTS = 10
-# Any other header may be a key, such as X-Api-Key or PRIVATE-TOKEN.
-_PUBLIC_HEADERS = ("accept", "accept-language", "referer", "user-agent")
-_PRIVATE_OPTIONS = ("auth", "cookies", "middlewares", "server_hostname")
+from avdec._sources.http_options import HttpOptions
+from avdec._sources.http_retries import TransferError
+
+# Any other header may be a key, such as X-Api-Key or PRIVATE-TOKEN. urllib3 would pass those on.
+_PUBLIC_HEADERS = ("Accept", "Accept-Language", "Referer", "User-Agent")
 # What cannot be sent as it is. A query, where signatures are, is changed the least.
 _UNFIT_IN_QUERY = re.compile(r"[^!-~]|%(?![0-9a-fA-F]{2})")
 _UNFIT_IN_PATH = re.compile(_UNFIT_IN_QUERY.pattern + r'|["<>\\^`{|}]')
+_PORTS = {"http": 80, "https": 443}
 
 
-class RouteError(Exception):
-    """The request has nowhere to go. The text holds no secret."""
+class Route:
+    def __init__(self, address: str, options: HttpOptions) -> None:
+        self.options = options
+        try:
+            self.start = exact_url(address, options.query)
+        except ValueError:
+            raise TransferError("this is not a valid HTTP URL") from None
+        if self.start.auth and "Authorization" in options.headers:
+            raise ValueError("give a password either in the URL or through fsspec, not in both")
+        # A login by redirects sets a cookie on the way.
+        policy = DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)
+        self._cookies = CookieJar(policy)
+
+    def headers_for(self, url: Url) -> dict[str, str]:
+        given, user = self.options.headers, url.auth
+        if _origin(url) == _origin(self.start):
+            user = user or self.start.auth
+        else:
+            given = {name: value for name, value in given.items() if name in _PUBLIC_HEADERS}
+        headers = {"Accept": "*/*"} | self._login("Authorization", user, url) | given
+        self._cookies.add_cookie_header(request := _as_request(url))
+        if cookie := request.get_header("Cookie"):
+            headers["Cookie"] = "; ".join(filter(None, [given.get("Cookie"), cookie]))
+        return headers
+
+    def keep_cookies(self, url: Url, response: Any) -> None:
+        if "Set-Cookie" in response.headers:
+            self._cookies.extract_cookies(response, _as_request(url))
+
+    def proxy_for(self, url: Url) -> tuple[str, dict[str, str]]:
+        """Its URL, which is empty if there is none, and the headers for it."""
+        address = self.options.proxy
+        if not address and self.options.trust_env is not False:
+            address = _proxy_in_environment(url)
+        if not address:
+            return "", {}
+        with contextlib.suppress(ValueError):
+            proxy = exact_url(address if "://" in address else f"http://{address}")
+            login = self._login("Proxy-Authorization", proxy.auth, proxy)
+            return f"{proxy.scheme}://{proxy.netloc}", login | self.options.proxy_headers
+        raise TransferError("the proxy is not an HTTP proxy")
+
+    def _login(self, header: str, user: str | None, url: Url) -> dict[str, str]:
+        if not user and self.options.trust_env:
+            with contextlib.suppress(OSError, netrc.NetrcParseError):
+                if entry := netrc.netrc(os.environ.get("NETRC")).authenticators(str(url.host)):
+                    user = f"{quote(entry[0])}:{quote(entry[2])}"
+        if not user:
+            return {}
+        pair = unquote_to_bytes(user if ":" in user else f"{user}:")
+        return {header: f"Basic {base64.b64encode(pair).decode()}"}
 
 
-@contextlib.asynccontextmanager
-async def routed_get(
-    filesystem: Any, address: str, options: dict[str, Any], headers: dict[str, str]
-) -> AsyncIterator[aiohttp.ClientResponse]:
-    """The answer at the end of the redirects. `headers` go to every server on the way.
-
-    aiohttp's own redirects would change the quoting of a signature, and would take the session's
-    credentials and all but three headers to any host.
-    """
-    session = await filesystem.set_session()
-    options = dict(options)
-    follows = options.pop("allow_redirects", True)
-    max_redirects = options.pop("max_redirects", None) or _MAX_REDIRECTS
-    replaced = {name.lower() for name in headers}
-    given = dict(options.pop("headers", None) or {})
-    given = {name: value for name, value in given.items() if name.lower() not in replaced}
-    options |= {"allow_redirects": False, "raise_for_status": False}
-    if proxy := getattr(session, "_default_proxy", None):
-        options.setdefault("proxy", proxy)
-        options.setdefault("proxy_auth", getattr(session, "_default_proxy_auth", None))
-    is_decided = "trust_env" in filesystem.client_kwargs or getattr(session, "trust_env", False)
-    chooses_proxy = not (is_decided or options.get("proxy"))
-
-    url = home = _exact_url(address)
-    async with contextlib.AsyncExitStack() as stack:
-        anonymous: aiohttp.ClientSession | None = None
-        for _ in range(max_redirects + 1):
-            if _origin(url) == _origin(home):
-                sender, sent = session, options | {"headers": given | headers}
-                if home.user is not None and url.user is None:
-                    url = url.with_user(home.user).with_password(home.password)
-            else:
-                if anonymous is None:
-                    anonymous = _anonymous(session)
-                    stack.push_async_callback(anonymous.close)
-                sender = anonymous
-                sent = {k: v for k, v in options.items() if k not in _PRIVATE_OPTIONS}
-                known = dict(getattr(session, "headers", {})) | given
-                public = {k: v for k, v in known.items() if k.lower() in _PUBLIC_HEADERS}
-                sent["headers"] = public | headers
-            if chooses_proxy and (proxy := _proxy_for(url)):
-                # aiohttp would repeat the session's headers to the proxy, outside the tunnel.
-                blanks = dict.fromkeys(getattr(sender, "headers", ()), "")
-                proxy_headers = blanks | dict(sent.get("proxy_headers") or {})
-                sent |= {"proxy": proxy, "proxy_headers": proxy_headers}
-            async with sender.get(url, **sent) as response:
-                location = response.headers.get("Location")
-                if not (follows and location and response.status in _REDIRECTS):
-                    yield response
-                    return
-            url = _exact_url(location, base=str(url))
-            options.pop("params", None)
-    raise RouteError(f"the server redirects more than {max_redirects} times")
-
-
-def _exact_url(address: str, base: str = "") -> URL:
-    try:
-        scheme, authority, path, query, _ = urlsplit(urljoin(base, address))
-        if scheme not in ("http", "https") or not authority:
-            raise ValueError
-        root = str(URL(f"{scheme}://{authority}")).rstrip("/")
-        if not query and re.search(r"/\.\.?/", path):
-            path = urlsplit(urljoin(root, path)).path
-        target = _UNFIT_IN_PATH.sub(_escaped, path or "/")
-        target += "?" + _UNFIT_IN_QUERY.sub(_escaped, query) if query else ""
-        return URL(root + target, encoded=True)
-    except ValueError:
-        what = "the server redirects to something that" if base else "this"
-        raise RouteError(f"{what} is not a valid HTTP URL") from None
+def exact_url(address: str, more_query: str = "") -> Url:
+    """`parse_url` alone would change the quoting, and with it a signature."""
+    scheme, authority, path, query, _ = urlsplit(address)
+    root = parse_url(f"{scheme}://{authority}")
+    if scheme not in _PORTS or not root.host:
+        raise ValueError
+    query = "&".join(filter(None, [query, more_query]))
+    if not query and re.search(r"/\.\.?/", path):
+        path = urlsplit(urljoin(root.url, path)).path
+    path, query = _UNFIT_IN_PATH.sub(_escaped, path or "/"), _UNFIT_IN_QUERY.sub(_escaped, query)
+    return root._replace(path=path, query=query or None)
 
 
 def _escaped(match: re.Match[str]) -> str:
     return quote(match[0], errors="surrogateescape")
 
 
-def _origin(url: URL) -> tuple[str, str | None, int | None]:
-    return url.scheme, url.raw_host, url.port
+def _origin(url: Url) -> tuple[str | None, str | None, int]:
+    return url.scheme, url.host, url.port or _PORTS[str(url.scheme)]
 
 
-def _anonymous(session: Any) -> aiohttp.ClientSession:
-    """A session with the connections and TLS settings of the caller's, but not its credentials."""
-    if not isinstance(session, aiohttp.ClientSession):  # `get_client` may return a wrapper
-        return aiohttp.ClientSession()
-    # A cookie that a server has set names its domain. One that the caller gave goes anywhere.
-    is_scoped = all(cookie["domain"] for cookie in session.cookie_jar)
-    return aiohttp.ClientSession(
-        connector=session.connector,
-        connector_owner=False,
-        cookie_jar=session.cookie_jar if is_scoped else None,
-        timeout=session.timeout,
-        trust_env=session.trust_env,
-    )
+def _as_request(url: Url) -> urllib.request.Request:
+    return urllib.request.Request(url._replace(auth=None).url)
 
 
-def _proxy_for(url: URL) -> str | None:
-    """By the environment. aiohttp's `trust_env` would also send the passwords of ~/.netrc."""
+def _proxy_in_environment(url: Url) -> str:
     proxies = urllib.request.getproxies_environment()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or _is_exempt(url, proxies.get("no", "")):
-        return None
-    if "://" not in proxy:
-        return f"http://{proxy}"
-    if not proxy.lower().startswith(("http://", "https://")):
-        raise RouteError("the proxy variables name a proxy that is not an HTTP proxy")
-    return proxy
-
-
-def _is_exempt(url: URL, no_proxy: str) -> bool:
-    if urllib.request.proxy_bypass(f"{url.raw_host}:{url.port}"):
-        return True
-    for entry in no_proxy.split(","):
+    scheme, host, port = _origin(url)
+    host = str(host).strip("[]")
+    proxy = proxies.get(str(scheme)) or proxies.get("all")
+    if not proxy or urllib.request.proxy_bypass(f"{host}:{port}"):
+        return ""
+    for entry in proxies.get("no", "").split(","):
         with contextlib.suppress(ValueError):
-            network = ipaddress.ip_network(entry.strip(" []"), strict=False)
-            if ipaddress.ip_address(url.raw_host or "") in network:
-                return True
-    return False
+            if ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip(" []"), strict=False):
+                return ""
+    return proxy

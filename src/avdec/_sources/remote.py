@@ -1,4 +1,4 @@
-"""Sources that fsspec can open: URLs and fsspec's file objects."""
+"""URLs and fsspec's file objects as sources."""
 
 from __future__ import annotations
 
@@ -71,6 +71,8 @@ class RemoteFile:
         self._options = options or {}
         self._file = file
         self._pid = os.getpid()
+        if filesystem:
+            _filesystems_in_use[id(filesystem)] = filesystem
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RemoteFile, (self._filesystem, self._path, self._options)
@@ -86,17 +88,20 @@ class RemoteFile:
             return ReadAhead(_OwnFile(file, self._url))
         if self._filesystem is None and (chain := _ARCHIVE_OVER_HTTP.fullmatch(self._path)):
             return self._open_member(*chain.groups(), timeout=timeout)
-        is_forked = self._pid != os.getpid()
-        if self._filesystem is None:
+        if self._filesystem is None and (http := _HTTP_URL.match(self._path)):
+            filesystem, path = _configured_http(http[1].lower()), self._path
+        elif self._filesystem is None:
             filesystem, path = self._resolve_url()
         else:
-            # Connections and event loops do not survive a fork. A copy makes its own.
-            filesystem = copy.deepcopy(self._filesystem) if is_forked else self._filesystem
-            path = self._path
-        _filesystems_in_use[id(filesystem)] = filesystem
-
-        if _is_plain_http(filesystem, self._file):
+            filesystem, path = self._filesystem, self._path
+        if filesystem is None or _is_plain_http(filesystem, self._file):
             return self._open_http(filesystem, path, timeout)
+
+        is_forked = self._pid != os.getpid()
+        if is_forked and self._filesystem is not None:
+            # Connections and event loops do not survive a fork. A copy makes its own.
+            filesystem = copy.deepcopy(filesystem)
+        _filesystems_in_use[id(filesystem)] = filesystem
         if self._file is not None and not is_forked and not self._file.closed:
             return ReadAhead(FileRanges(self._file, self.name))
         with _os_errors(self.name):
@@ -108,13 +113,15 @@ class RemoteFile:
             from avdec._sources.http import HttpRanges
         except ImportError as error:
             raise ImportError(f"{self.name}: {_NEEDS_EXTRA}") from error
-        from fsspec.core import compr, get_compression
-
         options = dict(self._options)
-        compression = get_compression(url, options.pop("compression", None))
+        compression = options.pop("compression", None)
         ranges = HttpRanges(filesystem, url, options, self.name, timeout)
         reader = ReadAhead(ranges, ranges.head)
         if not compression:
+            return reader
+        from fsspec.core import compr, get_compression
+
+        if not (compression := get_compression(url, compression)):  # "infer" may find none
             return reader
         with _os_errors(self.name):
             file = compr[compression](ReaderFile(reader, self.name), mode="rb")
@@ -123,8 +130,10 @@ class RemoteFile:
     def _open_member(self, kind: str, member: str, url: str, *, timeout: float | None) -> ReadAhead:
         archive = RemoteFile(None, url)
         reader = archive.open(timeout)
-        from fsspec import filesystem
-
+        try:
+            from fsspec import filesystem
+        except ImportError as error:
+            raise ImportError(f"{self.name}: {_NEEDS_EXTRA}") from error
         with _os_errors(self.name):
             members = filesystem(
                 kind, fo=ReaderFile(reader, archive.name), skip_instance_cache=True
@@ -136,14 +145,10 @@ class RemoteFile:
         try:
             import fsspec
 
-            if is_http := _HTTP_URL.match(self._path):
-                # fsspec would take a "::" in the query or in an IPv6 address for a chain of URLs.
-                return fsspec.filesystem(is_http[1].lower()), self._path
             filesystem, path = fsspec.core.url_to_fs(self._path)
         except ImportError as error:
             # For other protocols, fsspec's own message names the package.
-            needs_extra = "fsspec" not in sys.modules or bool(_HTTP_URL.match(self._path))
-            needs_extra |= (error.name or "").startswith("fsspec")
+            needs_extra = "fsspec" not in sys.modules or (error.name or "").startswith("fsspec")
             raise ImportError(f"{self.name}: {_NEEDS_EXTRA if needs_extra else error}") from error
         except ValueError as error:
             raise ValueError(f"{self.name}: {error}") from None
@@ -168,6 +173,16 @@ class _OwnFile(FileRanges):
     def fetch(self, start: int, end: int) -> bytes:
         with hiding_secrets(self._url), _os_errors(self._name):
             return super().fetch(start, end)
+
+
+def _configured_http(protocol: str) -> Any:
+    """fsspec's filesystem if its configuration has options for HTTP, such as headers. Else None."""
+    try:
+        import fsspec
+    except ImportError:
+        return None
+    is_configured = fsspec.config.conf.get("http") or fsspec.config.conf.get("https")
+    return fsspec.filesystem(protocol) if is_configured else None
 
 
 def _is_plain_http(filesystem: Any, file: Any) -> bool:
