@@ -9,7 +9,7 @@ WHEEL_TOOLS := build/wheel-tools
 # The tests' av has FFmpeg 8. The code for the others is compiled and tested in the wheels.
 TEST_FFMPEG_MAJORS ?= 8
 SAMPLE := $(if $(FULL),,--sample)
-LIGHT := 'av>=15,<20' numpy pillow tqdm typing_extensions
+LIGHT := 'av>=15,<20' beautifulsoup4 numpy pillow tqdm typing_extensions
 PYTEST := $(BIN)/python -m pytest -q -n 2 --dist worksteal
 THREADED_TESTS := $(patsubst %,tests/%.py,session/test_workers base/test_limits sources/test_local \
 	loading/test_loader video/test_costs video/test_damage video/test_property)

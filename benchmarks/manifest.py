@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from avdec._sources.discovery import VIDEO_SUFFIXES, find_files
+from avdec._catalog.files import VIDEO_SUFFIXES, find_files
 
 CATEGORIES = ("low_entropy", "mixed", "high_entropy")
 _PATH_KEYS = ("video_path", "video", "path")

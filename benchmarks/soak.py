@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import avdec
-from avdec._sources.discovery import MEDIA_SUFFIXES, find_files
+from avdec._catalog.files import MEDIA_SUFFIXES, find_files
 
 _MOST_GROWTH_BYTES = 10**7
 _DAMAGED_COPIES = 3

@@ -12,6 +12,7 @@ constexpr std::string_view kHeaderlessSuffixes[] = {".gsm",    ".g722", ".722", 
                                                     ".msbc",   ".aptx", ".aptxhd", ".dfpwm"};
 
 constexpr size_t kSignatureBytes = 12;
+constexpr int64_t kTarMarkOffset = 257;
 constexpr size_t kHeaderTextBytes = 8192;
 constexpr int64_t kId3HeaderBytes = 10;
 // FFmpeg probes at most 1 MiB. With too little of that behind an ID3 tag, it goes by the suffix.
@@ -42,6 +43,11 @@ const char* format_name(Input& input) {
   if (has_text(head, 0, "\x1a\x45\xdf\xa3")) return "matroska";
   if (has_text(head, 0, "fLaC")) return "flac";
   if (has_text(head, 0, "RIFF") && has_text(head, 8, "WAVE")) return "wav";
+  // FFmpeg would find the first member's sound in it, and run on through the others.
+  if (has_text(input.read(kTarMarkOffset, kSignatureBytes), 0, "ustar")) {
+    throw Error(ErrorKind::kInvalidMedia,
+                "this is a tar file; list its members with avdec.Catalog, or give offset and length");
+  }
   const int64_t tag_bytes = id3_bytes(head);
   if (tag_bytes < kLongId3Bytes) return nullptr;
   return format_behind_id3(input.read(tag_bytes, kSignatureBytes));

@@ -15,6 +15,8 @@ from typing import TYPE_CHECKING
 from avdec._api.decoder import AVDecoder
 from avdec._api.energon_results import AVData, AVMetadata
 from avdec._api.info import AudioInfo, MediaInfo, Stats, StreamInfo, VideoInfo
+from avdec._api.integrity import Losses
+from avdec._api.planning import Plan
 from avdec._api.results import Audio, Clip, Frames
 from avdec._api.sampling import (
     get_clips_uniform,
@@ -45,6 +47,7 @@ __all__ = [
     "AVWebdatasetDecoder",
     "Audio",
     "AudioInfo",
+    "Catalog",
     "Clip",
     "DamagedMediaError",
     "DecodeTimeout",
@@ -52,8 +55,10 @@ __all__ = [
     "InvalidMediaError",
     "LimitError",
     "Limits",
+    "Losses",
     "MediaInfo",
     "NoStreamError",
+    "Plan",
     "Stats",
     "StreamInfo",
     "VideoInfo",
@@ -74,14 +79,17 @@ if TYPE_CHECKING:
     from avdec import preencode as preencode
     from avdec import qwen as qwen
     from avdec import transformers as transformers
+    from avdec._catalog.catalog import Catalog
 else:
     _LAZY = ("compat", "data", "pack", "preencode", "qwen", "transformers")
 
     def __getattr__(name: str) -> object:
+        if name == "Catalog":
+            return importlib.import_module("avdec._catalog.catalog").Catalog
         if name in (*_LAZY, "energon", "lhotse"):
             return importlib.import_module(f"avdec.{name}")
         raise AttributeError(f"module 'avdec' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         # help() gets whatever is listed, and energon and lhotse need their libraries.
-        return sorted({*globals(), *_LAZY})
+        return sorted({*globals(), *_LAZY, "Catalog"})

@@ -154,7 +154,7 @@ def track_of(data, stream_index, index=None, stats=None):
 def read(track, start, end, origin=None, **arguments):
     usual = {"unit": "seconds", "sample_rate": None, "channels": None, "dtype": "float32"}
     arguments = usual | {"pad": False, "precise": False, "mix": "average"} | arguments
-    return track.read(AudioRequest.among({"start": start, "end": end, **arguments}), lambda: origin)
+    return track.read(AudioRequest.of(start=start, end=end, **arguments), lambda: origin)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from avdec._cli import main
-from avdec._jobs import failures, plan
+from avdec._jobs import failures, naming, plan
 from avdec.preencode._entry import FILE_NAMES
 from avdec.preencode._request import LOG
 
@@ -23,8 +23,13 @@ COMMAND = [sys.executable, "-m", "avdec"]
 ENTRY_FILES = ["avdec_entry.json", "video_inputs.pt", "video_kwargs.json"]
 
 # As the pre-encoder calls them.
-make_plan = functools.partial(plan.make_plan, log=LOG, reserved_names=FILE_NAMES)
 read_failures = functools.partial(failures.read_failures, log=LOG)
+
+
+def make_plan(inputs=(), video_root=None, splits=None, **others):
+    given = plan.Inputs(list(inputs), {"root": video_root, "split": splits}, **others)
+    rules = {"reserved_names": FILE_NAMES, "kept_columns": naming.NAMING_COLUMNS}
+    return plan.make_plan(given, naming.tasks_by_id, LOG, **rules)
 
 
 def avdec(*arguments):

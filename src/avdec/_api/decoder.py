@@ -17,6 +17,8 @@ from avdec._api.clip import ClipSpan, clip_audio, clip_video
 from avdec._api.energon import AudioUnit, Clips, Ranges, VideoUnit
 from avdec._api.energon_results import AVData, AVMetadata
 from avdec._api.info import MediaInfo, Stats, describe
+from avdec._api.integrity import Losses, find_losses
+from avdec._api.planning import Plan, checked_request, make_plan
 from avdec._api.results import Array, Audio, Clip, Frames, as_audio, as_frames
 from avdec._api.tracing import traced
 from avdec._audio.arguments import AudioRequest
@@ -29,7 +31,15 @@ from avdec._session.media import Media
 from avdec._session.session import Session
 from avdec._sources.held_file import HeldFile
 from avdec._sources.source import source_of
-from avdec._video.picture import Color, DType, Fit, Interpolation, Layout, PerChannel, Picture
+from avdec._video.picture import (
+    Color,
+    DType,
+    Fit,
+    Interpolation,
+    Layout,
+    PerChannel,
+    checked_picture,
+)
 from avdec._video.selection import Match, OnOutOfRange, Selection, checked_match
 
 
@@ -183,6 +193,43 @@ class AVDecoder:
         """
         return self._media.run("keyframes", lambda session: session.video.index.keyframes())
 
+    @traced
+    def losses(self) -> Losses:
+        """Find what the file has lost, as when a download was cut short. No call fails over that.
+
+        Returns:
+            `Losses`, which are all 0 or empty for a whole file.
+
+        Example:
+            >>> avdec.AVDecoder("clip.mp4").losses().missing_share
+            0.0
+        """
+        return self._media.run("losses", find_losses)
+
+    @traced
+    def plan(self, indices: ArrayLike | Iterable[int] | None = None, **arguments: Any) -> Plan:
+        """Tell which frames `frames()` would return, and in what shape, without decoding them.
+
+        Only `square_pixels` and `dtype="native"` decode anything: the first frame, once.
+
+        Args:
+            indices, arguments: Those of `frames()`.
+
+        Returns:
+            A `Plan`. It may be larger than `Limits` let `frames()` return at once.
+
+        Raises:
+            IndexError, NoStreamError, TypeError, ValueError: As in `frames()`.
+
+        Example:
+            >>> plan = avdec.AVDecoder("clip.mp4").plan(num=3, width=64, dtype="float32")
+            >>> plan.indices.tolist(), plan.shape, plan.dtype
+            ([0, 50, 99], (3, 3, 36, 64), torch.float32)
+        """
+        with self._media.naming_errors("plan"):
+            request = checked_request(arguments | {"indices": indices}, self._media.limits)
+        return self._media.run("plan", lambda session: make_plan(session, *request))
+
     # Decoding
 
     @traced
@@ -266,14 +313,41 @@ class AVDecoder:
             >>> decoder.frames(num=8, dtype="float32", mean=0.5, std=0.5, layout="CTHW").data.shape
             torch.Size([3, 8, 180, 320])
         """
-        arguments = locals()
         with self._media.naming_errors("frames"):
-            selection = Selection.among(arguments, self._media.limits)
-        picture = Picture.among(arguments)
+            selection = Selection.of(
+                self._media.limits,
+                indices=indices,
+                seconds=seconds,
+                num=num,
+                fps=fps,
+                start=start,
+                end=end,
+                tolerance=tolerance,
+                match=match,
+                out_of_range=out_of_range,
+            )
+        picture = checked_picture(
+            width=width,
+            height=height,
+            short_side=short_side,
+            crop=crop,
+            interpolation=interpolation,
+            precise=precise,
+            layout=layout,
+            tonemap=tonemap,
+            fit=fit,
+            square_pixels=square_pixels,
+            flip=flip,
+            color=color,
+            dtype=dtype,
+            mean=mean,
+            std=std,
+            out=out,
+        )
 
         def read(session: Session) -> Frames:
             video = session.video
-            expects_more = selection.tolerance == 0 and not self._media.is_single_use
+            expects_more = selection.tolerance == 0 and not self._media.source.is_read_once
             decoded = video.read(video.select(selection), picture, expects_more)
             return as_frames(decoded, picture, session.options.output)
 
@@ -335,8 +409,36 @@ class AVDecoder:
         """
         batch_size = checked_integer("batch_size", batch_size, 1)
         with self._media.naming_errors("iter_frames"):
-            selection = Selection.among(locals(), self._media.limits)
-        picture = Picture.among(locals())
+            selection = Selection.of(
+                self._media.limits,
+                indices=indices,
+                seconds=seconds,
+                num=num,
+                fps=fps,
+                start=start,
+                end=end,
+                tolerance=tolerance,
+                match=match,
+                out_of_range=out_of_range,
+            )
+        picture = checked_picture(
+            width=width,
+            height=height,
+            short_side=short_side,
+            crop=crop,
+            interpolation=interpolation,
+            precise=precise,
+            layout=layout,
+            tonemap=tonemap,
+            fit=fit,
+            square_pixels=square_pixels,
+            flip=flip,
+            color=color,
+            dtype=dtype,
+            mean=mean,
+            std=std,
+            out=out,
+        )
         return FrameBatches(self._media, selection, picture, batch_size)
 
     @traced
@@ -379,7 +481,17 @@ class AVDecoder:
             >>> avdec.AVDecoder("clip.mp4").audio(0.5, 1.5, sample_rate=16000).data.shape
             torch.Size([1, 16000])
         """
-        request = AudioRequest.among(locals())
+        request = AudioRequest.of(
+            start=start,
+            end=end,
+            unit=unit,
+            sample_rate=sample_rate,
+            channels=channels,
+            dtype=dtype,
+            pad=pad,
+            precise=precise,
+            mix=mix,
+        )
 
         def read(session: Session) -> tuple[Audio, float]:
             decoded = session.audio.read(request, session.origin)
@@ -433,7 +545,18 @@ class AVDecoder:
             >>> [(chunk.start, chunk.num_valid) for chunk in chunks]
             [(0.0, 96000), (1.5, 96000), (3.0, 48000)]
         """
-        return AudioChunks(self._media, AudioRequest.among(locals()), Chunking(seconds, overlap))
+        request = AudioRequest.of(
+            start=start,
+            end=end,
+            unit=unit,
+            sample_rate=sample_rate,
+            channels=channels,
+            dtype=dtype,
+            pad=pad,
+            precise=precise,
+            mix=mix,
+        )
+        return AudioChunks(self._media, request, Chunking(seconds, overlap))
 
     @traced
     def clip(
@@ -493,7 +616,24 @@ class AVDecoder:
             (torch.Size([8, 3, 180, 320]), torch.Size([1, 32000]))
         """
         span, match = ClipSpan.of(start, duration, num, fps), checked_match(match)
-        picture = Picture.among(locals())
+        picture = checked_picture(
+            width=width,
+            height=height,
+            short_side=short_side,
+            crop=crop,
+            interpolation=interpolation,
+            precise=precise,
+            layout=layout,
+            tonemap=tonemap,
+            fit=fit,
+            square_pixels=square_pixels,
+            flip=flip,
+            color=color,
+            dtype=dtype,
+            mean=mean,
+            std=std,
+            out=out,
+        )
 
         def read(session: Session) -> Clip:
             video = clip_video(session, span, match, picture)

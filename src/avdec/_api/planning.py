@@ -1,35 +1,53 @@
-"""What a request would return, without decoding it. Not public: `avdec pack` plans by it."""
+"""What a request for frames would return, without decoding it."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import sys
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from avdec._api.decoder import AVDecoder
+from avdec._api.results import Array, to_output
+from avdec._base.limits import Limits, default_limits
 from avdec._session.session import Session
+from avdec._video.picture import Picture, checked_picture
 from avdec._video.selection import Selection
 
 
-class PlannedFrames(NamedTuple):
-    indices: NDArray[np.int64]
-    edge_seconds: NDArray[np.float64]  # when each frame appears, and then when the last one goes
+class Plan(NamedTuple):
+    """What `frames()` would return for the same arguments, less the pixels.
+
+    Attributes:
+        indices, seconds, durations: As in `Frames`.
+        shape, dtype: Those of its `data`. The type is torch's, or NumPy's with `output="numpy"`.
+
+    Example:
+        >>> avdec.AVDecoder("clip.mp4").plan(fps=1, short_side=90).shape
+        (4, 3, 90, 160)
+    """
+
+    indices: Array
+    seconds: Array
+    durations: Array
+    shape: tuple[int, ...]
+    dtype: Any
 
 
-def planned_frames(
-    decoder: AVDecoder, start: float, end: float | None, fps: float | None
-) -> PlannedFrames:
-    """Those of `decoder.frames(start=start, end=end, fps=fps)`."""
-    ways = {"indices": None, "seconds": None, "num": None, "fps": fps}
-    rules = {"tolerance": 0, "match": "shown", "out_of_range": "raise"}
+def checked_request(
+    arguments: dict[str, Any], limits: Limits | None = None
+) -> tuple[Selection, Picture]:
+    """From any of the keywords of `frames()`."""
+    picture = {name: value for name, value in arguments.items() if name in Picture.__match_args__}
+    others = {name: value for name, value in arguments.items() if name not in picture}
+    if unknown := others.keys() - Selection.__match_args__:
+        raise TypeError(f"{min(unknown)!r} is not an argument of frames()")
+    return Selection.of(limits or default_limits(), **others), checked_picture(**picture)
 
-    def plan(session: Session) -> PlannedFrames:
-        selection = Selection.among(ways | rules | {"start": start, "end": end}, session.limits)
-        indices, clock = session.video.select(selection).indices, session.video.clock
-        seconds = clock.starts(indices)
-        return PlannedFrames(
-            indices, np.append(seconds, seconds[-1:] + clock.durations(indices[-1:]))
-        )
 
-    return decoder._media.run("frames", plan)
+def make_plan(session: Session, selection: Selection, picture: Picture) -> Plan:
+    video, output = session.video, session.options.output
+    indices = video.select(selection).indices
+    shape, name = video.shape_and_dtype(picture, len(indices))
+    seconds, durations = (to_output(times, output) for times in video.index.frame_times(indices))
+    dtype = np.dtype(name) if output == "numpy" else getattr(sys.modules["torch"], name)
+    return Plan(to_output(indices, output), seconds, durations, shape, dtype)

@@ -275,7 +275,7 @@ def random_resized_crop(
     for name, (low, high) in ("scale", scale), ("ratio", ratio):
         if checked_positive(name, low) > checked_positive(name, high):
             raise ValueError(f"{name} must be (lowest, highest), not {(low, high)}")
-    width, height = decoder._media.run("random_resized_crop", lambda session: session.video.size)
+    height, width = decoder.plan([]).shape[2:]
     left, top, *shares = _uniform(generator)(2 + 2 * _CROP_ATTEMPTS)
     for area_share, ratio_share in zip(shares[::2], shares[1::2], strict=True):
         area = width * height * (scale[0] + area_share * (scale[1] - scale[0]))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from avdec._base.arguments import (
@@ -31,14 +30,23 @@ class AudioRequest(NamedTuple):
     mix: str
 
     @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> AudioRequest:
-        """From the arguments of a method that takes all of these."""
-        given = [arguments[name] for name in cls._fields]
-        start, end, unit, rate, channels, dtype, pad, precise, mix = given
+    def of(
+        cls,
+        *,
+        start: float | None,
+        end: float | None,
+        unit: str,
+        sample_rate: int | None,
+        channels: int | None,
+        dtype: str,
+        pad: bool,
+        precise: bool,
+        mix: str,
+    ) -> AudioRequest:
         check_unit(unit)
         _check_dtype(dtype)
         checked_choice("mix", mix, ("average", "speakers"))
-        rate, channels = checked_sample_rate(rate), checked_channels(channels)
+        rate, channels = checked_sample_rate(sample_rate), checked_channels(channels)
         start, end = _checked_audio_range(start, end, unit)
         return cls(start, end, unit, rate, channels, dtype, bool(pad), bool(precise), mix)
 

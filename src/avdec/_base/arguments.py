@@ -19,8 +19,9 @@ def remembered(check: Callable[..., _T]) -> Callable[..., _T]:
     """Spares a loop of small calls the same checks each time. Callers share the result."""
     cached = functools.lru_cache(maxsize=64, typed=True)(check)
 
-    def recall(*values: Any) -> _T:
-        return (cached if _UNCHANGING_TYPES.issuperset(map(type, values)) else check)(*values)
+    def recall(*values: Any, **named: Any) -> _T:
+        is_unchanging = _UNCHANGING_TYPES.issuperset(map(type, (*values, *named.values())))
+        return (cached if is_unchanging else check)(*values, **named)
 
     return recall
 

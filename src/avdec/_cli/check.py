@@ -6,16 +6,15 @@ import argparse
 import contextlib
 import itertools
 import json
-import os
 import sys
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from avdec._base.text import counted, printable
-from avdec._base.url_secrets import without_secrets
-from avdec._inspection.faults import Fault, check_files
-from avdec._inspection.files import list_media, name_of
-from avdec._sources.remote import is_url
+from avdec._cli import catalog_flags
+
+if TYPE_CHECKING:
+    from avdec._inspection.faults import Fault
 
 _DESCRIPTION = """Decode every frame and sample of each audio and video file, and name those that
 are unreadable, truncated or damaged. The exit status is 1 if there are any."""
@@ -36,21 +35,25 @@ def add_parser(subparsers: Any) -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="FOLDER", help="folders, files or URLs")
+    add("inputs", nargs="+", metavar="INPUT", help=catalog_flags.INPUT_HELP)
     add("--quick", action="store_true", help="decode only the first and the last frame of each")
     add("--num_workers", "--num-workers", type=int, metavar="N", help="default: one for each core")
     add("--timeout", type=float, metavar="SECONDS", help="give up on a file after this long")
     add("--json", action="store_true", help="print a line of JSON for each bad file")
+    catalog_flags.add_arguments(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    for given in arguments.inputs:
-        if not (os.path.lexists(given) or is_url(given)):
-            raise ValueError(f"{without_secrets(given)} does not exist")
-    paths = list_media(arguments.inputs)
+    from avdec._inspection.faults import check_files
+    from avdec._inspection.files import list_media
+
+    try:
+        paths = list_media(arguments.inputs, catalog_flags.keywords(arguments))
+    except FileNotFoundError as error:
+        raise ValueError(f"{error.filename} does not exist") from None
     results = check_files(
         paths,
         is_quick=arguments.quick,
@@ -65,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
             if faults:
                 kinds[faults[0].kind] += 1
                 bar.set_postfix(bad=kinds.total(), refresh=False)
-                bar.write(_line(name_of(path), faults, arguments.json))
+                bar.write(_line(path.name, faults, arguments.json))
                 sys.stdout.flush()
             bar.update()
     counts = "".join(f", {count:,} {kind}" for kind, count in kinds.most_common())

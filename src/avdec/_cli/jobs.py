@@ -12,9 +12,11 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from avdec._base.text import counted, printable, readable_seconds, readable_size
+from avdec._cli import catalog_flags
+from avdec._cli.options import Options, add_option
 
 if TYPE_CHECKING:
     from avdec._jobs.engine import Engine
@@ -24,11 +26,7 @@ if TYPE_CHECKING:
     from avdec._jobs.plan import Inputs, Plan
     from avdec._jobs.summary import Summary
 
-# Each flag's kind and help. Its default of None leaves the choice to the library.
-Options: TypeAlias = dict[str, tuple[Any, str]]
-
 _INPUTS: Options = {
-    "video_root": ("DIR", "where a manifest's relative paths begin (default: its folder)"),
     "annot_dir": ("DIR", "a folder of <split>@<generator>.txt files; needs --video_root"),
 }
 _RUNNING: Options = {
@@ -42,38 +40,26 @@ _RUNNING: Options = {
 }
 
 
-def add_arguments(parser: Any, product: str, settings_title: str, settings: Options) -> None:
-    parser.add_argument(
-        "inputs", nargs="*", metavar="INPUT", help="a folder, a video, a glob or a manifest"
-    )
-    _add_option(parser, "output_dir", "DIR", f"the folder for {product} (required)")
-    for title, options in ("inputs", _INPUTS), (settings_title, settings), ("running", _RUNNING):
-        group = parser.add_argument_group(title)
+def add_arguments(
+    parser: Any,
+    product: str,
+    settings_title: str,
+    settings: Options,
+    running: Options | None = None,
+) -> None:
+    parser.add_argument("inputs", nargs="*", metavar="INPUT", help=catalog_flags.INPUT_HELP)
+    add_option(parser, "output_dir", "DIR", f"the folder for {product} (required)")
+    groups = [catalog_flags.add_arguments(parser)]
+    groups += map(parser.add_argument_group, (settings_title, "running"))
+    for group, options in zip(groups, (_INPUTS, settings, _RUNNING | (running or {})), strict=True):
         for name, (kind, text) in options.items():
-            _add_option(group, name, kind, text)
-        if options is _INPUTS:
-            text = "take only these splits (default: all; with --annot_dir, train test)"
-            group.add_argument("--splits", nargs="+", metavar="SPLIT", help=text)
-
-
-def _add_option(group: Any, name: str, kind: Any, text: str) -> None:
-    """`kind` is a type, a tuple of choices or the placeholder of a string."""
-    details: dict[str, Any] = {"metavar": kind}
-    if kind is bool:
-        details = {"action": "store_true", "default": None}
-    elif isinstance(kind, tuple):
-        details = {"choices": kind}
-    elif isinstance(kind, type):
-        details = {"type": kind, "metavar": "N" if kind is int else "X"}
-    group.add_argument(f"--{name}", help=text, **details)
-    if "_" in name:
-        group.add_argument(f"--{name.replace('_', '-')}", help=argparse.SUPPRESS, **details)
+            add_option(group, name, kind, text)
 
 
 def request_arguments(
     arguments: argparse.Namespace, product: str, settings: Options
 ) -> tuple[Inputs, str, dict[str, Any], Engine, bool]:
-    """Those of either job's `Request.of`."""
+    """Those of either job's `prepare`."""
     from avdec._jobs.engine import Engine
     from avdec._jobs.plan import Inputs
 
@@ -83,9 +69,7 @@ def request_arguments(
         arguments.engine or "local", arguments.num_workers, arguments.timeout, arguments.ray_address
     )
     shard = _parse_shard(arguments.shard or "0/1")
-    inputs = Inputs(
-        arguments.inputs, arguments.video_root, arguments.annot_dir, arguments.splits, shard
-    )
+    inputs = Inputs(arguments.inputs, catalog_flags.keywords(arguments), arguments.annot_dir, shard)
     given = {name: getattr(arguments, name) for name in settings}
     return inputs, arguments.output_dir, given, engine, bool(arguments.skip_existing)
 

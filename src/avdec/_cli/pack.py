@@ -7,6 +7,7 @@ from typing import Any
 
 from avdec._base.text import counted, printable, readable_size
 from avdec._cli import jobs
+from avdec._cli.options import Options
 
 _EXAMPLES = """\
 examples:
@@ -15,11 +16,12 @@ examples:
   avdec pack videos/ --output_dir shards --shard_size 1GB --fps 15 --no_audio
   avdec pack copies/failures.csv --output_dir copies
 
-A failure list is retried with the folder's settings, and a flag that contradicts them is refused.
+A setting that is left out has the folder's value. A failure list is retried with the folder's
+settings, and a flag that contradicts them is refused.
 Every flag can also be spelled with dashes, as in --output-dir.
 The exit status is 0 if all is done, 1 if some videos failed, and 2 for a wrong call."""
 
-_SETTINGS: jobs.Options = {
+_SETTINGS: Options = {
     "short_side": (int, "the most pixels on the shorter side (default: 256)"),
     "fps": (float, "keep the frames on screen at this rate (default: every frame)"),
     "codec": (("h264", "av1"), "av1 is smaller, slower, and calls no GPL code (default: h264)"),
@@ -29,6 +31,7 @@ _SETTINGS: jobs.Options = {
     "tonemap": (bool, "turn HDR video into SDR"),
     "shard_size": ("SIZE", "put the copies in WebDataset tar shards of this size, such as 1GB"),
 }
+_RUNNING: Options = {"overwrite": (bool, "let a copy replace that of another source or cut")}
 
 
 def add_parser(subparsers: Any) -> None:
@@ -42,19 +45,21 @@ def add_parser(subparsers: Any) -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.set_defaults(run=run)
-    jobs.add_arguments(parser, "the copies", "copies", _SETTINGS)
+    jobs.add_arguments(parser, "the copies", "copies", _SETTINGS, _RUNNING)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from avdec.pack._request import LOG, Request
+    from avdec.pack._request import LOG, prepare
 
     with jobs.shown(LOG):
-        request = Request.of(*jobs.request_arguments(arguments, "the copies", _SETTINGS))
+        request = prepare(
+            *jobs.request_arguments(arguments, "the copies", _SETTINGS), bool(arguments.overwrite)
+        )
         if arguments.dry_run:
             return jobs.print_dry_run(request.plan, request.estimate())
         with request.job() as job:
             took = jobs.run_with_progress(job)
-    summary = job.summary
+    summary: Any = job.summary
     if summary.done:
         before, after = summary.source_bytes, summary.size_bytes
         sizes = f"{readable_size(before)} before, {readable_size(after)} after"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from avdec._base.text import counted, printable, readable_size
 from avdec._cli import jobs
+from avdec._cli.options import Options
 
 if TYPE_CHECKING:
     from avdec._jobs.layout import Task
@@ -26,7 +27,7 @@ A failure list is retried with the cache's settings, and a flag that contradicts
 Every flag can also be spelled with dashes, as in --output-dir.
 The exit status is 0 if all is done, 1 if some videos failed, and 2 for a wrong call."""
 
-_SETTINGS: jobs.Options = {
+_SETTINGS: Options = {
     "fps": (float, "frames to take for each second of video (default: 2)"),
     "max_frames": (int, "the most frames to take at that rate (default: 768)"),
     "nframes": (int, "take this many frames from every video instead"),
@@ -56,7 +57,7 @@ def add_parser(subparsers: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from avdec.preencode._encoder import Written
-    from avdec.preencode._request import LOG, Request
+    from avdec.preencode._request import LOG, prepare
 
     output_dir = arguments.output_dir
     listed: dict[str, Written] = {}
@@ -66,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
             listed[os.path.join(output_dir, task.entry, "")] = outcome
 
     with jobs.shown(LOG):
-        request = Request.of(*jobs.request_arguments(arguments, "the cache", _SETTINGS))
+        request = prepare(*jobs.request_arguments(arguments, "the cache", _SETTINGS))
         if arguments.dry_run:
             return jobs.print_dry_run(request.plan, request.estimate())
         with request.job() as job:

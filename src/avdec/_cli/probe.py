@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import json
+import os
 import sys
 import textwrap
 from collections.abc import Iterator
@@ -12,7 +13,9 @@ from typing import Any
 
 from avdec import AudioInfo, AVDecError, StreamInfo, VideoInfo
 from avdec._base.text import counted, printable, readable_seconds, readable_size
-from avdec._inspection.files import cause_of, list_media, name_of
+from avdec._catalog.location import Location
+from avdec._catalog.shards import has_shard_name
+from avdec._inspection.files import cause_of, list_media
 from avdec._inspection.probe import Report, probe
 
 _EXAMPLES = """examples:
@@ -54,14 +57,14 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    paths = list_media(arguments.files)
+    paths = [*dict.fromkeys(each for given in arguments.files for each in _files_in(given))]
     rows, failures = [], 0
     for number, path in enumerate(paths):
         try:
             report = probe(path)
         except (AVDecError, OSError, ValueError) as error:
             failures += 1
-            name, cause = name_of(path), cause_of(error, path)
+            name, cause = path.name, cause_of(error, path.name)
             print(f"avdec: {printable(f'{name}: {cause}')}", file=sys.stderr)
             if arguments.json:
                 _print_item({"path": name, "error": cause}, number, len(paths))
@@ -77,6 +80,15 @@ def run(arguments: argparse.Namespace) -> int:
     if rows:
         _print_table(rows)
     return 1 if failures else 0
+
+
+def _files_in(given: str) -> list[Location]:
+    """Anything but a folder or a shard is taken for media, so that its fault is reported."""
+    return (
+        list_media([given], {})
+        if os.path.isdir(given) or has_shard_name(given)
+        else [Location(given)]
+    )
 
 
 def _as_dict(report: Report) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from avdec import AVDecError, AVDecoder, DamagedMediaError, LimitError
-from avdec._api import integrity
 from avdec._base.options import usable_cores
 from avdec._base.text import counted
+from avdec._catalog.location import Location
 from avdec._inspection.files import cause_of
 from avdec._jobs.worker_pool import WorkerFailure, WorkerPool
 
@@ -28,63 +28,72 @@ class Fault(NamedTuple):
 
 
 def check_files(
-    paths: Iterable[str], *, is_quick: bool, num_workers: int | None, timeout: float | None
-) -> Generator[tuple[str, list[Fault]], None, None]:
-    """Each path with its faults, as worker processes finish. Closing the result stops them."""
-    pool: WorkerPool[str, list[Fault]] = WorkerPool(
+    files: Iterable[Location], *, is_quick: bool, num_workers: int | None, timeout: float | None
+) -> Generator[tuple[Location, list[Fault]], None, None]:
+    """Each file with its faults, as worker processes finish. Closing the result stops them."""
+    pool: WorkerPool[Location, list[Fault]] = WorkerPool(
         functools.partial(find_faults, is_quick=is_quick),
         usable_cores() if num_workers is None else num_workers,
         timeout,
     )
 
     # Apart, so that a wrong argument raises at the call.
-    def results() -> Generator[tuple[str, list[Fault]], None, None]:
+    def results() -> Generator[tuple[Location, list[Fault]], None, None]:
         with pool:
-            for path, outcome in pool.run(paths):
+            for file, outcome in pool.run(files):
                 if isinstance(outcome, WorkerFailure):
                     kind = "too slow" if outcome.cause == "timeout" else "unreadable"
                     outcome = [Fault(kind, outcome.message)]
-                yield path, outcome
+                yield file, outcome
 
     return results()
 
 
-def find_faults(path: str, *, is_quick: bool) -> list[Fault]:
+def find_faults(file: Location, *, is_quick: bool) -> list[Fault]:
     """Read the streams that a decoder takes by default, and those that the pre-encoder takes."""
     open_with = functools.partial(
-        AVDecoder, path, output="numpy", on_damage="previous", verify=not is_quick
+        file.open, output="numpy", on_damage="previous", verify=not is_quick
     )
-    faults = []
+    faults: list[Fault] = []
     try:
         with open_with() as decoder:
-            if share := integrity.missing_share(decoder):
-                missing = f"{share:.0%}" if share >= 0.01 else "under 1%"
-                faults.append(
-                    Fault("truncated", f"{missing} of what the header promises is missing")
-                )
-            if lost := integrity.bad_fragments(decoder):
-                extent = counted(sum(end - start for start, end in lost), "byte")
-                cause = f"{extent} of its fragments cannot be read, from byte {lost[0][0]:,}"
-                faults.append(Fault("damaged", cause))
-            video = integrity.first_and_best_streams(decoder, "video")
-            audio = integrity.first_and_best_streams(decoder, "audio")
-        for choice in video:
+            faults += _losses(decoder)
+        with open_with(video_stream=False, audio_stream=False) as decoder:
+            kinds = [stream.kind for stream in decoder.info.streams]
+        for choice in _choices(kinds, "video"):
             with open_with(video_stream=choice) as decoder:
-                faults += _video_faults(decoder, is_quick)
-        for choice in audio:
+                faults += _video_faults(decoder, is_quick) if decoder.has_video_stream() else ()
+        for choice in _choices(kinds, "audio"):
             with open_with(audio_stream=choice, on_damage="raise") as decoder:
-                _read_audio(decoder, is_quick)
+                if decoder.has_audio_stream():
+                    _read_audio(decoder, is_quick)
     except (AVDecError, OSError) as error:
-        kinds: dict[type, str] = {DamagedMediaError: "damaged", LimitError: "too large"}
-        faults.append(Fault(kinds.get(type(error), "unreadable"), cause_of(error, path)))
-    return faults
+        names: dict[type, str] = {DamagedMediaError: "damaged", LimitError: "too large"}
+        faults.append(Fault(names.get(type(error), "unreadable"), cause_of(error, file.name)))
+    return list(dict.fromkeys(faults))
+
+
+def _choices(kinds: list[str], kind: str) -> list[str | None]:
+    return [None, "best"][: kinds.count(kind)]
+
+
+def _losses(decoder: AVDecoder) -> Iterator[Fault]:
+    losses = decoder.losses()
+    if share := losses.missing_share:
+        missing = f"{share:.0%}" if share >= 0.01 else "under 1%"
+        yield Fault("truncated", f"{missing} of what the header promises is missing")
+    if lost := losses.lost_ranges:
+        extent = counted(sum(end - start for start, end in lost), "byte")
+        yield Fault(
+            "damaged", f"{extent} of its fragments cannot be read, from byte {lost[0][0]:,}"
+        )
+    if count := losses.head_packets:
+        yield Fault(
+            "truncated", f"it begins in mid-GOP, with {counted(count, 'undecodable packet')}"
+        )
 
 
 def _video_faults(decoder: AVDecoder, is_quick: bool) -> Iterator[Fault]:
-    if lost := integrity.packets_lost_at_start(decoder):
-        yield Fault(
-            "truncated", f"it begins in mid-GOP, with {counted(lost, 'undecodable packet')}"
-        )
     batches = decoder.iter_frames(
         _BATCH_FRAMES, indices=[0, -1] if is_quick else None, crop=_CORNER
     )

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from avdec._sources.discovery import MEDIA_SUFFIXES, find_files
+from avdec._catalog.choices import Choices
+from avdec._catalog.location import Location
+from avdec._catalog.sources import read_rows
 from avdec._sources.source import source_of
 
+_log = logging.getLogger("avdec.check")
 
-def list_media(arguments: Iterable[str]) -> list[str]:
-    """Files and URLs as they are given, and in place of a folder the media files under it."""
-    paths: list[str] = []
-    for argument in arguments:
-        found = (
-            list(find_files(argument, MEDIA_SUFFIXES)) if os.path.isdir(argument) else [argument]
-        )
-        if not found:
-            raise ValueError(f"{argument} holds no audio or video file")
-        paths += found
-    return list(dict.fromkeys(paths))
+
+def list_media(arguments: Sequence[str], keywords: Mapping[str, Any]) -> list[Location]:
+    """Each once, sound beside video too. `keywords` are those of `Catalog`."""
+    choices = Choices(**keywords, is_command=True, takes_all_media=True, kept_columns=frozenset())
+    rows = read_rows(list(arguments), choices, _log)
+    locations = dict.fromkeys(map(rows.location, range(len(rows))))
+    # Shown as the arguments were typed.
+    here = os.path.join(os.getcwd(), "") if not any(map(os.path.isabs, arguments)) else ""
+    return [each._replace(file=each.file.removeprefix(here)) for each in locations]
 
 
 def name_of(path: str) -> str:
@@ -27,10 +30,10 @@ def name_of(path: str) -> str:
     return source_of(path).name
 
 
-def cause_of(error: Exception, path: str) -> str:
+def cause_of(error: Exception, name: str) -> str:
     """The error's message, less the file's name and the decoder's method, which no user called."""
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
-    message = str(error).removeprefix(f"{name_of(path)}: ")
+    message = str(error).removeprefix(f"{name}: ")
     request, _, cause = message.partition(": ")
     return cause if cause and request.isidentifier() else message

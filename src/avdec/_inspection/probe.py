@@ -6,8 +6,8 @@ import dataclasses
 import itertools
 from statistics import fmean
 
-from avdec import AVDecoder, MediaInfo
-from avdec._inspection.files import name_of
+from avdec import MediaInfo
+from avdec._catalog.location import Location
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,14 +26,14 @@ class Report:
     keyframes: Keyframes | None = None
 
 
-def probe(path: str) -> Report:
-    with AVDecoder(path, output="numpy") as decoder:
+def probe(file: Location) -> Report:
+    with file.open(output="numpy") as decoder:
         info = decoder.info
         if info.video is None:
-            return Report(name_of(path), info)
+            return Report(file.name, info)
         starts, count = decoder.keyframes, decoder.num_frames
     spacings = [b - a for a, b in itertools.pairwise(sorted({0, *starts.tolist(), count}))]
     cost = sum(spacing * (spacing + 1) / 2 for spacing in spacings) / count
     # The end of the file cuts the last group short.
     keyframes = Keyframes(len(starts), fmean(spacings[:-1] or spacings), max(spacings), cost)
-    return Report(name_of(path), info, count, keyframes)
+    return Report(file.name, info, count, keyframes)

@@ -44,7 +44,7 @@ def read_sheet(path: str, options: SheetOptions) -> Sheet:
         with AVDecoder(path, output="numpy", threads=0) as decoder:
             return _of_file(decoder, name_of(path), options)
     except (AVDecError, OSError) as error:
-        raise AVDecError(f"{name_of(path)}: {cause_of(error, path)}") from None
+        raise AVDecError(f"{name_of(path)}: {cause_of(error, name_of(path))}") from None
 
 
 def _of_file(decoder: AVDecoder, name: str, options: SheetOptions) -> Sheet:

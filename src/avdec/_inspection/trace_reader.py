@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from avdec._api.tracing import VERSION
-from avdec._sources.discovery import find_files
+from avdec._catalog.files import find_files
 
 _FIELD_TYPES: dict[str, Any] = {
     "method": str,

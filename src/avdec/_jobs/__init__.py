@@ -1,5 +1,5 @@
-"""What offline jobs share, whatever a video becomes: inputs, plan, pools, staging and journal.
+"""What offline jobs share, whatever a video becomes: plan, pools and journal.
 
-`plan.make_plan` turns inputs into tasks, `job.Job` runs a `work.Work` on each of them, and
+`plan.make_plan` turns a catalogue into tasks, `job.Job` runs a `work.Work` on each of them, and
 `status.read_status` reads the journal that it keeps.
 """

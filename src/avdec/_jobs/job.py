@@ -12,6 +12,7 @@ from typing import Generic, TypeAlias, TypeVar
 from avdec._base.newer_typing import Self
 from avdec._base.staging import DiskFullError, is_disk_full
 from avdec._base.text import printable
+from avdec._base.url_secrets import text_without_secrets
 from avdec._jobs.engine import Engine
 from avdec._jobs.failures import Failure, read_failures, write_failures
 from avdec._jobs.journal import Journal
@@ -86,14 +87,6 @@ class Job(Generic[Result]):
                 break
         return self.summary
 
-    def run_alone(self, shows_progress: bool) -> None:
-        """Enter the job and run it, for a caller that wants only its summary."""
-        from tqdm import tqdm
-
-        total = self.summary.remaining
-        with self, tqdm(total=total, unit="video", disable=not shows_progress) as bar:
-            self.run(lambda task, outcome: bar.update())
-
     def _begin(self, plan: Plan, work: Work[Result]) -> None:
         self._journal.record(
             "start",
@@ -158,7 +151,8 @@ class Job(Generic[Result]):
             summary.failed += 1
             cause, message = outcome.cause, _naming(task, outcome.message)
             self._failures[task.entry] = Failure(task, cause, message)
-            journal.record(event, entry=task.entry, path=task.path, cause=cause, message=message)
+            path = task.location.name
+            journal.record(event, entry=task.entry, path=path, cause=cause, message=message)
             listed = f" ({task.manifest}, line {task.line})" if task.manifest else ""
             self._log.error("failed: %s", printable(message + listed))
         summary.by_split.setdefault(task.split, Counter())[event] += 1
@@ -196,4 +190,6 @@ def _make_writable_folder(output_dir: str) -> None:
 
 def _naming(task: Task, message: str) -> str:
     """The decoder's messages name the file, and those of the pool and the writer do not."""
-    return message if os.path.basename(task.path) in message else f"{task.path}: {message}"
+    name = task.location.name
+    message = text_without_secrets(message, task.path)
+    return message if os.path.basename(name) in message else f"{name}: {message}"

@@ -6,6 +6,9 @@ import os
 import re
 from typing import NamedTuple
 
+from avdec._catalog.location import Embedded, Location, Member
+from avdec._catalog.paths import as_file_name
+
 JOURNAL_NAME = re.compile(r"journal(-\d+-of-\d+)?\.jsonl")
 FAILURES_NAME = re.compile(r"failures(-\d+-of-\d+)?\.csv")
 
@@ -32,7 +35,7 @@ class Shard(NamedTuple):
 class Task(NamedTuple):
     """One video and its place. A tuple, because a plan holds millions."""
 
-    path: str
+    path: str  # Of its file, or of the tar shard that it is a member of.
     entry: str  # The folder under the output folder: split, generator and id.
     split: str = ""
     generator: str = ""
@@ -40,6 +43,8 @@ class Task(NamedTuple):
     video_end: float | None = None
     manifest: str = ""
     line: int = 0
+    member: Member | None = None
+    embedded: Embedded | None = None
     packed_at: tuple[str, int, int] | None = None  # A tar file, and its copy's offset and length.
 
     @property
@@ -49,7 +54,19 @@ class Task(NamedTuple):
     @property
     def origin(self) -> str:
         """For messages: the video, and where it was listed."""
-        return f"{self.path} ({self.manifest}, line {self.line})" if self.manifest else self.path
+        name = self.location.name
+        return f"{name} ({self.manifest}, line {self.line})" if self.manifest else name
+
+    @property
+    def location(self) -> Location:
+        return Location(self.path, self.member, self.embedded)
+
+    def has_source_of(self, other: Task) -> bool:
+        if (self.member, self.embedded) != (other.member, other.embedded):
+            return False
+        return self.path == other.path or os.path.realpath(self.path) == os.path.realpath(
+            other.path
+        )
 
 
 def is_inside(folder: str, output_dir: str) -> bool:
@@ -65,22 +82,6 @@ def clean_name(kind: str, name: str) -> str:
     if name.startswith("/") or ".." in parts or not parts or "\0" in name:
         raise ValueError(f"the {kind} {name!r} is not a folder inside the output folder")
     return as_file_name("/".join(parts))
-
-
-def as_file_name(text: str) -> str:
-    """Where the locale is ASCII, a name must be handed to the system as its UTF-8 bytes."""
-    if text.isascii():
-        return text
-    try:
-        os.fsencode(text)
-    except UnicodeEncodeError:
-        return os.fsdecode(text.encode(errors="surrogateescape"))
-    return text
-
-
-def as_text(file_name: str) -> str:
-    """The reverse, for a name that is stored."""
-    return file_name.encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
 def entry_name(split: str, generator: str, video_id: str) -> str:

@@ -1,29 +1,32 @@
-"""Gathers a job's tasks from its inputs, and checks them all before any work begins."""
+"""Makes a job's tasks of its catalogue, and checks them all before any work begins."""
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 import os
-import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Set
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 from avdec._base.url_secrets import hiding_secrets, refuse_url
-from avdec._jobs.annotations import Annotations
+from avdec._catalog.annotations import Annotations, Unfound
+from avdec._catalog.builder import Builder
+from avdec._catalog.catalog import Catalog, Path, Source, rows_of
+from avdec._catalog.choices import Choices
+from avdec._catalog.paths import stem_of
+from avdec._catalog.rows import Rows
+from avdec._catalog.sources import add_source, name_of
+from avdec._catalog.text import ListError
 from avdec._jobs.failures import Failure
-from avdec._jobs.inputs import InputReader, Listed
-from avdec._jobs.layout import Shard, Task
-from avdec._jobs.manifest import absolute
-from avdec._jobs.text_file import ListError
-
-Path: TypeAlias = str | os.PathLike[str]
+from avdec._jobs.layout import FAILURES_NAME, Shard, Task, clean_name, entry_name
+from avdec._jobs.naming import is_failure
 
 _ANNOTATION_SPLITS = ("train", "test")
+_SHOWN_CANDIDATES = 5
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Plan:
     """One shard's part of the job."""
 
@@ -34,114 +37,98 @@ class Plan:
     is_retry: bool = False  # Whether a failure list is among the inputs.
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Inputs:
     """The arguments that say which videos a job takes."""
 
-    paths: list[str]
-    video_root: str | None
-    annot_dir: str | None
-    splits: list[str] | None
-    shard: tuple[int, int]
-
-    @classmethod
-    def of(
-        cls,
-        paths: Path | Iterable[Path],
-        video_root: Path | None,
-        annot_dir: Path | None,
-        splits: Iterable[str] | None,
-        shard: tuple[int, int],
-    ) -> Inputs:
-        """As a caller may give them."""
-        if isinstance(paths, str | os.PathLike):
-            paths = [paths]
-        if isinstance(splits, str):
-            splits = [splits]
-        return cls(
-            [os.fspath(path) for path in paths],
-            None if video_root is None else os.fspath(video_root),
-            None if annot_dir is None else os.fspath(annot_dir),
-            None if splits is None else list(splits),
-            shard,
-        )
-
-    def plan(self, **rules: Any) -> Plan:
-        """`rules` are the other keywords of `make_plan`."""
-        return make_plan(
-            self.paths,
-            video_root=self.video_root,
-            annot_dir=self.annot_dir,
-            splits=self.splits,
-            shard=self.shard,
-            **rules,
-        )
+    source: Source = ()
+    keywords: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # those of `Catalog`
+    annot_dir: Path | None = None
+    shard: tuple[int, int] = (0, 1)
 
 
 @hiding_secrets()
 def make_plan(
-    inputs: Sequence[str] = (),
-    *,
+    inputs: Inputs,
+    name_tasks: Callable[[Rows], Iterable[Task]],
     log: logging.Logger,
-    reserved_names: Set[str] = frozenset(),
+    *,
     output_dir: str | None = None,
-    video_root: str | None = None,
-    annot_dir: str | None = None,
-    splits: Collection[str] | None = None,
-    shard: tuple[int, int] = Shard(),
-    is_output: Callable[[str], bool] = lambda path: False,
-    name_entries: Callable[[Iterable[Listed]], Iterable[Task]] | None = None,
+    reserved_names: Set[str] = frozenset(),
+    kept_columns: Set[str] | None = None,
 ) -> Plan:
     """Raises ValueError for whatever is wrong with the inputs, an unreadable one included.
 
-    `reserved_names` are those of the files in an entry, which no folder may take. `output_dir`
-    has its links resolved. Folders and globs leave out the videos for which `is_output` holds.
-    `name_entries` sees every shard's videos with their whole rows, and gives each another entry
-    than its split, generator and id.
+    `name_tasks` sees the rows of all shards. `output_dir` has its links resolved. `reserved_names`
+    are those of the files in an entry, which no folder may take.
     """
-    shard = Shard(*shard)
+    shard = Shard(*inputs.shard)
     if not 0 <= shard.number < shard.total:
         raise ValueError(f"shards count from 0, so there is no shard {shard.number}/{shard.total}")
-    if not inputs and annot_dir is None:
-        raise ValueError("give a folder, a video, a glob, a manifest or annot_dir to read")
-    for path in filter(None, [*inputs, video_root, annot_dir]):
-        refuse_url(path)
-    for name, folder in (("video_root", video_root), ("annot_dir", annot_dir)):
-        if folder is not None and not os.path.isdir(folder):
-            raise ValueError(f"{name} is not a folder: {folder}")
-    reader = InputReader(video_root, output_dir, log, name_entries is not None, is_output)
+    choices = Choices(**inputs.keywords, is_command=True, kept_columns=kept_columns)
     try:
-        listed = _spelled_alike(chain.from_iterable(map(reader.expand, inputs)))
-        if splits is not None:
-            listed = _in_splits(listed, splits, log)
-        annotations = None
-        if annot_dir is not None:
-            if video_root is None:
-                raise ValueError("annot_dir needs video_root, the folder to find the videos in")
-            annotations = Annotations(annot_dir, video_root, splits or _ANNOTATION_SPLITS)
-            listed = chain(listed, _annotated(annotations, absolute(video_root)))
-        tasks = name_entries(listed) if name_entries else (video.task for video in listed)
-        distinct = _distinct(tasks, log)
+        rows, unfound = _read(inputs, choices, log)
+        rows.require_video(name_of(inputs.source))
+        tasks = _distinct(name_tasks(rows), log)
+    except FileNotFoundError as error:
+        raise ValueError(f"no such file or folder: {error.filename}") from error
     except OSError as error:
         raise ValueError(f"cannot read {error.filename}: {error.strerror}") from error
-    ambiguous, missing = (annotations.ambiguous, annotations.missing) if annotations else ([], [])
-    for task in chain(distinct, missing, (failure.task for failure in ambiguous)):
+    missing = [_task_for(each, each.name) for each in unfound if not each.candidates]
+    ambiguous = [_ambiguity(each, choices.root) for each in unfound if each.candidates]
+    for task in chain(tasks, missing, (failure.task for failure in ambiguous)):
         _check_names(task, reserved_names)
-    if not distinct and not ambiguous:
-        if missing:
-            raise ValueError(
-                f"none of the {len(missing)} listed videos is under {video_root}, "
-                f"such as {missing[0].origin}"
-            )
-        where = ", ".join([*inputs[:3], *filter(None, [annot_dir])])
-        raise ValueError(f"no videos in {where}" + (f" for {' '.join(splits)}" if splits else ""))
+    if not tasks and not ambiguous:
+        raise ValueError(
+            f"none of the {len(missing)} listed videos is under {inputs.keywords['root']}, "
+            f"such as {missing[0].origin}"
+        )
     ours = slice(shard.number, None, shard.total)
-    return Plan(shard, distinct[ours], ambiguous[ours], missing[ours], reader.has_met_failures)
+    return Plan(shard, tasks[ours], ambiguous[ours], missing[ours], _is_retry(rows, output_dir))
 
 
-def _annotated(annotations: Annotations, root: str) -> Iterator[Listed]:
-    for task in annotations.tasks():
-        yield Listed(task, root, {"split": task.split, "generator": task.generator})
+def _read(inputs: Inputs, choices: Choices, log: logging.Logger) -> tuple[Rows, list[Unfound]]:
+    source = inputs.source
+    if inputs.annot_dir is None:
+        if isinstance(source, list | tuple) and not source:
+            raise ValueError("give a folder, a video, a glob, a manifest or annot_dir to read")
+        return rows_of(source, choices, log), []
+    annot_dir = refuse_url(os.fspath(inputs.annot_dir))
+    if not os.path.isdir(annot_dir):
+        raise ValueError(f"annot_dir is not a folder: {annot_dir}")
+    if choices.root is None or isinstance(source, Catalog):
+        raise ValueError("annot_dir needs video_root, the folder to find the videos in")
+    builder = Builder(choices, log)
+    add_source(builder, source)
+    annotations = Annotations(
+        annot_dir, refuse_url(choices.root), choices.split or _ANNOTATION_SPLITS
+    )
+    unfound = annotations.add_to(builder)
+    return builder.finish(annot_dir) if builder.rows or not unfound else builder.rows, unfound
+
+
+def _is_retry(rows: Rows, output_dir: str | None) -> bool:
+    for origin in rows.origins:
+        folder, name = os.path.split(origin.name)
+        if FAILURES_NAME.fullmatch(name) and os.path.realpath(folder) == output_dir:
+            return True
+    return "cause" in rows.column_names and any(map(is_failure, rows))
+
+
+def _task_for(unfound: Unfound, path: str) -> Task:
+    try:
+        levels = clean_name("split", unfound.split), clean_name("generator", unfound.generator)
+        entry = entry_name(*levels, clean_name("id", stem_of([*unfound.candidates, path][0])))
+    except ValueError as error:
+        raise ListError(unfound.path, unfound.line, error) from None
+    return Task(path, entry, *levels, manifest=unfound.path, line=unfound.line)
+
+
+def _ambiguity(unfound: Unfound, root: str) -> Failure:
+    name, shown = unfound.name, ", ".join(unfound.candidates[:_SHOWN_CANDIDATES])
+    message = f"{name} is ambiguous: {len(unfound.candidates)} files have that name ({shown})"
+    # Not one of the candidates, so that the failure list, fed back unedited, picks none.
+    return Failure(_task_for(unfound, f"{root}/**/{name}"), "ambiguous", message)
 
 
 def _check_names(task: Task, reserved_names: Set[str]) -> None:
@@ -152,35 +139,7 @@ def _check_names(task: Task, reserved_names: Set[str]) -> None:
             cause = f"the {kind} {name!r} is the name of a file that avdec writes"
             if task.manifest:
                 raise ListError(task.manifest, task.line, cause)
-            raise ValueError(f"{task.path}: {cause}")
-
-
-def _spelled_alike(listed: Iterable[Listed]) -> Iterator[Listed]:
-    """One "Train" among many "train" would put its video where no one looks."""
-    seen: set[tuple[str, str]] = set()
-    spellings: dict[tuple[str, str], str] = {}
-    for video in listed:
-        task = video.task
-        for kind, name in {("split", task.split), ("generator", task.generator)} - seen:
-            seen.add((kind, name))
-            loose = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-            if (usual := spellings.setdefault((kind, loose), name)) != name:
-                cause = f"the {kind} {name!r} is spelled {usual!r} earlier; use one spelling"
-                raise ListError(task.manifest, task.line, cause)
-        yield video
-
-
-def _in_splits(
-    listed: Iterable[Listed], splits: Collection[str], log: logging.Logger
-) -> Iterator[Listed]:
-    left_out: dict[str, int] = {}
-    for video in listed:
-        if (split := video.task.split) in splits:
-            yield video
-        else:
-            left_out[split] = left_out.get(split, 0) + 1
-    for split, count in left_out.items():
-        log.info("leaving out %d videos of %s", count, f"split {split}" if split else "no split")
+            raise ValueError(f"{task.origin}: {cause}")
 
 
 def _distinct(tasks: Iterable[Task], log: logging.Logger) -> list[Task]:
@@ -209,6 +168,7 @@ def _distinct(tasks: Iterable[Task], log: logging.Logger) -> list[Task]:
 
 
 def _is_same_work(one: Task, other: Task) -> bool:
-    if (one.video_start, one.video_end) != (other.video_start, other.video_end):
-        return False
-    return one.path == other.path or os.path.realpath(one.path) == os.path.realpath(other.path)
+    return (one.video_start, one.video_end) == (
+        other.video_start,
+        other.video_end,
+    ) and one.has_source_of(other)

@@ -10,6 +10,7 @@ from typing import IO
 from urllib.parse import quote
 
 from avdec._base.staging import Writer
+from avdec._catalog.files import MEDIA_SUFFIXES, has_suffix
 
 # A spreadsheet runs a cell that begins with one of these signs, and depending on the language it
 # begins a cell after any comma or semicolon, inside quotes too.
@@ -31,6 +32,12 @@ def table_writer(header: Sequence[str], rows: Callable[[], Iterable[Iterable[str
 def is_safe(cell: str) -> bool:
     """A row with a cell that is not has all its cells `percent_encoded`, and says so."""
     return cell.isprintable() and not _UNSAFE.search(cell)
+
+
+def is_path_verbatim(path: str) -> bool:
+    """Whether a manifest's reader takes it as it stands, the file there or not."""
+    is_plain = "\\" not in path and not path.startswith(("# ", '"', "'"))
+    return is_plain and has_suffix(path, MEDIA_SUFFIXES)
 
 
 def is_negative_number(cell: str) -> bool:

@@ -18,11 +18,16 @@ _RATE_TOLERANCE = 0.1
 _ROUNDING_SECONDS = 1e-3  # Matroska and FLV store milliseconds.
 
 
+# FFmpeg's best streams are the ones that qwen-vl-utils' own readers take.
+DECODER_OPTIONS: dict[str, Any] = {
+    "video_stream": "best",
+    "audio_stream": "best",
+    "output": "numpy",
+}
+
+
 def open_video(source: Any, threads: int = 1) -> AVDecoder:
-    # FFmpeg's best streams are the ones that qwen-vl-utils' own readers take.
-    return AVDecoder(
-        source, video_stream="best", audio_stream="best", threads=threads, output="numpy"
-    )
+    return AVDecoder(source, threads=threads, **DECODER_OPTIONS)
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,6 @@ class Media:
         "_idle",
         "_indexes",
         "_stamp",
-        "is_single_use",
         "options",
         "source",
         "stats",
@@ -53,7 +52,6 @@ class Media:
         self.source = source
         self.options = options
         self.warns = warns
-        self.is_single_use = False  # no request for frames will follow on from another
         self.stats = native.Stats()
         self._indexes: IndexStore | bytes | None = index
         self._stamp: Hashable = None

@@ -40,6 +40,8 @@ class Source:
 
     name: str
     path: str | None = None  # by which another process can open it
+    # No request for frames follows on from another. To stay ready for one takes up to a GOP more.
+    is_read_once = False
 
     def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
         """A descriptor, a buffer or a reader for the core, which keeps its own hold on it."""

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -51,11 +50,6 @@ class Picture:
     mean: Any = None  # three floats each, if given
     std: Any = None
     out: Any = None
-
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> Picture:
-        """From the arguments of a method that takes all of these."""
-        return _picture_of(*_pick_arguments(arguments))
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -108,8 +102,7 @@ class Picture:
         return values * (3 // len(values))
 
 
-_pick_arguments = operator.itemgetter(*Picture.__match_args__)
-_picture_of = remembered(Picture)
+checked_picture = remembered(Picture)
 
 
 def dtype_name(dtype: DType) -> Any:

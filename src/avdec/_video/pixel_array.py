@@ -35,13 +35,13 @@ class PixelShape:
             self._axes = _AXES[picture.layout]
         self.size_bytes = math.prod(self._lengths.values()) * self._dtype.itemsize
         order = _PACKED if self._axes == "NCHW" else self._axes
-        self._new_shape = self._shape(self._axes)
+        self.shape = self._shape(self._axes)
         self._new_strides = tuple([self._stride_bytes(order, axis) for axis in self._axes])
         self._new_plane_stride_bytes = self._plane_stride_bytes(order)
 
     def allocate(self) -> PixelArray:
         memory = empty_pixels(self.size_bytes)
-        data: NDArray[Any] = np.ndarray(self._new_shape, self._dtype, memory, 0, self._new_strides)
+        data: NDArray[Any] = np.ndarray(self.shape, self._dtype, memory, 0, self._new_strides)
         return PixelArray(data, memory, self._new_plane_stride_bytes)
 
     def adopt(self, out: Any) -> PixelArray:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import operator
-from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -73,11 +71,22 @@ class Selection:
     out_of_range: OnOutOfRange
 
     @classmethod
-    def among(cls, arguments: Mapping[str, Any], limits: Limits) -> Selection:
-        """From the arguments of a method that takes all of these."""
-        indices, seconds = arguments["indices"], arguments["seconds"]
+    def of(
+        cls,
+        limits: Limits,
+        *,
+        indices: Any = None,
+        seconds: Any = None,
+        num: int | None = None,
+        fps: float | None = None,
+        start: float = 0,
+        end: float | None = None,
+        tolerance: float = 0,
+        match: Match = "shown",
+        out_of_range: OnOutOfRange = "raise",
+    ) -> Selection:
         list_count = (indices is not None) + (seconds is not None)
-        rules = _checked_rules(list_count, *_pick_rules(arguments))
+        rules = _checked_rules(list_count, num, fps, start, end, tolerance, match, out_of_range)
         return cls(
             None if indices is None else _as_indices(indices, limits),
             None if seconds is None else _as_seconds(seconds, limits),
@@ -153,9 +162,6 @@ class Selection:
         check_frame_count(self.num, limits)
         indices = np.linspace(frames[0], frames[-1], self.num).round().astype(np.int64)
         return Chosen(indices, np.zeros(self.num, bool) if is_outside else None)
-
-
-_pick_rules = operator.itemgetter(*Selection.__match_args__[2:])
 
 
 @remembered

@@ -97,6 +97,14 @@ class VideoTrack:
         seconds, durations = self.index.frame_times(indices)
         return DecodedFrames(pixels.data, indices, seconds, durations, valid)
 
+    def shape_and_dtype(self, picture: Picture, count: int) -> tuple[tuple[int, ...], str]:
+        placement, dtype = (
+            place(picture, self.size, self._pixel_size(picture)),
+            self._dtype(picture),
+        )
+        placement.check_sides()
+        return PixelShape(picture, count, placement.outer_size, dtype).shape, dtype
+
     def held_bytes(self) -> int:
         return self._reader.held_bytes()
 

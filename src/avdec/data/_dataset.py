@@ -8,19 +8,19 @@ from typing import Any, Literal
 
 import torch
 
-from avdec import AVDecoder
 from avdec._base.arguments import (
     checked_channels,
     checked_choice,
     checked_integer,
     checked_sample_rate,
 )
-from avdec._base.url_secrets import hiding_secrets
+from avdec._catalog.catalog import Catalog, Source, catalog_of, rows_of
+from avdec._catalog.choices import Choices
+from avdec._catalog.sources import name_of
 from avdec.data._batch import new_tensor
 from avdec.data._framing import Crop, Framing
 from avdec.data._recipe import Recipe, Sample
-from avdec.data._samples import Samples
-from avdec.data._source import Source, read_source
+from avdec.data._samples import LOG, Samples
 from avdec.data._timing import Timing
 
 _LAST_EPOCH = 2**32 - 1
@@ -36,11 +36,10 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
       `valid` is false.
     - `path`, `index`: the video and its row.
     - `audio`: float32 (channels, samples), if `sample_rate` is given.
-    - `label`, `columns`: a number, and a dict of texts, if the source has them.
+    - `label`, `columns`: a number or a vector, and a dict of texts, if the source has them.
 
     Args:
-        source: A folder, whose subfolders are classes; a manifest; a file of `path label` lines;
-            tar shards; or a list of paths, of such lines or of (path, label).
+        source: A `Catalog`, or any source of one: a folder, a manifest, tar shards or a list.
         num: How many frames a clip has.
         stride, fps: Take every so many frames, or so many a second, from a random start. With
             neither, the frames are spread over the video.
@@ -96,9 +95,22 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
         )
         replaces_bad = checked_choice("on_error", on_error, ("replace", "raise")) == "replace"
         seed, options = checked_integer("seed", seed, 0), _checked_options(decoder_options or {})
-        with hiding_secrets(source):
-            rows = read_source(source)
+        rows = rows_of(source, Choices(), LOG)
+        if not rows:
+            raise ValueError("the catalogue has no rows")
+        rows.require_video(name_of(source))
+        rows.location(0).open(**options)  # it checks them, and reads nothing
         self._samples = Samples(rows, recipe, seed, replaces_bad, options)
+
+    @property
+    def catalog(self) -> Catalog:
+        """Its rows, with their labels and columns.
+
+        Example:
+            >>> avdec.data.ClipDataset("videos", num=8).catalog.labels.tolist()
+            [0, 0, 1, 1]
+        """
+        return catalog_of(self._samples.rows)
 
     @property
     def classes(self) -> list[str]:
@@ -108,7 +120,7 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
             >>> avdec.data.ClipDataset("videos", num=8).classes
             ['cats', 'dogs']
         """
-        return self._samples.rows.labels.classes
+        return self.catalog.classes
 
     def set_epoch(self, epoch: int) -> None:
         """Draw other clips. Call it before each pass of a DataLoader, whose workers follow it.
@@ -147,5 +159,4 @@ def _checked_options(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in "offset", "length", "index", "output":
         if name in options:
             raise ValueError(f"decoder_options cannot hold {name!r}, which the data set decides")
-    AVDecoder(b"", **options)  # it checks them, and reads nothing
     return dict(options)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from avdec import AVDecoder, InvalidMediaError, random_resized_crop
+from avdec import AVDecoder, random_resized_crop
+from avdec._api.planning import checked_request
 from avdec._base.arguments import checked_choice, checked_integer, checked_number
 
 Crop: TypeAlias = Literal["center", "random", "random_resized"]
@@ -36,9 +36,7 @@ class Framing:
                 self._short_side = checked_integer("short_side", short_side, 1)
         elif crop != "center" or crops_per_clip > 1:
             raise ValueError("random or several crops need both width and height")
-        # The decoder checks a call's arguments before it finds that there is nothing to open.
-        with contextlib.suppress(InvalidMediaError):
-            AVDecoder(b"").frames([], **picture)
+        checked_request(picture)
         if crops_per_clip > 1 and picture.get("color") == "yuv420":
             raise ValueError("several crops of a clip cannot be cut from color='yuv420'")
         is_channels_first = picture.get("layout") == "CTHW" and picture.get("color") != "yuv420"
@@ -94,6 +92,5 @@ class Framing:
 
 
 def _size_of(decoder: AVDecoder, square_pixels: bool = False) -> tuple[int, int]:
-    """Asking for no frames decodes none, as `info` would."""
-    height, width = decoder.frames([], square_pixels=square_pixels).data.shape[2:]
+    height, width = decoder.plan([], square_pixels=square_pixels).shape[2:]
     return width, height

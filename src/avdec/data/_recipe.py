@@ -11,14 +11,13 @@ import numpy as np
 import torch
 
 from avdec import AVDecoder
-from avdec.data._framing import Framing, Keywords
-from avdec.data._rows import Row
+from avdec._catalog.rows import Row
+from avdec.data._framing import Framing
 from avdec.data._timing import Moments, Timing
 
 Sample: TypeAlias = dict[str, Any]
 # Gives the contiguous tensor that a sample's video of this shape and type goes into.
 Room: TypeAlias = Callable[[tuple[int, ...], torch.dtype], torch.Tensor]
-_Kind: TypeAlias = tuple[tuple[int, ...], torch.dtype]
 
 
 @dataclasses.dataclass
@@ -28,7 +27,6 @@ class Recipe:
     views: tuple[int, int] | None
     sample_rate: int | None
     channels: int
-    _fixed_kind: _Kind | None = None  # where it does not depend on the video
 
     def decode(
         self, decoder: AVDecoder, row: Row, random: np.random.Generator, room: Room
@@ -37,21 +35,11 @@ class Recipe:
             return self._decode_views(decoder, row, *self.views, room)
         moments = self.timing.choose(decoder, row, random.random(1))
         picture = self.framing.draw(decoder, random)
-        sample = _read(decoder, moments, out=room(*self._video_kind(decoder, picture)), **picture)
+        plan = decoder.plan(**moments.selection, **picture)
+        sample = _read(decoder, moments, out=room(plan.shape, plan.dtype), **picture)
         if self.sample_rate:
             sample["audio"] = self._sound(decoder, row, sample["seconds"][0].item())
         return sample
-
-    def _video_kind(self, decoder: AVDecoder, picture: Keywords) -> _Kind:
-        if self._fixed_kind:
-            return self._fixed_kind
-        empty = decoder.frames([], **picture).data
-        shape = list(empty.shape)
-        shape[self.framing.time_axis] = self.timing.num
-        kind = tuple(shape), empty.dtype
-        if picture.get("width") and picture.get("height") and picture.get("dtype") != "native":
-            self._fixed_kind = kind
-        return kind
 
     def _decode_views(
         self, decoder: AVDecoder, row: Row, clips: int, crops: int, room: Room

@@ -12,14 +12,14 @@ import numpy as np
 import torch
 
 from avdec import AVDecError, InvalidMediaError
-from avdec._api.single_use import single_use_decoder
 from avdec._base.text import printable
+from avdec._catalog.rows import Rows
+from avdec.data import _rows
 from avdec.data._recipe import Recipe, Room, Sample
-from avdec.data._rows import Rows
 
 _MOST_FAILURES_IN_A_ROW = 50
 
-_log = logging.getLogger("avdec.data")
+LOG = logging.getLogger("avdec.data")
 
 
 class Draw(enum.IntEnum):
@@ -66,6 +66,8 @@ class Samples:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        if isinstance(state["rows"], _rows.Rows):
+            self.rows = state["rows"].migrated()
         for tensor in self._epoch, self._is_logged:
             tensor.share_memory_()  # type: ignore[no-untyped-call]
 
@@ -98,26 +100,22 @@ class Samples:
 
     def _read_row(self, number: int, epoch: int, room: Room) -> Sample:
         row = self.rows[number]
-        try:
-            with single_use_decoder(row.file, **self._decoder_options, **row.window) as decoder:
-                random = self.random(Draw.SAMPLE, epoch, number)
-                sample = self._recipe.decode(decoder, row, random, room)
-        except AVDecError as error:
-            if row.path in str(error) or not row.window:
-                raise
-            raise type(error)(str(error).replace(row.file, row.path, 1)) from None
-        sample |= {"path": row.path, "index": number}
+        with row.location.open(is_read_once=True, **self._decoder_options) as decoder:
+            random = self.random(Draw.SAMPLE, epoch, number)
+            sample = self._recipe.decode(decoder, row, random, room)
+        sample |= {"path": row.location.path, "index": number}
         if row.label is not None:
-            sample["label"] = row.label
+            is_vector = isinstance(row.label, np.ndarray)
+            sample["label"] = torch.from_numpy(row.label) if is_vector else row.label
         if row.columns:
             sample["columns"] = row.columns
         return sample
 
     def _log_once(self, row: int, cause: str) -> None:
-        path, claim = self.rows[row].path, object()
+        path, claim = self.rows.location(row).path, object()
         if self._logged_paths.setdefault(path, claim) is claim and not self._is_logged[row]:
             self._is_logged[row] = True
-            _log.warning("another video takes the place of a bad one: %s", printable(cause))
+            LOG.warning("another video takes the place of a bad one: %s", printable(cause))
 
 
 def _shared_zeros(count: int, dtype: torch.dtype) -> torch.Tensor:

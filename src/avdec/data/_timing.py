@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from avdec import AVDecoder, InvalidMediaError
 from avdec._base.arguments import checked_integer, checked_positive
-from avdec.data._rows import Row
+from avdec._catalog.rows import Row
 
 _SLACK_SECONDS = 1e-3  # timestamps may be rounded to this
 
@@ -93,7 +93,7 @@ def _frames_of(decoder: AVDecoder, row: Row) -> range:
     seconds = decoder.frame_seconds
     if row.start_seconds >= (duration := _duration_of(decoder)):
         raise InvalidMediaError(
-            f"{row.path}: video_start is {row.start_seconds:g} s, but it lasts {duration:g} s"
+            f"{row.location.name}: video_start is {row.start:g} s, but it lasts {duration:g} s"
         )
     first = int(np.searchsorted(seconds, row.start_seconds + _SLACK_SECONDS, "right")) - 1
     stop = int(np.searchsorted(seconds, row.end_seconds - _SLACK_SECONDS))

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from avdec._catalog.catalog import Path as _Path
+from avdec._catalog.catalog import Source as _Source
 from avdec._jobs.engine import Engine as _Engine
 from avdec._jobs.plan import Inputs as _Inputs
-from avdec._jobs.plan import Path as _Path
 from avdec.pack._job import Summary
-from avdec.pack._request import Request as _Request
+from avdec.pack._request import prepare as _prepare
 
 __all__ = ["Summary", "run"]
 
 
 def run(
-    inputs: _Path | Iterable[_Path],
+    inputs: _Source,
     output_dir: _Path,
     *,
     video_root: _Path | None = None,
@@ -22,6 +23,7 @@ def run(
     splits: Iterable[str] | None = None,
     shard: tuple[int, int] = (0, 1),
     skip_existing: bool = False,
+    overwrite: bool = False,
     num_workers: int | None = None,
     timeout: float | None = None,
     engine: str = "local",
@@ -41,14 +43,15 @@ def run(
     A video that fails raises nothing: it is counted, listed in the folder's `failures.csv`, and
     logged to the logger "avdec.pack".
 
-    The keywords from `short_side` on are the settings. One that is None has its default, or the
-    folder's value if a failure list is among the inputs.
+    The keywords from `short_side` on are the settings. One that is None has the folder's value,
+    or in a new folder its default.
 
     Args:
-        inputs: Folders, videos, globs and manifests. Give `[]` to read `annot_dir` alone.
+        inputs: A `Catalog`, or any source of one. Give `[]` to read `annot_dir` alone.
         output_dir: Each video keeps its path in here, with the suffix ".mp4".
         video_root, annot_dir, splits, shard: Which videos to take, as in `avdec.preencode.run`.
         skip_existing: Keep whole copies whose source and settings are unchanged.
+        overwrite: Let a copy replace that of another source or cut.
         num_workers, timeout, engine, ray_address, progress: As in `avdec.preencode.run`.
         short_side: The most pixels on the shorter side (256). No video is enlarged.
         fps: Keep the frames on screen at this rate. By default every frame.
@@ -63,7 +66,7 @@ def run(
 
     Raises:
         TypeError, ValueError: An argument or a manifest is wrong, or a copy would overwrite a
-            source. No work has begun.
+            source or another source's copy. No work has begun.
 
     Example:
         >>> summary = avdec.pack.run("videos", "copies", short_side=64)
@@ -80,12 +83,13 @@ def run(
         "tonemap": tonemap,
         "shard_size": shard_size,
     }
-    job = _Request.of(
-        _Inputs.of(inputs, video_root, annot_dir, splits, shard),
+    request = _prepare(
+        _Inputs(inputs, {"root": video_root, "split": splits}, annot_dir, shard),
         output_dir,
         settings,
         _Engine(engine, num_workers, timeout, ray_address),
         skip_existing,
-    ).job()
-    job.run_alone(progress)
-    return job.summary
+        overwrite,
+    )
+    summary: Summary = request.run(progress)
+    return summary

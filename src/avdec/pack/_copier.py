@@ -14,13 +14,21 @@ from avdec._base.staging import reading_input
 from avdec._jobs.layout import Task
 from avdec.pack._copy import estimate_bytes, open_source, plan_copy, write_copy
 from avdec.pack._folder import Folder
-from avdec.pack._record import append_record, is_marked, is_up_to_date, make_record, read_record
+from avdec.pack._record import (
+    append_record,
+    identity_of,
+    is_marked,
+    is_up_to_date,
+    make_record,
+    read_record,
+)
 from avdec.pack._settings import Settings
 
 
 class Written(NamedTuple):
     size_bytes: int
     source_bytes: int  # Of a cut, its share.
+    made_from: str  # The identity of the source.
     work_seconds: float
 
 
@@ -68,8 +76,8 @@ class Copier:
         """Remove what an attempt that failed or was killed has left."""
         self.folder.discard_unfinished(self.folder.copy_path(task.entry))
 
-    def _publish(self, path: str, decoder: AVDecoder, task: Task) -> tuple[int, int]:
-        """Returns the sizes of the copy and of what it stands for."""
+    def _publish(self, path: str, decoder: AVDecoder, task: Task) -> tuple[int, int, str]:
+        """Returns the sizes of the copy and of what it stands for, and the source's identity."""
         # Taken first, so that a file that changes meanwhile is done again by the next run.
         record = make_record(task, self.settings)
         recipe = plan_copy(decoder, task, self.settings)
@@ -85,7 +93,8 @@ class Copier:
                         raise _Renumbered
             append_record(file, record)
 
-        return self.folder.publish(path, write, lambda: read_record(path) == record), source_bytes
+        size_bytes = self.folder.publish(path, write, lambda: read_record(path) == record)
+        return size_bytes, source_bytes, identity_of(record)
 
     def _is_up_to_date(self, task: Task) -> bool:
         record = read_record(self.folder.copy_path(task.entry))

@@ -11,7 +11,6 @@ from typing import IO
 import numpy as np
 
 from avdec import AVDecError, AVDecoder, DamagedMediaError
-from avdec._api import integrity
 from avdec._base.staging import replace_file
 from avdec._encoding import codecs, timing
 from avdec._encoding.writer import write_streams
@@ -34,8 +33,7 @@ class BadCopyError(RuntimeError):
 
 
 def open_source(task: Task, settings: Settings, is_read_whole: bool) -> AVDecoder:
-    return AVDecoder(
-        task.path,
+    return task.location.open(
         output="numpy",
         audio_stream=False if settings.no_audio else None,
         verify=is_read_whole,  # Its own list of frames then cannot prove wrong on the way.
@@ -45,10 +43,10 @@ def open_source(task: Task, settings: Settings, is_read_whole: bool) -> AVDecode
 def plan_copy(decoder: AVDecoder, task: Task, settings: Settings) -> Recipe:
     recipe = Recipe.of(decoder, task, settings)
     is_spared = task.video_end is not None and task.video_end <= decoder.frame_seconds[-1]
-    if not is_spared and (share := integrity.missing_share(decoder)):
+    if not is_spared and (share := decoder.losses().missing_share):
         missing = f"{share:.0%}" if share >= 0.01 else "under 1%"
         raise DamagedMediaError(
-            f"{task.path} is truncated: {missing} of what the header promises is missing"
+            f"{task.location.name} is truncated: {missing} of what the header promises is missing"
         )
     return recipe
 

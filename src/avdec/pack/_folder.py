@@ -9,9 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from avdec._base.staging import Writer, discard_unfinished, publish
+from avdec._catalog.packed import COPY_SUFFIX
 from avdec._jobs.layout import is_inside
-
-SUFFIX = ".mp4"
 
 _WORK_FOLDER = ".avdec-work"
 
@@ -25,7 +24,7 @@ class Folder:
         """Where a worker puts the copy. With shards it only waits there."""
         if self.has_shards:
             return self._work_path(entry) + ".copy"
-        return os.path.join(self.path, entry + SUFFIX)
+        return os.path.join(self.path, entry + COPY_SUFFIX)
 
     def publish(
         self, path: str, write: Writer, is_published: Callable[[], bool] = lambda: False

@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 
 from avdec._base.newer_typing import Self
-from avdec._base.staging import DiskFullError
+from avdec._base.staging import DiskFullError, remove_file
+from avdec._base.text import counted
+from avdec._catalog.packed import COPY_SUFFIX, MANIFEST_NAME
 from avdec._jobs import summary
 from avdec._jobs.engine import Engine
 from avdec._jobs.job import Job, Outcome
 from avdec._jobs.layout import Task
 from avdec._jobs.plan import Plan
+from avdec._jobs.worker_pool import WorkerFailure
 from avdec.pack import _shards
-from avdec.pack._catalog import Catalog
+from avdec.pack._conflicts import check_meanwhile
 from avdec.pack._copier import Copier, Written
-from avdec.pack._folder import SUFFIX
-from avdec.pack._listing import Listing, locked
-from avdec.pack._record import has_cut, read_record
+from avdec.pack._listing import ANY_SOURCE, Copy, Listing, locked
+from avdec.pack._manifest import write_manifest
+from avdec.pack._naming import Wanted
+from avdec.pack._record import has_cut, identity_of, is_marked, read_record
 
 
 @dataclass
@@ -44,42 +48,62 @@ class Summary(summary.Summary):
 
 
 class PackJob(Job[Written]):
+    """`_listing` has the order of its steps. The `dropped` entries lose their rows and copies."""
+
     summary: Summary
 
     def __init__(
         self,
         parts: Sequence[tuple[Plan, Copier]],
-        catalog: Catalog,
         engine: Engine,
         log: logging.Logger,
+        wanted: Wanted,
+        dropped: Set[str],
     ) -> None:
         super().__init__(parts, engine, log)
         self.summary = Summary(remaining=self.summary.remaining)
         plan, copier = parts[0]
         self._folder, self._shard_size = copier.folder, copier.settings.shard_size
         self._part = plan.shard
-        self._catalog = catalog
+        self._wanted = wanted
+        self._dropped = dropped
+        self._made_from: dict[str, str | None] = {}  # By entry. None for one that was skipped.
+        self._failed: set[str] = set()
 
     def __enter__(self) -> Self:
         super().__enter__()
         try:
             with locked(self._folder):
-                Listing.read(self._folder).merged(self._catalog).write(self._folder)
+                self._begin_listing()
         except BaseException:
             self.__exit__()
             raise
         return self
 
+    def _begin_listing(self) -> None:
+        folder, earlier = self._folder, Listing.read(self._folder.path)
+        check_meanwhile(self._wanted, earlier)
+        listing = earlier.merged(self._wanted.listing, self._dropped, self._part.total)
+        if listing.outdates(earlier):
+            remove_file(os.path.join(folder.path, MANIFEST_NAME))
+        for path in filter(os.path.isfile, map(folder.copy_path, self._dropped)):
+            if is_marked(path):
+                remove_file(path)
+        listing.write(folder)
+
     def run(self, on_outcome: Callable[[Task, Outcome[Written]], object]) -> Summary:
-        def count(task: Task, outcome: Outcome[Written]) -> None:
-            if isinstance(outcome, Written):
-                self.summary.source_bytes += outcome.source_bytes
+        def note(task: Task, outcome: Outcome[Written]) -> None:
+            if isinstance(outcome, WorkerFailure):
+                self._failed.add(task.entry)
+            else:
+                self._made_from[task.entry] = outcome and outcome.made_from
+                self.summary.source_bytes += outcome.source_bytes if outcome else 0
             on_outcome(task, outcome)
 
-        super().run(count)
+        super().run(note)
         try:
             with locked(self._folder):
-                self._finish(Listing.read(self._folder))
+                self._finish(Listing.read(self._folder.path))
         except DiskFullError as error:
             if not self.summary.failed:
                 raise
@@ -88,26 +112,66 @@ class PackJob(Job[Written]):
         return self.summary
 
     def _finish(self, listing: Listing) -> None:
-        folder = self._folder
-        # Where a new cut has failed, the copy of the old one must not get its label.
-        cuts = {row.entry: row.cut for row in listing.rows}
-        places: dict[str, Sequence[str]] = {}
-        if self._shard_size is None:
-            for entry, cut in cuts.items():
-                if has_cut(read_record(folder.copy_path(entry)), cut):
-                    places[entry] = [entry + SUFFIX]
-        else:
-            self._gather(listing, self._shard_size)
-            for entry, (tar_name, offset, length, _) in _shards.read_members(folder).items():
-                record = read_record(os.path.join(folder.path, tar_name), offset, length)
-                if entry in cuts and has_cut(record, cuts[entry]):
-                    places[entry] = [_shards.member_name(entry), tar_name, str(offset), str(length)]
-        listing.write_manifest(folder, places)
+        folder, copies = self._folder, _shards.Copies(self._folder)
+        self._note_outcomes(listing, copies)
+        whole = {
+            entry for entry, copy in listing.copies.items() if _is_true(copy, copies.record(entry))
+        }
+        places: dict[str, Sequence[str]] = {entry: [entry + COPY_SUFFIX] for entry in whole}
+        if self._shard_size is not None:
+            places = self._gather(listing, whole, self._shard_size)
+        pending = sum(bool(copy.pending_parts) for copy in listing.copies.values())
+        if listing.awaits_parts:
+            self._log.info("the manifest waits for %s of other parts", counted(pending, "video"))
+        elif not self.summary.remaining:
+            write_manifest(folder, listing, places)
+            if pending:
+                self._log.warning(
+                    "the manifest lacks %s of a run that has not finished",
+                    counted(pending, "video"),
+                )
+        listing.write(folder)
 
-    def _gather(self, listing: Listing, shard_size: int) -> None:
-        notes: dict[str, bytes] = {}
-        for entry, columns in listing.columns():
-            notes.setdefault(entry, _shards.as_note(columns))
+    def _note_outcomes(self, listing: Listing, copies: _shards.Copies) -> None:
+        for entry in [*self._made_from, *self._failed]:
+            copy, ours = listing.copies.get(entry), self._wanted.listing.copies.get(entry)
+            if not (
+                copy and ours and copy.cut == ours.cut and set(ours.sources) <= set(copy.sources)
+            ):
+                continue  # another run has taken its name
+            copy.pending_parts = 0
+            if entry not in self._failed:
+                copy.made_from = self._made_from[entry] or identity_of(copies.record(entry) or {})
+
+    def _gather(
+        self, listing: Listing, whole: Set[str], shard_size: int
+    ) -> dict[str, Sequence[str]]:
+        """Returns each copy's name in its shard, and its cells of TAR_COLUMNS."""
+        folder, notes = self._folder, dict[str, bytes]()
+        for entry, cells in listing.rows:
+            if entry in whole:
+                notes.setdefault(entry, cells.encode())
         ours = {task.entry for plan, _ in self._parts for task in plan.tasks}
-        theirs = {task.entry for task in self._catalog.tasks} - ours
-        _shards.gather(self._folder, notes, theirs, shard_size, self._part)
+        theirs = {e for e in self._wanted.listing.copies.keys() - ours if listing.awaits_parts}
+        for entry in self._failed - whole:
+            remove_file(folder.copy_path(entry))
+
+        def is_unwanted(entry: str) -> bool:
+            return entry not in listing.copies or (entry in self._failed and entry not in whole)
+
+        _shards.gather(folder, notes, theirs, is_unwanted, shard_size, self._part)
+        places: dict[str, Sequence[str]] = {}
+        for entry, (name, offset, length, _) in _shards.read_members(folder).items():
+            record = read_record(os.path.join(folder.path, name), offset, length)
+            if entry in whole and _is_true(listing.copies[entry], record):
+                places[entry] = [_shards.member_name(entry), name, str(offset), str(length)]
+        return places
+
+
+def _is_true(copy: Copy, record: dict[str, object] | None) -> bool:
+    """Whether the file with this record is the one that the listing knows."""
+    return (
+        record is not None
+        and has_cut(record, copy.cut)
+        and copy.made_from in (ANY_SOURCE, identity_of(record))
+    )

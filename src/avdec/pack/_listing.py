@@ -1,112 +1,167 @@
-"""The listing of every row that a folder was asked to hold, and the manifest that is made from it.
+"""The listing of every row that a folder was asked to hold, and of the copy that each is true of.
 
-The manifest has only the copies that exist. The listing keeps the labels of the others for a retry,
-and lets several runs fill one folder.
+A row is in the manifest only while its copy is the one that was made for it:
+
+1. Before any work, a run lists its rows. Those that are new or changed are pending, and no copy is
+   known for them. If the manifest could become untrue, it is removed first.
+2. When the run finishes, it notes for each copy that it wrote or kept what that was made from.
+3. It writes the manifest from the rows whose copies are as noted, unless other parts are pending.
+
+So a run may be killed anywhere. At worst there is no manifest until it is resumed.
 """
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import fcntl
+import itertools
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import IO
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from typing import IO, Any, TypeAlias
 
-from avdec._jobs import packed, tables
-from avdec._jobs.layout import as_file_name, as_text
-from avdec._jobs.manifest import is_path_verbatim
-from avdec.pack._catalog import Catalog, Row
+from avdec._catalog import packed
+from avdec._catalog.labels import Labels, Vocabulary
+from avdec._catalog.paths import as_file_name, as_text
 from avdec.pack._folder import Folder
 
-# Spaces and joiners that Python calls unprintable, though captions in many languages have them.
-_ORDINARY = dict.fromkeys([0xA0, 0x200C, 0x200D, 0x202F, 0x3000])
+Cut: TypeAlias = tuple[float | None, float | None]  # In the source's seconds.
+
+ANY_SOURCE = "any"  # Version 1 did not note which.
+_MOST_SOURCES = 4
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(slots=True)
+class Copy:
+    sources: list[str]  # Where its source has been found, the latest last.
+    cut: Cut
+    made_from: str | None = None  # The identity of the source, once the copy is known to be there.
+    pending_parts: int = 0  # Of the run that has listed it, until one has tried it.
+
+
+@dataclasses.dataclass
 class Listing:
-    rows: list[Row]
-    folder_classes: list[str]
+    # Entries, with their cells as JSON. Several rows may share a copy, as captions do.
+    rows: list[tuple[str, str]] = dataclasses.field(default_factory=list)
+    copies: dict[str, Copy] = dataclasses.field(default_factory=dict)  # By entry.
+    vocabulary: Vocabulary = Vocabulary()  # noqa: RUF009
+    settings: dict[str, Any] | None = None
 
     @classmethod
-    def read(cls, folder: Folder) -> Listing:
-        header = packed.read_header(folder.path)
+    def read(cls, folder: str) -> Listing:
+        header = packed.read_header(folder)
         if header is None:
-            return cls([], [])
-        path = os.path.join(folder.path, packed.LISTING_NAME)
-        with open(path, "rb") as file:
-            next(file)
-            try:
-                rows = [
-                    Row(
-                        as_file_name(row["entry"]),
-                        tuple(row["cut"]),
-                        row["folder_class"],
-                        json.dumps(row["columns"]),
-                    )
-                    for row in map(json.loads, file)
-                ]
-            except (ValueError, KeyError, TypeError) as error:
-                raise ValueError(f"{path} is damaged: {error!r}") from None
-        return cls(rows, header.folder_classes)
-
-    def merged(self, catalog: Catalog) -> Listing:
-        """A copy that is listed again has only its new rows."""
-        renewed = {row.entry for row in catalog.rows}
-        rows = [row for row in self.rows if row.entry not in renewed] + catalog.rows
-        known = {row.entry for row in rows}
-        rows += [row for row in catalog.retried if row.entry not in known]
-        return Listing(rows, sorted({*self.folder_classes, *catalog.folder_classes}))
+            return cls()
+        listing = cls(vocabulary=header.vocabulary, settings=header.settings)
+        classes = []
+        try:
+            for row in itertools.islice(packed.read_listing(folder), 1, None):
+                entry, (start, end) = as_file_name(row["entry"]), row["cut"]
+                listing.rows.append((entry, json.dumps(row["columns"])))
+                classes.append(row.get("folder_class"))
+                known = row.get("made_from", ANY_SOURCE), row.get("pending_parts", 0)
+                listing.copies[entry] = Copy(row.get("sources", []), (start, end), *known)
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError(f"{folder}/{packed.LISTING_NAME} is damaged: {error!r}") from None
+        if all(classes):  # In version 1, subfolders were the labels if every video was in one.
+            labelled = zip(listing.rows, classes, strict=True)
+            listing.rows = [(entry, json.dumps({"label": name})) for (entry, _), name in labelled]
+        return listing
 
     def write(self, folder: Folder) -> None:
-        labels = {json.loads(row.columns_json).get("label", "") for row in self.rows}
-        header = packed.Header(folder.has_shards, self.folder_classes, sorted(labels - {""}))
+        header = packed.Header(folder.has_shards, self.vocabulary, self.settings)
 
         def write(file: IO[bytes]) -> None:
-            file.write(json.dumps({"version": packed.VERSION} | header._asdict()).encode() + b"\n")
-            for entry, cut, folder_class, columns_json in self.rows:
-                row = {"entry": as_text(entry), "cut": cut, "folder_class": folder_class}
-                file.write(json.dumps(row | {"columns": json.loads(columns_json)}).encode() + b"\n")
+            file.write(json.dumps(header.to_json()).encode() + b"\n")
+            for entry, cells in self.rows:
+                copy = self.copies[entry]
+                row = {field.name: getattr(copy, field.name) for field in dataclasses.fields(copy)}
+                line = {"entry": as_text(entry), **row, "columns": json.loads(cells)}
+                file.write(json.dumps(line).encode() + b"\n")
 
         folder.publish(os.path.join(folder.path, packed.LISTING_NAME), write)
 
-    def columns(self) -> Iterator[tuple[str, dict[str, str]]]:
-        """Each row's entry and columns. Subfolders are labels only if every video was in one."""
-        has_classes = all(row.folder_class for row in self.rows)
-        for entry, _, folder_class, columns_json in self.rows:
-            yield entry, {"label": folder_class} if has_classes else json.loads(columns_json)
+    def merged(self, wanted: Listing, dropped: Set[str], parts: int) -> Listing:
+        """A copy that is listed again has only its new rows, unless those say nothing.
 
-    def write_manifest(self, folder: Folder, places: Mapping[str, Sequence[str]]) -> None:
-        """`places` has the path of each copy that exists, and then its cells of TAR_COLUMNS."""
-        spellings: dict[str, str] = {}
-        for _, columns in self.columns():
-            for name in columns:
-                spellings.setdefault(name.casefold(), name)
+        Raises ValueError if the labels do not go together.
+        """
+        old_cells, new_cells = self._cells_by_entry(), wanted._cells_by_entry()
+        copies = {entry: copy for entry, copy in self.copies.items() if entry not in dropped}
+        renewed = set()
+        for entry, new in wanted.copies.items():
+            old = copies.get(entry)
+            is_same_work = old is not None and old.cut == new.cut and self._has_source(entry, new)
+            if not (is_same_work and set(new_cells[entry]) <= {"{}"}):
+                renewed.add(entry)
+            sources = [
+                s for s in (old.sources if old and is_same_work else ()) if s not in new.sources
+            ]
+            sources = (sources + new.sources)[-_MOST_SOURCES:]
+            if (
+                old
+                and is_same_work
+                and (entry not in renewed or _say_the_same(old_cells[entry], new_cells[entry]))
+            ):
+                copies[entry] = dataclasses.replace(old, sources=sources)
+            else:
+                copies[entry] = Copy(sources, new.cut, None, parts)
+        kept = [row for row in self.rows if row[0] in copies and row[0] not in renewed]
+        rows = kept + [row for row in wanted.rows if row[0] in renewed]
+        rows += [
+            (entry, "{}") for entry in wanted.copies if entry in renewed and not new_cells[entry]
+        ]
+        earlier = self.vocabulary._replace(absent_labels=()) if kept else Vocabulary()
+        return Listing(
+            rows,
+            copies,
+            _checked_vocabulary(rows, earlier.joined(wanted.vocabulary)),
+            wanted.settings,
+        )
 
-        def rows() -> Iterator[list[str]]:
-            for entry, columns in self.columns():
-                if entry in places:
-                    path, *in_tar = places[entry]
-                    cells = {name.casefold(): cell for name, cell in columns.items() if cell}
-                    yield [as_text(path), *(cells.get(name, "") for name in spellings), *in_tar]
+    def _has_source(self, entry: str, new: Copy) -> bool:
+        """A new copy has an identity if `_conflicts` has found the old one's content in it."""
+        old = self.copies[entry]
+        return not set(new.sources).isdisjoint(old.sources) or new.made_from is not None
 
-        header = ["video_path", *spellings.values(), *packed.TAR_COLUMNS * folder.has_shards]
-        if all(map(tables.is_safe, header)) and all(map(_is_safe, rows())):
-            writer = tables.table_writer(header, rows)
-        else:
-            header = [*map(tables.percent_encoded, header), "percent_encoded"]
-            writer = tables.table_writer(header, lambda: map(_made_safe, rows()))
-        folder.publish(os.path.join(folder.path, packed.MANIFEST_NAME), writer)
+    def _cells_by_entry(self) -> defaultdict[str, list[str]]:
+        cells: defaultdict[str, list[str]] = defaultdict(list)
+        for entry, row in self.rows:
+            cells[entry].append(row)
+        return cells
+
+    def outdates(self, earlier: Listing) -> bool:
+        """Whether a manifest of that one could be untrue, or taken for all of a job array."""
+        now = (self.copies.get(entry) for entry, copy in earlier.copies.items() if copy.made_from)
+        return self.awaits_parts or not all(copy and copy.made_from for copy in now)
+
+    @property
+    def awaits_parts(self) -> bool:
+        return any(copy.pending_parts > 1 for copy in self.copies.values())
 
 
-def _is_safe(row: list[str]) -> bool:
-    cells = (cell.translate(_ORDINARY) for cell in row if not tables.is_negative_number(cell))
-    return is_path_verbatim(row[0]) and all(map(tables.is_safe, cells))
+def _say_the_same(ones: list[str], others: list[str]) -> bool:
+    def filled(rows: list[str]) -> list[dict[str, str]]:
+        return [{name: cell for name, cell in json.loads(row).items() if cell} for row in rows]
+
+    return ones == others or filled(ones) == filled(others)
 
 
-def _made_safe(row: list[str]) -> list[str]:
-    return [*row, ""] if _is_safe(row) else [*map(tables.percent_encoded, row), "yes"]
+def _checked_vocabulary(rows: list[tuple[str, str]], vocabulary: Vocabulary) -> Vocabulary:
+    """What is packed must load."""
+    examples = {json.loads(cells).get("label", ""): entry for entry, cells in rows}
+    unlabelled = examples.pop("", None)
+    if not examples:
+        return Vocabulary()
+    if unlabelled is not None:
+        raise ValueError(
+            f"{unlabelled} would have no label, and {next(iter(examples.values()))} has one; give "
+            "the folder or a manifest that labels them all, or another output folder"
+        )
+    Labels(list(examples), vocabulary)
+    return vocabulary._replace(absent_labels=tuple(sorted({*examples, *vocabulary.absent_labels})))
 
 
 @contextlib.contextmanager

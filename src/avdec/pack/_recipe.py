@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avdec import AudioInfo, AVDecoder, VideoInfo
-from avdec._api.planning import planned_frames
 from avdec._encoding import codecs, timing, writer
 from avdec._jobs.layout import Task
 from avdec.pack._settings import Settings
@@ -69,14 +68,16 @@ class Recipe:
     @classmethod
     def of(cls, decoder: AVDecoder, task: Task, settings: Settings) -> Recipe:
         start_seconds, fps = task.video_start or 0.0, settings.fps
-        indices, edge_seconds = planned_frames(decoder, start_seconds, task.video_end, fps)
+        indices, seconds, durations, *_ = decoder.plan(
+            start=start_seconds, end=task.video_end, fps=fps
+        )
         info = decoder.info
         assert info.video is not None
         if not len(indices):
             raise ValueError(f"there is no frame from {start_seconds:g} s on")
         if fps is None:
-            start_seconds = float(edge_seconds[0])
-            edge_seconds = edge_seconds - start_seconds
+            start_seconds = float(seconds[0])
+            edge_seconds = np.append(seconds, seconds[-1] + durations[-1]) - start_seconds
             rates = [info.video.fps, info.video.header_fps]
         else:
             edge_seconds, rates = np.arange(len(indices) + 1) / fps, [fps]

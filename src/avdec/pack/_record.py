@@ -24,7 +24,7 @@ _LONGEST_JSON_BYTES = 1 << 16
 
 
 def make_record(task: Task, settings: Settings) -> dict[str, Any]:
-    found = fingerprint(task.path)
+    found = fingerprint(task.location)
     source = {name: found[name] for name in ("size_bytes", "sha256")}
     source["mtime_ns"] = None if found["sha256"] else found["mtime_ns"]
     return {"version": VERSION, "settings": _recorded(task, settings), "source": source}
@@ -66,7 +66,7 @@ def is_up_to_date(record: dict[str, Any] | None, task: Task, settings: Settings)
         return (
             record is not None
             and (record["version"], record["settings"]) == (VERSION, _recorded(task, settings))
-            and is_unchanged(task.path, record["source"])
+            and is_unchanged(task.location, record["source"])
         )
     except (OSError, KeyError, TypeError):
         return False
@@ -74,6 +74,12 @@ def is_up_to_date(record: dict[str, Any] | None, task: Task, settings: Settings)
 
 def _recorded(task: Task, settings: Settings) -> dict[str, Any]:
     return settings.of_copy() | {"video_start": task.video_start, "video_end": task.video_end}
+
+
+def identity_of(record: dict[str, Any]) -> str:
+    """The same for all copies of one source, whatever their settings."""
+    source = record.get("source", {})
+    return f"{source.get('size_bytes')}-{str(source.get('sha256') or source.get('mtime_ns'))[:20]}"
 
 
 def has_cut(record: dict[str, Any] | None, cut: tuple[float | None, float | None]) -> bool:

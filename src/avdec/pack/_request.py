@@ -2,92 +2,108 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import logging
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
 from typing import Any
 
 from avdec._base.url_secrets import refuse_url
+from avdec._catalog import packed
+from avdec._catalog.catalog import Path
 from avdec._encoding.codecs import require_encoder
-from avdec._jobs import packed
 from avdec._jobs.engine import Engine
-from avdec._jobs.estimate import Estimate, estimate
-from avdec._jobs.layout import Task, is_inside
-from avdec._jobs.plan import Inputs, Path, Plan
+from avdec._jobs.history import History
+from avdec._jobs.layout import Task
+from avdec._jobs.plan import Inputs, Plan, make_plan
+from avdec._jobs.request import Request
 from avdec._jobs.retry import split_by_settings
-from avdec.pack._catalog import Catalog
+from avdec.pack._conflicts import check_replacements, find_moved
 from avdec.pack._copier import Copier
 from avdec.pack._folder import Folder
 from avdec.pack._job import PackJob
-from avdec.pack._record import read_record
+from avdec.pack._listing import Listing
+from avdec.pack._naming import Wanted
 from avdec.pack._settings import Settings
-from avdec.pack._shards import SHARD_NAME, read_members
+from avdec.pack._shards import Copies
 
 LOG = logging.getLogger("avdec.pack")
 
 
-@dataclass(frozen=True)
-class Request:
-    """A call that has been checked. Nothing is written before its `job()` is entered."""
-
-    plan: Plan
-    parts: list[tuple[Plan, Copier]]  # The plan, split by the settings that its videos need.
-    catalog: Catalog
-    engine: Engine
-
-    @classmethod
-    def of(
-        cls,
-        inputs: Inputs,
-        output_dir: Path,
-        given_settings: Mapping[str, Any],
-        engine: Engine,
-        skip_existing: bool,
-    ) -> Request:
-        """A setting that is None was not given."""
-        path = os.path.realpath(refuse_url(os.fspath(output_dir)))
-        given = {name: value for name, value in given_settings.items() if value is not None}
-        checked = Settings(**given)
-        catalog = Catalog(path)
-        plan = inputs.plan(
-            log=LOG,
-            reserved_names={packed.MANIFEST_NAME, packed.LISTING_NAME},
-            output_dir=path,
-            is_output=lambda video: _is_copy(video, path),
-            name_entries=catalog.name_entries,
+def prepare(
+    inputs: Inputs,
+    output_dir: Path,
+    given_settings: Mapping[str, Any],
+    engine: Engine,
+    skip_existing: bool,
+    overwrite: bool,
+) -> Request:
+    """A setting that is None was not given."""
+    path = os.path.realpath(refuse_url(os.fspath(output_dir)))
+    given = {name: value for name, value in given_settings.items() if value is not None}
+    checked = Settings(**given)
+    flags = {name: getattr(checked, name) for name in given}
+    wanted = Wanted(path, Listing.read(path))
+    own_names = {packed.MANIFEST_NAME, packed.LISTING_NAME}
+    plan = make_plan(inputs, wanted.name_tasks, LOG, output_dir=path, reserved_names=own_names)
+    remembered = _remembered_settings(path, wanted.earlier)
+    if plan.is_retry:
+        split = split_by_settings(
+            plan, path, Settings, flags, lambda _: [remembered] * bool(remembered), LOG, {}
         )
-        split = [(plan, checked)]
-        if plan.is_retry:
-            flags = {name: getattr(checked, name) for name in given}
-            split = split_by_settings(plan, path, Settings, flags, lambda _: [], LOG, {})
-        for _, settings in split:
-            require_encoder(settings.codec)
-        folder = Folder(path, has_shards=split[0][1].shard_size is not None)
-        _refuse_other_content(folder)
-        _refuse_overwriting(folder, catalog.tasks)
-        if folder.has_shards and skip_existing:
-            split = _with_members(folder, split)
-        parts = [(part, Copier(folder, settings, skip_existing)) for part, settings in split]
-        return cls(plan, parts, catalog, engine)
+    else:
+        split = [(plan, Settings.changed(remembered, flags))]
+    for _, settings in split:
+        require_encoder(settings.codec)
+    wanted.listing.settings = (
+        remembered if plan.is_retry and remembered else dataclasses.asdict(split[0][1])
+    )
 
-    def estimate(self) -> Estimate:
-        return estimate(self.parts, self.engine)
+    folder = Folder(path, has_shards=split[0][1].shard_size is not None)
+    _refuse_other_content(folder)
+    _refuse_overwriting(folder, wanted.tasks)
+    copies = Copies(folder)
+    check_replacements(wanted, copies, overwrite)
+    dropped = find_moved(wanted, copies)
+    if overwrite:  # which also gives up what earlier runs have left unfinished
+        pending = {entry for entry, copy in wanted.earlier.copies.items() if copy.pending_parts}
+        dropped |= pending - wanted.listing.copies.keys()
+    wanted.earlier.merged(wanted.listing, dropped, plan.shard.total)  # to refuse it now
 
-    def job(self) -> PackJob:
-        return PackJob(self.parts, self.catalog, self.engine, LOG)
+    parts = [
+        (
+            _with_members(part, copies) if skip_existing else part,
+            Copier(folder, settings, skip_existing),
+        )
+        for part, settings in split
+    ]
+    return Request(
+        plan, parts, engine, functools.partial(PackJob, log=LOG, wanted=wanted, dropped=dropped)
+    )
 
 
-def _is_copy(video: str, output_dir: str) -> bool:
-    """The output folder may lie within an input folder."""
-    return is_inside(os.path.dirname(video), output_dir) and read_record(video) is not None
+def _remembered_settings(path: str, listing: Listing) -> dict[str, Any]:
+    """A listing of version 1 has none, but the journal or else a copy has."""
+    header = packed.read_header(path)
+    if header is None:
+        return {}
+    if known := listing.settings or History(path, {}).latest:
+        return known
+    copies = Copies(Folder(path, header.has_shards))
+    recorded = next(filter(None, map(copies.record, listing.copies)), {}).get("settings", {})
+    sizes = [os.path.getsize(os.path.join(path, each.tar_name)) for each in copies.members.values()]
+    names = {field.name for field in dataclasses.fields(Settings)}
+    return {k: v for k, v in recorded.items() if k in names} | {
+        "shard_size": max(sizes, default=None)
+    }
 
 
 def _refuse_other_content(folder: Folder) -> None:
     header = packed.read_header(folder.path)
     if header is None:
         for name in os.listdir(folder.path) if os.path.isdir(folder.path) else []:
-            if name == packed.MANIFEST_NAME or SHARD_NAME.fullmatch(name):
+            if name == packed.MANIFEST_NAME or packed.SHARD_NAME.fullmatch(name):
                 raise ValueError(
                     f"{folder.path} holds a {name} that avdec did not write; "
                     "give another output folder"
@@ -115,14 +131,8 @@ def _identity(path: str) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def _with_members(
-    folder: Folder, split: Iterable[tuple[Plan, Settings]]
-) -> list[tuple[Plan, Settings]]:
-    places = {
-        entry: (os.path.join(folder.path, member.tar_name), member.offset, member.length)
-        for entry, member in read_members(folder).items()
-    }
-    return [
-        (replace(plan, tasks=[t._replace(packed_at=places.get(t.entry)) for t in plan.tasks]), each)
-        for plan, each in split
-    ]
+def _with_members(plan: Plan, copies: Copies) -> Plan:
+    if not copies.members:
+        return plan
+    tasks = [task._replace(packed_at=copies.place_in_shard(task.entry)) for task in plan.tasks]
+    return dataclasses.replace(plan, tasks=tasks)

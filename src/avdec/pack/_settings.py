@@ -42,6 +42,21 @@ class Settings:
         if self.shard_size is not None:
             self.shard_size = _size_bytes(self.shard_size)
 
+    @classmethod
+    def changed(cls, earlier: dict[str, Any], flags: dict[str, Any]) -> Settings:
+        """The earlier values hold, but for those that a flag replaces or makes meaningless."""
+        values = dict(earlier)
+        if flags.get("codec", earlier.get("codec")) != earlier.get("codec"):
+            values["crf"] = None
+        if flags.keys() & {"no_audio", "audio_sample_rate"}:
+            values |= {
+                "no_audio": False,
+                "audio_sample_rate": earlier.get("audio_sample_rate")
+                if flags.get("no_audio") is False
+                else None,
+            }
+        return cls(**values | flags)
+
     def of_copy(self) -> dict[str, Any]:
         """Those that its bytes depend on."""
         return {k: v for k, v in dataclasses.asdict(self).items() if k != "shard_size"}

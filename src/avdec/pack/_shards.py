@@ -2,44 +2,40 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import itertools
 import json
 import os
-import re
 import tarfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from typing import IO, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
 
 from avdec._base.staging import remove_file
-from avdec._jobs.layout import Shard, as_file_name, as_text
-from avdec._jobs.packed import MANIFEST_NAME
-from avdec.pack._folder import SUFFIX, Folder
-
-SHARD_NAME = re.compile(r"shard(-\d+-of-\d+)?-\d{6,}\.tar")
+from avdec._catalog.packed import COPY_SUFFIX, MANIFEST_NAME, SHARD_NAME
+from avdec._catalog.paths import as_file_name, as_text
+from avdec._jobs.layout import Shard
+from avdec.pack._folder import Folder
+from avdec.pack._record import read_record
 
 _NOTE_SUFFIX = ".json"
 _BLOCK_BYTES = 1 << 20
 
 
-class Member(NamedTuple):
+class Packed(NamedTuple):
     tar_name: str
     offset: int
     length: int
     note: bytes  # The JSON beside it.
 
 
-def member_name(entry: str, suffix: str = SUFFIX) -> str:
+def member_name(entry: str, suffix: str = COPY_SUFFIX) -> str:
     """WebDataset ends a sample's name at its first dot, so none may come before the suffix."""
     return as_text(entry).replace("%", "%25").replace(".", "%2E") + suffix
 
 
-def as_note(columns: Mapping[str, str]) -> bytes:
-    return json.dumps(columns).encode()
-
-
-def read_members(folder: Folder) -> dict[str, Member]:
+def read_members(folder: Folder) -> dict[str, Packed]:
     """By entry."""
     names = os.listdir(folder.path) if os.path.isdir(folder.path) else []
     members = {}
@@ -50,21 +46,52 @@ def read_members(folder: Folder) -> dict[str, Member]:
                 infos = archive.getmembers()
                 for video, note in zip(infos[::2], infos[1::2], strict=True):
                     text = (archive.extractfile(note) or io.BytesIO()).read()
-                    entry = as_file_name(unquote(video.name.removesuffix(SUFFIX)))
-                    members[entry] = Member(name, video.offset_data, video.size, text)
+                    entry = as_file_name(unquote(video.name.removesuffix(COPY_SUFFIX)))
+                    members[entry] = Packed(name, video.offset_data, video.size, text)
         except (tarfile.TarError, ValueError) as error:
             raise ValueError(f"{path} is damaged ({error}); remove it, and run again") from None
     return members
 
 
+class Copies:
+    """Finds a folder's copies, be they files, members of its shards, or waiting to be."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+
+    @functools.cached_property
+    def members(self) -> dict[str, Packed]:
+        return read_members(self._folder) if self._folder.has_shards else {}
+
+    def place_in_shard(self, entry: str) -> tuple[str, int, int] | None:
+        member = self.members.get(entry)
+        return member and (
+            os.path.join(self._folder.path, member.tar_name),
+            member.offset,
+            member.length,
+        )
+
+    def record(self, entry: str) -> dict[str, Any] | None:
+        """Of the newest."""
+        record, place = read_record(self._folder.copy_path(entry)), self.place_in_shard(entry)
+        return read_record(*place) if record is None and place else record
+
+
 def gather(
-    folder: Folder, notes: Mapping[str, bytes], others: Set[str], size_bytes: int, part: Shard
+    folder: Folder,
+    notes: Mapping[str, bytes],
+    others: Set[str],
+    is_unwanted: Callable[[str], bool],
+    size_bytes: int,
+    part: Shard,
 ) -> None:
     """Move the waiting copies into shards. It may be killed at any point.
 
-    `notes` are by entry. The `others` are left to the parts of the job that write them.
+    `notes` are by entry, for the copies that they are true of. The `others` are left to the parts
+    of the job that write them.
     """
-    freed = _dissolve_outdated(folder, {e: note for e, note in notes.items() if e not in others})
+    own_notes = {entry: note for entry, note in notes.items() if entry not in others}
+    freed = _dissolve_outdated(folder, own_notes, is_unwanted)
     ours = (entry for entry in notes if entry in freed or entry not in others)
     waiting = [entry for entry in ours if os.path.exists(folder.copy_path(entry))]
     paths = (os.path.join(folder.path, f"shard{part.label}-{n:06}.tar") for n in itertools.count())
@@ -77,27 +104,35 @@ def gather(
             remove_file(folder.copy_path(entry))
 
 
-def _dissolve_outdated(folder: Folder, notes: Mapping[str, bytes]) -> set[str]:
-    """Take apart each shard that has a renewed copy or note. Returns the entries of those."""
+def _dissolve_outdated(
+    folder: Folder, notes: Mapping[str, bytes], is_unwanted: Callable[[str], bool]
+) -> set[str]:
+    """Take apart each shard with an unwanted or renewed copy or note. Returns their entries."""
     members = read_members(folder)
     outdated = {
         member.tar_name
         for entry, member in members.items()
-        if entry in notes
-        and (notes[entry] != member.note or os.path.exists(folder.copy_path(entry)))
+        if is_unwanted(entry)
+        or (
+            entry in notes
+            and (
+                json.loads(notes[entry]) != json.loads(member.note)
+                or os.path.exists(folder.copy_path(entry))
+            )
+        )
     }
     if outdated:  # Its offsets would lead to other copies, if the run were killed.
         remove_file(os.path.join(folder.path, MANIFEST_NAME))
     for name, held in itertools.groupby(members.items(), lambda item: item[1].tar_name):
         if name in outdated:
             for entry, member in held:
-                if not os.path.exists(folder.copy_path(entry)):
+                if not is_unwanted(entry) and not os.path.exists(folder.copy_path(entry)):
                     _extract(folder, entry, member)
             remove_file(os.path.join(folder.path, name))
     return {entry for entry, member in members.items() if member.tar_name in outdated}
 
 
-def _extract(folder: Folder, entry: str, member: Member) -> None:
+def _extract(folder: Folder, entry: str, member: Packed) -> None:
     def write(file: IO[bytes]) -> None:
         with open(os.path.join(folder.path, member.tar_name), "rb") as archive:
             for done in range(0, member.length, _BLOCK_BYTES):
@@ -142,7 +177,7 @@ def _write_shard(
 
 def _infos(folder: Folder, entry: str, note: bytes) -> tuple[tarfile.TarInfo, tarfile.TarInfo]:
     """They have no date or owner, so equal copies give equal shards."""
-    video, text = (tarfile.TarInfo(member_name(entry, end)) for end in (SUFFIX, _NOTE_SUFFIX))
+    video, text = (tarfile.TarInfo(member_name(entry, end)) for end in (COPY_SUFFIX, _NOTE_SUFFIX))
     video.size, text.size = os.path.getsize(folder.copy_path(entry)), len(note)
     return video, text
 

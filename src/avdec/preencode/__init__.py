@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from avdec._catalog.catalog import Path as _Path
+from avdec._catalog.catalog import Source as _Source
 from avdec._jobs.engine import Engine as _Engine
 from avdec._jobs.plan import Inputs as _Inputs
-from avdec._jobs.plan import Path as _Path
 from avdec._jobs.summary import Summary
 from avdec.preencode._dataset import Dataset
 from avdec.preencode._entry import Entry, load
-from avdec.preencode._request import Request as _Request
+from avdec.preencode._request import prepare as _prepare
 
 __all__ = ["Dataset", "Entry", "Summary", "load", "run"]
 
 
 def run(
-    inputs: _Path | Iterable[_Path],
+    inputs: _Source,
     output_dir: _Path,
     *,
     video_root: _Path | None = None,
@@ -50,7 +51,7 @@ def run(
     value if a failure list is among the inputs.
 
     Args:
-        inputs: Folders, videos, globs and manifests. Give `[]` to read `annot_dir` alone.
+        inputs: A `Catalog`, or any source of one. Give `[]` to read `annot_dir` alone.
         output_dir: The cache. Each video gets a folder in it, its entry.
         video_root: Where a manifest's relative paths begin. By default its own folder.
         annot_dir: A folder of `<split>@<generator>.txt` files. It needs `video_root`.
@@ -97,12 +98,12 @@ def run(
         "audio_sample_rate": audio_sample_rate,
         "format": format,
     }
-    job = _Request.of(
-        _Inputs.of(inputs, video_root, annot_dir, splits, shard),
+    request = _prepare(
+        _Inputs(inputs, {"root": video_root, "split": splits}, annot_dir, shard),
         output_dir,
         settings,
         _Engine(engine, num_workers, timeout, ray_address),
         skip_existing,
-    ).job()
-    job.run_alone(progress)
-    return job.summary
+    )
+    summary: Summary = request.run(progress)
+    return summary

@@ -6,8 +6,8 @@ import operator
 import os
 
 from avdec._base.url_secrets import refuse_url
+from avdec._catalog.files import find_files
 from avdec._jobs.layout import clean_name
-from avdec._sources.discovery import find_files
 from avdec.preencode._entry import MP4_FILE, VIDEO_FILE, Entry, load
 
 

@@ -13,7 +13,7 @@ from avdec import Audio, AVDecoder
 from avdec._base.staging import discard_unfinished
 from avdec._jobs.fingerprint import fingerprint
 from avdec._jobs.layout import Task
-from avdec._qwen.video import FrameChoice, choose_frames, open_video
+from avdec._qwen.video import DECODER_OPTIONS, FrameChoice, choose_frames
 from avdec.preencode._entry import is_up_to_date, write_entry
 from avdec.preencode._settings import Settings
 from avdec.preencode._video_file import USUAL_BYTES_PER_PIXEL
@@ -41,8 +41,8 @@ class Encoder:
         if self.skip_existing and is_up_to_date(folder, task, self.settings):
             return None
         # Taken first, so that a file that changes meanwhile is done again by the next run.
-        source = fingerprint(task.path)
-        with open_video(task.path) as decoder:
+        source = fingerprint(task.location)
+        with task.location.open(**DECODER_OPTIONS) as decoder:
             choice = self._choose(decoder, task)
             frames = choice.decode(decoder)
             audio = self._read_audio(decoder, choice)
@@ -56,7 +56,7 @@ class Encoder:
         """The bytes of tensors that `encode` would write, or None if it would skip the task."""
         if self.skip_existing and is_up_to_date(self._folder(task), task, self.settings):
             return None
-        with open_video(task.path) as decoder:
+        with task.location.open(**DECODER_OPTIONS) as decoder:
             choice = self._choose(decoder, task)
             pixels = len(choice.indices) * choice.height * choice.width
             if self.settings.format == "mp4":

@@ -211,7 +211,7 @@ def is_up_to_date(folder: str, task: Task, settings: Settings) -> bool:
                 or is_whole_video(os.path.join(folder, MP4_FILE), side["video"]["shape"][0])
             )
             and (side["audio"] is None or is_whole_tensor_file(os.path.join(folder, AUDIO_FILE)))
-            and is_unchanged(task.path, side["source"])
+            and is_unchanged(task.location, side["source"])
         )
     except (OSError, ValueError, KeyError, TypeError):
         return False

@@ -4,30 +4,38 @@ from __future__ import annotations
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from avdec._base.url_secrets import without_secrets
-from avdec._jobs.failures import Failure
-from avdec._jobs.layout import Task, as_file_name, as_text, clean_name, entry_name
-from avdec._jobs.manifest import absolute, default_id
-from avdec._jobs.text_file import ListError, read_lines, trim
-from avdec._sources.discovery import VIDEO_SUFFIXES, find_files, has_suffix
+from avdec._catalog.builder import Builder
+from avdec._catalog.cells import Block
+from avdec._catalog.files import VIDEO_SUFFIXES, find_files, has_suffix
+from avdec._catalog.paths import as_file_name, as_text, composed, stem_of
+from avdec._catalog.rows import Origin
+from avdec._catalog.schema import OTHER
+from avdec._catalog.text import ListError, TextFile, trim
 
 _FILE_NAME = re.compile(r"([^.@][^@]*)@(.+)\.txt", re.IGNORECASE)
 # The name may hold spaces. Its duration and its spans follow, and are not needed here.
 _SUFFIX = "|".join(map(re.escape, sorted(VIDEO_SUFFIXES)))
 _LINE = re.compile(rf"(.+(?:{_SUFFIX}))(?:\s.*)?|(\S+)(?:\s+\d.*)?", re.IGNORECASE)
-_SHOWN_CANDIDATES = 5
+
+
+class Unfound(NamedTuple):
+    """A name that fits no file, or several."""
+
+    name: str
+    split: str
+    generator: str
+    path: str  # of its annotation file
+    line: int
+    candidates: list[str]
 
 
 class Annotations:
-    """After `tasks` has been used up, `missing` and `ambiguous` hold what it left out."""
-
     def __init__(self, annot_dir: str, video_root: str, splits: Collection[str]) -> None:
-        self.missing: list[Task] = []
-        self.ambiguous: list[Failure] = []
         matches = filter(None, map(_FILE_NAME.fullmatch, sorted(os.listdir(annot_dir))))
         files = [(os.path.join(annot_dir, match[0]), match[1], match[2]) for match in matches]
         self._generators = {_words(generator) for _, _, generator in files}
@@ -36,36 +44,35 @@ class Annotations:
             raise ValueError(
                 f"{annot_dir} has no <split>@<generator>.txt file for {' or '.join(splits)}"
             )
-        self._root = absolute(video_root)
+        self._root = video_root
         self._by_stem: defaultdict[str, list[str]] = defaultdict(list)
         for path in find_files(self._root, VIDEO_SUFFIXES):
-            self._by_stem[_composed(default_id(path))].append(path)
+            self._by_stem[_composed(stem_of(path))].append(path)
 
-    def tasks(self) -> Iterator[Task]:
+    def add_to(self, builder: Builder) -> list[Unfound]:
+        unfound = []
         for path, split, generator in self._files:
-            for line, text in enumerate(map(trim, read_lines(path)), 1):
+            records = []
+            for line, text in enumerate(map(trim, TextFile(path)), 1):
                 if not text or text.startswith("# "):
                     continue
                 try:
                     name = as_file_name(without_secrets(_listed_name(text)))
-                    candidates = self._candidates(name, split, generator)
-                    video_id = default_id(candidates[0] if candidates else name)
-                    levels = clean_name("split", split), clean_name("generator", generator)
-                    entry = entry_name(*levels, clean_name("id", video_id))
                 except ValueError as error:
                     raise ListError(path, line, error) from None
-                task = Task(name, entry, *levels, manifest=path, line=line)
+                candidates = self._candidates(name, split, generator)
                 if len(candidates) == 1:
-                    yield task._replace(path=candidates[0])
-                elif candidates:
-                    self.ambiguous.append(self._ambiguity(task, candidates))
+                    columns = {OTHER + "split": split, OTHER + "generator": generator}
+                    records.append((line, {"path": candidates[0]} | columns))
                 else:
-                    self.missing.append(task)
+                    unfound.append(Unfound(name, split, generator, path, line, candidates))
+            builder.add(Origin("table", path, self._root, is_verbatim=True), Block.of(records))
+        return unfound
 
     def _candidates(self, name: str, split: str, generator: str) -> list[str]:
         name = _composed(name)
         if has_suffix(name, VIDEO_SUFFIXES):
-            same_stem = self._by_stem.get(default_id(name), [])
+            same_stem = self._by_stem.get(stem_of(name), [])
             paths = [path for path in same_stem if _composed(path).endswith(f"/{name}")]
         else:
             paths = self._by_stem.get(name, [])
@@ -92,12 +99,6 @@ class Annotations:
         is_anothers = any(other in have and want in other for other in self._generators - {want})
         return int(want in have and not is_anothers)
 
-    def _ambiguity(self, task: Task, candidates: Sequence[str]) -> Failure:
-        shown = ", ".join(candidates[:_SHOWN_CANDIDATES])
-        message = f"{task.path} is ambiguous: {len(candidates)} files have that name ({shown})"
-        # Not one of the candidates, so that the failure list, fed back unedited, picks none.
-        return Failure(task._replace(path=f"{self._root}/**/{task.path}"), "ambiguous", message)
-
 
 def _listed_name(text: str) -> str:
     match = _LINE.fullmatch(text)
@@ -112,5 +113,4 @@ def _words(name: str) -> str:
 
 
 def _composed(name: str) -> str:
-    """macOS spells an accent apart from its letter, and other systems as one character."""
-    return unicodedata.normalize("NFC", as_text(name))
+    return composed(as_text(name))

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterator
 
-_VIDEO = """.264 .265 .3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf .m2t .m2ts
-.m2v .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m"""
-_AUDIO = ".aac .ac3 .aif .aiff .amr .caf .eac3 .flac .m4a .mka .mp2 .mp3 .oga .ogg .opus .wav .wma"
+_VIDEO = """.264 .265 .266 .3g2 .3gp .apv .asf .av1 .avi .bik .cine .dav .divx .dnxhd .drc .dv .f4v
+.flc .fli .flv .gif .gxf .h261 .h263 .h264 .h265 .h266 .hevc .ivf .lxf .m1v .m2t .m2ts .m2v .m4v
+.mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mpv .mts .mxf .nsv .nut .nuv .obu .ogv .qt .rm .rmvb .roq
+.smk .ts .vc1 .vob .vvc .webm .wmv .wtv .y4m"""
+_AUDIO = """.722 .aac .ac3 .act .adts .adx .aif .aifc .aiff .amr .ape .aptx .aptxhd .au .avr .caf
+.dfpwm .dsf .dss .dts .dtshd .eac3 .ec3 .flac .g722 .g723_1 .g728 .g729 .gsm .ircam .latm .lbc .lc3
+.loas .m4a .m4b .mka .mlp .mmf .mp2 .mp3 .mpa .mpc .msbc .nist .nsp .oga .ogg .oma .opus .osq .pvf
+.qcp .qoa .ra .rco .rf64 .sbc .sf .shn .sln .snd .sox .sph .spx .tak .tco .thd .tta .voc .vqf .w64
+.wav .wave .weba .wma .wsd .wv .wv1 .wv2 .xwma"""
 
 VIDEO_SUFFIXES = frozenset(_VIDEO.split())
 MEDIA_SUFFIXES = VIDEO_SUFFIXES | frozenset(_AUDIO.split())
+MEDIA_SUFFIX = "(?:" + "|".join(map(re.escape, sorted(MEDIA_SUFFIXES))) + ")"  # as a pattern
 
 
 def has_suffix(path: str, suffixes: Collection[str]) -> bool:

@@ -1,0 +1,74 @@
+"""The names in a folder of training copies, and the head of its listing."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from avdec._catalog.labels import Vocabulary
+from avdec._catalog.location import open_file
+
+VERSION = 2
+
+MANIFEST_NAME = "manifest.csv"
+LISTING_NAME = "avdec_pack.jsonl"
+COPY_SUFFIX = ".mp4"
+SHARD_NAME = re.compile(r"shard(-\d+-of-\d+)?-\d{6,}\.tar")
+# The manifest's columns that locate a member of a tar shard.
+TAR_COLUMNS = ("tar_path", "tar_offset", "tar_length")
+
+
+class Header(NamedTuple):
+    """The listing's first line. Labels are numbered as in the source, though some videos fail."""
+
+    has_shards: bool
+    vocabulary: Vocabulary
+    settings: dict[str, Any] | None  # of the last run; version 1 has none
+
+    def to_json(self) -> dict[str, Any]:
+        classes, is_ordered, labels = self.vocabulary
+        return {
+            "version": VERSION,
+            "has_shards": self.has_shards,
+            "classes": classes,
+            "is_ordered": is_ordered,
+            "labels": labels,
+            "settings": self.settings,
+        }
+
+
+def read_header(folder: str) -> Header | None:
+    """None if nothing has been packed into the folder."""
+    values = next(read_listing(folder), None)
+    if values is None:
+        return None
+    path, version = os.path.join(folder, LISTING_NAME), values.get("version")
+    if version not in (1, VERSION):
+        raise ValueError(f"{path} has version {version!r}, and this avdec reads 1 and {VERSION}")
+    try:
+        labels = tuple(values["labels"])
+        if version == VERSION:
+            vocabulary = Vocabulary(tuple(values["classes"]), values["is_ordered"], labels)
+        else:  # Its subfolders were the labels only if the manifests had none.
+            vocabulary = Vocabulary(
+                () if labels else tuple(values["folder_classes"]), False, labels
+            )
+        return Header(values["has_shards"], vocabulary, values.get("settings"))
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"{path} is damaged: {error!r}") from None
+
+
+def read_listing(folder: str) -> Iterator[dict[str, Any]]:
+    """Each line, the header first. Nothing if there is no listing."""
+    path = os.path.join(folder, LISTING_NAME)
+    if "://" not in path and not os.path.isfile(path):
+        return
+    with open_file(path)[0] as file:
+        for line in file:
+            try:
+                yield dict(json.loads(line))
+            except (ValueError, TypeError) as error:
+                raise ValueError(f"{path} is damaged: {error!r}") from None

@@ -1,0 +1,89 @@
+"""Reads the lines of a text file, however an editor or a spreadsheet has saved it."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+from bs4.dammit import UnicodeDammit
+
+from avdec._base.url_secrets import without_secrets
+from avdec._catalog.location import open_file
+from avdec._catalog.paths import suffix_of
+
+_HEAD_BYTES = 1 << 20  # that tell the encoding
+_LONGEST_NOTE_BYTES = 16 << 20
+# What pasting from a web page or joining two files leaves around a value, unseen.
+_PADDING = " \t\r\n\x1a\xa0\u200b\u200e\u200f\u202a\u202c\u202f\u2060\u3000\ufeff"
+
+
+class ListError(ValueError):
+    """A line of a manifest or an annotation file cannot be understood."""
+
+    def __init__(self, path: str, line: int, cause: object) -> None:
+        super().__init__(without_secrets(path), line, str(cause))
+
+    def __str__(self) -> str:
+        return "{}, line {}: {}".format(*self.args)
+
+
+def trim(text: str) -> str:
+    return text.strip(_PADDING)
+
+
+def trim_all(texts: Iterable[str]) -> list[str]:
+    return [text.strip(_PADDING) for text in texts]
+
+
+def decode(data: bytes) -> UnicodeDammit:
+    """By its byte order mark, or else as UTF-8, or else as Windows-1252."""
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+
+
+def is_text(head: bytes) -> bool:
+    return "\0" not in (decode(head).unicode_markup or "")
+
+
+def read_note(file: IO[bytes], length: int, name: str) -> str:
+    """A caption or a label that lies beside its media."""
+    if length > _LONGEST_NOTE_BYTES:
+        raise ValueError(f"{name} is not a text of at most {_LONGEST_NOTE_BYTES} bytes")
+    return trim(decode(file.read(length)).unicode_markup or "")
+
+
+class TextFile:
+    """Of a path or a URL, which may be gzipped. Its lines come with their endings."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self.is_unicode = True  # and not taken for Windows-1252, once the first line has come
+
+    def __iter__(self) -> Iterator[str]:
+        number = 0
+        try:
+            with open_file(self._path)[0] as file, self._as_text(file) as text:
+                for number, line in enumerate(text, 1):  # noqa: B007
+                    yield line.removeprefix("\ufeff")
+        except UnicodeError:
+            cause = "here or further down, it is not UTF-8 text; save the file as UTF-8"
+            raise ListError(self._path, number + 1, cause) from None
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise ListError(self._path, number + 1, f"its gzip is damaged ({error})") from None
+
+    def _as_text(self, file: IO[bytes]) -> IO[str]:
+        file = file if file.seekable() else io.BytesIO(file.read())
+        if suffix_of(self._path) == ".gz":
+            file = gzip.GzipFile(fileobj=file)  # type: ignore[assignment]
+        head = file.read(_HEAD_BYTES)
+        if len(head) == _HEAD_BYTES:  # so that it ends with a whole character
+            head = head[: head.rfind(b"\n")] if b"\n" in head else head + file.read()
+        decoded = decode(head)
+        if "\0" in (decoded.unicode_markup or ""):
+            raise ListError(self._path, 1, "this is not text; save it as CSV or JSONL, in UTF-8")
+        encoding = decoded.original_encoding or "utf-8"
+        self.is_unicode = encoding.startswith("utf")
+        file.seek(0)
+        return io.TextIOWrapper(file, encoding, newline="")

@@ -1,0 +1,95 @@
+"""Compares what a call asks for with what the folder holds, before any work."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from avdec._catalog.packed import COPY_SUFFIX
+from avdec._jobs.fingerprint import is_unchanged
+from avdec._jobs.layout import Task
+from avdec.pack._listing import Listing
+from avdec.pack._naming import Wanted, cut_of, source_of
+from avdec.pack._record import has_cut, identity_of
+from avdec.pack._shards import Copies
+
+_HASHING_THREADS = 8
+
+
+def check_replacements(wanted: Wanted, copies: Copies, may_overwrite: bool) -> None:
+    """A source that is where it was may have changed. One elsewhere must have the same content."""
+    strangers = [task for task in wanted.tasks if not _is_listed(wanted.earlier, task)]
+    pairs = [(task, record) for task in strangers if (record := copies.record(task.entry))]
+    with ThreadPoolExecutor(_HASHING_THREADS) as pool:
+        verdicts = list(pool.map(lambda pair: _is_copy_of(*pair), pairs))
+    for (task, record), is_same in zip(pairs, verdicts, strict=True):
+        if is_same:
+            wanted.listing.copies[task.entry].made_from = identity_of(record)
+        elif not may_overwrite:
+            raise _replacement_error(task, wanted.earlier, verdicts.count(False))
+
+
+def check_meanwhile(wanted: Wanted, listing: Listing) -> None:
+    """Another run may have listed a name since this one was planned."""
+    for task in wanted.tasks:
+        now, then = listing.copies.get(task.entry), wanted.earlier.copies.get(task.entry)
+        is_new = now and (then is None or (then.sources, then.cut) != (now.sources, now.cut))
+        if is_new and now and now.sources and not _is_listed(listing, task):
+            raise ValueError(
+                f"another run has just begun to copy {now.sources[-1]} to {task.entry}"
+            )
+
+
+def _replacement_error(task: Task, listing: Listing, count: int = 1) -> ValueError:
+    old = listing.copies.get(task.entry)
+    what = "another cut" if old and source_of(task) in old.sources else "another video"
+    what += f" ({old.sources[-1]})" if old and old.sources else ""
+    return ValueError(
+        f"{task.origin} would replace {task.entry}{COPY_SUFFIX}, which is a copy of {what}"
+        + f", as would {count - 1:,} more" * (count > 1)
+        + "; use another output folder, or give overwrite (--overwrite)"
+    )
+
+
+def _is_listed(listing: Listing, task: Task) -> bool:
+    copy = listing.copies.get(task.entry)
+    return copy is not None and copy.cut == cut_of(task) and source_of(task) in copy.sources
+
+
+def _is_copy_of(task: Task, record: dict[str, Any]) -> bool:
+    with contextlib.suppress(OSError, KeyError, TypeError):
+        return has_cut(record, cut_of(task)) and is_unchanged(task.location, record["source"])
+    return False
+
+
+def find_moved(wanted: Wanted, copies: Copies) -> set[str]:
+    """The entries whose sources have gone from their places, and are now listed by other names."""
+    unlisted = wanted.earlier.copies.keys() - wanted.listing.copies.keys()
+    by_size: defaultdict[int, list[Task]] = defaultdict(list)
+    for task in wanted.tasks if unlisted else ():
+        if task.location.is_local_file and not _is_listed(wanted.earlier, task):
+            with contextlib.suppress(OSError):
+                by_size[os.path.getsize(task.path)].append(task)
+    moved = set()
+    for entry in unlisted if by_size else ():
+        sources = wanted.earlier.copies[entry].sources
+        if not any(map(_may_exist, sources)) and (record := copies.record(entry)):
+            alike = by_size.get(record.get("source", {}).get("size_bytes"), [])
+            # Of version 1 the place is not known, so the name has to be the same too.
+            alike = [
+                t for t in alike if sources or os.path.basename(t.entry) == os.path.basename(entry)
+            ]
+            if any(_is_copy_of(task, record) for task in alike):
+                moved.add(entry)
+    return moved
+
+
+def _may_exist(source: str) -> bool:
+    try:
+        os.stat(source)
+    except OSError as error:  # A member's path leads through its shard, which is no folder.
+        return "://" in source or not isinstance(error, FileNotFoundError)
+    return True
