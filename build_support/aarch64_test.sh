@@ -15,7 +15,7 @@ install() {
   "$python" -m pip install --quiet --target "$scratch/packages" --only-binary :all: \
     --python-version 3.12 --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 "$@"
 }
-install 'av>=17.1,<19' numpy pillow tqdm hypothesis psutil pytest pytest-timeout
+install 'av>=17.1,<19' beautifulsoup4 numpy pillow tqdm hypothesis psutil pytest pytest-timeout
 install --no-deps --upgrade "$scratch"/*.whl
 
 PYTHONPATH=$scratch/packages qemu-aarch64 -L "$sysroot" "$target/bin/python3.12" \

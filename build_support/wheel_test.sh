@@ -44,7 +44,7 @@ cp -r tests/data/samples/more videos/
 
 echo "== A light install"
 "$python_312" -m venv light
-install light --no-deps "$wheels"/*-cp312-*.whl 'av>=15,<20' numpy pillow tqdm typing_extensions
+install light --no-deps "$wheels"/*-cp312-*.whl 'av>=15,<20' beautifulsoup4 numpy pillow tqdm typing_extensions
 within light avdec preencode tests/data/samples --output_dir out --num_workers 2
 test -f out/sync/video_inputs.pt
 within light python - <<'END'

@@ -151,15 +151,11 @@ def test_a_callers_file_shows_none(server):
 
 
 REFUSING = {
-    "pack": lambda url: avdec.pack.run(url, "out"),
     "pack into": lambda url: avdec.pack.run(".", url),
-    "preencode": lambda url: avdec.preencode.run([url], "out"),
     "preencode into": lambda url: avdec.preencode.run(".", url),
-    "video_root": lambda url: avdec.preencode.run(".", "out", video_root=url),
     "annot_dir": lambda url: avdec.preencode.run([], "out", annot_dir=url),
     "load": lambda url: avdec.preencode.load(url),
     "Dataset": lambda url: avdec.preencode.Dataset(url),
-    "ClipDataset": lambda url: ClipDataset(url, num=1),
     "write": lambda url: avdec.write(url, np.zeros((2, 16, 16, 3), np.uint8), 1),
 }
 
@@ -172,20 +168,39 @@ def test_refusing_one_shows_and_stores_none(call, kind):
     assert SECRET not in all_text_of(caught.value) and not os.listdir()
 
 
+LISTING = {
+    "pack": lambda url: avdec.pack.run(url, "out"),
+    "preencode": lambda url: avdec.preencode.run([url], "out"),
+    "Catalog": avdec.Catalog,
+    "ClipDataset": lambda url: ClipDataset(url, num=1),
+}
+
+
+@pytest.mark.parametrize("call", LISTING)
+@pytest.mark.parametrize("suffix", [".csv", ".tar", ".parquet"])
+@pytest.mark.parametrize("kind", [str, Path])
+def test_a_missing_list_shows_and_stores_none(call, suffix, kind, server):
+    with pytest.raises((ValueError, FileNotFoundError), match=f"/media{suffix}") as caught:
+        LISTING[call](kind(signed(server.url + suffix)))
+    assert SECRET not in all_text_of(caught.value) and not os.listdir()
+
+
 @pytest.mark.integration
 @pytest.mark.parametrize("job", ["pack", "preencode"])
 @pytest.mark.parametrize(
     ("row", "status"),
     [
-        (f"http://me:{SECRET}@127.0.0.1/a.mp4,", 2),
-        (f"simplecache::http://me:{SECRET}@127.0.0.1/a.mp4,", 2),
-        (f"http:/127.0.0.1/a.mp4?sig={SECRET},", 2),
-        (f"http:/me:{SECRET}@127.0.0.1/a.mp4,", 1),
-        (f"/data/http:/127.0.0.1/get?sig={SECRET}&name=a.mp4,", 1),
-        (f"http://me:{SECRET}@127.0.0.1/a.mp4?sig={SECRET},yes", 1),
+        (f"http://me:{SECRET}@HOST/a.mp4,", 1),
+        (f"http://me:{SECRET}@HOST/media?sig={SECRET},", 0),
+        (f"simplecache::http://me:{SECRET}@HOST/a.mp4,", 1),
+        (f"http:/HOST/a.mp4?sig={SECRET},", 2),
+        (f"http:/me:{SECRET}@HOST/a.mp4,", 1),
+        (f"/data/http:/HOST/get?sig={SECRET}&name=a.mp4,", 1),
+        (f"http://me:{SECRET}@HOST/a.mp4?sig={SECRET},yes", 1),
     ],
 )
-def test_a_manifests_row_shows_and_stores_none(job, row, status, tmp_path_factory):
+def test_a_manifests_row_shows_and_stores_none(job, row, status, server, tmp_path_factory):
+    row = row.replace("HOST", server.url.split("/")[2])
     manifest = tmp_path_factory.mktemp("list") / "list.csv"
     manifest.write_text(f"path,percent_encoded\n{row}\n")
     result = cache.avdec(job, manifest, "--output_dir", "out", "--num_workers", 1)

@@ -8,6 +8,7 @@ from support.http_server import serving
 from support.reference import DATA, SAMPLES, manifest, open_container
 from support.sound import encode_audio
 
+from avdec._catalog.location import Location
 from avdec._cli import main
 from avdec._inspection import faults
 from avdec._inspection.faults import find_faults
@@ -21,7 +22,7 @@ FAULTS = {
 
 
 def kinds_of(path, is_quick=False):
-    return [fault.kind for fault in find_faults(str(path), is_quick=is_quick)]
+    return [fault.kind for fault in find_faults(Location(str(path)), is_quick=is_quick)]
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def check(capsys):
 @pytest.mark.parametrize("name", [row["file"] for row in manifest()])
 def test_only_the_files_that_have_lost_something_have_faults(name):
     expected = [FAULTS[name]] if name in FAULTS else []
-    assert find_faults(str(DATA / name), is_quick=False) == expected
+    assert find_faults(Location(str(DATA / name)), is_quick=False) == expected
 
 
 @pytest.mark.parametrize("is_quick", [False, True])
@@ -110,7 +111,7 @@ def with_blank_last_packet(video):
 
 def test_a_quick_check_decodes_the_last_frame(tmp_path):
     (path := tmp_path / "a.mp4").write_bytes(with_blank_last_packet(encode_video(b_frames=0)))
-    assert find_faults(str(path), is_quick=True) == [("damaged", "frame 29 at 1.16 s")]
+    assert find_faults(Location(str(path)), is_quick=True) == [("damaged", "frame 29 at 1.16 s")]
 
 
 @pytest.mark.parametrize(("best", "kinds"), [(0, []), (1, ["damaged"])])

@@ -118,7 +118,7 @@ def assert_safe_or_refused(list_path, **inputs):
         tasks = make_plan(**inputs).tasks
     except ValueError as error:
         place = re.escape(str(list_path))
-        assert re.search(rf"{place}, line [1-9]|^no videos in", str(error))
+        assert re.search(rf"{place}, line [1-9]|^there are no videos in", str(error))
         return REFUSED
     assert len({task.entry for task in tasks}) == len(tasks)
     for task in tasks:

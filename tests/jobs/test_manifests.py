@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import unicodedata
+from pathlib import Path
 
 import pytest
 from support.cache import make_plan, read_failures
@@ -61,7 +62,6 @@ SAVED_AS = {
     "cr": lambda text: text.replace("\n", "\r"),
     "no last newline": str.rstrip,
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
     "utf-32": lambda text: text.encode("utf-32"),
     "windows code page": lambda text: text.encode("cp1252"),
     "decomposed accents": lambda text: unicodedata.normalize("NFD", text),
@@ -111,7 +111,7 @@ def test_tables(read, text):
     assert read(text) == FULL
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
 @pytest.mark.parametrize("name", ["日本語", "фильм", "🎬"])
 def test_names_in_any_script(read, name, encoding):
     assert [path for path, *_ in read(f"{name}.mp4\n".encode(encoding))] == [f"{name}.mp4"]
@@ -123,9 +123,10 @@ def test_an_emoji_at_any_place_of_utf_16(read):
         assert [path for path, *_ in read(text.encode("utf-16"))] == ["a.mp4"]
 
 
-def test_a_stray_byte_in_an_unused_column_changes_no_name(read):
+def test_a_stray_byte_gives_no_other_name(read):
     content = "path,id,text\nclips/café one.mp4,été,".encode() + b"caf\xe9\n"
-    assert read(content) == [("clips/café one.mp4", "été", None, None)]
+    with pytest.raises(ValueError, match=r"line 2: .* save the file as UTF-8"):
+        read(content)
 
 
 def test_the_format_is_told_by_content(read):
@@ -165,15 +166,15 @@ def test_paths_resolve_against_the_video_root(read, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("file,label\na.mp4,1", "line 1: 'file,label' is not a video file"),
-        ("My videos\na.mp4", "line 1: 'My videos' is not a video file"),
-        ("path,id\n\na.mp4,1\nTotal,1", "line 4: 'Total' is not a video file"),
+        ("file,label\na.mp4,1", "line 1: 'file,label' is not a video or audio file"),
+        ("My videos\na.mp4", "line 1: 'My videos' is not a video or audio file"),
+        ("path,id\n\na.mp4,1\nTotal,1", "line 4: 'Total' is not a video or audio file"),
         ("title\npath,id\n,1", "line 3: the video's path is empty"),
         ("path,id\na,b.mp4,1", "line 2: 3 values under a header of 2"),
         ("path,video_end,\na.mp4,1,5", "line 2: 3 values under a header of 2"),
         ('path,text\na.mp4,"open\nb.mp4,x', "line 2: .* double quote"),
         ('path,text\na.mp4,"open\nb.mp4,x\nc.mp4,5"', "line 2: a value runs on over the videos"),
-        ("path,id,ID\na.mp4,1,2", "line 1: id is given twice"),
+        ("path,id,ID\na.mp4,1,2", "line 1: ID is given twice"),
         ("video,path\na.mp4,b.mp4", "line 1: both video and path"),
         ("path,video_start_ms\na.mp4,5", "line 1: 'video_start_ms' is not understood"),
         ("path;video_end\na.mp4;1,250", "line 2: video_end '1,250' is ambiguous"),
@@ -186,12 +187,11 @@ def test_paths_resolve_against_the_video_root(read, tmp_path):
         ("path,split\na.mp4,N/A", "line 2: the split is 'N/A'; leave it empty"),
         ("path,split\na.mp4,train\nb.mp4,Train", "line 3: the split 'Train' is spelled 'train'"),
         ("path,id\na.mp4,a\x1b[0m", "line 2: .* control character"),
-        ("path\nhttps://example.com/a.mp4", "line 2: the video is a URL"),
         ("path\nфильм.mp4".encode("cp1251"), "line 2: .* save the file as UTF-8"),
-        ("path,id\na.mp4,é".encode("cp1252"), "line 2: .* save the file as UTF-8"),
+        ("path\na.mp4".encode("utf-16-le"), "line 1: this is not text; .* in UTF-8"),
+        ("日本語.mp4\n".encode("utf-16-be"), "line 1: this is not text; .* in UTF-8"),
         ("path,id\na.mp4,one\0two", "line 1: this is not text"),
         (b"PK\x03\x04\x14\0\0\0", "line 1: this is not text"),
-        ('[{"path": "a.mp4"}]', "line 1: a JSON array is not JSONL"),
         ('{"path": "a.mp4"}\n{"path": "b.m', "line 2: not one JSON object"),
         ('{"path": "a.mp4"}\n{"image": "b.png"}', "line 2: there is no video_path"),
         ('{"video": ["a.mp4", "b.mp4"]}', "line 1: video must be one string"),
@@ -220,8 +220,8 @@ def test_no_entry_takes_the_name_of_the_journal(read):
 @pytest.mark.integration
 def test_a_piped_list_with_accents_in_an_ascii_locale(read, tmp_path):
     script = (
-        "import logging, os; from avdec._jobs.plan import make_plan;"
-        "[t] = make_plan(['/dev/stdin'], log=logging.root).tasks;"
+        f"import os, sys; sys.path.append({str(Path(__file__).parents[1])!r});"
+        "from support.cache import make_plan; [t] = make_plan(['/dev/stdin']).tasks;"
         "print(os.path.exists(t.path), os.fsencode(t.entry))"
     )
     environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

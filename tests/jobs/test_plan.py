@@ -43,8 +43,10 @@ def test_two_videos_cannot_share_an_entry(inputs):
         make_plan(inputs)
 
 
-def test_two_ranges_of_a_video_need_ids():
-    create("clips.csv", text="path,video_end\na.mp4,1\na.mp4,2")
+def test_two_ranges_of_a_video_have_entries_of_their_own():
+    create("clips.csv", text="path,video_end\na.mp4,1\na.mp4,2.5\nb.mp4,1\nb.mp4,1")
+    assert entries("clips.csv") == {"a_-1": "a.mp4", "a_-2.5": "a.mp4", "b": "b.mp4"}
+    create("clips.csv", text="path,video_end,id\na.mp4,1,x\na.mp4,2,x")
     with pytest.raises(ValueError, match=r"line 2\) and .*line 3\) would share"):
         make_plan(["clips.csv"])
 

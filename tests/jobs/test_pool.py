@@ -9,8 +9,8 @@ import sys
 import pytest
 from support.pool_jobs import act
 
+from avdec._catalog.files import MEDIA_SUFFIXES, VIDEO_SUFFIXES, find_files
 from avdec._jobs.worker_pool import WorkerFailure, WorkerPool
-from avdec._sources.discovery import MEDIA_SUFFIXES, VIDEO_SUFFIXES, find_files
 
 pytestmark = pytest.mark.integration
 

@@ -189,10 +189,12 @@ def test_ctrl_c_leaves_no_thread(dataset, monkeypatch):
 
     monkeypatch.setattr(avdec.AVDecoder, "close", interrupting)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.disable()  # Python drops an interrupt that lands in a callback of the collector.
     try:
         with pytest.raises(KeyboardInterrupt):
             list(ClipLoader(dataset, 2, threads=4))
     finally:
+        gc.enable()
         signal.signal(signal.SIGINT, handler)
     assert not loader_threads()
 

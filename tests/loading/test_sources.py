@@ -1,15 +1,14 @@
 """Each kind of source gives its videos, labels and columns."""
 
-import io
 import json
 import os
 import shutil
-import tarfile
 import tracemalloc
 
 import pytest
 import torch
 from support.clip_folder import SMALL, assert_same
+from support.listing import shard
 
 import avdec
 from avdec.data import ClipDataset
@@ -121,16 +120,14 @@ def test_other_columns_are_text(own_videos):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (b"a.mp4 1\nb.mp4\n", "line 2: this video has no label"),
-        (b"path,label\na.mp4,\nb.mp4,1\n", "line 3: this video has a label"),
-        (b"a.mp4 300 5\n", "line 1: the label '300 5' is not one number or name"),
+        (b"a.mp4 1\nb.mp4\n", "line 2: this row has no label"),
+        (b"path,label\na.mp4,\nb.mp4,1\n", "line 2: this row has no label"),
+        (b"a.mp4 300 5\n", "line 1: '300 5' may be more than a label; give names="),
         (b"path;label\na.mp4;0,5\n", "line 2: .* write decimals with a point"),
-        (b"a.mp4 1\nb.mp4 NULL\n", "the label 'NULL' is not a number"),
+        (b"a.mp4 1\nb.mp4 NULL\n", "line 2: the label 'NULL' stands for none"),
         (b"a.mp4 Cat\nb.mp4 cat\n", "'cat' is spelled 'Cat' earlier"),
         (b"path,label,Label\na.mp4,1,2\n", "line 1: Label is given twice"),
-        (b"path,caption\na.mp4,caf\xe9\n", "line 2: 'caption' is not UTF-8"),
-        (b"path,label\na.mp4,caf\xe9\n", "line 2: .* not UTF-8"),
-        (b"name,class\na.mp4,1\n", "line 1: 'name,class' is not a video file"),
+        (b"name,class\na.mp4,1\n", "line 1: 'name,class' is not a video or audio file"),
         (b"path,label\n", "there are no videos in"),
     ],
 )
@@ -151,21 +148,13 @@ def test_a_source_without_videos_is_an_error(tmp_path):
         ClipDataset([3], num=1)
 
 
-def write_shard(path, members, mode="w"):
-    with tarfile.open(path, mode) as archive:
-        for name, data in members.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            archive.addfile(member, io.BytesIO(data))
-
-
 def test_tar_shards(videos, tmp_path):
     paths = [videos / "even/0.mp4", videos / "odd/1.mp4", videos / "even/2.mp4"]
     data = [path.read_bytes() for path in paths]
     first = {"a.cls": b"3\n", "a.mp4": data[0], "a.txt": b"one", "._a.mp4": b"attributes"}
     first |= {"./x/b.left.mp4": data[1], "./x/b.json": b'{"label": 5, "txt": "two"}'}
-    write_shard(tmp_path / "08.tar", first)
-    write_shard(tmp_path / "09.tar", {"c.mp4": data[2], "c.cls": b"0"})
+    (tmp_path / "08.tar").write_bytes(shard(first))
+    (tmp_path / "09.tar").write_bytes(shard({"c.mp4": data[2], "c.cls": b"0"}))
     shards = [tmp_path / "08.tar", tmp_path / "09.tar"]
     names = ["08.tar/a.mp4", "08.tar/x/b.left.mp4", "09.tar/c.mp4"]
     wanted = list(ClipDataset(paths, num=2, stride=3))
@@ -177,10 +166,10 @@ def test_tar_shards(videos, tmp_path):
 
 def test_a_bad_shard_or_member_is_named(videos, tmp_path):
     members = {"a.mp4": (videos / "even/0.mp4").read_bytes(), "b.mp4": bytes(5000)}
-    write_shard(tmp_path / "whole.tar", members)
+    (tmp_path / "whole.tar").write_bytes(shard(members))
     with pytest.raises(avdec.InvalidMediaError, match=r"whole\.tar/b\.mp4"):
         ClipDataset(tmp_path / "whole.tar", num=1, on_error="raise")[1]
-    write_shard(tmp_path / "zipped.tar.gz", members, "w:gz")
+    (tmp_path / "zipped.tar.gz").write_bytes(shard(members, "w:gz"))
     (tmp_path / "cut.tar").write_bytes((tmp_path / "whole.tar").read_bytes()[:3000])
     for name in "zipped.tar.gz", "cut.tar":
         with pytest.raises(ValueError, match=f"{name} is not a whole, uncompressed tar"):

@@ -13,6 +13,7 @@ import pytest
 import torch
 from PIL import Image
 from support.encoding import write_lossless
+from support.listing import code_blocks
 from support.reference import ROOT, SAMPLES
 from support.sound import encode_audio
 
@@ -66,10 +67,6 @@ def in_a_clone(tmp_path, monkeypatch):
         for video in SAMPLES / "sync.mp4", SAMPLES / "more" / "fractal.webm":
             shutil.copy(video, tmp_path / "videos" / kind)
     monkeypatch.chdir(tmp_path)
-
-
-def code_blocks(text):
-    return re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S)
 
 
 def test_the_readmes_code_runs_in_order(in_a_clone):

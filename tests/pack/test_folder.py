@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import tarfile
+from unittest.mock import ANY
 
 import pytest
 from support.copies import files_of, manifest_rows, opened
@@ -119,7 +120,7 @@ def test_cuts_are_not_made_twice_and_several_of_one_video_get_names(videos, out)
 def test_the_copy_of_an_old_cut_is_not_listed_for_a_new_one_that_failed(videos, out, shard_size):
     for start in 0.2, 50:
         (videos / "list.csv").write_text(f"path,video_start\ncat/d.mp4,{start}\n2/b.mkv,\n")
-        summary = pack(videos / "list.csv", out, shard_size=shard_size)
+        summary = pack(videos / "list.csv", out, shard_size=shard_size, overwrite=True)
     assert summary.failed == 1
     assert [row["video_path"] for row in manifest_rows(out)] == ["2/b.mp4"]
 
@@ -154,11 +155,11 @@ def test_only_what_has_changed_is_done_again(videos, out, shard_size, tmp_path):
     run(videos)
     before = files_of(out)
     assert run(shutil.copytree(videos, tmp_path / "moved", copy_function=shutil.copy)).skipped == 4
-    assert files_of(out) == before
+    assert files_of(out) == before | {"avdec_pack.jsonl": ANY}  # which notes the new place
     write_video(videos / "2/b.mkv", first_number=900)
     assert run(videos).done == 1
     assert content(out) == content(videos)
-    assert sum(data.count(b'"settings"') for data in files_of(out).values()) == 4  # No old copy.
+    assert sum(data.count(b'"sha256"') for data in files_of(out).values()) == 4  # No old copy.
     assert run(videos, crf=30).done == 4
 
 
@@ -279,8 +280,8 @@ def test_a_stored_folder_is_read_and_resumed(name, tmp_path):
 
 def test_a_newer_listing_is_refused(videos, out):
     out.mkdir()
-    (out / "avdec_pack.jsonl").write_text('{"version": 2}\n')
+    (out / "avdec_pack.jsonl").write_text('{"version": 3}\n')
     (out / "manifest.csv").write_text("video_path\na.mp4\n")
     for call in lambda: pack(videos, out), lambda: ClipDataset(out, num=1):
-        with pytest.raises(ValueError, match="has version 2, and this avdec reads 1"):
+        with pytest.raises(ValueError, match="has version 3, and this avdec reads 1 and 2"):
             call()

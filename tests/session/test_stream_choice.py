@@ -12,6 +12,7 @@ from support.reference import DATA
 from support.sound import encode_audio, reference_samples, remux
 
 from avdec import InvalidMediaError, NoStreamError
+from avdec._catalog.location import Location
 from avdec._inspection.faults import find_faults
 
 FAULTS = DATA / "faults"
@@ -51,7 +52,7 @@ def test_an_empty_video_track_is_absent(container, options, tmp_path):
     assert not open_decoder(path).has_video_stream()
     clip = open_decoder(path).clip(0, 1, num=2)
     assert (clip.video, clip.audio.num_valid) == (None, 48_000)
-    assert find_faults(str(path), is_quick=False) == []
+    assert find_faults(Location(str(path)), is_quick=False) == []
 
 
 def test_a_file_whose_tracks_are_all_empty_is_no_clip_of_silence():

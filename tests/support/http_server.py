@@ -6,9 +6,10 @@ import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 
 class Request(NamedTuple):
@@ -30,6 +31,7 @@ class FileServer(ThreadingHTTPServer):
         self.origin = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.origin}/media"
         self.data = data
+        self.folder = None  # whose files are served beside it
         self.etag = '"1"'
         self.modified = None
         self.encoding = None  # what `data` is said to be compressed with
@@ -111,6 +113,14 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(Request(self.path, self.headers, self.client_address[1]))
         self._send_empty(403, {})
 
+    @property
+    def data(self):
+        """None if there is nothing at the path."""
+        path = unquote(urlsplit(self.path).path)
+        if self.server.folder and (file := Path(self.server.folder + path)).is_file():
+            return file.read_bytes()
+        return self.server.data if path == "/media" else None
+
     def do_HEAD(self):
         self._send_headers()
 
@@ -142,7 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _send_body(self, start, end, drops_at):
         server = self.server
         is_dropped = drops_at is not None and end > drops_at
-        body = server.data[start : drops_at if is_dropped else end]
+        body = (self.data or b"")[start : drops_at if is_dropped else end]
         server.answers.append(len(body))
         if server.framing == "chunked":
             body = b"%x\r\n%b\r\n" % (len(body), body) if body else b""
@@ -155,7 +165,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _wanted(self):
         """The range asked for, if it is to be honoured."""
-        server, size = self.server, len(self.server.data)
+        server, size = self.server, len(self.data)
         match = re.fullmatch(r"bytes=(\d*)-(\d*)", self.headers.get("Range", ""))
         if not (match and server.honours_range):
             return None
@@ -164,10 +174,10 @@ class _Handler(BaseHTTPRequestHandler):
         return int(match[1]) + server.range_shift, int(match[2]) + 1 if match[2] else size
 
     def _send_headers(self):
-        server, size = self.server, len(self.server.data)
+        server, size = self.server, len(self.data or b"")
         server.may_answer.wait()
         status, start, end, described = 200, 0, size, None
-        if urlsplit(self.path).path != "/media":
+        if self.data is None:
             status, end = 404, 0
         elif server.token and self.headers.get("Authorization") != server.token:
             status, end = 403, 0

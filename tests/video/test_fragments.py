@@ -24,6 +24,7 @@ from support.random_files import draw_file, draw_playable_file, draw_stream
 from support.reference import open_container, reference
 
 from avdec import DamagedMediaError
+from avdec._catalog.location import Location
 from avdec._inspection.faults import find_faults
 
 LAYOUTS = {
@@ -238,14 +239,14 @@ def test_a_bad_fragment_is_left_out_and_reported(fault, layout, place, tmp_path)
     assert assert_keeps(file, intact, clear).keys() == clear
     (tmp_path / "a.mp4").write_bytes(file)
     for is_quick in False, True:
-        faults = find_faults(str(tmp_path / "a.mp4"), is_quick=is_quick)
+        faults = find_faults(Location(str(tmp_path / "a.mp4")), is_quick=is_quick)
         assert any(f"fragments cannot be read, from byte {start:,}" in f.message for f in faults)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_nothing_is_reported_of_an_intact_file(layout, tmp_path):
     file = write_video(tmp_path / "a.mp4", audio="aac", container_options=LAYOUTS[layout])
-    assert find_faults(str(file), is_quick=False) == []
+    assert find_faults(Location(str(file)), is_quick=False) == []
 
 
 @pytest.mark.parametrize(
@@ -271,7 +272,7 @@ def test_a_track_that_was_taken_out_of_the_header_does_no_harm(layout, tmp_path)
     at = intact.rindex(b"trak", 0, fragment_starts(intact)[0])
     path.write_bytes(intact[:at] + b"free" + intact[at + 4 :])
     assert_both_ways_give(path, reference(intact))
-    assert find_faults(str(path), is_quick=False) == []
+    assert find_faults(Location(str(path)), is_quick=False) == []
 
 
 def test_the_leading_pictures_after_a_bad_fragment_raise():

@@ -146,9 +146,11 @@ class Builder:
             cells = (columns.get(role, blanks) for role in ("start", "end", "duration"))
             times = for_each(functools.partial(_bounds, self.choices), *cells)
         labels = columns.get("label", blanks) if self.choices.wants_labels else blanks
-        if self.choices.wants_labels and self.choices.label == "folder" and not any(labels):
-            labels = [_last_folder(find_media(path, origin.root)) for path in columns["path"]]
-            self.declare(Vocabulary(tuple(set(labels))))
+        if self.choices.wants_labels and self.choices.label == "folder":
+            labels = others.get("folder") or [
+                _last_folder(find_media(path, origin.root)) for path in columns["path"]
+            ]
+            self.declare(Vocabulary(tuple(set(labels) - {""})))
         if (kept := self.choices.kept_columns) is not None:
             others = {name: cells for name, cells in others.items() if name in kept}
         self.rows.extend(origins, block.lines, columns["path"], labels, others, times, windows)

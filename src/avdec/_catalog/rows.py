@@ -213,6 +213,10 @@ class Rows:
         return self._origins.values
 
     @property
+    def has_times(self) -> bool:
+        return bool(self._times)
+
+    @property
     def column_names(self) -> list[str]:
         return list(self._columns)
 

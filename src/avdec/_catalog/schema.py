@@ -92,7 +92,7 @@ class Schema:
             column = getattr(self._choices, role)
             if column is not None:
                 roles.pop(role, None)
-            if column and (role, column, header.find(column)) != ("label", "folder", None):
+            if column and (role, column) != ("label", "folder"):
                 roles[role] = header.require(column, role)
         if self._choices.end or self._choices.duration:
             roles.pop("end" if self._choices.duration else "duration", None)

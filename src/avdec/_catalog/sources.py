@@ -59,10 +59,10 @@ def add_source(builder: Builder, source: Any, constants: dict[str, str] | None =
     root = builder.choices.root or os.getcwd()
     if isinstance(source, str | os.PathLike):
         _add_pattern(builder, os.fsdecode(source))
-    elif arrow.is_table(source):
-        arrow.add_arrow(builder, source, root, constants or {})
     elif isinstance(source, Mapping) and source and all(map(arrow.is_table, source.values())):
         _add_splits(builder, source)
+    elif arrow.is_table(source):
+        arrow.add_arrow(builder, source, root, constants or {})
     elif isinstance(source, Mapping) or hasattr(source, "columns"):
         _add_items(builder, _as_records(source), root)
     elif isinstance(source, Iterable) and not isinstance(source, _BYTES):

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import codecs
 import gzip
 import io
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import IO
-
-from bs4.dammit import UnicodeDammit
 
 from avdec._base.url_secrets import without_secrets
 from avdec._catalog.location import open_file
@@ -16,6 +15,8 @@ from avdec._catalog.paths import suffix_of
 
 _HEAD_BYTES = 1 << 20  # that tell the encoding
 _LONGEST_NOTE_BYTES = 16 << 20
+# The library logs a warning of these, or takes the mark for two letters.
+_EMPTY_FILES = {b"": "utf-8", codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16"}
 # What pasting from a web page or joining two files leaves around a value, unseen.
 _PADDING = " \t\r\n\x1a\xa0\u200b\u200e\u200f\u202a\u202c\u202f\u2060\u3000\ufeff"
 
@@ -38,20 +39,25 @@ def trim_all(texts: Iterable[str]) -> list[str]:
     return [text.strip(_PADDING) for text in texts]
 
 
-def decode(data: bytes) -> UnicodeDammit:
-    """By its byte order mark, or else as UTF-8, or else as Windows-1252."""
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+def decode(data: bytes) -> tuple[str, str]:
+    """The text and its encoding: by the byte order mark, or else UTF-8, or else Windows-1252."""
+    from bs4.dammit import UnicodeDammit  # slow to import, and a folder of videos needs none
+
+    if data in _EMPTY_FILES:
+        return "", _EMPTY_FILES[data]
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
 
 
 def is_text(head: bytes) -> bool:
-    return "\0" not in (decode(head).unicode_markup or "")
+    return "\0" not in decode(head)[0]
 
 
 def read_note(file: IO[bytes], length: int, name: str) -> str:
     """A caption or a label that lies beside its media."""
     if length > _LONGEST_NOTE_BYTES:
         raise ValueError(f"{name} is not a text of at most {_LONGEST_NOTE_BYTES} bytes")
-    return trim(decode(file.read(length)).unicode_markup or "")
+    return trim(decode(file.read(length))[0])
 
 
 class TextFile:
@@ -80,10 +86,9 @@ class TextFile:
         head = file.read(_HEAD_BYTES)
         if len(head) == _HEAD_BYTES:  # so that it ends with a whole character
             head = head[: head.rfind(b"\n")] if b"\n" in head else head + file.read()
-        decoded = decode(head)
-        if "\0" in (decoded.unicode_markup or ""):
+        text, encoding = decode(head)
+        if "\0" in text:
             raise ListError(self._path, 1, "this is not text; save it as CSV or JSONL, in UTF-8")
-        encoding = decoded.original_encoding or "utf-8"
         self.is_unicode = encoding.startswith("utf")
         file.seek(0)
         return io.TextIOWrapper(file, encoding, newline="")

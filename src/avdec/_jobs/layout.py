@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from avdec._catalog.location import Embedded, Location, Member
 from avdec._catalog.paths import as_file_name
@@ -30,6 +30,9 @@ class Shard(NamedTuple):
     @property
     def label(self) -> str:
         return f"-{self.number}-of-{self.total}" if self.total > 1 else ""
+
+
+Cut: TypeAlias = tuple[float | None, float | None]  # In the source's seconds.
 
 
 class Task(NamedTuple):
@@ -60,6 +63,10 @@ class Task(NamedTuple):
     @property
     def location(self) -> Location:
         return Location(self.path, self.member, self.embedded)
+
+    @property
+    def cut(self) -> Cut:
+        return self.video_start, self.video_end
 
     def has_source_of(self, other: Task) -> bool:
         if (self.member, self.embedded) != (other.member, other.embedded):

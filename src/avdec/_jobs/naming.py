@@ -49,8 +49,34 @@ def path_from(root: str, row: Row) -> str:
     return os.path.splitext("/".join(part for part in parts if part not in ("", "..")))[0]
 
 
-def tasks_by_id(rows: Rows) -> Iterator[Task]:
+def cut_suffix(task: Task) -> str:
+    """For the names of several cuts of one video."""
+    if task.cut == (None, None):
+        return ""
+    texts = ("" if seconds is None else repr(seconds).removesuffix(".0") for seconds in task.cut)
+    return "_" + "-".join(texts)
+
+
+def tasks_by_id(rows: Rows) -> list[Task]:
     """A manifest's rows are named by their split, generator and id, and others by their paths."""
+    tasks = list(_named_tasks(rows))
+    if not rows.has_times:
+        return tasks
+    ids = rows.column("id") if "id" in rows.column_names else [""] * len(rows)
+    nameless = [number for number, given in enumerate(ids) if not given]
+    firsts: dict[str, Task] = {}
+    cut_twice = set()
+    for task in (tasks[number] for number in nameless):
+        first = firsts.setdefault(task.entry, task)
+        if first.cut != task.cut and first.has_source_of(task):
+            cut_twice.add(task.entry)
+    for number in nameless:
+        if (task := tasks[number]).entry in cut_twice:
+            tasks[number] = task._replace(entry=task.entry + cut_suffix(task))
+    return tasks
+
+
+def _named_tasks(rows: Rows) -> Iterator[Task]:
     spellings: dict[tuple[str, str], str] = {}
     for number, row in enumerate(rows):
         origin = row.origin

@@ -150,7 +150,7 @@ def _distinct(tasks: Iterable[Task], log: logging.Logger) -> list[Task]:
         earlier = by_entry.setdefault(task.entry, task)
         if earlier is task:
             continue
-        if _is_same_work(earlier, task):
+        if earlier.cut == task.cut and earlier.has_source_of(task):
             repeats += 1
         else:
             first_clash = first_clash or (earlier, task)
@@ -165,10 +165,3 @@ def _distinct(tasks: Iterable[Task], log: logging.Logger) -> list[Task]:
     if repeats:
         log.info("leaving out %d repeats of videos that are already listed", repeats)
     return list(by_entry.values())
-
-
-def _is_same_work(one: Task, other: Task) -> bool:
-    return (one.video_start, one.video_end) == (
-        other.video_start,
-        other.video_end,
-    ) and one.has_source_of(other)

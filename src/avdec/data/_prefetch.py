@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import sys
 import threading
 import time
 from collections import deque
@@ -55,7 +56,7 @@ def read_batches(
                 pool.shutdown()  # a caller that knows the length may never ask again
             yield finished.pop()
     finally:
-        if os.getpid() == process:
+        if os.getpid() == process and not sys.is_finalizing():  # which has ended the threads
             pool.shutdown(wait=False, cancel_futures=True)
             _join_threads(name)
         started.clear()

@@ -12,7 +12,7 @@ from avdec._catalog.packed import COPY_SUFFIX
 from avdec._jobs.fingerprint import is_unchanged
 from avdec._jobs.layout import Task
 from avdec.pack._listing import Listing
-from avdec.pack._naming import Wanted, cut_of, source_of
+from avdec.pack._naming import Wanted, source_of
 from avdec.pack._record import has_cut, identity_of
 from avdec.pack._shards import Copies
 
@@ -56,12 +56,12 @@ def _replacement_error(task: Task, listing: Listing, count: int = 1) -> ValueErr
 
 def _is_listed(listing: Listing, task: Task) -> bool:
     copy = listing.copies.get(task.entry)
-    return copy is not None and copy.cut == cut_of(task) and source_of(task) in copy.sources
+    return copy is not None and copy.cut == task.cut and source_of(task) in copy.sources
 
 
 def _is_copy_of(task: Task, record: dict[str, Any]) -> bool:
     with contextlib.suppress(OSError, KeyError, TypeError):
-        return has_cut(record, cut_of(task)) and is_unchanged(task.location, record["source"])
+        return has_cut(record, task.cut) and is_unchanged(task.location, record["source"])
     return False
 
 

@@ -55,7 +55,7 @@ class Copier:
         path = self.folder.copy_path(task.entry)
         if os.path.exists(path) and not is_marked(path) and _is_media(path):
             raise FileExistsError(f"{path} is in the way of its copy, and was not made by avdec")
-        is_whole = task.video_start is None and task.video_end is None
+        is_whole = task.cut == (None, None)
         with open_source(task, self.settings, is_whole) as decoder:
             while True:  # It ends, because there are only three ways to index a video.
                 try:

@@ -20,14 +20,13 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Set
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 from avdec._catalog import packed
 from avdec._catalog.labels import Labels, Vocabulary
 from avdec._catalog.paths import as_file_name, as_text
+from avdec._jobs.layout import Cut
 from avdec.pack._folder import Folder
-
-Cut: TypeAlias = tuple[float | None, float | None]  # In the source's seconds.
 
 ANY_SOURCE = "any"  # Version 1 did not note which.
 _MOST_SOURCES = 4
@@ -61,8 +60,9 @@ class Listing:
                 entry, (start, end) = as_file_name(row["entry"]), row["cut"]
                 listing.rows.append((entry, json.dumps(row["columns"])))
                 classes.append(row.get("folder_class"))
+                sources = list(map(as_file_name, row.get("sources", [])))
                 known = row.get("made_from", ANY_SOURCE), row.get("pending_parts", 0)
-                listing.copies[entry] = Copy(row.get("sources", []), (start, end), *known)
+                listing.copies[entry] = Copy(sources, (start, end), *known)
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{folder}/{packed.LISTING_NAME} is damaged: {error!r}") from None
         if all(classes):  # In version 1, subfolders were the labels if every video was in one.
@@ -78,6 +78,7 @@ class Listing:
             for entry, cells in self.rows:
                 copy = self.copies[entry]
                 row = {field.name: getattr(copy, field.name) for field in dataclasses.fields(copy)}
+                row["sources"] = list(map(as_text, copy.sources))
                 line = {"entry": as_text(entry), **row, "columns": json.loads(cells)}
                 file.write(json.dumps(line).encode() + b"\n")
 

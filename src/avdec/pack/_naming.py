@@ -11,9 +11,9 @@ from collections.abc import Iterable
 from avdec._catalog.packed import COPY_SUFFIX, TAR_COLUMNS
 from avdec._catalog.rows import Row, Rows
 from avdec._catalog.schema import squeezed
-from avdec._jobs.layout import Task, clean_name, entry_name
-from avdec._jobs.naming import is_failure, path_from, task_of
-from avdec.pack._listing import Copy, Cut, Listing
+from avdec._jobs.layout import Cut, Task, clean_name, entry_name
+from avdec._jobs.naming import cut_suffix, is_failure, path_from, task_of
+from avdec.pack._listing import Copy, Listing
 
 _OWN_COLUMNS = {*map(squeezed, ("video_path", "label", "percent_encoded", *TAR_COLUMNS))}
 
@@ -41,9 +41,9 @@ class Wanted:
         ]
         names = self._names(task for task, _ in described)
         for task, cells in described:
-            entry = names[task.entry, cut_of(task)]
+            entry = names[task.entry, task.cut]
             if entry not in self.listing.copies:
-                self.listing.copies[entry] = Copy([*filter(None, [source_of(task)])], cut_of(task))
+                self.listing.copies[entry] = Copy([*filter(None, [source_of(task)])], task.cut)
                 self.tasks.append(task._replace(entry=entry))
             if cells is not None:
                 self.listing.rows.append((entry, cells))
@@ -56,11 +56,11 @@ class Wanted:
         for task in tasks:
             cuts = by_stem[task.entry]
             _refuse_clash(next(iter(cuts.values()), task), task, task.entry)
-            cuts.setdefault(cut_of(task), task)
+            cuts.setdefault(task.cut, task)
         named: dict[str, Task] = {}
         for stem, cuts in by_stem.items():
             for task in cuts.values():
-                name = stem + _cut_name(task) if len(cuts) > 1 else stem
+                name = stem + cut_suffix(task) if len(cuts) > 1 else stem
                 _refuse_clash(named.setdefault(name, task), task, name)
         known = {
             (source, copy.cut): entry
@@ -69,13 +69,9 @@ class Wanted:
         }
         names = {}
         for name, task in named.items():
-            earlier = known.get((source_of(task), cut_of(task)), name)
-            names[task.entry, cut_of(task)] = name if earlier in named else earlier
+            earlier = known.get((source_of(task), task.cut), name)
+            names[task.entry, task.cut] = name if earlier in named else earlier
         return names
-
-
-def cut_of(task: Task) -> Cut:
-    return task.video_start, task.video_end
 
 
 def source_of(task: Task) -> str:
@@ -104,15 +100,6 @@ def _cells(row: Row, label: str) -> str:
         cut = {"source_start": row.start, "source_end": row.end}
         cells |= {name: "" if seconds is None else repr(seconds) for name, seconds in cut.items()}
     return json.dumps(cells)
-
-
-def _cut_name(task: Task) -> str:
-    if cut_of(task) == (None, None):
-        return ""
-    texts = (
-        "" if seconds is None else repr(seconds).removesuffix(".0") for seconds in cut_of(task)
-    )
-    return "_" + "-".join(texts)
 
 
 def _refuse_clash(one: Task, other: Task, name: str) -> None:

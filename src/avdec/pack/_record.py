@@ -12,7 +12,7 @@ import struct
 from typing import IO, Any
 
 from avdec._jobs.fingerprint import fingerprint, is_unchanged
-from avdec._jobs.layout import Task
+from avdec._jobs.layout import Cut, Task
 from avdec.pack._settings import Settings
 
 VERSION = 1
@@ -82,6 +82,6 @@ def identity_of(record: dict[str, Any]) -> str:
     return f"{source.get('size_bytes')}-{str(source.get('sha256') or source.get('mtime_ns'))[:20]}"
 
 
-def has_cut(record: dict[str, Any] | None, cut: tuple[float | None, float | None]) -> bool:
+def has_cut(record: dict[str, Any] | None, cut: Cut) -> bool:
     settings = record.get("settings", {}) if record else None
     return settings is not None and (settings.get("video_start"), settings.get("video_end")) == cut
