@@ -45,8 +45,9 @@ const char* format_name(Input& input) {
   if (has_text(head, 0, "RIFF") && has_text(head, 8, "WAVE")) return "wav";
   // FFmpeg would find the first member's sound in it, and run on through the others.
   if (has_text(input.read(kTarMarkOffset, kSignatureBytes), 0, "ustar")) {
-    throw Error(ErrorKind::kInvalidMedia,
-                "this is a tar file; list its members with avdec.Catalog, or give offset and length");
+    throw Error(
+        ErrorKind::kInvalidMedia,
+        "this is a tar file; list its members with avdec.Catalog, or give offset and length");
   }
   const int64_t tag_bytes = id3_bytes(head);
   if (tag_bytes < kLongId3Bytes) return nullptr;

@@ -1,6 +1,7 @@
 """The arguments and members of Catalog."""
 
 import gzip
+import json
 import os
 import pickle
 import subprocess
@@ -168,6 +169,21 @@ def test_a_gzipped_table_is_whole_or_refused():
 def test_accents_in_labels_and_captions(encoding):
     catalog = read("path;label;caption\na.mp4;café;“Größe” à 5 €\n".encode(encoding))
     assert (catalog.classes, catalog.column("caption")) == (["café"], ["“Größe” à 5 €"])
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be"])
+def test_a_json_array_is_the_same_wherever_its_pieces_end(indent, encoding, monkeypatch):
+    rows = [{"path": f"{n}.mp4", "text": "é\U0001f3ac ]," * n, "label": n} for n in range(9)]
+    text = "\ufeff" + json.dumps(rows, indent=indent, ensure_ascii=False) + "\n"
+    for length in range(32, 200, 4):
+        monkeypatch.setattr("avdec._catalog.text._HEAD_BYTES", length)
+        assert list(read(text.encode(encoding))) == list(Catalog(rows))
+    for damaged in text[:-2], text[:-9], text + text, text.replace("},", "}"):
+        with pytest.raises(ValueError, match="not one JSON"):
+            read(damaged.encode(encoding))
+    with pytest.raises(ValueError, match=f"line {42 if indent else 1}: the label 'NA'"):
+        read(text.replace(": 8", ': "NA"').encode(encoding))
 
 
 def test_a_later_line_in_another_encoding_is_refused():

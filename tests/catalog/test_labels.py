@@ -47,7 +47,7 @@ def test_values(labels, classes, numbers, names):
         *((["a", none], "has no label; .* label=False") for none in (None, "", float("nan"))),
         ([1, 2, "unknown"], "'unknown' is not a number, as 1 is; give classes="),
         (["1", "01"], "is the same number as '1'; give classes="),
-        (["Cat", "cat"], "is spelled 'Cat' earlier"),
+        *((["cat", slip], "is spelled 'cat' earlier") for slip in ("Cat", "cat.", "\uff43at")),
         ([{"id": 3}], "no name, number or list of them; choose another with label="),
         ([[1], 2], "is not a list"),
         ([[0, 1, 0]], "repeats a number"),

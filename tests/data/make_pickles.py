@@ -84,7 +84,9 @@ def data_sets():
     clips.set_epoch(5)
     entries = avdec.preencode.Dataset(VIDEO.parents[2] / "stored_cache")
     entries._cache = CACHE
-    return {"data-clips": clips, "data-entries": entries}
+    rows = [{"path": "a.mp4", "label": ["x"], "video_end": 2, "note": "n"}]
+    catalog = avdec.Catalog(rows, root="memory://videos", classes=["y", "x"])
+    return {"data-clips": clips, "data-entries": entries, "data-catalog": catalog}
 
 
 def everything():

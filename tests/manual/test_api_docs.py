@@ -10,7 +10,7 @@ from support.reference import ROOT
 import avdec
 from avdec.data import ClipDataset, ClipLoader
 
-TEXT = "".join((ROOT / "docs" / name).read_text() for name in ("api.md", "data.md"))
+TEXT = "".join((ROOT / "docs" / name).read_text() for name in ("api.md", "catalog.md", "data.md"))
 WORDS = set(re.findall(r"\w+", TEXT))
 
 FUNCTIONS = {
@@ -18,7 +18,7 @@ FUNCTIONS = {
     for owner in (avdec, avdec.AVDecoder)
     for name, value in inspect.getmembers(owner, inspect.isfunction)
     if not name.startswith("_") and name != "iter_frames"  # documented as taking those of frames
-} | {each.__name__: each for each in (avdec.AVDecoder, ClipDataset, ClipLoader)}
+} | {each.__name__: each for each in (avdec.AVDecoder, avdec.Catalog, ClipDataset, ClipLoader)}
 
 
 def test_every_public_name_and_field_is_mentioned():

@@ -265,7 +265,7 @@ def test_files_and_shards_are_not_mixed(videos, out):
         pack(videos, out, shard_size="1GB")
 
 
-@pytest.mark.parametrize("name", ["pack-files-1", "pack-shards-1"])
+@pytest.mark.parametrize("name", ["pack-files-1", "pack-shards-1", "pack-files-2", "pack-shards-2"])
 def test_a_stored_folder_is_read_and_resumed(name, tmp_path):
     out = shutil.copytree(DATA / "stored" / name, tmp_path / name)
     dataset = ClipDataset(out, num=2)
@@ -273,9 +273,8 @@ def test_a_stored_folder_is_read_and_resumed(name, tmp_path):
     assert (dataset[0]["label"], dataset[0]["indices"].tolist()) == (1, [0, 4])
     assert dataset[0]["columns"] == {"caption": "=A test", "source_start": "", "source_end": "0.2"}
     (tmp_path / "list.csv").write_text("path,label,video_end\nh264_plain.mp4,plain,0.2\n")
-    settings = {"short_side": 16, "shard_size": "1MB" if "shards" in name else None}
-    summary = pack(tmp_path / "list.csv", out, video_root=DATA, skip_existing=True, **settings)
-    assert summary.skipped == 1
+    assert pack(tmp_path / "list.csv", out, video_root=DATA, skip_existing=True).skipped == 1
+    assert avdec.Catalog(out).labels.tolist() == [1]
 
 
 def test_a_newer_listing_is_refused(videos, out):

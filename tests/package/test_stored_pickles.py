@@ -20,7 +20,7 @@ from avdec._base.staging import DiskFullError
 VIDEO = SAMPLES / "sync.mp4"
 PATH, URL = "/data/clip.mp4", "http://127.0.0.1:8000/clip.mp4"
 # The first names the public classes in `avdec`, and the others in the modules that define them.
-ARCHIVES = [DATA / "stored" / f"pickles-{number}.zip" for number in (1, 2, 3, 4)]
+ARCHIVES = [DATA / "stored" / f"pickles-{number}.zip" for number in (1, 2, 3, 4, 5)]
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda path: path.stem)
@@ -106,8 +106,15 @@ def test_frames_keep_their_layout_and_colours(tmp_path):
     assert old.equal(new)
 
 
-def test_data_sets_give_the_samples_of_today():
-    stored = pickles_in(ARCHIVES[3])
+def test_a_catalogue_keeps_its_rows():
+    catalog = pickle.loads(pickles_in(ARCHIVES[4])["data-catalog"])
+    row = {"path": "memory://videos/a.mp4", "label": np.float32([0, 1]), "end": 2.0}
+    assert_equal(list(catalog), [row | {"columns": {"note": "n"}}])
+
+
+@pytest.mark.parametrize("archive", ARCHIVES[3:], ids=lambda path: path.stem)
+def test_data_sets_give_the_samples_of_today(archive):
+    stored = pickles_in(archive)
     entries = pickle.loads(with_text(stored["data-entries"], "/data/cache/", f"{STORED}/"))
     assert_equal(entries[0], avdec.preencode.load(STORED / "clip"))
 

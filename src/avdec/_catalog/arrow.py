@@ -19,6 +19,7 @@ from avdec._catalog.schema import Schema, squeezed
 from avdec._catalog.text import trim
 
 _BATCH_ROWS = 1024
+_BUFFER_BYTES = 1 << 20  # or else a whole row group is read at once
 
 
 def is_table(source: Any) -> bool:
@@ -57,7 +58,7 @@ def read_parquet(builder: Builder, path: str, origin: Origin) -> tuple[Origin, I
     names = [name for name in schema.names if name != media]
     if media and "path" in _field_names(schema.field(media).type):
         names.append(f"{media}.path")
-    batches = _open_parquet(path).iter_batches(_BATCH_ROWS, columns=names)
+    batches = _open_parquet(path).iter_batches(_BATCH_ROWS, columns=names, use_threads=False)
     return origin, _blocks(builder, origin, schema, media, batches)
 
 
@@ -71,8 +72,9 @@ def _open_parquet(path: str) -> Any:
     except ModuleNotFoundError:
         cause = 'reading Parquet needs avdec\'s "parquet" extra, or: pip install pyarrow'
         raise ModuleNotFoundError(cause, name="pyarrow") from None
+    file = open_file(path)[0]
     try:
-        return pyarrow.parquet.ParquetFile(open_file(path)[0])
+        return pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
     except pyarrow.ArrowInvalid as error:
         raise ValueError(f"{path} is no whole Parquet file: {error}") from None
 

@@ -7,6 +7,7 @@ import itertools
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -77,6 +78,11 @@ def as_cell(value: Any) -> str:
 
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def loosely(name: str) -> str:
+    """The same for names that differ only as slips of typing do."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def shown(value: object) -> str:

@@ -11,7 +11,8 @@ from avdec._catalog.cells import Block, as_cell, in_blocks
 from avdec._catalog.schema import OTHER, Schema
 from avdec._catalog.text import ListError, trim
 
-_BETWEEN_ITEMS = re.compile(r"\s*([,\[\]]?)\s*")
+_BETWEEN_ITEMS = re.compile(r"\s*([,\[]?)\s*")
+_ENDING = re.compile(r"[,\[]?\s*\]")
 _NESTED = "; make a list of dicts of a nested file, with one for each row"
 
 
@@ -48,21 +49,39 @@ def read_objects(path: str, lines: Iterable[str], schema: Schema) -> Iterator[Bl
     return _as_blocks(path, items(), schema)
 
 
-def read_array(path: str, text: str, schema: Schema) -> Iterator[Block]:
+def read_array(path: str, pieces: Iterator[str], schema: Schema) -> Iterator[Block]:
     """Item by item, which gives each its line, and spares the memory of all at once."""
 
     def items() -> Iterator[tuple[int, Any]]:
-        line, counted_to, at = 1, 0, text.index("[")
-        while (gap := _BETWEEN_ITEMS.match(text, at)) and text[gap.end() : gap.end() + 1] != "]":
-            line, counted_to = line + text.count("\n", counted_to, gap.end()), gap.end()
-            if gap[1] == "]" and not trim(text[gap.end() :]):
-                return
-            if gap[1] not in ("[", ","):
-                raise ListError(path, line, "not one JSON array")
-            value, at = _decode(path, line, text, gap.end())
-            yield line, {"path": value} if isinstance(value, str) else value
+        text, at, line, opener = "", 0, 1, "["
+        while True:
+            gap = _BETWEEN_ITEMS.match(text, at)
+            assert gap
+            start = gap.end()
+            item_line = line + text.count("\n", at, start)
+            try:
+                if gap[1] != opener:
+                    raise ListError(path, item_line, "not one JSON array")
+                value, end = _decode(path, item_line, text, start)
+            except ListError:
+                # The text may end in the middle of the item. Doubling it keeps the retries few.
+                if more := _at_least(pieces, len(text) - at):
+                    text, at = text[at:] + more, 0
+                    continue
+                if _ENDING.fullmatch(trim(text[at:])):
+                    return
+                raise
+            yield item_line, {"path": value} if isinstance(value, str) else value
+            at, line, opener = end, item_line + text.count("\n", start, end), ","
 
     return _as_blocks(path, items(), schema)
+
+
+def _at_least(pieces: Iterator[str], length: int) -> str:
+    text = ""
+    while len(text) <= length and (piece := next(pieces, "")):
+        text += piece
+    return text
 
 
 def _decode(path: str, line: int, text: str, at: int) -> tuple[Any, int]:

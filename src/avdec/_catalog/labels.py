@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from avdec._catalog.cells import MANGLED, NO_VALUE, listed, shown
+from avdec._catalog.cells import MANGLED, NO_VALUE, listed, loosely, shown
 from avdec._catalog.paths import composed
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
@@ -176,8 +176,8 @@ def _check_names(texts: list[str], known: set[str]) -> None:
         raise LabelError(numbers[0], f"is a number, and the others are names; {_AS_NAMES}")
     if numbers and len(names) <= len(numbers):
         raise LabelError(names[0], f"is not a number, as {numbers[0]} is; {_AS_NAMES}")
-    spellings = {name.casefold(): name for name in known}
+    spellings = {loosely(name): name for name in known}
     for text in names:
         name = composed(text)
-        if (usual := spellings.setdefault(name.casefold(), name)) != name:
+        if (usual := spellings.setdefault(loosely(name), name)) != name:
             raise LabelError(text, f"is spelled {usual!r} earlier; use one spelling, or classes=")

@@ -13,13 +13,12 @@ from avdec._catalog.json_rows import read_array, read_objects
 from avdec._catalog.lines import read_lines
 from avdec._catalog.paths import plain_path
 from avdec._catalog.schema import Schema, squeezed
-from avdec._catalog.text import ListError, trim, trim_all
+from avdec._catalog.text import OPENS_ARRAY, ListError, trim, trim_all
 
 _DELIMITERS = ",\t;|"
 _MAX_TITLE_LINES = 100
 _NAMES_MEDIA = re.compile(rf"""[^\s*]{MEDIA_SUFFIX}["'\s]*(?:[,\t;|]|$)""", re.IGNORECASE)
 _OPENS_OBJECT = re.compile(r'\{\s*(["\'}]|$)')
-_OPENS_ARRAY = re.compile(r'\[\s*(["{\]]|$)')
 
 
 def read_blocks(
@@ -35,8 +34,8 @@ def read_blocks(
         if trim(line) and len(head) >= _MAX_TITLE_LINES:
             break
     first = next((text for text in map(trim, head) if text and text[0] != "#"), "")
-    if _OPENS_ARRAY.match(first):
-        return read_array(path, "".join(chain(head, lines)), schema)
+    if OPENS_ARRAY.match(first):
+        return read_array(path, chain(head, lines), schema)
     if _OPENS_OBJECT.match(first) or re.search(
         r"\.(jsonl|ndjson)(\.gz)?$", plain_path(path).lower()
     ):
@@ -113,14 +112,15 @@ def _read_table(
 
     roles = _roles(path, first_line, schema, header)
     for group in in_blocks(rows):
-        path_at, width = roles.get("path", 0), len(header)
+        path_at, width, known = roles.get("path", 0), len(header), _names_in(header)
         for number, row in group:
-            # Nearly every row is whole, and has a dot in its path.
-            if len(row) != width or "." not in row[path_at] or "#" in row[0] or not header[-1]:
+            # Nearly every row is whole, and is told from a header or a blank row by one cell.
+            is_whole = len(row) == width and header[-1] and "#" not in row[0]
+            if not (is_whole and ("." in row[path_at] or squeezed(row[0]) not in ("", *known))):
                 row = trim_all(row)
                 if not any(row) or _is_comment(row, path_at):
                     continue
-                if _names_in(row) == _names_in(header):  # Two files were joined.
+                if _names_in(row) == known:  # Two files were joined.
                     yield block()
                     header, roles = row, _roles(path, number, schema, row)
                     path_at, width = roles.get("path", 0), len(header)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import IO
@@ -15,6 +16,7 @@ from avdec._catalog.paths import suffix_of
 
 _HEAD_BYTES = 1 << 20  # that tell the encoding
 _LONGEST_NOTE_BYTES = 16 << 20
+OPENS_ARRAY = re.compile(r'\[\s*(["{\]]|$)')
 # The library logs a warning of these, or takes the mark for two letters.
 _EMPTY_FILES = {b"": "utf-8", codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16"}
 # What pasting from a web page or joining two files leaves around a value, unseen.
@@ -61,7 +63,10 @@ def read_note(file: IO[bytes], length: int, name: str) -> str:
 
 
 class TextFile:
-    """Of a path or a URL, which may be gzipped. Its lines come with their endings."""
+    """Of a path or a URL, which may be gzipped. Its lines come with their endings.
+
+    A JSON array is often one line, and so comes in pieces of any length.
+    """
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -70,8 +75,8 @@ class TextFile:
     def __iter__(self) -> Iterator[str]:
         number = 0
         try:
-            with open_file(self._path)[0] as file, self._as_text(file) as text:
-                for number, line in enumerate(text, 1):  # noqa: B007
+            with open_file(self._path)[0] as file:
+                for number, line in enumerate(self._lines_of(file), 1):  # noqa: B007
                     yield line.removeprefix("\ufeff")
         except UnicodeError:
             cause = "here or further down, it is not UTF-8 text; save the file as UTF-8"
@@ -79,16 +84,18 @@ class TextFile:
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ListError(self._path, number + 1, f"its gzip is damaged ({error})") from None
 
-    def _as_text(self, file: IO[bytes]) -> IO[str]:
+    def _lines_of(self, file: IO[bytes]) -> Iterable[str]:
         file = file if file.seekable() else io.BytesIO(file.read())
         if suffix_of(self._path) == ".gz":
             file = gzip.GzipFile(fileobj=file)  # type: ignore[assignment]
         head = file.read(_HEAD_BYTES)
         if len(head) == _HEAD_BYTES:  # so that it ends with a whole character
-            head = head[: head.rfind(b"\n")] if b"\n" in head else head + file.read()
+            ends = (end for end in range(_HEAD_BYTES, 0, -4) if head[end - 4 : end].isascii())
+            head = head[: next(ends, 0)]
         text, encoding = decode(head)
         if "\0" in text:
             raise ListError(self._path, 1, "this is not text; save it as CSV or JSONL, in UTF-8")
         self.is_unicode = encoding.startswith("utf")
         file.seek(0)
-        return io.TextIOWrapper(file, encoding, newline="")
+        lines = io.TextIOWrapper(file, encoding, newline="")
+        return iter(lambda: lines.read(_HEAD_BYTES), "") if OPENS_ARRAY.match(trim(text)) else lines

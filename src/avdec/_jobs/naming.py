@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-import unicodedata
 from collections.abc import Iterator
 
 from avdec._base.url_secrets import without_secrets
-from avdec._catalog.cells import CONTROL, MANGLED, NO_VALUE
+from avdec._catalog.cells import CONTROL, MANGLED, NO_VALUE, loosely
 from avdec._catalog.paths import composed, plain_path, stem_of
 from avdec._catalog.rows import Row, Rows
 from avdec._jobs.layout import Task, clean_name, entry_name
@@ -59,11 +58,12 @@ def cut_suffix(task: Task) -> str:
 
 def tasks_by_id(rows: Rows) -> list[Task]:
     """A manifest's rows are named by their split, generator and id, and others by their paths."""
-    tasks = list(_named_tasks(rows))
-    if not rows.has_times:
-        return tasks
-    ids = rows.column("id") if "id" in rows.column_names else [""] * len(rows)
-    nameless = [number for number, given in enumerate(ids) if not given]
+    tasks: list[Task] = []
+    nameless = []  # Several cuts of one video need more than its name.
+    for task, has_id in _named_tasks(rows):
+        if rows.has_times and not has_id:
+            nameless.append(len(tasks))
+        tasks.append(task)
     firsts: dict[str, Task] = {}
     cut_twice = set()
     for task in (tasks[number] for number in nameless):
@@ -76,28 +76,36 @@ def tasks_by_id(rows: Rows) -> list[Task]:
     return tasks
 
 
-def _named_tasks(rows: Rows) -> Iterator[Task]:
+def _named_tasks(rows: Rows) -> Iterator[tuple[Task, bool]]:
     spellings: dict[tuple[str, str], str] = {}
     for number, row in enumerate(rows):
         origin = row.origin
         try:
             if origin.kind == "shard" or origin.within:
                 root = origin.within if origin.kind == "table" else origin.root
-                yield task_of(row, entry_name("", "", clean_name("id", path_from(root, row))))
+                yield (
+                    task_of(row, entry_name("", "", clean_name("id", path_from(root, row)))),
+                    False,
+                )
                 continue
             split, generator = (_level(row, kind, spellings) for kind in ("split", "generator"))
-            own_name = path_from("", row) if row.location.embedded else stem_of(row.location.name)
-            video_id = clean_name("id", _checked(row, "id") or own_name)
-            yield task_of(row, entry_name(split, generator, video_id), split, generator)
+            given_id = _checked(row, "id")
+            video_id = clean_name("id", given_id or _own_name(row))
+            task = task_of(row, entry_name(split, generator, video_id), split, generator)
+            yield task, bool(given_id)
         except ValueError as error:
             raise rows.error(number, error) from None
+
+
+def _own_name(row: Row) -> str:
+    return path_from("", row) if row.location.embedded else stem_of(row.location.name)
 
 
 def _level(row: Row, kind: str, spellings: dict[tuple[str, str], str]) -> str:
     """One "Train" among many "train" would put its video where no one looks."""
     name = sys.intern(clean_name(kind, _checked(row, kind)))
-    loose = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-    if (usual := spellings.setdefault((kind, loose), name)) != name and not row.origin.is_verbatim:
+    usual = spellings.setdefault((kind, loosely(name)), name)
+    if usual != name and not row.origin.is_verbatim:
         raise ValueError(f"the {kind} {name!r} is spelled {usual!r} earlier; use one spelling")
     return name
 

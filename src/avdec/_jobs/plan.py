@@ -50,7 +50,7 @@ class Inputs:
 @hiding_secrets()
 def make_plan(
     inputs: Inputs,
-    name_tasks: Callable[[Rows], Iterable[Task]],
+    name_tasks: Callable[[Rows], list[Task]],
     log: logging.Logger,
     *,
     output_dir: str | None = None,
@@ -69,11 +69,13 @@ def make_plan(
     try:
         rows, unfound = _read(inputs, choices, log)
         rows.require_video(name_of(inputs.source))
-        tasks = _distinct(name_tasks(rows), log)
+        named, is_retry = name_tasks(rows), _is_retry(rows, output_dir)
     except FileNotFoundError as error:
         raise ValueError(f"no such file or folder: {error.filename}") from error
     except OSError as error:
         raise ValueError(f"cannot read {error.filename}: {error.strerror}") from error
+    del rows  # to make room
+    tasks = _distinct(named, log)
     missing = [_task_for(each, each.name) for each in unfound if not each.candidates]
     ambiguous = [_ambiguity(each, choices.root) for each in unfound if each.candidates]
     for task in chain(tasks, missing, (failure.task for failure in ambiguous)):
@@ -84,7 +86,7 @@ def make_plan(
             f"such as {missing[0].origin}"
         )
     ours = slice(shard.number, None, shard.total)
-    return Plan(shard, tasks[ours], ambiguous[ours], missing[ours], _is_retry(rows, output_dir))
+    return Plan(shard, tasks[ours], ambiguous[ours], missing[ours], is_retry)
 
 
 def _read(inputs: Inputs, choices: Choices, log: logging.Logger) -> tuple[Rows, list[Unfound]]:

@@ -22,6 +22,8 @@ _HASHING_THREADS = 8
 def check_replacements(wanted: Wanted, copies: Copies, may_overwrite: bool) -> None:
     """A source that is where it was may have changed. One elsewhere must have the same content."""
     strangers = [task for task in wanted.tasks if not _is_listed(wanted.earlier, task)]
+    if copies.folder.has_shards:  # A member that is not listed was given up by a killed run.
+        strangers = [task for task in strangers if task.entry in wanted.earlier.copies]
     pairs = [(task, record) for task in strangers if (record := copies.record(task.entry))]
     with ThreadPoolExecutor(_HASHING_THREADS) as pool:
         verdicts = list(pool.map(lambda pair: _is_copy_of(*pair), pairs))

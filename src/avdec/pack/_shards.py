@@ -57,23 +57,23 @@ class Copies:
     """Finds a folder's copies, be they files, members of its shards, or waiting to be."""
 
     def __init__(self, folder: Folder) -> None:
-        self._folder = folder
+        self.folder = folder
 
     @functools.cached_property
     def members(self) -> dict[str, Packed]:
-        return read_members(self._folder) if self._folder.has_shards else {}
+        return read_members(self.folder) if self.folder.has_shards else {}
 
     def place_in_shard(self, entry: str) -> tuple[str, int, int] | None:
         member = self.members.get(entry)
         return member and (
-            os.path.join(self._folder.path, member.tar_name),
+            os.path.join(self.folder.path, member.tar_name),
             member.offset,
             member.length,
         )
 
     def record(self, entry: str) -> dict[str, Any] | None:
         """Of the newest."""
-        record, place = read_record(self._folder.copy_path(entry)), self.place_in_shard(entry)
+        record, place = read_record(self.folder.copy_path(entry)), self.place_in_shard(entry)
         return read_record(*place) if record is None and place else record
 
 
