@@ -12,7 +12,7 @@ REQUESTS = [
     {"seconds": [0.5, 99], "out_of_range": "clamp", "short_side": 20, "color": "gray"},
     {"num": 5, "start": 0.3, "tolerance": 0.5, "width": 16, "layout": "NHWC"},
     {"fps": 3, "end": 1, "crop": (2, 4, 30, 20), "square_pixels": True},
-    {"num": 2, "dtype": "native"},
+    {"num": 2, "dtype": "native", "color": "gray"},
     {"num": 2, "color": "yuv420"},
 ]
 
