@@ -1,5 +1,6 @@
 import json
 import shutil
+from unittest import mock
 
 import av
 import pytest
@@ -119,6 +120,12 @@ def test_a_second_stream_counts_if_it_is_the_best(tmp_path, best, kinds):
     parts = [encode_video(), with_blank_last_packet(encode_video(b_frames=0))]
     (path := tmp_path / "a.mkv").write_bytes(side_by_side(parts, best))
     assert kinds_of(path) == kinds
+
+
+def test_a_first_stream_that_is_also_the_best_is_decoded_once(tmp_path, monkeypatch):
+    (path := tmp_path / "a.mkv").write_bytes(side_by_side([encode_video()] * 2, 0))
+    monkeypatch.setattr(faults, "_video_faults", reading := mock.Mock(return_value=[]))
+    assert (kinds_of(path), reading.call_count) == ([], 1)
 
 
 @pytest.mark.integration

@@ -27,6 +27,12 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def missing_part(share: float) -> str:
+    """For `Losses.missing_share`."""
+    missing = f"{share:.0%}" if share >= 0.01 else "under 1%"
+    return f"{missing} of what the header promises is missing"
+
+
 def readable_size(size_bytes: float) -> str:
     """Such as "512 B" or "33.2 MB", in powers of 1000."""
     units = ("B", "kB", "MB", "GB", "TB", "PB")

@@ -43,40 +43,41 @@ def add_arrow(builder: Builder, table: Any, root: str, constants: dict[str, str]
     batches = (table[at : at + _BATCH_ROWS] for at in range(0, len(table), _BATCH_ROWS))
     template = Schema(builder.choices).template
     for block in _blocks(builder, origin, schema, media, batches):
-        for role, cell in constants.items():
-            block.columns.setdefault(role, [cell] * len(block.lines))
-        builder.add(origin, block, template)
+        builder.add(origin, block.with_constants(constants), template)
 
 
 def read_parquet(builder: Builder, path: str, origin: Origin) -> tuple[Origin, Iterator[Block]]:
-    schema = _open_parquet(path).schema_arrow
+    table, version = _open_parquet(path)
+    schema = table.schema_arrow
     origin = origin._replace(kind="list")
     media = _media_column(builder, schema, origin)
     if media:
-        origin = origin._replace(read_cell=_ParquetCells(path, media, open_file(path)[1]))
+        origin = origin._replace(read_cell=_ParquetCells(path, media, version))
     # The bytes stay on the disk.
     names = [name for name in schema.names if name != media]
     if media and "path" in _field_names(schema.field(media).type):
         names.append(f"{media}.path")
-    batches = _open_parquet(path).iter_batches(_BATCH_ROWS, columns=names, use_threads=False)
+    batches = table.iter_batches(_BATCH_ROWS, columns=names, use_threads=False)
     return origin, _blocks(builder, origin, schema, media, batches)
 
 
 def parquet_columns(path: str) -> list[str]:
-    return list(_open_parquet(path).schema_arrow.names)
+    return list(_open_parquet(path)[0].schema_arrow.names)
 
 
-def _open_parquet(path: str) -> Any:
+def _open_parquet(path: str) -> tuple[Any, str | None]:
+    """With its version."""
     try:
         import pyarrow.parquet
     except ModuleNotFoundError:
         cause = 'reading Parquet needs avdec\'s "parquet" extra, or: pip install pyarrow'
         raise ModuleNotFoundError(cause, name="pyarrow") from None
-    file = open_file(path)[0]
+    file, version = open_file(path)
     try:
-        return pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        table = pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
     except pyarrow.ArrowInvalid as error:
         raise ValueError(f"{path} is no whole Parquet file: {error}") from None
+    return table, version
 
 
 def _field_names(kind: Any) -> list[str]:
@@ -181,14 +182,13 @@ class _ParquetCells:
 
 @functools.lru_cache(maxsize=4096)
 def _group_ends(cells: _ParquetCells) -> list[int]:
-    facts = _open_parquet(cells.path).metadata
+    facts = _open_parquet(cells.path)[0].metadata
     return np.cumsum([facts.row_group(n).num_rows for n in range(facts.num_row_groups)]).tolist()  # type: ignore[no-any-return]
 
 
 @functools.lru_cache(maxsize=2)
 def _read_group(cells: _ParquetCells, group: int) -> Any:
     """Parquet gives no less than a row group's column."""
-    check_version(open_file(cells.path)[1], cells.version, cells.path)
-    return (
-        _open_parquet(cells.path).read_row_group(group, [cells.column], use_threads=False).column(0)
-    )
+    table, version = _open_parquet(cells.path)
+    check_version(version, cells.version, cells.path)
+    return table.read_row_group(group, [cells.column], use_threads=False).column(0)

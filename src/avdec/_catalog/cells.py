@@ -36,6 +36,13 @@ class Block(NamedTuple):
         columns = {name: [cells.get(name, "") for _, cells in records] for name in names}
         return cls([line for line, _ in records], columns)
 
+    def with_constants(self, cells: Mapping[str, str]) -> Block:
+        """For the roles that it lacks."""
+        lacking = {
+            k: [cell] * len(self.lines) for k, cell in cells.items() if k not in self.columns
+        }
+        return Block(self.lines, self.columns | lacking)
+
     def only(self, is_kept: Sequence[bool]) -> Block:
         columns = {k: [*itertools.compress(cells, is_kept)] for k, cells in self.columns.items()}
         return Block([*itertools.compress(self.lines, is_kept)], columns)

@@ -11,7 +11,6 @@ from typing import Any
 from avdec._base.url_secrets import without_secrets
 from avdec._catalog import arrow
 from avdec._catalog.builder import Builder
-from avdec._catalog.cells import Block
 from avdec._catalog.choices import Choices
 from avdec._catalog.location import version_of
 from avdec._catalog.manifests import read_blocks
@@ -51,13 +50,9 @@ def add_table(
     else:
         blocks = read_blocks(path, text, schema, builder.choices.names)
     for block in blocks:
-        filled = {role: [cell] * len(block.lines) for role, cell in (constants or {}).items()}
         builder.add(
             origin,
-            Block(
-                block.lines,
-                block.columns | {k: v for k, v in filled.items() if k not in block.columns},
-            ),
+            block.with_constants(constants or {}),
             schema.template,
             is_unicode=text.is_unicode,
             may_hide_ranges=choices is None,

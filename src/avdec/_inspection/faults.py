@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avdec import AVDecError, AVDecoder, DamagedMediaError, LimitError
+from avdec import AVDecError, AVDecoder, DamagedMediaError, LimitError, MediaInfo
 from avdec._base.options import usable_cores
-from avdec._base.text import counted
+from avdec._base.text import counted, missing_part
 from avdec._catalog.location import Location
 from avdec._inspection.files import cause_of
 from avdec._jobs.worker_pool import WorkerFailure, WorkerPool
@@ -58,12 +58,10 @@ def find_faults(file: Location, *, is_quick: bool) -> list[Fault]:
     try:
         with open_with() as decoder:
             faults += _losses(decoder)
-        with open_with(video_stream=False, audio_stream=False) as decoder:
-            kinds = [stream.kind for stream in decoder.info.streams]
-        for choice in _choices(kinds, "video"):
+        for choice in _choices(file, "video"):
             with open_with(video_stream=choice) as decoder:
                 faults += _video_faults(decoder, is_quick) if decoder.has_video_stream() else ()
-        for choice in _choices(kinds, "audio"):
+        for choice in _choices(file, "audio"):
             with open_with(audio_stream=choice, on_damage="raise") as decoder:
                 if decoder.has_audio_stream():
                     _read_audio(decoder, is_quick)
@@ -73,15 +71,25 @@ def find_faults(file: Location, *, is_quick: bool) -> list[Fault]:
     return list(dict.fromkeys(faults))
 
 
-def _choices(kinds: list[str], kind: str) -> list[str | None]:
-    return [None, "best"][: kinds.count(kind)]
+def _choices(file: Location, kind: str) -> list[str | None]:
+    """The default stream of that kind, and the best where it is another."""
+
+    def info_with(choice: str | bool | None) -> MediaInfo:
+        video, audio = (choice, False) if kind == "video" else (False, choice)
+        with file.open(output="numpy", video_stream=video, audio_stream=audio) as decoder:
+            return decoder.info
+
+    count = sum(stream.kind == kind for stream in info_with(False).streams)
+    if count < 2:
+        return [None] * count
+    first, best = (getattr(info_with(choice), kind) for choice in (None, "best"))
+    return [None] if first and best and first.stream_index == best.stream_index else [None, "best"]
 
 
 def _losses(decoder: AVDecoder) -> Iterator[Fault]:
     losses = decoder.losses()
     if share := losses.missing_share:
-        missing = f"{share:.0%}" if share >= 0.01 else "under 1%"
-        yield Fault("truncated", f"{missing} of what the header promises is missing")
+        yield Fault("truncated", missing_part(share))
     if lost := losses.lost_ranges:
         extent = counted(sum(end - start for start, end in lost), "byte")
         yield Fault(

@@ -77,16 +77,15 @@ def tasks_by_id(rows: Rows) -> list[Task]:
 
 
 def _named_tasks(rows: Rows) -> Iterator[tuple[Task, bool]]:
+    """Each with whether its row has an id."""
     spellings: dict[tuple[str, str], str] = {}
     for number, row in enumerate(rows):
         origin = row.origin
         try:
             if origin.kind == "shard" or origin.within:
                 root = origin.within if origin.kind == "table" else origin.root
-                yield (
-                    task_of(row, entry_name("", "", clean_name("id", path_from(root, row)))),
-                    False,
-                )
+                entry = entry_name("", "", clean_name("id", path_from(root, row)))
+                yield task_of(row, entry), False
                 continue
             split, generator = (_level(row, kind, spellings) for kind in ("split", "generator"))
             given_id = _checked(row, "id")

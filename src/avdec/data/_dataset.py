@@ -99,7 +99,7 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
         if not rows:
             raise ValueError("the catalogue has no rows")
         rows.require_video(name_of(source))
-        rows.location(0).open(**options)  # it checks them, and reads nothing
+        rows.location(0)._replace(embedded=None).open(**options)  # checks them, and reads nothing
         self._samples = Samples(rows, recipe, seed, replaces_bad, options)
 
     @property

@@ -12,6 +12,7 @@ import numpy as np
 
 from avdec import AVDecError, AVDecoder, DamagedMediaError
 from avdec._base.staging import replace_file
+from avdec._base.text import missing_part
 from avdec._encoding import codecs, timing
 from avdec._encoding.writer import write_streams
 from avdec._jobs.layout import Task
@@ -44,10 +45,7 @@ def plan_copy(decoder: AVDecoder, task: Task, settings: Settings) -> Recipe:
     recipe = Recipe.of(decoder, task, settings)
     is_spared = task.video_end is not None and task.video_end <= decoder.frame_seconds[-1]
     if not is_spared and (share := decoder.losses().missing_share):
-        missing = f"{share:.0%}" if share >= 0.01 else "under 1%"
-        raise DamagedMediaError(
-            f"{task.location.name} is truncated: {missing} of what the header promises is missing"
-        )
+        raise DamagedMediaError(f"{task.location.name} is truncated: {missing_part(share)}")
     return recipe
 
 

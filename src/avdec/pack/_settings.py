@@ -48,13 +48,10 @@ class Settings:
         values = dict(earlier)
         if flags.get("codec", earlier.get("codec")) != earlier.get("codec"):
             values["crf"] = None
-        if flags.keys() & {"no_audio", "audio_sample_rate"}:
-            values |= {
-                "no_audio": False,
-                "audio_sample_rate": earlier.get("audio_sample_rate")
-                if flags.get("no_audio") is False
-                else None,
-            }
+        if flags.get("no_audio"):
+            values["audio_sample_rate"] = None
+        if "audio_sample_rate" in flags:
+            values["no_audio"] = False
         return cls(**values | flags)
 
     def of_copy(self) -> dict[str, Any]:
