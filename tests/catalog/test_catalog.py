@@ -186,6 +186,33 @@ def test_a_json_array_is_the_same_wherever_its_pieces_end(indent, encoding, monk
         read(text.replace(": 8", ': "NA"').encode(encoding))
 
 
+@pytest.mark.parametrize("column", ["label", "caption"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "фильм".encode("koi8-r"),
+        "прыжок".encode("cp1251"),
+        "άλμα".encode("cp1253"),
+        "跑步".encode("gbk"),
+        "달리기".encode("cp949"),
+        "走る人".encode("shift_jis"),
+        "café".encode() + b" \xe9",
+        "it\u2019s".encode() + b" \xe9",
+    ],
+)
+def test_another_code_page_is_refused_and_not_garbled(column, cell):
+    with pytest.raises(ValueError, match=r"list\.csv, line .* save the file as UTF-8"):
+        read(f"path,{column}\na.mp4,".encode() + cell)
+    create({"in/a.mp4": "", "in/a.txt": cell})
+    with pytest.raises(ValueError, match=r"a\.txt is not UTF-8"):
+        Catalog("in")
+
+
+@pytest.mark.parametrize("text", ["„Spaß“", "“CAFÉ”", "SÃO JOÃO, Âme", "«\xa0été\xa0»", "päällä"])
+def test_western_text_is_not_taken_for_garbled(text):
+    assert read(f"path\tlabel\na.mp4\t{text}".encode("cp1252")).classes == [text]
+
+
 def test_a_later_line_in_another_encoding_is_refused():
     text = "path,caption\n" + "a.mp4,é\n" * 150_000
     with pytest.raises(ValueError, match="save the file as UTF-8"):

@@ -23,6 +23,7 @@ from avdec._catalog.packed import TAR_COLUMNS
 from avdec._catalog.paths import composed, find_media, plain_path, suffix_of
 from avdec._catalog.rows import Origin, Rows
 from avdec._catalog.schema import OTHER, Template
+from avdec._catalog.text import refuse_garbled
 from avdec._sources.remote import is_url
 
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
@@ -70,7 +71,7 @@ class Builder:
                 _check_paths(block, origin, is_unicode)
             if may_hide_ranges and self.choices.start is self.choices.end is None:
                 self._ranges.add(origin, block, len(self.rows))
-            self._extend(origin, block)
+            self._extend(origin, block, is_unicode)
         except RowError as error:
             path = block.columns["path"][error.place] if "path" in block.columns else ""
             raise origin.error(block.lines[error.place], path, error) from None
@@ -122,7 +123,7 @@ class Builder:
                 self._left_out[split] = self._left_out.get(split, 0) + 1
         return are_in
 
-    def _extend(self, origin: Origin, block: Block) -> None:
+    def _extend(self, origin: Origin, block: Block, is_unicode: bool) -> None:
         columns, count = block.columns, len(block.lines)
         blanks = [""] * count
         others = {
@@ -153,6 +154,8 @@ class Builder:
             self.declare(Vocabulary(tuple(set(labels) - {""})))
         if (kept := self.choices.kept_columns) is not None:
             others = {name: cells for name, cells in others.items() if name in kept}
+        for texts in () if is_unicode else (labels, *others.values()):
+            for_each(refuse_garbled, texts)
         self.rows.extend(origins, block.lines, columns["path"], labels, others, times, windows)
 
     def _in_shard(self, origin: Origin, written: str) -> Origin:

@@ -11,12 +11,15 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from avdec._base.url_secrets import without_secrets
+from avdec._catalog.cells import shown
 from avdec._catalog.location import open_file
 from avdec._catalog.paths import suffix_of
 
 _HEAD_BYTES = 1 << 20  # that tell the encoding
 _LONGEST_NOTE_BYTES = 16 << 20
 OPENS_ARRAY = re.compile(r'\[\s*(["{\]]|$)')
+# No Western text has these, but UTF-8 and other alphabets do when they are taken for Windows-1252.
+_GARBLED = re.compile(r"[^\0-\x7f]{4}|[\xc2\xc3][\xa0-\xbf\u0152-\u2122]|\xe2\u20ac|\ufffd")
 # The library logs a warning of these, or takes the mark for two letters.
 _EMPTY_FILES = {b"": "utf-8", codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16"}
 # What pasting from a web page or joining two files leaves around a value, unseen.
@@ -48,7 +51,17 @@ def decode(data: bytes) -> tuple[str, str]:
     if data in _EMPTY_FILES:
         return "", _EMPTY_FILES[data]
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
+    if decoded.contains_replacement_characters or not encoding.startswith("utf"):
+        return data.decode("windows-1252", "replace"), "windows-1252"  # not a guess
+    return text, encoding
+
+
+def refuse_garbled(text: str, name: str = "") -> None:
+    """For text that was taken for Windows-1252."""
+    if _GARBLED.search(text):
+        cause = "is not UTF-8 or Windows-1252; save the file as UTF-8"
+        raise ValueError(f"{name or shown(text)} {cause}")
 
 
 def is_text(head: bytes) -> bool:
@@ -59,7 +72,10 @@ def read_note(file: IO[bytes], length: int, name: str) -> str:
     """A caption or a label that lies beside its media."""
     if length > _LONGEST_NOTE_BYTES:
         raise ValueError(f"{name} is not a text of at most {_LONGEST_NOTE_BYTES} bytes")
-    return trim(decode(file.read(length))[0])
+    text, encoding = decode(file.read(length))
+    if not encoding.startswith("utf"):
+        refuse_garbled(text, name)
+    return trim(text)
 
 
 class TextFile:
