@@ -1,3 +1,4 @@
+#include <atomic>
 #include <system_error>
 
 #include "base/error.h"
@@ -50,11 +51,19 @@ void load_ffmpeg(const std::string& library_path) {
   ff::load(library_path);
 }
 
+// Returns what was there. Python has no atomic step on memory that processes share.
+template <typename Count>
+Count count_up(py::array_t<Count, py::array::c_style>& counts, py::ssize_t place) {
+  return std::atomic_ref(counts.mutable_at(place)).fetch_add(1);
+}
+
 }  // namespace
 }  // namespace avdec
 
 PYBIND11_MODULE(AVDEC_MODULE_NAME, module) {
   module.def("load_ffmpeg", &avdec::load_ffmpeg);
+  module.def("count_up", &avdec::count_up<uint16_t>, pybind11::arg().noconvert(), pybind11::arg());
+  module.def("count_up", &avdec::count_up<int64_t>, pybind11::arg().noconvert(), pybind11::arg());
   avdec::prepare_for_shutdown();
   pybind11::register_local_exception_translator(&avdec::translate);
   avdec::bind_input(module);

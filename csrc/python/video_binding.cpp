@@ -131,22 +131,34 @@ std::optional<std::pair<int, bool>> common_yuv_coding(Container& container, int 
   return std::pair(coding.matrix, coding.full_range);
 }
 
-// Returns whether each picture shows its own frame. `pixels` is the output's memory, as bytes.
+bool is_filled_by(const Pixels& pixels, std::span<const PictureSpec> specs, size_t count) {
+  if (specs.empty() || count % specs.size() != 0) return false;
+  const size_t plane_stride = specs[0].output.plane_stride;
+  return std::ranges::all_of(specs, [&](const PictureSpec& spec) {
+    return std::cmp_equal(pixels.size(), count * spec.picture_bytes()) &&
+           spec.output == specs[0].output &&
+           (plane_stride == 0 || plane_stride == spec.plane_bytes() ||
+            plane_stride == count / specs.size() * spec.plane_bytes());
+  });
+}
+
+// Returns whether each picture shows its own frame. `pixels` is the output's memory, as bytes. It
+// holds a clip for each of `specs`.
 py::array_t<bool> read_frames(VideoReader& reader, const Indices& indices, Pixels& pixels,
-                              PictureSpec spec, bool rotate, bool replaces_damaged,
+                              std::vector<PictureSpec> specs, bool rotate, bool replaces_damaged,
                               bool expects_more, std::optional<std::pair<int, bool>> yuv_coding) {
-  const size_t plane_stride = spec.output.plane_stride, count = indices.size();
-  if (std::cmp_not_equal(pixels.size(), count * spec.picture_bytes()) ||
-      (plane_stride != 0 && plane_stride != spec.plane_bytes() &&
-       plane_stride != count * spec.plane_bytes())) {
+  const size_t count = indices.size();
+  if (!is_filled_by(pixels, specs, count)) {
     throw Error(ErrorKind::kInternal, "the output has the wrong size");
   }
   const Geometry& geometry = reader.index().geometry;
-  spec.stored_width = geometry.width;
-  spec.stored_height = geometry.height;
-  spec.orientation = rotate ? geometry.orientation : Orientation{};
-  if (yuv_coding) spec.output.yuv_coding = {yuv_coding->first, yuv_coding->second};
-  FrameOutput output(spec, pixels.mutable_data(), checked_frames(reader.index(), indices),
+  for (PictureSpec& spec : specs) {
+    spec.stored_width = geometry.width;
+    spec.stored_height = geometry.height;
+    spec.orientation = rotate ? geometry.orientation : Orientation{};
+    if (yuv_coding) spec.output.yuv_coding = {yuv_coding->first, yuv_coding->second};
+  }
+  FrameOutput output(specs, pixels.mutable_data(), checked_frames(reader.index(), indices),
                      reader.watch());
   {
     const py::gil_scoped_release released;
@@ -220,9 +232,9 @@ void bind_video(py::module_& module) {
            }),
            py::keep_alive<1, 2>())
       .def("held_bytes", &VideoReader::held_bytes)
-      .def("read", &read_frames, py::arg("indices"), py::arg("pixels").noconvert(), py::arg("spec"),
-           py::arg("rotate"), py::arg("replaces_damaged"), py::arg("expects_more"),
-           py::arg("yuv_coding"));
+      .def("read", &read_frames, py::arg("indices"), py::arg("pixels").noconvert(),
+           py::arg("specs"), py::arg("rotate"), py::arg("replaces_damaged"),
+           py::arg("expects_more"), py::arg("yuv_coding"));
   module.def("describe_pixels", &describe_pixels);
   module.def("common_yuv_coding", &common_yuv_coding, WithoutGil());
   module.def(

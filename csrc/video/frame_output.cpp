@@ -5,21 +5,31 @@
 
 namespace avdec {
 
-FrameOutput::FrameOutput(const PictureSpec& spec, uint8_t* pixels,
+FrameOutput::FrameOutput(std::span<const PictureSpec> specs, uint8_t* pixels,
                          std::span<const int32_t> frame_indices, Watch& watch)
-    : spec_(spec),
-      pixels_(pixels),
-      picture_stride_(std::cmp_greater(spec.output.plane_stride, spec.plane_bytes())
-                          ? spec.plane_bytes()
-                          : spec.picture_bytes()),
+    : picture_stride_(std::cmp_greater(specs[0].output.plane_stride, specs[0].plane_bytes())
+                          ? specs[0].plane_bytes()
+                          : specs[0].picture_bytes()),
       watch_(watch),
       frame_indices_(frame_indices.begin(), frame_indices.end()) {
-  for (size_t i = 0; i < frame_indices.size(); ++i) missing_.push_back({frame_indices[i], i});
+  const size_t clip_length = frame_indices.size() / specs.size();
+  for (const PictureSpec& spec : specs) {
+    const size_t spec_index = std::ranges::find(specs_, spec) - specs_.begin();
+    if (spec_index == specs_.size()) specs_.push_back(spec);
+    for (size_t i = 0; i < clip_length; ++i) {
+      const size_t position = missing_.size();
+      missing_.push_back(
+          {frame_indices[position], spec_index, position, pixels + i * picture_stride_});
+    }
+    pixels += clip_length * spec.picture_bytes();
+  }
   sort_missing();
 }
 
 void FrameOutput::sort_missing() {
-  std::ranges::sort(missing_, {}, &Place::frame_index);
+  std::ranges::sort(missing_, {}, [](const Place& place) {
+    return std::pair(place.frame_index, place.spec_index);
+  });
 }
 
 std::vector<int32_t> FrameOutput::missing_frames() const {
@@ -31,21 +41,28 @@ std::vector<int32_t> FrameOutput::missing_frames() const {
 }
 
 void FrameOutput::write(int32_t frame_index, const AVFrame& frame,
-                        PictureConverter& converter) const {
-  const auto first = std::ranges::lower_bound(missing_, frame_index, {}, &Place::frame_index);
-  uint8_t* const picture = pixels_ + first->position * picture_stride_;
-  // Many frames can come out, and many places be filled, between two packets.
-  watch_.check();
-  converter.convert(frame, picture);
-  for (auto copy = first + 1; copy != missing_.end() && copy->frame_index == frame_index; ++copy) {
+                        std::vector<PictureConverter>& converters) const {
+  if (!std::ranges::equal(converters, specs_, {}, &PictureConverter::spec)) {
+    converters.clear();
+    for (const PictureSpec& spec : specs_) converters.emplace_back(spec);
+  }
+  const Place* converted = nullptr;
+  for (const Place& place :
+       std::ranges::equal_range(missing_, frame_index, {}, &Place::frame_index)) {
+    // Many frames can come out, and many places be filled, between two packets.
     watch_.check();
-    copy_picture(pixels_ + copy->position * picture_stride_, picture);
+    if (converted && converted->spec_index == place.spec_index) {
+      copy_picture(place.picture, converted->picture);
+    } else {
+      converters[place.spec_index].convert(frame, place.picture);
+      converted = &place;
+    }
   }
 }
 
 void FrameOutput::copy_picture(uint8_t* target, const uint8_t* source) const {
-  for (size_t part = 0; part < spec_.picture_bytes() / picture_stride_; ++part) {
-    const ptrdiff_t offset = part * spec_.output.plane_stride;
+  for (size_t part = 0; part < specs_[0].picture_bytes() / picture_stride_; ++part) {
+    const ptrdiff_t offset = part * specs_[0].output.plane_stride;
     std::memcpy(target + offset, source + offset, picture_stride_);
   }
 }

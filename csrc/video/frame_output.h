@@ -12,12 +12,11 @@ namespace avdec {
 
 class FrameOutput {
  public:
-  // `pixels` holds a picture for each of `frame_indices`, one right after the other. Where the
-  // planes of a channel follow each other instead, the spec has the stride between the channels.
-  FrameOutput(const PictureSpec& spec, uint8_t* pixels, std::span<const int32_t> frame_indices,
-              Watch& watch);
-
-  const PictureSpec& spec() const { return spec_; }
+  // `pixels` holds a clip for each of `specs`, one right after the other. The clips are of one size
+  // and layout, and take equal parts of `frame_indices`. Within a clip the pictures follow each
+  // other, or the planes of a channel do, and then the spec has the stride between the channels.
+  FrameOutput(std::span<const PictureSpec> specs, uint8_t* pixels,
+              std::span<const int32_t> frame_indices, Watch& watch);
 
   // The frames that some place still lacks, rising and without repeats.
   std::vector<int32_t> missing_frames() const;
@@ -31,8 +30,9 @@ class FrameOutput {
     sort_missing();
   }
 
-  // Threads may write different frames at once.
-  void write(int32_t frame_index, const AVFrame& frame, PictureConverter& converter) const;
+  // Threads may write different frames at once. Each keeps its own `converters` between calls.
+  void write(int32_t frame_index, const AVFrame& frame,
+             std::vector<PictureConverter>& converters) const;
   void mark_done(std::vector<int32_t> frame_indices);
 
   // What each place holds.
@@ -41,18 +41,19 @@ class FrameOutput {
  private:
   struct Place {
     int32_t frame_index;
+    size_t spec_index;
     size_t position;
+    uint8_t* picture;
   };
 
   void sort_missing();
   void copy_picture(uint8_t* target, const uint8_t* source) const;
 
-  PictureSpec spec_;
-  uint8_t* pixels_;
+  std::vector<PictureSpec> specs_;  // without repeats
   size_t picture_stride_;
   Watch& watch_;
   std::vector<int32_t> frame_indices_;
-  std::vector<Place> missing_;  // sorted by frame
+  std::vector<Place> missing_;  // sorted by frame, and then by spec
 };
 
 }  // namespace avdec

@@ -115,9 +115,9 @@ void VideoReader::decode_stage(const Stage& stage, int32_t open_frame_index, Fra
     Worker& worker = workers_[number];
     const auto deliver = [&](int32_t frame_index, const AVFrame& frame) {
       if (queue.pass_on(number, frame_index, frame)) return;
-      worker.write(frame_index, frame, output);
+      output.write(frame_index, frame, worker.converters);
       while (const auto passed = queue.take_frame()) {
-        worker.write(passed->frame_index, *passed->frame, output);
+        output.write(passed->frame_index, *passed->frame, worker.converters);
       }
     };
     for (auto i = number == 0 ? first_run : queue.take_run(number); i; i = queue.take_run(number)) {
@@ -130,7 +130,7 @@ void VideoReader::decode_stage(const Stage& stage, int32_t open_frame_index, Fra
       if (reports[*i].frame_indices.size() < run.frame_indices.size()) queue.drop_waiting_runs();
     }
     while (const auto passed = queue.wait_for_frame(watch())) {
-      worker.write(passed->frame_index, *passed->frame, output);
+      output.write(passed->frame_index, *passed->frame, worker.converters);
     }
   });
   std::swap(workers_[0], workers_[open_worker]);
@@ -185,9 +185,10 @@ std::vector<StartPoint> VideoReader::starts_to_try(const Run& run) const {
 RunReport VideoReader::decode_everything(const Run& run, const StartPoint& start,
                                          const FrameOutput& output) {
   Worker worker;  // a new one, so that nothing of the trouble is left in it
-  return decode(
-      worker, 1, {start, run.last_packet_index, run.frame_indices}, RunMode::kCareful,
-      [&](int32_t frame_index, const AVFrame& frame) { worker.write(frame_index, frame, output); });
+  return decode(worker, 1, {start, run.last_packet_index, run.frame_indices}, RunMode::kCareful,
+                [&](int32_t frame_index, const AVFrame& frame) {
+                  output.write(frame_index, frame, worker.converters);
+                });
 }
 
 VideoReader::Attempt VideoReader::judge(const Run& run, const StartPoint& start,
@@ -239,14 +240,6 @@ RunReport VideoReader::decode(Worker& worker, int codec_threads, const Run& run,
   RunReport report = decoder->decode(run, mode, deliver);
   worker.decoder = std::move(decoder);
   return report;
-}
-
-void VideoReader::Worker::write(int32_t frame_index, const AVFrame& frame,
-                                const FrameOutput& output) {
-  if (!converter || converter->spec() != output.spec()) {
-    converter = std::make_unique<PictureConverter>(output.spec());
-  }
-  output.write(frame_index, frame, *converter);
 }
 
 }  // namespace avdec

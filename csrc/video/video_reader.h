@@ -33,9 +33,7 @@ class VideoReader {
  private:
   struct Worker {
     std::unique_ptr<RunDecoder> decoder;
-    std::unique_ptr<PictureConverter> converter;
-
-    void write(int32_t frame_index, const AVFrame& frame, const FrameOutput& output);
+    std::vector<PictureConverter> converters;
   };
 
   enum class Verdict {

@@ -107,7 +107,7 @@ class VideoReader:
         self,
         indices: NDArray[np.int64],
         pixels: NDArray[np.uint8],
-        spec: PictureSpec,
+        specs: list[PictureSpec],
         rotate: bool,
         replaces_damaged: bool,
         expects_more: bool,
@@ -115,6 +115,7 @@ class VideoReader:
     ) -> NDArray[np.bool_]: ...
     def held_bytes(self) -> int: ...
 
+def count_up(counts: NDArray[np.uint16] | NDArray[np.int64], place: int, /) -> int: ...
 def describe_pixels(
     container: Container, stream_index: int, index: VideoIndex
 ) -> dict[str, Any]: ...

@@ -272,11 +272,27 @@ def random_resized_crop(
         >>> decoder.frames(num=8, crop=crop, width=112, height=112).data.shape
         torch.Size([8, 3, 112, 112])
     """
-    for name, (low, high) in ("scale", scale), ("ratio", ratio):
-        if checked_positive(name, low) > checked_positive(name, high):
-            raise ValueError(f"{name} must be (lowest, highest), not {(low, high)}")
+    scale, ratio = checked_range("scale", scale), checked_range("ratio", ratio)
     height, width = decoder.plan([]).shape[2:]
-    left, top, *shares = _uniform(generator)(2 + 2 * _CROP_ATTEMPTS)
+    return draw_resized_crop(width, height, scale, ratio, _uniform(generator))
+
+
+def checked_range(name: str, given: Any) -> tuple[float, float]:
+    if np.shape(given) == (2,):
+        low, high = (checked_positive(name, bound) for bound in given)
+        if low <= high:
+            return low, high
+    raise ValueError(f"{name} must be (lowest, highest), not {given!r}")
+
+
+def draw_resized_crop(
+    width: int,
+    height: int,
+    scale: tuple[float, float],
+    ratio: tuple[float, float],
+    uniform: Callable[[int], list[float]],
+) -> tuple[int, int, int, int]:
+    left, top, *shares = uniform(2 + 2 * _CROP_ATTEMPTS)
     for area_share, ratio_share in zip(shares[::2], shares[1::2], strict=True):
         area = width * height * (scale[0] + area_share * (scale[1] - scale[0]))
         aspect = ratio[0] * (ratio[1] / ratio[0]) ** ratio_share

@@ -20,6 +20,7 @@ from avdec._video.picture import dtype_name
 
 VERSION = 1
 
+_T = TypeVar("_T")
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 # Made absolute now, so that a later chdir does not move the trace.
@@ -64,6 +65,30 @@ def traced(method: _Method) -> _Method:
     return cast(_Method, wrapper)
 
 
+def traced_as_frames(decoder: Any, call: Callable[[dict[str, Any] | None], _T]) -> _T:
+    """Record work on a decoder as a call of `frames()`, with the keywords that it fills in."""
+    if _FOLDER is None:
+        return call(None)
+    keywords: dict[str, Any] = {}
+    request = _Request(_FOLDER, decoder, "frames", (), keywords)
+    try:
+        with request.working():
+            return call(keywords)
+    finally:
+        if "kwargs" in request.fields:
+            request.fields["kwargs"] = {"indices": []} | _encoded_keywords(keywords)
+        request.write()
+
+
+def _encoded_keywords(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Without `out`, since a replay makes its own room for the pixels."""
+    return {
+        name: encode(dtype_name(value) if name == "dtype" else value)
+        for name, value in keywords.items()
+        if name != "out"
+    }
+
+
 class _TracedBatches(Iterator[Any]):
     """One record for the whole walk, written when it ends, fails or is dropped."""
 
@@ -93,8 +118,6 @@ class _Request:
     ) -> None:
         self._folder = folder
         self.fields: dict[str, Any] = {"version": VERSION, "method": method, "pid": os.getpid()}
-        if "dtype" in kwargs:
-            kwargs = kwargs | {"dtype": dtype_name(kwargs["dtype"])}
         try:
             source, options = decoder._media.source, decoder._media.options.to_dict()
             del options["limits"], options["index_cache"]
@@ -104,8 +127,7 @@ class _Request:
                 "path": source.path and without_secrets(source.path),
                 "options": {name: encode(value) for name, value in options.items()},
                 "args": encode(args),
-                # A replay makes its own room for the pixels.
-                "kwargs": {name: encode(value) for name, value in kwargs.items() if name != "out"},
+                "kwargs": _encoded_keywords(kwargs),
             }
         except Exception as error:
             _warn_once(folder, error)

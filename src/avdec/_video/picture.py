@@ -30,7 +30,7 @@ _CHOICES = {
 }
 
 
-@dataclasses.dataclass(slots=True)
+@dataclasses.dataclass
 class Picture:
     """Never changed once it is checked, since requests share it."""
 
@@ -56,6 +56,12 @@ class Picture:
             checked_choice(name, getattr(self, name), choices)
         self._check_size()
         self._check_values()
+
+    def framed(self, crop: Sequence[int] | None, flip: bool) -> Picture:
+        """With a crop and a flip that need no checking."""
+        framed = object.__new__(Picture)
+        vars(framed).update(vars(self), crop=crop, flip=flip)
+        return framed
 
     def _check_size(self) -> None:
         for name in "width", "height", "short_side":

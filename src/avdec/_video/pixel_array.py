@@ -34,15 +34,23 @@ class PixelShape:
             self._lengths = {"N": count, "C": channels, "H": height, "W": width}
             self._axes = _AXES[picture.layout]
         self.size_bytes = math.prod(self._lengths.values()) * self._dtype.itemsize
-        order = _PACKED if self._axes == "NCHW" else self._axes
         self.shape = self._shape(self._axes)
-        self._new_strides = tuple([self._stride_bytes(order, axis) for axis in self._axes])
-        self._new_plane_stride_bytes = self._plane_stride_bytes(order)
+        self._new_strides: tuple[tuple[int, ...], int] | None = None
 
     def allocate(self) -> PixelArray:
+        if self._new_strides is None:
+            order = _PACKED if self._axes == "NCHW" else self._axes
+            by_axis = tuple([self._stride_bytes(order, axis) for axis in self._axes])
+            self._new_strides = by_axis, self._plane_stride_bytes(order)
+        strides, plane_stride_bytes = self._new_strides
         memory = empty_pixels(self.size_bytes)
-        data: NDArray[Any] = np.ndarray(self.shape, self._dtype, memory, 0, self._new_strides)
-        return PixelArray(data, memory, self._new_plane_stride_bytes)
+        data: NDArray[Any] = np.ndarray(self.shape, self._dtype, memory, 0, strides)
+        return PixelArray(data, memory, plane_stride_bytes)
+
+    def contiguous(self, clips: NDArray[Any]) -> PixelArray:
+        """Any number of clips of this shape, one after the other."""
+        memory = clips.reshape(-1).view(np.uint8)
+        return PixelArray(clips, memory, self._plane_stride_bytes(self._axes))
 
     def adopt(self, out: Any) -> PixelArray:
         data = self._as_array(out)

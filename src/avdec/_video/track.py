@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,11 @@ from avdec._base.options import Options
 from avdec._video.frame_clock import FrameClock
 from avdec._video.picture import Picture
 from avdec._video.pixel_array import PixelArray, PixelShape
-from avdec._video.placement import place
+from avdec._video.placement import Placement, place
 from avdec._video.selection import Chosen, Selection
+
+# Gives a contiguous array for pixels of this shape, and of the type with this name.
+Room: TypeAlias = Callable[[tuple[int, ...], str], NDArray[Any]]
 
 
 class DecodedFrames(NamedTuple):
@@ -77,16 +81,45 @@ class VideoTrack:
         return selection.resolve(self.index, self.clock, self._limits)
 
     def read(self, chosen: Chosen, picture: Picture, expects_more: bool = True) -> DecodedFrames:
-        indices, is_inside = chosen
         last = self._last_output
-        if last and last.picture is picture and last.num_frames == len(indices):
+        if last and last.picture is picture and last.num_frames == len(chosen.indices):
             spec, pixels = last.spec, last.shape.allocate()
         else:
-            spec, pixels = self._prepare_output(picture, len(indices))
+            spec, pixels = self._prepare_output(picture, len(chosen.indices))
+        return self._decode(chosen, picture, [spec], pixels, expects_more)
+
+    def read_clips(self, chosen: Chosen, pictures: list[Picture], room: Room) -> DecodedFrames:
+        """A contiguous clip for each picture, of an equal part of the frames, in one pass.
+
+        The pictures differ only in their crops and flips, and come out in one size.
+        """
+        first = pictures[0]
+        pixel_size, dtype = self.pixel_size(first.square_pixels), self._dtype(first)
+        placements = [place(picture, self.size, pixel_size) for picture in pictures]
+        placements[0].check_sides()
+        count = len(chosen.indices) // len(pictures)
+        shape = PixelShape(first, count, placements[0].outer_size, dtype)
+        check_frame_bytes(shape.size_bytes * len(pictures), self._limits)
+        pixels = shape.contiguous(room((len(pictures), *shape.shape), dtype))
+        specs = [
+            _spec_of(picture, placement, dtype, pixels)
+            for picture, placement in zip(pictures, placements, strict=True)
+        ]
+        return self._decode(chosen, first, specs, pixels, expects_more=False)
+
+    def _decode(
+        self,
+        chosen: Chosen,
+        picture: Picture,
+        specs: list[native.PictureSpec],
+        pixels: PixelArray,
+        expects_more: bool,
+    ) -> DecodedFrames:
+        indices, is_inside = chosen
         valid = self._reader.read(
             indices,
             pixels.memory,
-            spec,
+            specs,
             self._options.rotate,
             self._options.on_damage == "previous",
             expects_more,
@@ -99,7 +132,7 @@ class VideoTrack:
 
     def shape_and_dtype(self, picture: Picture, count: int) -> tuple[tuple[int, ...], str]:
         placement, dtype = (
-            place(picture, self.size, self._pixel_size(picture)),
+            place(picture, self.size, self.pixel_size(picture.square_pixels)),
             self._dtype(picture),
         )
         placement.check_sides()
@@ -111,33 +144,21 @@ class VideoTrack:
     def _prepare_output(
         self, picture: Picture, count: int
     ) -> tuple[native.PictureSpec, PixelArray]:
-        placement = place(picture, self.size, self._pixel_size(picture))
+        placement = place(picture, self.size, self.pixel_size(picture.square_pixels))
         dtype = self._dtype(picture)
         shape = PixelShape(picture, count, placement.outer_size, dtype)
         if picture.out is None:
             check_frame_bytes(shape.size_bytes, self._limits)
         placement.check_sides()
         pixels = shape.allocate() if picture.out is None else shape.adopt(picture.out)
-        spec = native.PictureSpec(
-            *placement,
-            picture.interpolation,
-            bool(picture.precise),
-            bool(picture.tonemap),
-            bool(picture.flip),
-            picture.color,
-            dtype,
-            picture.dtype == "native",
-            picture.mean or (0, 0, 0),
-            picture.std or (1, 1, 1),
-            pixels.plane_stride_bytes,
-        )
+        spec = _spec_of(picture, placement, dtype, pixels)
         if picture.out is None:
             self._last_output = _Output(picture, count, shape, spec)
         return spec, pixels
 
-    def _pixel_size(self, picture: Picture) -> tuple[float, float]:
+    def pixel_size(self, square_pixels: bool) -> tuple[float, float]:
         """Upright. As in a player, it is the stored width that is stretched."""
-        aspect = self.pixel_facts()["pixel_aspect"] if picture.square_pixels else 1
+        aspect = self.pixel_facts()["pixel_aspect"] if square_pixels else 1
         if aspect == 1:
             return 1, 1
         return (1, aspect) if self._is_turned else (aspect, 1)
@@ -148,3 +169,21 @@ class VideoTrack:
         if picture.dtype != "native":
             return str(picture.dtype)
         return "uint16" if self.pixel_facts()["bit_depth"] > 8 else "uint8"
+
+
+def _spec_of(
+    picture: Picture, placement: Placement, dtype: str, pixels: PixelArray
+) -> native.PictureSpec:
+    return native.PictureSpec(
+        *placement,
+        picture.interpolation,
+        bool(picture.precise),
+        bool(picture.tonemap),
+        bool(picture.flip),
+        picture.color,
+        dtype,
+        picture.dtype == "native",
+        picture.mean or (0, 0, 0),
+        picture.std or (1, 1, 1),
+        pixels.plane_stride_bytes,
+    )

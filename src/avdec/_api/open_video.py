@@ -1,0 +1,65 @@
+"""A video that stays open while a data set chooses its clips and decodes them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from avdec._api.decoder import AVDecoder
+from avdec._api.tracing import traced_as_frames
+from avdec._session.session import Session
+from avdec._video.picture import Picture
+from avdec._video.selection import Chosen, Selection
+from avdec._video.track import DecodedFrames, Room
+
+__all__ = ["Chosen", "DecodedFrames", "OpenVideo", "Picture", "Room", "with_open_video"]
+
+_T = TypeVar("_T")
+
+
+class OpenVideo:
+    def __init__(self, session: Session, traced_keywords: dict[str, Any] | None) -> None:
+        self._session = session
+        self._track = session.video
+        self._traced_keywords = traced_keywords
+        self.num_frames = self._track.num_frames
+        self.size = self._track.size  # the upright width and height
+
+    @property
+    def frame_seconds(self) -> NDArray[np.float64]:
+        return self._track.clock.seconds
+
+    def duration(self) -> float:
+        return self._session.video_duration()
+
+    def fps(self) -> float:
+        return self._session.video_fps()
+
+    def shown_size(self, square_pixels: bool) -> tuple[int, int]:
+        """As `frames()` gives it without a size."""
+        sides = zip(self.size, self._track.pixel_size(square_pixels), strict=True)
+        width, height = (max(round(count * length), 1) for count, length in sides)
+        return width, height
+
+    def select(self, **selection: Any) -> Chosen:
+        """By the keywords of `frames()`."""
+        return self._track.select(Selection.of(self._session.limits, **selection))
+
+    def read_clips(self, chosen: Chosen, pictures: list[Picture], room: Room) -> DecodedFrames:
+        """A clip for each picture, of an equal part of the frames. No frame is decoded twice."""
+        if self._traced_keywords is not None:
+            self._traced_keywords.update(vars(pictures[0]), indices=chosen.indices)
+        return self._track.read_clips(chosen, pictures, room)
+
+
+def with_open_video(decoder: AVDecoder, action: Callable[[OpenVideo], _T]) -> _T:
+    """`action` starts again if the index turns out to be wrong, and may then find other frames."""
+    return traced_as_frames(
+        decoder,
+        lambda keywords: decoder._media.run(
+            "frames", lambda session: action(OpenVideo(session, keywords))
+        ),
+    )
