@@ -1,5 +1,6 @@
 #include "image/pixel_writer.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -58,6 +59,18 @@ void PixelWriter::begin(uint8_t* picture) {
 
 bool PixelWriter::is_plain_rgb() const {
   return has_packed_bytes() && format_.color == Color::kRgb && bars_ == Bars{};
+}
+
+void PixelWriter::write_byte_planes(const uint8_t* planes) {
+  const int count = width_ * height_;
+  for (int c = 0; c < channels_; ++c) {
+    const uint8_t* plane = planes + ptrdiff_t{count} * source_of(c);
+    if (format_.type == SampleType::kUint8) {
+      std::copy_n(plane, count, address(c, 0, 0));
+    } else {
+      kernels_.store_bytes(address(c, 0, 0), plane, count, from_bytes_[c]);
+    }
+  }
 }
 
 Rectangle PixelWriter::within_bars(Rectangle area) const {

@@ -29,6 +29,12 @@ class PixelWriter {
     finish_rgb(area, rows);
   }
 
+  // Whether each channel of the output is a plane, as gray is.
+  bool is_planar() const { return is_planar_; }
+
+  // A whole picture without bars, from consecutive planes of bytes. Only if is_planar().
+  void write_byte_planes(const uint8_t* planes);
+
   // From planes of red, green and blue, or one of gray, with values from 0 to 1.
   void write_planes(Rectangle area, const float* planes, ptrdiff_t plane_stride,
                     ptrdiff_t row_stride) {

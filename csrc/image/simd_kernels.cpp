@@ -5,22 +5,13 @@
 
 #include "image/buffer.h"
 #include "image/kernels.h"
+#include "image/simd_targets.h"
 
-#if defined(__x86_64__) || (defined(__aarch64__) && defined(__AARCH64EL__))
-
-#define HWY_HEADER_ONLY
-#define HWY_DISABLE_PCLMUL_AES
 #ifdef __x86_64__
 #include <cpuid.h>
-// Only AVX-512 with VNNI (Ice Lake, Zen 4): earlier processors slow their clock for it.
-#define HWY_COMPILE_ALL_ATTAINABLE
-#define HWY_DISABLED_TARGETS (~(HWY_AVX3_DL | HWY_AVX2 | HWY_SSE4 | HWY_SSE2))
-#define AVDEC_SIMD_TARGETS (HWY_AVX3_DL | HWY_AVX2 | HWY_SSE4)
-#else
-#define HWY_DISABLED_TARGETS (~HWY_NEON_WITHOUT_AES)
-#define AVDEC_SIMD_TARGETS HWY_NEON_WITHOUT_AES
 #endif
 
+#ifdef AVDEC_SIMD_TARGETS
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/simd_kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -36,11 +27,6 @@
 #include "image/simd_floats.h"
 
 namespace avdec::HWY_NAMESPACE {
-
-constexpr const char* kName = HWY_TARGET == HWY_AVX3_DL ? "avx512"
-                              : HWY_TARGET == HWY_AVX2  ? "avx2"
-                              : HWY_TARGET == HWY_SSE4  ? "sse4"
-                                                        : "neon";
 
 const Kernels kKernels = {kName, AVDEC_KERNEL_FUNCTIONS};
 

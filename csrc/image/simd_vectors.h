@@ -1,9 +1,14 @@
-// Names for the vectors of a target. No include guard: simd_kernels.cpp reads it per target.
+// Names for the vectors of a target. No include guard: it is read once per target.
 HWY_BEFORE_NAMESPACE();
 namespace avdec::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr const char* kName = HWY_TARGET == HWY_AVX3_DL ? "avx512"
+                              : HWY_TARGET == HWY_AVX2  ? "avx2"
+                              : HWY_TARGET == HWY_SSE4  ? "sse4"
+                                                        : "neon";
 
 constexpr hn::ScalableTag<uint8_t> kU8;
 constexpr hn::ScalableTag<int16_t> kI16;
