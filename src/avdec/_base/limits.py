@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
 import itertools
-import os
 from collections.abc import Iterable, Sized
 from typing import TypeVar
 
 from avdec._base.arguments import checked_integer
 from avdec._base.errors import LimitError
+from avdec._base.machine import usable_memory_bytes
 
-_CGROUP_MEMORY_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _LARGEST = 2**63 - 1
 
 _T = TypeVar("_T")
@@ -21,11 +19,7 @@ _T = TypeVar("_T")
 
 @functools.cache
 def _half_of_memory() -> int:
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    for path in _CGROUP_MEMORY_FILES:
-        with contextlib.suppress(OSError, ValueError), open(path, "rb") as file:
-            total = min(total, int(file.read()))
-    return total // 2
+    return usable_memory_bytes() // 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +31,8 @@ class Limits:
         max_streams: In one file.
         max_index_entries: Packets in one stream, and frames in one request. The default is a day
             at 190 frames a second.
-        max_output_bytes: Of one request. By default half of the machine's or container's memory.
+        max_output_bytes: Of one request. By default half of the memory of the machine, the
+            container or the SLURM job, whichever is least.
 
     Raises:
         TypeError, ValueError: A limit is not a whole number of at least 1.

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from typing import Any, Literal, TypeAlias
 
 from avdec._base.arguments import checked_choice, checked_integer, checked_number
 from avdec._base.limits import Limits
+from avdec._base.machine import usable_cores
 
 StreamChoice: TypeAlias = int | Literal["best", "default", False] | None
 Output: TypeAlias = Literal["torch", "numpy"]
@@ -61,10 +61,6 @@ class Options:
     def from_dict(cls, values: dict[str, Any]) -> Options:
         values = values | {"limits": values["limits"] and Limits(**values["limits"])}
         return cls(**values)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _checked_stream(name: str, choice: StreamChoice) -> StreamChoice:

@@ -37,7 +37,7 @@ def add_parser(subparsers: Any) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help=catalog_flags.INPUT_HELP)
     add("--quick", action="store_true", help="decode only the first and the last frame of each")
-    add("--num_workers", "--num-workers", type=int, metavar="N", help="default: one for each core")
+    add("--num_workers", "--num-workers", type=int, metavar="N", help="default: the usable cores")
     add("--timeout", type=float, metavar="SECONDS", help="give up on a file after this long")
     add("--json", action="store_true", help="print a line of JSON for each bad file")
     catalog_flags.add_arguments(parser)

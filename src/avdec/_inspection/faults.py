@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from avdec import AVDecError, AVDecoder, DamagedMediaError, LimitError, MediaInfo
-from avdec._base.options import usable_cores
+from avdec._base.machine import usable_cores
 from avdec._base.text import counted, missing_part
 from avdec._catalog.location import Location
 from avdec._inspection.files import cause_of

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from torch.utils.data import Subset
 
 from avdec._base.arguments import checked_integer
-from avdec._base.options import MOST_THREADS, usable_cores
+from avdec._base.machine import usable_cores
+from avdec._base.options import MOST_THREADS
 from avdec._base.output_memory import steady_reuse
 from avdec.data._dataset import ClipDataset
 from avdec.data._prefetch import read_batches
