@@ -1,14 +1,16 @@
-"""The data set and the loader under torch's DataLoader, several ranks, Lightning and Accelerate."""
+"""The data set and the loader under torch's DataLoader, several ranks and the trainers."""
 
-import json
+import functools
+import itertools
 import logging
-import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
 from support.clip_folder import SMALL, assert_same, rows_of
+from support.two_ranks import run_on_two_ranks
 from torch.utils.data import DataLoader
 
 from avdec.data import ClipDataset, ClipLoader
@@ -41,41 +43,72 @@ def test_forked_workers_log_a_bad_file_once_between_them(own_videos, tmp_path, m
     assert (tmp_path / "log").read_text().count("3.mp4") == 1
 
 
-RANK = """
-import json, sys, torch, avdec.data
+@pytest.fixture(scope="module")
+def under(videos, tmp_path_factory):
+    """Gives what each of two ranks found under a host of `rank_programs.py`."""
 
-loader = avdec.data.ClipLoader(avdec.data.ClipDataset(sys.argv[1], num=2), 2)
-torch.distributed.init_process_group(
-    "gloo", init_method=f"file://{sys.argv[2]}", rank=int(sys.argv[3]), world_size=2
-)
-epochs = []
-for epoch in range(2):
-    epochs.append([])
-    for batch in loader:  # this would hang or fail if the ranks' batches differed in count or size
-        rows = [torch.empty_like(batch["index"]) for _ in range(2)]
-        torch.distributed.all_gather(rows, batch["index"])
-        epochs[-1] += torch.cat(rows).tolist()
-print(json.dumps([len(loader), epochs, loader.state_dict()]))
-torch.distributed.destroy_process_group()
-"""
+    @functools.cache
+    def run(host):
+        program = Path(__file__).with_name("rank_programs.py")
+        return run_on_two_ranks(program, host, videos, folder=tmp_path_factory.mktemp(host))
+
+    return run
 
 
-def test_two_processes_on_gloo(own_videos, tmp_path):
-    (own_videos / "odd/3.mp4").unlink()
-    command = [sys.executable, "-c", RANK, own_videos, tmp_path / "meeting"]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    ranks = [
-        subprocess.Popen([*command, rank], env=environment, stdout=subprocess.PIPE) for rank in "01"
-    ]
-    try:
-        first, second = (json.loads(rank.communicate(timeout=300)[0]) for rank in ranks)
-    finally:
-        for rank in ranks:
-            rank.kill()
-    assert first == second
-    length, epochs, state = first
+def test_two_processes_on_gloo(under):
+    first, second = under("plain")
+    assert first["training"] == second["training"]
+    length, epochs, state = first["training"]
     assert length == 2 and state["epoch"] == 2 and epochs[0] != epochs[1]
     assert [len(set(rows)) for rows in epochs] == [8, 8]
+    assert first["evaluated"] == [[0, 2], [4, 6], [7]]
+    assert second["evaluated"] == [[1, 3], [5], [8]]
+
+
+def are_fresh(*ranks):
+    samples = [tuple(sample) for batches in ranks for batch in batches for sample in batch]
+    return len(set(samples)) == len(samples) > 0
+
+
+def test_two_ranks_with_a_stateful_data_loader(under):
+    ranks = under("stateful")
+    assert all(rank["resumed"] == rank["whole"][4:] for rank in ranks)
+    assert are_fresh(*(rank["whole"] for rank in ranks))
+
+
+def test_two_ranks_under_accelerate(under):
+    for rank in under("accelerated"):
+        for name, (ours, torchs) in rank["beside torch"].items():
+            assert ours == torchs, name
+        for steps in rank["random"]:
+            assert sorted(itertools.chain(*steps)) == list(range(9))
+        second, third = rank["whole"]
+        assert [batch[1:] for batch in second] == [[False, True]] * 4 + [[True, True]]
+        assert are_fresh([batch[0] for batch in second + third])
+        assert rank["skipped"] == [3, second[2:], third]
+        assert rank["loaded"] == [[second[2:], third]] * 2
+        assert rank["unprepared"] == [2, 0, 4, 2, 2, 1]
+
+
+def test_two_ranks_under_lightning(under):
+    first, second = ranks = under("lit")
+    for name in "own", "distributed", "weighted", "batches":
+        for whole, after_three, after_four in (rank[name] for rank in ranks):
+            assert (len(whole), after_three, after_four) == (9, whole[3:], whole[4:]), name
+        assert are_fresh(first[name][0], second[name][0]), name
+        orders = [
+            [
+                row
+                for rank in ranks
+                for batch in rank[name][0][start : start + 3]
+                for row, _ in batch
+            ]
+            for start in (0, 3, 6)
+        ]
+        assert all(sorted(rows) == list(range(12)) for rows in orders), name
+        assert orders[0] != orders[1], name
+    assert sorted(first["validated"] + second["validated"]) == sorted([*range(9)] * 3)
+    assert sorted(itertools.chain(*first["predicted"], *second["predicted"])) == list(range(9))
 
 
 def test_the_interpreter_exits_in_the_middle_of_a_pass(videos):
@@ -150,3 +183,14 @@ def test_accelerate_prepares_and_checkpoints_it(videos, tmp_path):
             accelerator.save_state(tmp_path)
     accelerator.load_state(tmp_path)
     assert sorted(rows) == list(range(10)) and rows_of(loader) == rows[4:]
+
+
+def test_accelerate_skips_batches_of_a_loader_that_it_has_not_prepared(videos):
+    from accelerate import skip_first_batches
+    from accelerate.data_loader import prepare_data_loader
+
+    whole, resumed = (ClipLoader(ClipDataset(videos, **RANDOM), 3) for _ in range(2))
+    for count in 2, 4, 0:
+        assert_same(list(skip_first_batches(resumed, count)), list(whole)[count:])
+    with pytest.raises(TypeError, match="Accelerator's prepare"):
+        prepare_data_loader(whole)

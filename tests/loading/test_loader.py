@@ -1,10 +1,11 @@
 """ClipLoader gives the data set's samples, in any number of threads, and cleans up."""
 
 import gc
-import json
 import os
+import pickle
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -14,9 +15,14 @@ from support.reference import DATA
 from torch.utils.data import Subset, default_collate
 
 import avdec
-from avdec.data import ClipDataset, ClipLoader
+from avdec.data import ClipDataset, ClipLoader, RandAugment, RandomErasing, collate
 
 RANDOM = {"num": 3, "fps": 10, "crop": "random_resized", "flip": 0.5, **SMALL}
+NOT_RANDOM = {"crop": "center", "flip": 0, "on_error": "replace"}
+
+
+def with_noise(sample, generator):
+    return sample | {"video": sample["video"][0] + torch.rand(1, generator=generator)}
 
 
 @pytest.fixture
@@ -33,18 +39,20 @@ def loader_threads():
     [
         {"sample_rate": 8000},
         {"dtype": "bfloat16", "mean": 0.5, "std": 0.5, "layout": "CTHW"},
-        {"views": (2, 3), "sample_rate": 8000, "layout": "NHWC"},
+        {"views": (2, 3), "sample_rate": 8000, "layout": "NHWC", **NOT_RANDOM},
+        {"repeats": (2, 2), "augment": [RandAugment(3), RandomErasing(0.5)], "dtype": "float16"},
+        {"transform": with_noise},
     ],
-    ids=str,
+    ids=" ".join,
 )
 @pytest.mark.parametrize(("threads", "prefetch"), [(1, 0), (2, 2), (7, 1)])
 def test_batches_are_the_collated_samples(own_videos, options, threads, prefetch):
     (own_videos / "odd/3.mp4").write_bytes(b"")
     lines = [f"{path},{path.stem},of {path.name}\n" for path in sorted(own_videos.glob("*/*"))]
     (own_videos / "list.csv").write_text("path,label,caption\n" + "".join(lines))
-    dataset = ClipDataset(own_videos / "list.csv", **RANDOM, **options)
+    dataset = ClipDataset(own_videos / "list.csv", **RANDOM | options)
     loader = ClipLoader(dataset, 4, shuffle=False, threads=threads, prefetch=prefetch)
-    loader.set_epoch(3)
+    dataset.set_epoch(3)
     wanted = [default_collate([dataset[row] for row in range(10)[at : at + 4]]) for at in (0, 4, 8)]
     assert_same(list(loader), wanted)
     assert len(loader) == 3 and not loader_threads()
@@ -63,14 +71,43 @@ def test_the_order_follows_from_the_seed_and_the_epoch(videos, dataset):
         assert_same(list(loader), passes[1])
 
 
-def test_only_a_whole_pass_moves_on(dataset):
-    passes = [rows_of(loader) for loader in [ClipLoader(dataset, 4)] * 2]
+def test_every_pass_moves_on_however_it_ended(dataset):
+    passes = [rows_of(loader) for loader in [ClipLoader(dataset, 4)] * 3]
     loader = ClipLoader(dataset, 4)
-    next(iter(loader))
-    for wanted in passes:
+    iter(loader)  # which is no pass yet
+    assert rows_of([next(iter(loader))]) == passes[0][:4]
+    for wanted in passes[1:]:
         batches = iter(loader)
         assert rows_of(next(batches) for _ in range(len(loader))) == wanted
         assert not loader_threads()
+
+
+def test_loaders_on_one_data_set_have_their_own_epochs_and_places(videos, dataset):
+    alone = ClipLoader(Subset(ClipDataset(videos, **RANDOM), range(6)), 2)
+    train, validation = (ClipLoader(Subset(dataset, rows), 2) for rows in (range(6), [6, 7]))
+    for _ in range(3):
+        for batch, wanted in zip(train, alone, strict=True):
+            assert_same(batch, wanted)
+            validation.set_epoch(0)
+            validation.load_state_dict(validation.state_dict())
+            assert len(list(validation)) == 1
+            assert train.state_dict() == alone.state_dict()
+
+
+def test_its_samplers_tell_the_next_pass(dataset):
+    loader = ClipLoader(dataset, 4, rank=1, world_size=2)
+    for _ in range(2):
+        assert (len(loader.sampler), len(loader.batch_sampler)) == (5, 2)
+        rows, batches = list(loader.sampler), list(loader.batch_sampler)
+        assert [batch["index"].tolist() for batch in loader] == batches
+        assert rows == batches[0] + batches[1]
+
+
+def test_it_can_be_pickled_with_its_place(dataset):
+    loader = ClipLoader(dataset, 4)
+    dataset.set_epoch(2)
+    list(loader)
+    assert_same(list(pickle.loads(pickle.dumps(loader))), list(loader))
 
 
 def test_drop_last_and_subsets(dataset):
@@ -78,48 +115,6 @@ def test_drop_last_and_subsets(dataset):
     assert [len(batch["video"]) for batch in loader] == [4] * len(loader) == [4, 4]
     subset = Subset(Subset(dataset, [9, 7, 5, 3]), [0, 2, 3])
     assert_same(list(ClipLoader(subset, 3, shuffle=False)), [default_collate(list(subset))])
-
-
-@pytest.mark.parametrize("done", range(5))
-@pytest.mark.parametrize("sets_epoch", [False, True])
-def test_a_run_resumes_at_the_next_batch(videos, done, sets_epoch):
-    def new_loader(**options):
-        return ClipLoader(ClipDataset(videos, **RANDOM), 3, **options)
-
-    whole, stopped, resumed = new_loader(), new_loader(), new_loader(threads=3)
-    for loader in whole, stopped:
-        loader.set_epoch(2)
-    batches = iter(stopped)
-    before = [next(batches) for _ in range(done)]
-    resumed.load_state_dict(json.loads(json.dumps(stopped.state_dict())))
-    if sets_epoch:
-        resumed.set_epoch(2)
-    assert_same(before + list(resumed), list(whole))
-    assert_same(list(resumed), list(whole))
-
-
-def test_a_stored_state_resumes_on_other_ranks_and_batches(videos, dataset):
-    state = json.loads((DATA / "stored" / "loader-state-1.json").read_text())
-    assert (state["epoch"], state["rows_done"]) == (2, 4)
-    dataset.set_epoch(2)
-    order = rows_of(ClipLoader(dataset, 10))
-    for rank in range(3):
-        loader = ClipLoader(ClipDataset(videos, **RANDOM), 1, rank=rank, world_size=3)
-        loader.load_state_dict(state)
-        assert loader.state_dict() == state
-        assert rows_of(loader) == order[4 + rank :: 3]
-    with pytest.raises(ValueError, match="the state has seed=0, and this loader 1"):
-        ClipLoader(ClipDataset(videos, seed=1, **RANDOM), 1).load_state_dict(state)
-
-
-@pytest.mark.parametrize("shuffle", [False, True])
-def test_ranks_get_different_rows_and_equally_many(dataset, shuffle):
-    loaders = [
-        ClipLoader(dataset, 2, shuffle=shuffle, rank=rank, world_size=3) for rank in range(3)
-    ]
-    rows = [rows_of(loader) for loader in loaders]
-    assert [len(own) for own in rows] == [3] * 3 and [len(each) for each in loaders] == [2] * 3
-    assert len({row for own in rows for row in own}) == 9
 
 
 def test_memory_is_reused_only_when_nothing_refers_to_it(videos):
@@ -153,6 +148,7 @@ def test_sizes_that_differ_are_an_error_unless_the_odd_one_is_a_bad_file(videos,
 def test_shorter_sound_is_padded(videos):
     dataset = ClipDataset(videos, num=2, sample_rate=8000, **SMALL)
     sound = next(iter(ClipLoader(dataset, 2, shuffle=False)))["audio"]
+    assert collate([dataset[0], dataset[1]])["audio_length"].tolist() == [12800, 13440]
     assert torch.equal(sound[1], dataset[1]["audio"])
     assert torch.equal(sound[0], torch.nn.functional.pad(dataset[0]["audio"], (0, 640)))
 
@@ -246,14 +242,21 @@ def test_pin_memory(dataset):
     assert_same(batch, next(iter(ClipLoader(dataset, 2))))
 
 
-def test_a_wrong_argument_is_named(videos, dataset):
-    class Captioned(ClipDataset):
-        def __getitem__(self, index):
-            return super().__getitem__(index) | {"caption": ""}
+def test_a_transform_keeps_torch_to_its_own_thread(videos):
+    before = torch.get_num_threads()
+    dataset = ClipDataset(videos, num=1, transform=lambda *_: torch.get_num_threads())
+    assert next(iter(ClipLoader(dataset, 10, threads=3))).tolist() == [1] * 10
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(torch.get_num_threads).result() == torch.get_num_threads() == before
 
+
+def test_a_wrong_argument_is_named(videos, dataset):
     for given, arguments, error, message in [
-        ([1, 2], {}, TypeError, "must be a ClipDataset"),
-        (Captioned(videos, num=1), {}, TypeError, "use torch's DataLoader"),
+        (videos, {}, TypeError, "must be a ClipDataset"),
+        (str(videos), {}, TypeError, "must be a ClipDataset"),
+        (dataset, {"sampler": [1], "shuffle": True}, ValueError, "not both"),
+        (dataset, {"batch_sampler": [[1]]}, ValueError, "excludes batch_size"),
+        (dataset, {"collate_fn": 1}, TypeError, "must be a function"),
         (dataset, {"rank": 2, "world_size": 2}, ValueError, "rank 2 of 2"),
         (dataset, {"rank": 0, "world_size": 11}, ValueError, "cannot share 10 rows"),
         (dataset, {"world_size": 2}, ValueError, "needs a rank"),

@@ -1,6 +1,6 @@
 """A sample is what torch makes of `frames()`."""
 
-import logging
+import os
 import pickle
 
 import pytest
@@ -100,21 +100,122 @@ def test_random_crops_and_flips(videos, short_side, side):
     assert 4 < sum(flipped for _, flipped in found) < 16
 
 
-def test_random_resized_crops(videos, monkeypatch):
-    crops = []
+@pytest.fixture
+def resized_crops(monkeypatch):
+    crops, draw = [], avdec.data._framing.draw_resized_crop
 
-    def noted(decoder, generator):
-        crops.append(avdec.random_resized_crop(decoder, generator=generator))
+    def noted(*arguments):
+        crops.append(draw(*arguments))
         return crops[-1]
 
-    monkeypatch.setattr("avdec.data._framing.random_resized_crop", noted)
-    for sample in in_epochs(
-        ClipDataset(videos, num=2, crop="random_resized", flip=1, **PRECISE), 6
-    ):
-        x, y, width, height = crops[-1]
+    monkeypatch.setattr("avdec.data._framing.draw_resized_crop", noted)
+    return crops
+
+
+def test_random_resized_crops(videos, resized_crops):
+    dataset = ClipDataset(videos, num=2, crop="random_resized", flip=1, **PRECISE)
+    for sample in in_epochs(dataset, 6):
+        x, y, width, height = resized_crops[-1]
         part = whole_frames(sample).data[..., y : y + height, x : x + width]
         assert is_close(sample["video"], resized(part, 32, 32).flip(3))
-    assert len(set(crops)) == 6
+    assert len(set(resized_crops)) == 6
+
+
+def test_the_ranges_of_random_resized_crops(videos, resized_crops):
+    ranges = {"crop_scale": (0.2, 0.3), "crop_ratio": (0.5, 0.6)}
+    ClipDataset(videos, num=1, repeats=(1, 40), crop="random_resized", **ranges, **SMALL)[0]
+    assert len(set(resized_crops)) > 30
+    for _, _, width, height in resized_crops:
+        assert 0.19 < width * height / (96 * 64) < 0.31 and 0.48 < width / height < 0.62
+
+
+@pytest.mark.parametrize("timing", [{"stride": 2}, {"fps": 10}, {"jitter": True}, {}], ids=str)
+@pytest.mark.parametrize(
+    "picture",
+    [
+        {},
+        {"layout": "CTHW", "dtype": "bfloat16", "mean": 0.4, "std": 0.2},
+        {"layout": "NHWC", "color": "bgr"},
+        {"color": "yuv420"},
+        {"color": "gray", "dtype": "uint16", "layout": "CTHW"},
+    ],
+    ids=str,
+)
+def test_each_repeat_is_exactly_what_frames_gives(videos, resized_crops, timing, picture):
+    options = {"repeats": (3, 2), "crop": "random_resized", "flip": 0.5, "sample_rate": 8000}
+    sample = ClipDataset(videos, num=4, **timing, **options, **SMALL, **picture)[3]
+    indices, decoder = sample["indices"], avdec.AVDecoder(sample["path"])
+    assert indices.shape == sample["valid"].shape == (6, 4) and sample["video"].is_contiguous()
+    assert indices[::2].equal(indices[1::2]) and len(indices.unique(dim=0)) > 1
+    assert len(set(resized_crops)) == 6
+    flips = set()
+    for view, crop in enumerate(resized_crops):
+        for flip in False, True:
+            frames = decoder.frames(indices[view], crop=crop, flip=flip, **SMALL, **picture)
+            if frames.data.equal(sample["video"][view]):
+                flips.add((view, flip))
+        assert sample["seconds"][view].equal(frames.seconds)
+        start, length = frames.seconds[0].item(), sample["audio"].shape[-1]
+        sound = decoder.audio(start, start + length / 8000, sample_rate=8000, channels=1, pad=True)
+        assert sample["audio"][view].equal(sound.data)
+        assert sample["audio_length"][view] == sound.num_valid
+    assert {view for view, _ in flips} == set(range(6)) and len({flip for _, flip in flips}) == 2
+
+
+def test_repeats_of_one_picture_and_of_damage():
+    path, options = DATA / "h264_blank_packet.mp4", {"on_damage": "previous"}
+    dataset = ClipDataset(path, num=20, stride=2, repeats=(6, 2), decoder_options=options)
+    sample = dataset[0]
+    wanted = avdec.AVDecoder(path, **options).frames(sample["indices"].flatten())
+    assert sample["video"].flatten(0, 1).equal(wanted.data)
+    assert sample["valid"].flatten().equal(wanted.valid) and not wanted.valid.all()
+
+
+def test_repeats_on_several_decoder_threads(videos):
+    options = {"num": 8, "stride": 2, "repeats": (4, 3), "crop": "random_resized", **SMALL}
+    one, three = (ClipDataset(videos, **options, decoder_options={"threads": n}) for n in (1, 3))
+    assert_same(list(one), list(three))
+
+
+def test_jitter_takes_any_frame_of_each_segment(videos):
+    indices = ClipDataset(videos, num=6, jitter=True, repeats=(150, 1), **SMALL)[0]["indices"]
+    segments = [column.unique().tolist() for column in indices.T]
+    assert [frame for segment in segments for frame in segment] == list(range(40))
+    assert {len(segment) for segment in segments} == {6, 7}
+    assert len(indices.diff().unique(dim=0)) > 100
+
+
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC", "CTHW"])
+def test_each_repeat_is_augmented_on_its_own_before_it_is_normalised(videos, layout):
+    options = {"num": 3, "repeats": (1, 4), "layout": layout, **SMALL}
+    plain = ClipDataset(videos, **options)[0]["video"].float()
+    darker = [avdec.data.ColorJitter(brightness=(0.3, 0.9))]
+    floats = {"dtype": "float32", "mean": 0.5, "std": 0.25}
+    levels = (ClipDataset(videos, augment=darker, **options, **floats)[0]["video"] / 4 + 0.5) * 255
+    factors = (levels + 0.5).mean(dim=(1, 2, 3, 4)) / plain.mean()
+    assert (levels - plain * factors.view(4, 1, 1, 1, 1)).abs().max() < 2
+    assert len(factors.round(decimals=2).unique()) == 4 and factors.max() < 0.91
+
+
+def test_a_transform_gives_the_sample_and_has_random_numbers_of_its_own(videos):
+    def transform(sample, generator):
+        return sample["video"][:, 0], torch.rand(1, generator=generator).item()
+
+    dataset, plain = (
+        ClipDataset(videos, num=2, stride=1, transform=each, **SMALL) for each in (transform, None)
+    )
+    items = [dataset[row] for row in (0, 0, 1)]
+    assert_same([video for video, _ in items], [plain[row]["video"][:, 0] for row in (0, 0, 1)])
+    assert len({number for _, number in items}) == 3
+    dataset.set_epoch(0)
+    assert dataset[0][1] == items[0][1]
+
+
+def test_a_transforms_errors_are_not_taken_for_bad_files(videos):
+    with pytest.raises(FileNotFoundError, match="caption"):
+        ClipDataset(videos, num=1, transform=lambda sample, _: os.stat("no caption"))[0]
+    with pytest.raises(TypeError, match="must return the sample"):
+        ClipDataset(videos, num=1, transform=lambda sample, _: None)[0]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +236,7 @@ def test_other_keywords_mean_what_they_do_in_frames(videos, picture):
 
 @pytest.mark.parametrize("layout", ["NCHW", "NHWC", "CTHW"])
 def test_views_are_evenly_placed_and_not_random(videos, layout):
-    options = {"crop": "random", "flip": 0.5, "sample_rate": 8000, "layout": layout}
+    options = {"sample_rate": 8000, "layout": layout}
     dataset = ClipDataset(videos, num=4, stride=2, views=(3, 3), **PRECISE, **options)
     first, second = in_epochs(dataset, 2)
     assert_same(first, second)
@@ -159,11 +260,12 @@ def test_views_of_a_tall_video_of_one_crop_and_of_spread_frames(tmp_path):
     assert is_close(middle["video"][0], resized(central, 32, 32))
 
 
-def test_views_decode_each_frame_once(videos, monkeypatch):
+@pytest.mark.parametrize("kind", ["views", "repeats"])
+def test_several_clips_decode_each_frame_once(videos, monkeypatch, kind):
     decoded = []
     monkeypatch.setattr(avdec.AVDecoder, "close", lambda d: decoded.append(d.stats.packets_decoded))
-    ClipDataset(videos, num=30, stride=1, views=(4, 3), **PRECISE)[0]
-    assert decoded == [40]
+    sample = ClipDataset(videos, num=30, stride=1, **{kind: (4, 3)}, **PRECISE)[0]
+    assert len(sample["indices"].unique()) <= decoded[0] <= 40
 
 
 def test_nothing_is_decoded_for_a_next_request(tmp_path, monkeypatch):
@@ -192,6 +294,7 @@ def test_files_with_any_sound_or_none_give_one_shape():
     dataset = ClipDataset(sorted(SAMPLES.rglob("*.*")), num=25, fps=25, sample_rate=8000, **SMALL)
     assert [sample["audio"].shape for sample in dataset] == [(1, 8000)] * 4
     assert [bool(sample["audio"].any()) for sample in dataset] == [True, False, True, True]
+    assert [sample["audio_length"] for sample in dataset][:2] == [8000, 0]
 
 
 @pytest.mark.parametrize("timing", [{"stride": 2}, {"fps": 12.5}, {}])
@@ -205,6 +308,7 @@ def test_nothing_is_taken_from_outside_a_rows_times(videos, timing, tmp_path):
     short = dataset[1]
     assert short["valid"].sum() == (2 if timing else 3)
     assert short["audio"][0, 950:960].all() and not short["audio"][0, 961:].any()
+    assert short["audio_length"] in (960, 961)
 
 
 def test_a_sample_follows_from_the_seed_the_epoch_and_the_row(videos):
@@ -221,35 +325,6 @@ def test_a_sample_follows_from_the_seed_the_epoch_and_the_row(videos):
     assert_same(draw(3, 5), draw(3, 5, range(9, -1, -1))[::-1])
     drawn = [starts(draw()), starts(draw(seed=1)), starts(draw(epoch=1)), starts(draw(seed=2**70))]
     assert len({tuple(each) for each in drawn}) == 4 and len(set(drawn[0])) > 5
-
-
-def test_a_bad_file_is_logged_once_and_replaced(own_videos, caplog):
-    (own_videos / "even/2.mp4").write_bytes(b"<html>Not found</html>")
-    dataset = ClipDataset(own_videos, num=2, stride=1, **SMALL)
-    (own_videos / "even/4.mp4").unlink()
-    stand_ins = set()
-    with caplog.at_level(logging.WARNING, "avdec.data"):
-        for epoch in range(6):
-            dataset.set_epoch(epoch)
-            for row in 1, 2:
-                sample = dataset[row]
-                assert_same(sample, dataset[row])
-                assert_same(sample, dataset[sample["index"]])
-                stand_ins.add(sample["index"])
-    assert len(stand_ins) > 3 and not stand_ins & {1, 2}
-    assert len(caplog.messages) == 2
-    assert "even/2.mp4: " in caplog.messages[0] and "No such file" in caplog.messages[1]
-    with pytest.raises(avdec.InvalidMediaError, match=r"even/2\.mp4"):
-        ClipDataset(own_videos, num=2, on_error="raise")[1]
-
-
-@pytest.mark.parametrize(
-    ("count", "message"), [(3, "none of the 3 videos"), (80, "50 videos in a row")]
-)
-def test_many_failures_are_an_error(count, message, tmp_path):
-    dataset = ClipDataset([tmp_path / f"{number}.mp4" for number in range(count)], num=2)
-    with pytest.raises(avdec.InvalidMediaError, match=f"{message} .* the last: .*No such file"):
-        dataset[0]
 
 
 def test_sound_alone_and_a_start_beyond_the_end_are_bad_files(videos, tmp_path):
@@ -275,6 +350,21 @@ def test_decoder_options_reach_each_decoder():
         ({"views": 3}, ValueError, r"\(clips, crops\)"),
         ({"views": (1, 3)}, ValueError, "both width and height"),
         ({"views": (1, 3), "color": "yuv420", **SMALL}, ValueError, "cannot be cut"),
+        ({"views": (1, 3), "fit": "contain", **SMALL}, ValueError, "there are no crops"),
+        ({"views": (2, 1), "flip": 0.5}, ValueError, "flip cannot be given"),
+        ({"views": (2, 1), "crop": "random", **SMALL}, ValueError, "crop cannot be given"),
+        ({"views": (2, 1), "jitter": True}, ValueError, "jitter cannot be given"),
+        ({"views": (2, 1), "repeats": (2, 1)}, ValueError, "repeats cannot be given"),
+        ({"views": (2, 1), "augment": [avdec.data.RandAugment()]}, ValueError, "augment cannot"),
+        ({"repeats": (0, 1)}, ValueError, "repeats must be at least 1"),
+        ({"jitter": True, "stride": 2}, ValueError, "for spread frames"),
+        ({"crop_scale": (0.5, 1)}, ValueError, "need crop='random_resized'"),
+        ({"crop": "random_resized", "crop_ratio": (2, 1), **SMALL}, ValueError, "lowest, highest"),
+        ({"augment": [abs]}, TypeError, "go in transform"),
+        ({"transform": 3}, TypeError, "must be a function"),
+        ({"num": None}, TypeError, "needs num, or buckets"),
+        ({"buckets": [(2, 16, 16)]}, ValueError, "take the place of num"),
+        ({"num": None, "buckets": (2, 16, 16)}, ValueError, r"list of \(num, height, width\)"),
         ({"crop": "random"}, ValueError, "both width and height"),
         ({"crop": (0, 0, 4, 4)}, ValueError, "crop must be"),
         ({"flip": 2}, ValueError, "probability"),

@@ -21,7 +21,7 @@ def assert_same(one, other):
     if isinstance(one, dict):
         assert one.keys() == other.keys()
         one, other = list(one.values()), [other[key] for key in one]
-    if isinstance(one, list):
+    if isinstance(one, list | tuple):
         for pair in zip(one, other, strict=True):
             assert_same(*pair)
     elif torch.is_tensor(one):
@@ -32,3 +32,21 @@ def assert_same(one, other):
 
 def rows_of(batches):
     return [row for batch in batches for row in batch["index"].tolist()]
+
+
+def clips_of(batches):
+    """Something hashable for each sample, which is the same only for the same pixels."""
+    return [video.float().numpy().tobytes() for batch in batches for video in batch["video"]]
+
+
+class Captioned(torch.utils.data.Dataset):
+    """A wrapper, which goes by the index that it is asked for."""
+
+    def __init__(self, clips):
+        self.clips = clips
+
+    def __len__(self):
+        return len(self.clips)
+
+    def __getitem__(self, index):
+        return self.clips[index] | {"caption": index}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib.util
 import math
 from collections.abc import Callable, Sequence
-from typing import Literal, Protocol, TypeAlias, TypedDict, cast, overload
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict, cast, overload
 
 import numpy as np
 

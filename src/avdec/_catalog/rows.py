@@ -223,6 +223,14 @@ class Rows:
     def column(self, name: str) -> list[str]:
         return list(map(self._columns[name].__getitem__, range(len(self))))
 
+    def times(self) -> NDArray[np.float64]:
+        """Each row's start and end in seconds, or NaN."""
+        return np.array([self._times[n] for n in range(len(self) if self._times else 1)])
+
+    def listed_paths(self) -> list[str]:
+        """As the source has them, which stay the same when its folder is moved."""
+        return list(map(self._paths.__getitem__, range(len(self))))
+
     def label_codes(self) -> NDArray[np.uint32]:
         return np.array(self._label_texts.codes, np.uint32)
 

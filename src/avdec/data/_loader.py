@@ -2,46 +2,46 @@
 
 from __future__ import annotations
 
-import contextlib
-import math
-import os
+import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import FrameType
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch.utils.data import Subset
+from torch.utils.data import BatchSampler, DataLoader, IterableDataset
 
 from avdec._base.arguments import checked_integer
-from avdec._base.machine import usable_cores
+from avdec._base.machine import cores_for_each_rank
 from avdec._base.options import MOST_THREADS
-from avdec._base.output_memory import steady_reuse
-from avdec.data._dataset import ClipDataset
-from avdec.data._prefetch import read_batches
-from avdec.data._recipe import Sample
-from avdec.data._samples import Draw
-
-_STATE_VERSION = 1
+from avdec.data import _accelerate
+from avdec.data._batch import collate
+from avdec.data._given_sampler import GivenSampler
+from avdec.data._own_samplers import OwnBatchSampler, OwnSampler, UnusedSampler, remade_by_lightning
+from avdec.data._passes import Passes
 
 
-class ClipLoader:
-    """Batches of a `ClipDataset`, decoded on threads of this process straight into their memory.
+class ClipLoader(DataLoader[Any]):
+    """A DataLoader that decodes on threads of this process, straight into the batch's memory.
 
     A batch is the data set's dict with a leading axis. Its memory is used again only when nothing
-    refers to it any more. Each pass that is read to its end moves on to the next epoch.
+    refers to it any more. Each pass is of the next epoch, also after one that was left early.
 
     Args:
-        dataset: A `ClipDataset`, or a torch `Subset` of one.
+        dataset: A `ClipDataset`, a subclass, `Subset`, `ConcatDataset` or wrapper of one, or any
+            other data set with `__getitem__`.
         batch_size: Clips in a batch, on each rank.
-        shuffle: Take the rows in an order that follows from the data set's seed and the epoch.
-        drop_last: Leave out a last batch that is not full.
+        shuffle: Take the rows in an order that follows from the seed and the epoch. That is the
+            default, unless there is a sampler. With False, the ranks together give every row once.
+        sampler, batch_sampler, collate_fn: As in torch's DataLoader. The default `collate_fn` is
+            `avdec.data.collate`.
+        drop_last: Leave out a last batch that is not full, of each bucket if there are any.
         threads: How many decode. With 0, the usable cores are shared among this machine's ranks.
         prefetch: How many batches are decoded ahead, or as many as keep every thread busy.
         pin_memory: Decode into page-locked memory, if there is a GPU.
-        rank, world_size: By default `torch.distributed`'s. Ranks get different rows and equally
-            many, so an epoch leaves out up to `world_size - 1`.
+        rank, world_size: By default `torch.distributed`'s. Ranks get different rows, in equally
+            many batches. A sampler's rows are divided only if `world_size` is given.
+        seed: Of the order. By default the data set's.
 
     Raises:
         TypeError, ValueError: An argument is wrong, or the videos of a batch differ in size.
@@ -52,55 +52,75 @@ class ClipLoader:
         [torch.Size([3, 8, 3, 112, 112]), torch.Size([1, 8, 3, 112, 112])]
     """
 
-    batch_sampler = None  # Lightning looks for one wherever there is a `sampler`
-
+    @remade_by_lightning
     def __init__(
         self,
-        dataset: ClipDataset | Subset[Sample],
-        batch_size: int,
+        dataset: Any,
+        batch_size: int | None = None,
         *,
-        shuffle: bool = True,
+        shuffle: bool | None = None,
+        sampler: Iterable[Any] | None = None,
+        batch_sampler: Iterable[Iterable[Any]] | None = None,
+        collate_fn: Callable[[list[Any]], Any] | None = None,
         drop_last: bool = False,
         threads: int = 0,
         prefetch: int = 2,
         pin_memory: bool = False,
         rank: int | None = None,
         world_size: int | None = None,
+        seed: int | None = None,
     ) -> None:
-        self.dataset = dataset
-        self.batch_size = checked_integer("batch_size", batch_size, 1)
-        self._clips, self._rows = _unwrapped(dataset)
-        self._samples = self._clips._samples  # noqa: SLF001
-        self._shuffle, self._drop_last = bool(shuffle), bool(drop_last)
-        self._threads = checked_integer("threads", threads, 0, MOST_THREADS)
-        self._prefetch = checked_integer("prefetch", prefetch, 0)
-        self._is_pinned = bool(pin_memory) and torch.cuda.is_available()
-        if pin_memory and not self._is_pinned:
-            warnings.warn("pin_memory has no effect, because there is no GPU", stacklevel=2)
-        self._rank = None if rank is None else checked_integer("rank", rank, 0)
-        self._world_size = (
-            None if world_size is None else checked_integer("world_size", world_size, 1)
+        _check_dataset(dataset)
+        _check_order(sampler, batch_sampler, batch_size, shuffle, drop_last)
+        if type(batch_sampler) is BatchSampler or type(batch_sampler) is OwnBatchSampler:
+            # Its parts say the same, and Lightning would lose the batch size of the whole.
+            sampler, batch_size = batch_sampler.sampler, batch_sampler.batch_size
+            drop_last, batch_sampler = batch_sampler.drop_last, None
+        order = sampler if batch_sampler is None else batch_sampler
+        given = None if order is None else GivenSampler(order, batch_sampler is not None)
+        if not (collate_fn is None or callable(collate_fn)):
+            raise TypeError(f"collate_fn must be a function, not {type(collate_fn).__name__}")
+        if pin_memory and not torch.cuda.is_available():
+            warnings.warn("pin_memory has no effect, because there is no GPU", stacklevel=3)
+        passes = self._passes = Passes(
+            dataset,
+            checked_integer("batch_size", batch_size, 1) if batch_sampler is None else 0,
+            given is None if shuffle is None else bool(shuffle),
+            given,
+            collate_fn or collate,
+            bool(drop_last),
+            checked_integer("threads", threads, 0, MOST_THREADS),
+            checked_integer("prefetch", prefetch, 0),
+            bool(pin_memory) and torch.cuda.is_available(),
+            None if rank is None else checked_integer("rank", rank, 0),
+            None if world_size is None else checked_integer("world_size", world_size, 1),
+            None if seed is None else checked_integer("seed", seed, 0),
         )
         if rank is not None and world_size is not None:
-            self._place()
+            passes.ranks()
+        self._has_been_iterated = self._has_told_whole_length = False
 
-        self._epoch = 0
-        self._epoch_setting: int | None = None  # the data set's that `_epoch` follows from
-        self._rows_done = 0  # of this epoch's order, by all ranks together
-        self._is_resuming = False
-
-    @property
-    def sampler(self) -> ClipLoader:
-        """The loader itself: Lightning and DDP scripts call `loader.sampler.set_epoch`.
-
-        Example:
-            >>> loader = avdec.data.ClipLoader(avdec.data.ClipDataset("videos", num=8), 2)
-            >>> loader.sampler.set_epoch(3)
-        """
-        return self
+        own = OwnSampler(passes)
+        if batch_sampler is None:
+            batch_sampler = OwnBatchSampler(own, passes.batch_size, passes.drop_last)
+            sampler = own if sampler is None else sampler
+        super().__init__(dataset, batch_sampler=batch_sampler, collate_fn=passes.collate_fn)  # type: ignore[arg-type]
+        # Lightning makes a loader anew from the attributes that are named as its arguments.
+        vars(self).update(
+            batch_size=passes.batch_size or None,
+            sampler=UnusedSampler(passes) if sampler is None else sampler,
+            drop_last=passes.drop_last,
+            threads=threads,
+            num_workers=threads or cores_for_each_rank(),
+            prefetch=prefetch,
+            pin_memory=passes.is_pinned,
+            rank=rank,
+            world_size=world_size,
+            seed=seed,
+        )
 
     def set_epoch(self, epoch: int) -> None:
-        """Choose the epoch of the next pass, and the data set's. A loaded place in it is kept.
+        """Choose the epoch of this loader's next pass, and its sampler's. A loaded place is kept.
 
         Args:
             epoch: From 0 on.
@@ -111,13 +131,13 @@ class ClipLoader:
             >>> loader.state_dict()["epoch"]
             3
         """
-        self._clips.set_epoch(epoch)
+        self._passes.progress.set_epoch(epoch)
 
-    def state_dict(self) -> dict[str, int]:
-        """Tell how far the run has come. It is the same on every rank.
+    def state_dict(self) -> dict[str, Any]:
+        """Tell how far the run has come. Any rank can load it.
 
         Returns:
-            A dict of plain numbers for `load_state_dict`.
+            A dict of plain values for `load_state_dict`.
 
         Example:
             >>> loader = avdec.data.ClipLoader(avdec.data.ClipDataset("videos", num=8), 2)
@@ -125,14 +145,12 @@ class ClipLoader:
             >>> loader.state_dict()["rows_done"]
             2
         """
-        self._follow_epoch()
-        place = {"epoch": self._epoch, "rows_done": self._rows_done}
-        return {"version": _STATE_VERSION, **place, **self._what_decides_the_order()}
+        return self._passes.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next pass go on at the batch after the last that was given out.
 
-        The batch size and the number of ranks may have changed.
+        Without a sampler, the batch size and the number of ranks may have changed.
 
         Args:
             state: From `state_dict()`.
@@ -147,96 +165,67 @@ class ClipLoader:
             >>> sum(1 for batch in loader)
             3
         """
-        for name, value in {"version": _STATE_VERSION, **self._what_decides_the_order()}.items():
-            if state.get(name) != value:
-                raise ValueError(f"the state has {name}={state.get(name)}, and this loader {value}")
-        rows_done = checked_integer("rows_done", state.get("rows_done"), 0, len(self._rows))
-        self.set_epoch(state["epoch"])
-        self._follow_epoch()
-        self._rows_done, self._is_resuming = rows_done, True
+        self._passes.load_state_dict(state)
 
     def __len__(self) -> int:
-        return math.ceil(self._own_count(0) / self.batch_size)
+        passes = self._passes
+        rank_count = passes.ranks().count
+        is_to_be_prepared = not (passes.host or passes.world_size or self._has_been_iterated)
+        if rank_count > 1 and is_to_be_prepared and _accelerate.is_running():
+            # A schedule is made for this length, and Accelerate steps it once for each rank.
+            rank_count, self._has_told_whole_length = 1, True
+        return passes.schedule(rank_count).step_count()
 
-    def __iter__(self) -> Iterator[Sample]:
-        # A generator, so that nothing is settled before the first batch is asked for.
-        rank, world_size = self._place()
-        self._begin_pass()
-        epoch, setting, rows_done = self._epoch, self._epoch_setting, self._rows_done
-        rows = self._order(epoch)[rows_done + rank :: world_size][: self._own_count(rows_done)]
-        threads = self._threads or _cores_for_each_rank()
-        batches = read_batches(
-            lambda row, room: self._samples.read(row, epoch, room),
-            rows,
-            self.batch_size,
-            threads=threads,
-            batches_ahead=self._prefetch and max(self._prefetch, threads // self.batch_size),
-            is_pinned=self._is_pinned,
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        if self._has_told_whole_length and not (self._passes.host or self._has_been_iterated):
+            warnings.warn(
+                "this loader's length was that of all ranks together, as Accelerate expects until "
+                "prepare(), but it gives only this rank's batches; pass it to prepare()",
+                stacklevel=2,
+            )
+        self._has_been_iterated = True
+        return self._passes.batches()
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in _accelerate.WATCHED_NAMES:
+            frame = _accelerate.asking_frame(sys._getframe().f_back)  # noqa: SLF001
+            if frame and name in (answers := self._answers_for(frame, name)):
+                return answers[name]
+        return super().__getattribute__(name)
+
+    def _answers_for(self, frame: FrameType, name: str) -> dict[str, Any]:
+        """See `_accelerate`."""
+        passes, asker = self._passes, frame.f_code.co_name
+        if asker == "skip_first_batches":
+            return _accelerate.parts_for_skipping(passes.batches, passes.step_count)
+        if asker != "prepare_data_loader":
+            return {}
+        if name != "_is_accelerate_prepared":
+            raise TypeError(
+                "pass a ClipLoader to an Accelerator's prepare(), which keeps it as it is"
+            )
+        accelerator = frame.f_locals["self"]
+        passes.host = _accelerate.Host(
+            accelerator, passes.batch_size, frame.f_locals.get("device_placement")
         )
-        with steady_reuse(), contextlib.closing(batches):
-            for batch in batches:
-                self._rows_done = rows_done = rows_done + len(batch["index"]) * world_size
-                yield batch
-        if (self._epoch, self._epoch_setting) == (epoch, setting):
-            self._epoch, self._rows_done = epoch + 1, 0
-
-    def _begin_pass(self) -> None:
-        was_set = self._follow_epoch()
-        if not self._is_resuming:
-            # A caller that knows the length may stop at the last batch.
-            has_ended = self._rows_done > 0 and self._own_count(self._rows_done) == 0
-            self._epoch += has_ended and not was_set
-            self._rows_done = 0
-        self._is_resuming = False
-
-    def _follow_epoch(self) -> bool:
-        """Returns whether the data set's epoch has been set since the last look."""
-        if self._epoch_setting == self._samples.times_epoch_was_set:
-            return False
-        self._epoch_setting = self._samples.times_epoch_was_set
-        if self._epoch != self._samples.epoch or not self._is_resuming:
-            self._epoch, self._rows_done, self._is_resuming = self._samples.epoch, 0, False
-        return True
-
-    def _what_decides_the_order(self) -> dict[str, int]:
-        return {"num_rows": len(self._rows), "seed": self._samples.seed, "shuffle": self._shuffle}
-
-    def _order(self, epoch: int) -> Any:
-        if not self._shuffle:
-            return self._rows
-        return self._samples.random(Draw.ORDER, epoch).permutation(self._rows)
-
-    def _own_count(self, rows_done: int) -> int:
-        """How many rows each rank has still to read."""
-        count = (len(self._rows) - rows_done) // self._place()[1]
-        return count - count % self.batch_size if self._drop_last else count
-
-    def _place(self) -> tuple[int, int]:
-        """Asked each time, because a trainer may start its process group after making a loader."""
-        group = torch.distributed
-        is_distributed = group.is_available() and group.is_initialized()
-        rank, world_size = self._rank, self._world_size
-        if world_size is None:
-            world_size = group.get_world_size() if is_distributed else 1
-        if rank is None:
-            if world_size > 1 and not is_distributed:
-                raise ValueError("world_size needs a rank, unless torch.distributed is running")
-            rank = group.get_rank() if world_size > 1 else 0
-        if not rank < world_size <= len(self._rows):
-            raise ValueError(f"rank {rank} of {world_size} cannot share {len(self._rows)} rows")
-        return rank, world_size
+        self.total_batch_size = passes.host.total_batch_size
+        self.use_stateful_dataloader = accelerator.use_stateful_dataloader
+        return {name: True}
 
 
-def _unwrapped(dataset: ClipDataset | Subset[Sample]) -> tuple[ClipDataset, NDArray[np.int64]]:
-    if type(dataset) is Subset:
-        clips, rows = _unwrapped(dataset.dataset)  # type: ignore[arg-type]
-        return clips, rows[np.asarray(dataset.indices, np.int64)]
-    if not isinstance(dataset, ClipDataset):
-        raise TypeError(f"dataset must be a ClipDataset, not {type(dataset).__name__}")
-    if type(dataset).__getitem__ is not ClipDataset.__getitem__:
-        raise TypeError("ClipLoader would pass over this __getitem__; use torch's DataLoader")
-    return dataset, np.arange(len(dataset))
+def _check_dataset(dataset: Any) -> None:
+    if isinstance(dataset, IterableDataset | str) or not hasattr(dataset, "__getitem__"):
+        kind = type(dataset).__name__
+        raise TypeError(f"dataset must be a ClipDataset or another with __getitem__, not {kind}")
 
 
-def _cores_for_each_rank() -> int:
-    return max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE") or 1), 1)
+def _check_order(
+    sampler: Any, batches: Any, batch_size: Any, shuffle: Any, drop_last: bool
+) -> None:
+    if batches is not None:
+        if batch_size not in (None, 1) or shuffle or sampler is not None or drop_last:
+            raise ValueError("a batch_sampler excludes batch_size, shuffle, sampler and drop_last")
+    elif batch_size is None:
+        raise TypeError("ClipLoader needs a batch_size, or a batch_sampler")
+    if sampler is not None and shuffle:
+        raise ValueError("give one of sampler and shuffle, not both")

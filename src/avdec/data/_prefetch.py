@@ -2,64 +2,75 @@
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
 import itertools
 import os
 import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
-from avdec.data._batch import Batch
-from avdec.data._recipe import Room, Sample
+import torch
 
 _LONGEST_START_SECONDS = 1
 
+_T = TypeVar("_T")
 _pass_numbers = itertools.count()
 
 
-def read_batches(
-    read: Callable[[int, Room], Sample],
-    rows: Sequence[int],
-    batch_size: int,
-    *,
-    threads: int,
-    batches_ahead: int,
-    is_pinned: bool,
-) -> Generator[Sample, None, None]:
-    """Each sample is a task of its own, so one slow video holds up no thread but its own."""
+def read_ahead(
+    batches: Iterable[tuple[_T, list[Callable[[], Any]]]], *, threads: int, batches_ahead: int
+) -> Generator[tuple[_T, list[Any], bool], None, None]:
+    """For each batch's tag and tasks, gives the tag, their results, and whether it is the last.
+
+    Each sample is a task of its own, so one slow video holds up no thread but its own.
+    """
     name = f"avdec-loader-{next(_pass_numbers)}-"
-    pool, process = ThreadPoolExecutor(threads, name), os.getpid()
-    unstarted = iter(range(0, len(rows), batch_size))
-    started: deque[tuple[Batch, list[Future[Sample]]]] = deque()
+    pool, process = ThreadPoolExecutor(threads, name, _keep_torch_on_this_thread), os.getpid()
+    unstarted = iter(batches)
+    started: deque[tuple[_T, list[Future[Any]]]] = deque()
+    coming = next(unstarted, None)
 
-    def start_until(count: int) -> None:
-        while len(started) < count and (first := next(unstarted, None)) is not None:
-            own_rows = rows[first : first + batch_size]
-            batch = Batch(len(own_rows), is_pinned)
-            tasks = [pool.submit(read, int(row), batch.room(i)) for i, row in enumerate(own_rows)]
-            started.append((batch, tasks))
+    def is_enough_started() -> bool:
+        ahead_count = sum(len(tasks) for _, tasks in itertools.islice(started, 1, None))
+        return len(started) > batches_ahead and (not batches_ahead or ahead_count >= threads)
 
-    def finish_next() -> Sample:
-        batch, tasks = started.popleft()
-        return batch.finish([task.result() for task in tasks])
+    def finish_next() -> tuple[_T, list[Any], bool]:
+        tag, tasks = started.popleft()
+        # The last first, so that this thread is woken once for most batches.
+        tasks[-1].exception()
+        results, is_last = [task.result() for task in tasks], not (started or coming)
+        if is_last:
+            pool.shutdown()  # a caller that knows the length may never ask again
+        return tag, results, is_last
 
     try:
-        for first in range(0, len(rows), batch_size):
+        while started or coming:
             if os.getpid() != process:
                 raise RuntimeError("a loader's threads do not survive a fork; iterate over it anew")
-            start_until(1 + batches_ahead)
-            # In a list, so that only the caller refers to the batch while it has it.
-            finished = [finish_next()]
-            if first + batch_size >= len(rows):
-                pool.shutdown()  # a caller that knows the length may never ask again
-            yield finished.pop()
+            while coming and not is_enough_started():
+                started.append((coming[0], list(map(pool.submit, coming[1]))))
+                coming = next(unstarted, None)
+            yield finish_next()
     finally:
         if os.getpid() == process and not sys.is_finalizing():  # which has ended the threads
             pool.shutdown(wait=False, cancel_futures=True)
             _join_threads(name)
         started.clear()
+
+
+def _keep_torch_on_this_thread() -> None:
+    """As in a DataLoader's worker, or a transform would start a thread for each core from each.
+
+    `torch.set_num_threads` would reach other threads too, but OpenMP's own setting does not.
+    """
+    torch.get_num_threads()  # whose first call on a thread overwrites that setting
+    with contextlib.suppress(AttributeError):  # a torch without OpenMP
+        ctypes.CDLL(torch._C.__file__).omp_set_num_threads(1)  # noqa: SLF001
 
 
 def _join_threads(name: str) -> None:

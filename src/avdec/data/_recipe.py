@@ -3,90 +3,158 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from avdec import AVDecoder
+from avdec._api.open_video import Chosen, DecodedFrames, OpenVideo, with_open_video
 from avdec._catalog.rows import Row
+from avdec.data._augment import Augmenter
+from avdec.data._batch import Room, as_array, new_array
 from avdec.data._framing import Framing
-from avdec.data._timing import Moments, Timing
+from avdec.data._timing import Timing
 
 Sample: TypeAlias = dict[str, Any]
-# Gives the contiguous tensor that a sample's video of this shape and type goes into.
-Room: TypeAlias = Callable[[tuple[int, ...], torch.dtype], torch.Tensor]
+
+
+class _Decoded(NamedTuple):
+    video: torch.Tensor
+    frames: DecodedFrames  # of all views, one after the other
+    sound_seconds: float  # how long a clip's is
 
 
 @dataclasses.dataclass
 class Recipe:
+    """`views` and `repeats` are (clips, crops), and at most one is given."""
+
     timing: Timing
     framing: Framing
     views: tuple[int, int] | None
     sample_rate: int | None
     channels: int
+    repeats: tuple[int, int] | None = None
+    augmenter: Augmenter | None = None
+
+    def __post_init__(self) -> None:
+        if self.views and self.views[1] > 1:
+            self.framing.check_cutting()
+        if self.augmenter:
+            self._unaugmented = self.framing.changed(self.augmenter.decode_keywords)
 
     def decode(
-        self, decoder: AVDecoder, row: Row, random: np.random.Generator, room: Room
+        self,
+        decoder: AVDecoder,
+        row: Row,
+        new_random: Callable[[], np.random.Generator],
+        room: Room,
     ) -> Sample:
-        if self.views:
-            return self._decode_views(decoder, row, *self.views, room)
-        moments = self.timing.choose(decoder, row, random.random(1))
-        picture = self.framing.draw(decoder, random)
-        plan = decoder.plan(**moments.selection, **picture)
-        sample = _read(decoder, moments, out=room(plan.shape, plan.dtype), **picture)
+        read = self._read_views if self.views else functools.partial(self._read, new_random)
+        video, frames, sound_seconds = with_open_video(decoder, lambda each: read(each, row, room))
+        several = self.views or self.repeats
+        shape = (-1, self.timing.num) if several else (-1,)
+        sample = {
+            "video": video,
+            "indices": torch.from_numpy(frames.indices.reshape(shape)),
+            "seconds": torch.from_numpy(frames.seconds.reshape(shape)),
+            "valid": torch.from_numpy(frames.valid.reshape(shape)),
+        }
         if self.sample_rate:
-            sample["audio"] = self._sound(decoder, row, sample["seconds"][0].item())
+            starts = frames.seconds[:: self.timing.num].tolist()
+            sound_at = {at: self._sound(decoder, row, at, sound_seconds) for at in set(starts)}
+            sounds, lengths = zip(*map(sound_at.__getitem__, starts), strict=True)
+            sample["audio"] = torch.from_numpy(np.stack(sounds) if several else sounds[0])
+            sample["audio_length"] = torch.tensor(lengths) if several else lengths[0]
         return sample
 
-    def _decode_views(
-        self, decoder: AVDecoder, row: Row, clips: int, crops: int, room: Room
-    ) -> Sample:
-        """One call, so that a frame is decoded once however many views show it."""
-        shares = np.linspace(0, 1, clips) if clips > 1 else np.array([0.5])
-        picture = self.framing.uncropped(decoder) if crops > 1 else self.framing.centered(decoder)
-        whole = _read(decoder, self.timing.choose(decoder, row, shares), **picture)
-        parts = whole.pop("video").split(self.timing.num, self.framing.time_axis)
+    def _read(
+        self, new_random: Callable[[], np.random.Generator], video: OpenVideo, row: Row, room: Room
+    ) -> _Decoded:
+        random = new_random()
+        clips, crops = self.repeats or (1, 1)
+        framing = self._unaugmented if self.augmenter else self.framing
+        shares = self.timing.draw_shares(random, clips)
+        chosen = self.timing.choose(video, row, shares, framing.rules)
         if crops > 1:
-            parts = [crop for part in parts for crop in self.framing.cut(part, crops)]
-        video = room((len(parts), *parts[0].shape), parts[0].dtype)
-        for view, part in zip(video, parts, strict=True):
-            # NumPy's copy starts no threads of its own, as torch's would from each of ours.
-            np.copyto(_as_array(view), _as_array(part))
-        by_clip = {name: values.view(clips, -1) for name, values in whole.items()}
-        if self.sample_rate:
-            starts = by_clip["seconds"][:, 0].tolist()
-            by_clip["audio"] = torch.stack([self._sound(decoder, row, at) for at in starts])
-        by_view = np.arange(clips).repeat(crops)
-        return {"video": video} | {name: values[by_view] for name, values in by_clip.items()}
+            chosen = Chosen(*(self._for_each_crop(values, crops) for values in chosen))
+        pictures = [framing.draw(video, random) for _ in range(clips * crops)]
+        output = _Output(room, has_views=self.repeats is not None)
+        if self.augmenter:
+            frames = video.read_clips(chosen, pictures, new_array)
+            shape = self._in_layout(frames.data.shape, framing.picture.layout)
+            targets = output(shape, self.framing.picture.dtype)
+            for clip, target in zip(frames.data, targets, strict=True):
+                self.augmenter.apply(clip, target, random)
+        else:
+            frames = video.read_clips(chosen, pictures, output)
+        return _Decoded(output.video, frames, self._sound_seconds(video, row))
 
-    def _sound(self, decoder: AVDecoder, row: Row, start_seconds: float) -> torch.Tensor:
+    def _read_views(self, video: OpenVideo, row: Row, room: Room) -> _Decoded:
+        assert self.views
+        (clips, crops), framing = self.views, self.framing
+        shares = np.linspace(0, 1, clips) if clips > 1 else np.array([0.5])
+        chosen = self.timing.choose(video, row, shares[:, None], framing.rules)
+        output = _Output(room, has_views=True)
+        if crops == 1:
+            frames = video.read_clips(chosen, [framing.centered(video)] * clips, output)
+            return _Decoded(output.video, frames, self._sound_seconds(video, row))
+        # The crops overlap, so the picture is resized once and they are cut from that.
+        whole = video.read_clips(chosen, [framing.uncropped(video)] * clips, new_array)
+        parts = framing.cut(whole.data, crops)
+        dtype = (
+            whole.data.dtype.name if framing.picture.dtype == "native" else framing.picture.dtype
+        )
+        views = output((clips * crops, *parts[0].shape[1:]), dtype)
+        for number, part in enumerate(parts):
+            views[number::crops] = part
+        frames = DecodedFrames(views, *(self._for_each_crop(each, crops) for each in whole[1:]))
+        return _Decoded(output.video, frames, self._sound_seconds(video, row))
+
+    def _for_each_crop(self, by_frame: Any, crops: int) -> Any:
+        if by_frame is None:
+            return None
+        return by_frame.reshape(-1, self.timing.num).repeat(crops, axis=0).ravel()
+
+    def _in_layout(self, shape: tuple[int, ...], layout: str) -> tuple[int, ...]:
+        """The sample's shape for clips that have `shape` in another layout."""
+        lengths = dict(zip(layout.replace("T", "N"), shape[1:], strict=True))
+        return shape[0], *(lengths[axis] for axis in self.framing.picture.layout.replace("T", "N"))
+
+    def _sound_seconds(self, video: OpenVideo, row: Row) -> float:
+        return self.timing.duration(video, row) if self.sample_rate else 0
+
+    def _sound(
+        self, decoder: AVDecoder, row: Row, start_seconds: float, seconds: float
+    ) -> tuple[NDArray[np.float32], int]:
+        """The samples, and how many of them are the file's."""
         rate = self.sample_rate
         assert rate is not None
-        length = round(self.timing.duration(decoder, row) * rate)
-        if not decoder.has_audio_stream():
-            return torch.from_numpy(np.zeros((self.channels, length), np.float32))
-        end_seconds = start_seconds + length / rate
-        sound: torch.Tensor = decoder.audio(
+        sound = np.zeros((self.channels, round(seconds * rate)), np.float32)
+        count = math.ceil(min(sound.shape[1], (row.end_seconds - start_seconds) * rate))
+        if count <= 0 or not decoder.has_audio_stream():
+            return sound, 0
+        end_seconds = start_seconds + count / rate
+        audio = decoder.audio(
             start_seconds, end_seconds, sample_rate=rate, channels=self.channels, pad=True
-        ).data
-        if row.end_seconds < end_seconds:
-            sound.numpy()[:, math.ceil((row.end_seconds - start_seconds) * rate) :] = 0
-        return sound
+        )
+        sound[:, :count] = audio.data.numpy()
+        return sound, audio.num_valid
 
 
-def _read(decoder: AVDecoder, moments: Moments, **picture: Any) -> Sample:
-    frames = decoder.frames(**moments.selection, **picture)
-    valid = torch.from_numpy(frames.valid.numpy() & moments.is_inside)
-    return {
-        "video": frames.data,
-        "indices": frames.indices,
-        "seconds": frames.seconds,
-        "valid": valid,
-    }
+class _Output:
+    """Gives the decoder the sample's own tensor, as an array with an axis of views."""
 
+    video: torch.Tensor
 
-def _as_array(tensor: torch.Tensor) -> Any:
-    return (tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+    def __init__(self, room: Room, has_views: bool) -> None:
+        self._room = room
+        self._has_views = has_views
+
+    def __call__(self, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+        self.video = self._room(shape if self._has_views else shape[1:], getattr(torch, dtype))
+        return as_array(self.video).reshape(shape)

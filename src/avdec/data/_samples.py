@@ -1,33 +1,36 @@
-"""A row's sample in an epoch, or another row's in the place of a bad file."""
+"""The sample that a draw of a row gives."""
 
 from __future__ import annotations
 
-import enum
 import logging
 import os
-from collections.abc import Iterator
-from typing import Any
+import zlib
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from avdec import AVDecError, InvalidMediaError
+from avdec import AVDecError
 from avdec._base.text import printable
+from avdec._base.url_secrets import without_secrets
 from avdec._catalog.rows import Rows
 from avdec.data import _rows
-from avdec.data._recipe import Recipe, Room, Sample
-
-_MOST_FAILURES_IN_A_ROW = 50
+from avdec.data._counts import DrawCounts
+from avdec.data._draws import Bucket, Draw, Purpose
+from avdec.data._recipe import Recipe, Sample
 
 LOG = logging.getLogger("avdec.data")
 
+Transform: TypeAlias = Callable[[Sample, torch.Generator], Any]
 
-class Draw(enum.IntEnum):
-    """Each has random numbers of its own."""
 
-    SAMPLE = 1
-    STAND_INS = 2
-    ORDER = 3
+class BadFile(AVDecError):
+    """Goes up through any wrapper, so that all of an item is replaced and not just its video."""
+
+    draw: Draw
+    seed: int
 
 
 class Samples:
@@ -36,89 +39,97 @@ class Samples:
     def __init__(
         self,
         rows: Rows,
-        recipe: Recipe,
+        recipes: dict[Bucket | None, Recipe],
+        bucket_numbers: NDArray[np.intp] | None,
+        transform: Transform | None,
         seed: int,
         replaces_bad: bool,
         decoder_options: dict[str, Any],
     ) -> None:
+        """`bucket_numbers` has each row's place among the `recipes`, if they are of buckets."""
         self.rows = rows
+        self.buckets = list(recipes)
+        self.bucket_numbers = bucket_numbers
         self.seed = seed
-        self.times_epoch_was_set = 0
-        self._recipe = recipe
+        self.counts = DrawCounts(len(rows))
+        self._recipes = recipes
+        self._transform = transform
         self._replaces_bad = replaces_bad
         self._decoder_options = decoder_options
-        # In shared memory, which a DataLoader's workers see too, however long they live.
-        self._epoch = _shared_zeros(1, torch.int64)
-        self._is_logged = _shared_zeros(len(rows), torch.bool)
-        self._epoch_owner = os.getpid()
+        self._checksum: int | None = None
+        self._is_logged = torch.zeros(len(rows), dtype=torch.bool, device="cpu")
+        self._is_logged.share_memory_()  # type: ignore[no-untyped-call]
         self._logged_paths: dict[str, object] = {}
 
-    @property
-    def epoch(self) -> int:
-        return int(self._epoch.item())
-
-    @epoch.setter
-    def epoch(self, epoch: int) -> None:
-        if self._epoch_owner != os.getpid():  # another rank, which keeps its own pace
-            self._epoch, self._epoch_owner = _shared_zeros(1, torch.int64), os.getpid()
-        self._epoch[0] = epoch
-        self.times_epoch_was_set += 1
-
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if isinstance(state["rows"], _rows.Rows):
-            self.rows = state["rows"].migrated()
-        for tensor in self._epoch, self._is_logged:
-            tensor.share_memory_()  # type: ignore[no-untyped-call]
+        if "counts" in state:
+            vars(self).update(state)
+            self._is_logged.share_memory_()  # type: ignore[no-untyped-call]
+            return
+        # It was pickled before there were buckets, and perhaps before `Catalog`.
+        rows = state["rows"].migrated() if isinstance(state["rows"], _rows.Rows) else state["rows"]
+        settings = state["seed"], state["_replaces_bad"], state["_decoder_options"]
+        Samples.__init__(self, rows, {None: state["_recipe"]}, None, None, *settings)
+        self.counts = DrawCounts(len(rows), state["_epoch"].item(), state["times_epoch_was_set"])
 
-    def random(self, draw: Draw, epoch: int, row: int = 0) -> np.random.Generator:
-        return np.random.default_rng([draw, epoch, row, self.seed])
-
-    def read(self, row: int, epoch: int, room: Room) -> Sample:
-        failures = 0
-        for candidate in self._row_and_stand_ins(row, epoch):
-            try:
-                return self._read_row(candidate, epoch, room)
-            except (AVDecError, OSError) as error:
-                if not self._replaces_bad:
-                    raise
-                failures, last_cause = failures + 1, str(error)
-                self._log_once(candidate, last_cause)
-        summary = (
-            f"none of the {failures} videos can be read"
-            if failures == len(self.rows)
-            else f"{failures} videos in a row could not be read"
-        )
-        raise InvalidMediaError(f"{summary}; the last: {last_cause}")
-
-    def _row_and_stand_ins(self, row: int, epoch: int) -> Iterator[int]:
-        yield row
-        others = len(self.rows) - 1
-        count = min(others, _MOST_FAILURES_IN_A_ROW - 1)
-        for other in self.random(Draw.STAND_INS, epoch, row).choice(others, count, replace=False):
-            yield int(other + (other >= row))
-
-    def _read_row(self, number: int, epoch: int, room: Room) -> Sample:
-        row = self.rows[number]
-        with row.location.open(is_read_once=True, **self._decoder_options) as decoder:
-            random = self.random(Draw.SAMPLE, epoch, number)
-            sample = self._recipe.decode(decoder, row, random, room)
-        sample |= {"path": row.location.path, "index": number}
+    def read(self, number: int, draw: Draw) -> Any:
+        row, bucket = self.rows[number], draw.bucket
+        if bucket not in self._recipes:
+            bucket = self.buckets[0 if self.bucket_numbers is None else self.bucket_numbers[number]]
+        recipe = self._recipes[bucket]
+        try:
+            with row.location.open(is_read_once=True, **self._decoder_options) as decoder:
+                sample = recipe.decode(
+                    decoder, row, lambda: draw.random(Purpose.SAMPLE, self.seed, number), draw.room
+                )
+        except (AVDecError, OSError) as error:
+            if not self._replaces_bad:
+                raise
+            self._log_once(number, str(error))
+            failure = BadFile(str(error))
+            # Views are for evaluation, in which a stand-in must not count.
+            failure.draw = draw._replace(
+                bucket=bucket, is_filler=draw.is_filler or bool(recipe.views)
+            )
+            failure.seed = self.seed
+            raise failure from error
+        sample["path"], sample["index"] = row.location.path, number
         if row.label is not None:
             is_vector = isinstance(row.label, np.ndarray)
             sample["label"] = torch.from_numpy(row.label) if is_vector else row.label
         if row.columns:
             sample["columns"] = row.columns
-        return sample
+        if draw.is_filler:
+            sample["valid"].fill_(False)
+        return self._transformed(sample, number, draw) if self._transform else sample
+
+    def _transformed(self, sample: Sample, number: int, draw: Draw) -> Any:
+        assert self._transform
+        (seed,) = draw.seeds(Purpose.TRANSFORM, self.seed, number).generate_state(1).tolist()
+        transformed = self._transform(sample, torch.Generator().manual_seed(seed))
+        if transformed is None:
+            raise TypeError("transform must return the sample, but it returned None")
+        return transformed
+
+    def can_open(self, number: int) -> bool:
+        try:
+            with self.rows.location(number).open(**self._decoder_options) as decoder:
+                return decoder.num_frames > 0
+        except (AVDecError, OSError):
+            return False
+
+    def checksum(self) -> int:
+        """Of the rows and the buckets. Moving all videos to another folder does not change it."""
+        if self._checksum is None:
+            paths = [without_secrets(p) if "://" in p else p for p in self.rows.listed_paths()]
+            common_length = os.path.commonprefix(paths).rfind("/") + 1  # noqa: RUF071
+            text = "\n".join([str(self.buckets), *(path[common_length:] for path in paths)])
+            times = np.nan_to_num(self.rows.times()).astype("<f8")
+            self._checksum = zlib.crc32(text.encode(errors="surrogatepass") + times.tobytes())
+        return self._checksum
 
     def _log_once(self, row: int, cause: str) -> None:
         path, claim = self.rows.location(row).path, object()
         if self._logged_paths.setdefault(path, claim) is claim and not self._is_logged[row]:
             self._is_logged[row] = True
             LOG.warning("another video takes the place of a bad one: %s", printable(cause))
-
-
-def _shared_zeros(count: int, dtype: torch.dtype) -> torch.Tensor:
-    zeros = torch.zeros(count, dtype=dtype, device="cpu")
-    zeros.share_memory_()  # type: ignore[no-untyped-call]
-    return zeros

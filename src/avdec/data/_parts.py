@@ -1,0 +1,153 @@
+"""What a data set is made of, as far as Subsets and ConcatDatasets let that be told."""
+
+from __future__ import annotations
+
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from torch.utils.data import ConcatDataset, Subset
+
+from avdec.data._draws import Bucket
+from avdec.data._samples import Samples
+
+_DEEPEST_WRAPPING = 4
+_MOST_ITEMS_SEARCHED = 256  # a longer list holds rows
+
+
+class Part(NamedTuple):
+    """A `ClipDataset`, or any other data set that has to be asked for its items."""
+
+    dataset: Any
+    number: int
+    is_plain: bool  # its indices are the rows of its `samples`
+    samples: list[Samples]  # of the ClipDatasets in it
+
+
+class Parts:
+    """Index `i` of the whole is index `inner[i]` of `parts[part_numbers[i]]`."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.whole = dataset
+        self.parts: list[Part] = []
+        self.part_numbers, self.inner = self._resolve(dataset)
+        self.samples = list(dict.fromkeys(each for part in self.parts for each in part.samples))
+        # None stands for the rows of the data sets that have no buckets.
+        self.buckets = list(dict.fromkeys(b for each in self.samples for b in each.buckets))
+        self.bucket_numbers = self._bucket_numbers() if any(self.buckets) else None
+        self.row_counts: list[int] = (
+            [len(self)]
+            if self.bucket_numbers is None
+            else np.bincount(self.bucket_numbers, minlength=len(self.buckets)).tolist()
+        )
+
+    def __len__(self) -> int:
+        return len(self.inner)
+
+    def _resolve(self, dataset: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        if _is_exactly(dataset, Subset):
+            part_numbers, inner = self._resolve(dataset.dataset)
+            indices = np.asarray(dataset.indices, np.intp)
+            return part_numbers[indices], inner[indices]
+        if _is_exactly(dataset, ConcatDataset):
+            all_numbers, all_inner = zip(*map(self._resolve, dataset.datasets), strict=True)
+            return np.concatenate(all_numbers), np.concatenate(all_inner)
+        part = next((part for part in self.parts if part.dataset is dataset), None)
+        count = len(dataset) if hasattr(dataset, "__len__") else 0
+        if part is None:
+            samples = list(held_by(dataset, lambda value: isinstance(value, Samples)))
+            is_plain = _is_clip_dataset(dataset) and count == len(samples[0].rows)
+            self.parts.append(part := Part(dataset, len(self.parts), is_plain, samples))
+        return np.full(count, part.number), np.arange(count)
+
+    def _bucket_numbers(self) -> NDArray[np.intp]:
+        numbers = np.zeros(len(self), np.intp)
+        for part in self.parts:
+            is_own = self.part_numbers == part.number
+            buckets, by_index = _buckets_of(part)
+            self.buckets += [bucket for bucket in buckets if bucket not in self.buckets]
+            renumbered = np.array([self.buckets.index(bucket) for bucket in buckets])
+            numbers[is_own] = renumbered[0 if by_index is None else by_index[self.inner[is_own]]]
+        return numbers
+
+    def has(self, index: Any) -> bool:
+        """A sampler may give keys of any kind, which only the data set itself understands."""
+        return isinstance(index, int) and -len(self.inner) <= index < len(self.inner)
+
+    def locate(self, index: Any) -> tuple[Part, Any]:
+        if self.has(index):
+            return self.parts[self.part_numbers[index]], int(self.inner[index])
+        return Part(self.whole, 0, False, self.samples), index
+
+    def row_ids(self) -> NDArray[np.intp]:
+        """A number for each index, which is the same for those that lead to one item."""
+        lengths = np.zeros(len(self.parts), np.intp)
+        np.maximum.at(lengths, self.part_numbers, self.inner + 1)
+        ids: NDArray[np.intp] = (lengths.cumsum() - lengths)[self.part_numbers] + self.inner
+        return ids
+
+    def checksum(self) -> int:
+        checksums = np.array([each.checksum() for each in self.samples], np.int64)
+        numbers = np.concatenate([checksums, self.part_numbers, self.inner])
+        return zlib.crc32(numbers.astype("<i8").tobytes())
+
+
+def _buckets_of(part: Part) -> tuple[list[Bucket | None], NDArray[np.intp] | None]:
+    """A wrapper is taken to keep the order of a data set that is as long as itself."""
+    if part.is_plain:
+        return part.samples[0].buckets, part.samples[0].bucket_numbers
+    if any(any(each.buckets) for each in part.samples):
+        for held in vars(part.dataset).values():
+            if hasattr(held, "__getitem__") and any(held_by(held, _is_clip_dataset, 2)):
+                parts = Parts(held)
+                if len(parts) == len(part.dataset) and parts.bucket_numbers is not None:
+                    return parts.buckets, parts.bucket_numbers
+    return [None], None
+
+
+def _is_clip_dataset(value: Any) -> bool:
+    return isinstance(getattr(value, "__dict__", {}).get("_samples"), Samples)
+
+
+def _is_exactly(dataset: Any, kind: Any) -> bool:
+    """Or a subclass that reads its items in the same way."""
+    return getattr(type(dataset), "__getitem__", None) is kind.__getitem__
+
+
+def held_by(
+    holder: Any, is_wanted: Callable[[Any], bool], depth: int = _DEEPEST_WRAPPING
+) -> Iterator[Any]:
+    """The wanted ones among the holder, its attributes and theirs."""
+    if is_wanted(holder):
+        yield holder
+    elif isinstance(holder, list | tuple | dict):
+        if depth and len(holder) <= _MOST_ITEMS_SEARCHED:
+            for value in holder.values() if isinstance(holder, dict) else holder:
+                yield from held_by(value, is_wanted, depth - 1)
+    elif depth and (hasattr(holder, "__getitem__") or hasattr(holder, "__iter__")):
+        for value in getattr(holder, "__dict__", {}).values():
+            yield from held_by(
+                value, is_wanted, depth - (not isinstance(value, list | tuple | dict))
+            )
+
+
+def parts_that_ask_for(dataset: Any) -> Parts:
+    """Those of the outermost Subset or ConcatDataset that is reading an item of this data set.
+
+    torch's DataLoader tells a data set nothing of the split that it is in, so only the stack knows.
+    """
+    parts = Parts(dataset)
+    frame: FrameType | None = sys._getframe()  # noqa: SLF001
+    while frame:
+        if frame.f_code.co_name in ("__getitem__", "__getitems__"):
+            asker = frame.f_locals.get("self")
+            if _is_exactly(asker, Subset) or _is_exactly(asker, ConcatDataset):
+                outer = Parts(asker)
+                if any(part.dataset is dataset for part in outer.parts):
+                    parts = outer
+        frame = frame.f_back
+    return parts
