@@ -9,7 +9,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # A folder may include those before it, apart from the ones that share its place.
-LAYERS = ["base", "bitstream", "ffmpeg", "io image", "demux", "index", "audio video", "python"]
+LAYERS = [
+    "base",
+    "bitstream",
+    "ffmpeg",
+    "io image",
+    "augment demux",
+    "index",
+    "audio video",
+    "python",
+]
 
 
 def faults(core: Path) -> Iterator[str]:

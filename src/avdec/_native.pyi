@@ -160,3 +160,15 @@ class AudioReader:
 AUDIO_HISTORY_VALUES: int
 
 def check_audio_bytes(count: float, max_output_bytes: int) -> None: ...
+def augment(
+    clip: NDArray[np.uint8],
+    out: NDArray[Any],
+    operations: Sequence[tuple[str, float, bool]],
+    boxes: Sequence[tuple[int, int, int, int, int]],
+    color: str,
+    dtype: str,
+    layout: str,
+    mean: Sequence[float],
+    deviation: Sequence[float],
+    is_normalized: bool,
+) -> None: ...

@@ -1,0 +1,48 @@
+// Compiles the kernels of augmentation for each instruction set that the image kernels have.
+#include <string_view>
+
+#include "augment/kernels.h"
+#include "image/simd_targets.h"
+
+#ifdef AVDEC_SIMD_TARGETS
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "augment/simd_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#if HWY_TARGET & AVDEC_SIMD_TARGETS
+#include "image/simd_vectors.h"
+// These use the names in the first.
+#include "augment/simd_tones.h"
+#include "augment/simd_warp.h"
+
+namespace avdec::HWY_NAMESPACE {
+
+const AugmentKernels kAugmentKernels = {kName, AVDEC_AUGMENT_KERNEL_FUNCTIONS};
+
+}  // namespace avdec::HWY_NAMESPACE
+#endif
+#endif
+
+#if !defined(AVDEC_SIMD_TARGETS) || HWY_ONCE
+namespace avdec {
+
+const AugmentKernels& augment_kernels_for(const Kernels& kernels) {
+  const AugmentKernels* const compiled[] = {
+#if defined(__x86_64__)
+#if HWY_TARGETS & HWY_AVX3_DL
+      &N_AVX3_DL::kAugmentKernels,
+#endif
+      &N_AVX2::kAugmentKernels, &N_SSE4::kAugmentKernels,
+#elif defined(AVDEC_SIMD_TARGETS)
+      &N_NEON_WITHOUT_AES::kAugmentKernels,
+#endif
+      &kPortableAugmentKernels};
+  for (const AugmentKernels* candidate : compiled) {
+    if (std::string_view(candidate->name) == kernels.name) return *candidate;
+  }
+  return kPortableAugmentKernels;
+}
+
+}  // namespace avdec
+#endif
