@@ -56,7 +56,8 @@ class Augmenter:
             raise ValueError(f"out must have the dtype {self._array_dtype}, not {out.dtype}")
         uniform = generator.random(self._uniform_count).tolist().pop
         height, width = clip.shape[-2:]
-        native.augment(clip, out, *draw(self._steps, width, height, uniform), *self._output)
+        operations, boxes = draw(self._steps, width, height, uniform)
+        native.augment(clip, out, operations, boxes, *self._output)
 
 
 def _checked_steps(steps: Any) -> tuple[Step, ...]:
