@@ -347,8 +347,9 @@ class AVDecoder:
 
         def read(session: Session) -> Frames:
             video = session.video
-            expects_more = selection.tolerance == 0 and not self._media.source.is_read_once
-            decoded = video.read(video.select(selection), picture, expects_more)
+            decoded = video.read(
+                video.select(selection), picture, expects_more=selection.tolerance == 0
+            )
             return as_frames(decoded, picture, session.options.output)
 
         return self._media.run("frames", read)

@@ -15,6 +15,7 @@ from avdec._base.arguments import (
     checked_integer,
     checked_sample_rate,
 )
+from avdec._base.index_memory import IndexMemory
 from avdec._catalog.catalog import Catalog, Source, catalog_of, rows_of
 from avdec._catalog.choices import Choices
 from avdec._catalog.sources import name_of
@@ -282,4 +283,4 @@ def _checked_options(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in "offset", "length", "index", "output":
         if name in options:
             raise ValueError(f"decoder_options cannot hold {name!r}, which the data set decides")
-    return dict(options)
+    return {**options, "index_memory": IndexMemory()}

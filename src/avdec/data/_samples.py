@@ -13,6 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from avdec import AVDecError
+from avdec._base.index_memory import IndexMemory
 from avdec._base.text import printable
 from avdec._base.url_secrets import without_secrets
 from avdec._catalog.rows import Rows
@@ -68,7 +69,8 @@ class Samples:
             return
         # It was pickled before there were buckets, and perhaps before `Catalog`.
         rows = state["rows"].migrated() if isinstance(state["rows"], _rows.Rows) else state["rows"]
-        settings = state["seed"], state["_replaces_bad"], state["_decoder_options"]
+        options = state["_decoder_options"] | {"index_memory": IndexMemory()}
+        settings = state["seed"], state["_replaces_bad"], options
         Samples.__init__(self, rows, {None: state["_recipe"]}, None, None, *settings)
         self.counts = DrawCounts(len(rows), state["_epoch"].item(), state["times_epoch_was_set"])
 
@@ -78,7 +80,7 @@ class Samples:
             bucket = self.buckets[0 if self.bucket_numbers is None else self.bucket_numbers[number]]
         recipe = self._recipes[bucket]
         try:
-            with row.location.open(is_read_once=True, **self._decoder_options) as decoder:
+            with row.location.open(**self._decoder_options) as decoder:
                 sample = recipe.decode(
                     decoder, row, lambda: draw.random(Purpose.SAMPLE, self.seed, number), draw.room
                 )
