@@ -78,7 +78,7 @@ TEST_SUITE_BEGIN("augment twins");
 
 TEST_CASE("each instruction set has kernels of its own") {
   for (const Kernels* kernels : usable_kernels()) {
-    CHECK(std::string(augment_kernels_for(*kernels).name) == kernels->name);
+    CHECK(std::string(augment_kernels_for(*kernels).name) == std::string(kernels->name));
   }
 }
 

@@ -198,6 +198,9 @@ def test_rand_augment_draws_as_timm_does(arguments):
         their_amounts = [op[1] for done in theirs for op in done if op[0] == timm_name]
         assert len(our_amounts) == pytest.approx(len(their_amounts), rel=0.2)
         assert_alike(our_amounts, their_amounts)
+        if name in WARPS:
+            spreads = [np.abs(amounts).std() for amounts in (our_amounts, their_amounts)]
+            assert spreads[0] == pytest.approx(spreads[1], rel=0.15, abs=1e-9)
 
 
 @pytest.mark.parametrize(("name", "share"), [("bicubic", 1), ("bilinear", 0), ("random", 0.5)])
