@@ -10,7 +10,9 @@ from support.reference import ROOT
 import avdec
 from avdec.data import ClipDataset, ClipLoader
 
-TEXT = "".join((ROOT / "docs" / name).read_text() for name in ("api.md", "catalog.md", "data.md"))
+TEXT = "".join(
+    (ROOT / "docs" / name).read_text() for name in ("api.md", "catalog.md", "data.md", "loader.md")
+)
 WORDS = set(re.findall(r"\w+", TEXT))
 
 FUNCTIONS = {

@@ -12,10 +12,11 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support.encoding import write_lossless
+from support.encoding import write_lossless, write_video
 from support.listing import code_blocks
 from support.reference import ROOT, SAMPLES
 from support.sound import encode_audio
+from support.two_ranks import run_on_two_ranks
 
 from avdec import preencode
 from avdec._cli import main
@@ -80,27 +81,61 @@ def test_the_readmes_code_runs_in_order(in_a_clone):
     assert batch["video"].shape == (4, 16, 3, 224, 224) and batch["label"].sum() == 2
 
 
-def run_recipe(title):
+def recipe(title):
     sections = (ROOT / "docs" / "recipes.md").read_text().split("\n## ")
     (section,) = (text for text in sections if text.startswith(title))
+    return code_blocks(section)[0][1]
+
+
+def run_recipe(title):
     names = {}
-    exec(compile(code_blocks(section)[0][1], "recipes.md", "exec"), names)
+    exec(compile(recipe(title), "recipes.md", "exec"), names)
     return names
 
 
-def test_the_recipe_for_views(in_a_clone):
-    names = run_recipe("Evaluate")
-    assert names["views"].shape == (2, 15, 3, 8, 64, 64) and names["scores"].shape == (2, 2)
-    assert names["right"] == 2  # both classes hold the same videos
+def test_the_recipe_for_videomae(in_a_clone):
+    names = run_recipe("Fine-tune VideoMAE")
+    video, indices = names["video"], names["batch"]["indices"]
+    assert video.shape == (4, 3, 16, 224, 224) and names["loss"].isfinite()
+    assert indices[:, 0].equal(indices[:, 1]) and not video[0].equal(video[1])
+
+
+def test_the_recipe_for_v_jepa(in_a_clone):
+    names = run_recipe("V-JEPA")
+    assert names["first"].shape == (4, 3, 16, 224, 224) and not names["first"].equal(
+        names["second"]
+    )
+    assert names["weights"].tolist() == [0.375, 0.375, 0.125, 0.125]
+    for context, targets in zip(names["context"], names["targets"], strict=True):
+        assert sorted([*context.tolist(), *targets.tolist()]) == list(range(8 * 14 * 14))
+        rows, columns = (targets // 14 % 14).unique(), (targets % 14).unique()
+        assert len(rows) == len(columns) and len(targets) == 8 * len(rows) ** 2
 
 
 def test_the_recipe_for_diffusion(in_a_clone, tmp_path):
-    (tmp_path / "captions.csv").write_text("video_path,caption\nvideos/cats/sync.mp4,A flash\n")
-    names = run_recipe("49 frames")
-    video = names["video"]
-    assert (video.shape, video.dtype) == ((1, 3, 49, 480, 832), torch.bfloat16)
-    assert video.min() == -1 and 0 < video.max() <= 1
-    assert names["mask"].all() and names["captions"] == ["A flash"]
+    write_video(tmp_path / "tall.mp4", size=(64, 112), frames=40)
+    rows = ["videos/cats/sync.mp4,A flash", "tall.mp4,Bars", "videos/dogs/sync.mp4,A flash"]
+    (tmp_path / "captions.csv").write_text("\n".join(["video_path,caption", *rows]))
+    names = run_recipe("Diffusion")
+    batches = {tuple(b["video"].shape): b for b in names["ClipLoader"](names["dataset"], 2)}
+    wide, tall = batches[2, 3, 49, 480, 832], batches[1, 3, 17, 832, 480]
+    assert wide["video"].dtype == torch.bfloat16 and wide["valid"].all() and tall["valid"].all()
+    assert wide["video"].min() == -1 and 0 < wide["video"].max() <= 1
+    assert {*wide["caption"], *tall["caption"]} - {""} == {"A flash", "Bars"}
+
+
+def test_the_recipe_for_tsn(in_a_clone, tmp_path):
+    write_video(tmp_path / "videos" / "cats" / "fifth.mp4", frames=30)
+    (tmp_path / "tsn.py").write_text(recipe("TSN"))
+    first, second = run_on_two_ranks("tsn.py", folder=tmp_path)
+    assert first == second and first in ([2, 5], [3, 5])  # the other four are in both classes
+
+
+@pytest.mark.parametrize("page", ["augment.md", "loader.md"])
+def test_the_first_example_of_a_page(in_a_clone, page):
+    names = {}
+    exec(code_blocks((ROOT / "docs" / page).read_text())[0][1], names)
+    assert len(names["dataset"]) == 4
 
 
 def test_the_recipe_for_sound(in_a_clone):

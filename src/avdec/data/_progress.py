@@ -1,4 +1,4 @@
-"""A loader's epoch and its place in it, and the state that they are saved as (docs/data.md)."""
+"""A loader's epoch and its place in it, and the state that they are saved as (docs/loader.md)."""
 
 from __future__ import annotations
 
