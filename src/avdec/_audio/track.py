@@ -68,6 +68,7 @@ class AudioTrack:
         self._reader = native.AudioReader(container, stream_index, index)
         self._known_format: tuple[int, int, str, float] | None = None
         self._known_spans: Timeline | None = None
+        self.has_moved_positions = False  # so its index is no longer that of the first scan
 
     @property
     def index(self) -> native.AudioIndex | None:
@@ -105,6 +106,7 @@ class AudioTrack:
         return self._spans().total_samples
 
     def forget_positions(self) -> None:
+        self.has_moved_positions = True
         self._known_spans = None
 
     def seconds_before_origin(self, origin: Origin) -> float:

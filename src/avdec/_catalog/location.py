@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import IO, Any, NamedTuple
 
 from avdec._api.decoder import AVDecoder
+from avdec._base.index_memory import IndexMemory
 from avdec._base.url_secrets import hiding_secrets, without_secrets
 from avdec._sources.read_ahead import ReaderFile
 from avdec._sources.remote import RemoteFile, is_url
@@ -57,7 +58,9 @@ class Location(NamedTuple):
     def is_local_file(self) -> bool:
         return not (self.member or self.embedded or is_url(self.file))
 
-    def open(self, *, is_read_once: bool = False, **options: Any) -> AVDecoder:
+    def open(
+        self, *, is_read_once: bool = False, index_memory: IndexMemory | None = None, **options: Any
+    ) -> AVDecoder:
         """`options` are the decoder's. It reads nothing yet."""
         data = self.embedded.read() if self.embedded else None
         source = source_of(self.file if data is None else data)
@@ -65,6 +68,7 @@ class Location(NamedTuple):
             source = _MemberSource(source, self.member.shard_version)
             options |= {"offset": self.member.offset, "length": self.member.length}
         source.name, source.is_read_once = self.name, is_read_once
+        source.index_memory = index_memory
         return AVDecoder(source, **options)  # type: ignore[arg-type]
 
     @contextlib.contextmanager
@@ -120,6 +124,9 @@ class _MemberSource(Source):
 
     def revision(self, handle: object) -> Revision | None:
         return self._shard.revision(handle)
+
+    def identity(self, handle: object) -> Hashable:
+        return self._shard.identity(handle)
 
     def stamp(self) -> Hashable:
         return self._shard.stamp()

@@ -109,7 +109,7 @@ class IndexStore:
 
     def note_blanks(self, ranges: Iterable[tuple[int, int]]) -> None:
         """Zeros that an index was built from. A download may yet fill them in."""
-        self._blanks.update(blank for blank in ranges if blank[1] > _HEADER_BYTES)
+        self._blanks.update(telling_blanks(ranges))
 
     def describes(self, input: native.Input, fingerprint: int, revision: Revision | None) -> bool:
         """Whether the file is still as it was. The fingerprint alone misses its middle."""
@@ -117,7 +117,7 @@ class IndexStore:
             return False
         if revision and self.revision and revision.replaces(self.revision):
             return False
-        return all(_is_blank(input, start, end) for start, end in sorted(self._blanks))
+        return are_blank(input, sorted(self._blanks))
 
     def shrink(self) -> None:
         for entry in self.video, self.audio:
@@ -189,6 +189,14 @@ def _inflate(file: IO[bytes], most_bytes: int) -> bytearray:
             raise ValueError("it is cut short, or larger than the limits allow")
         body += inflater.decompress(piece, most_bytes - len(body))
     return body
+
+
+def telling_blanks(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    return [blank for blank in ranges if blank[1] > _HEADER_BYTES]
+
+
+def are_blank(input: native.Input, ranges: Iterable[tuple[int, int]]) -> bool:
+    return all(_is_blank(input, start, end) for start, end in ranges)
 
 
 def _is_blank(input: native.Input, start: int, end: int) -> bool:

@@ -25,6 +25,7 @@ from avdec._base.url_secrets import hiding_secrets
 from avdec._session.index_cache import CacheEntry
 from avdec._session.index_store import IndexStore
 from avdec._session.pool import IdleSessions
+from avdec._session.remembered import Remembered
 from avdec._session.session import Session
 from avdec._sources.source import Revision, Source
 
@@ -128,12 +129,15 @@ class Media:
         options, limits, source = self.options, self.limits, self.source
         with source.open(options.timeout) as handle:
             revision = source.revision(handle)
+            identity = source.index_memory and source.identity(handle)
             window = source.window(options.offset, options.length)
             input = native.Input(handle, *window, _native_limits(limits), self.stats, source.suffix)
         self._begin_call(input)
         container = native.Container(input, trusts_sample_tables=not options.verify)
-        indexes = self._indexes_for(input, container.fingerprint(), revision)
-        return Session(input, container, indexes, options, limits)
+        fingerprint = container.fingerprint()
+        indexes = self._indexes_for(input, fingerprint, revision)
+        remembered = Remembered.of(source, identity, fingerprint, input, options, limits)
+        return Session(input, container, indexes, options, limits, remembered)
 
     def _begin_call(self, input: native.Input) -> None:
         input.begin_call(

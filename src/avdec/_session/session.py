@@ -17,6 +17,7 @@ from avdec._base.limits import Limits
 from avdec._base.options import Options, StreamChoice
 from avdec._session import checked_tables
 from avdec._session.index_store import IndexStore, StoredIndex
+from avdec._session.remembered import Remembered
 from avdec._session.stream_choice import Kind, Stream, choose_stream
 from avdec._sources.read_ahead import MAX_KEPT_BYTES
 from avdec._video.frame_clock import FrameClock
@@ -37,6 +38,7 @@ class Session:
         indexes: IndexStore,
         options: Options,
         limits: Limits,
+        remembered: Remembered | None,
     ) -> None:
         self.input = input
         self.container = container
@@ -44,6 +46,7 @@ class Session:
         self.indexes = indexes
         self.options = options
         self.limits = limits
+        self._remembered = remembered
         self.weighed_bytes = 0  # what the pool last counted it as
         read_ahead_bytes = 0 if input.is_local else min(input.size, MAX_KEPT_BYTES)
         self._input_bytes = _OPEN_FILE_BYTES + read_ahead_bytes
@@ -71,8 +74,16 @@ class Session:
         if indexes.video and indexes.video.stream_index == stream_index:
             return True
         if stream_index not in indexes.has_packets:
-            indexes.has_packets[stream_index] = self.container.has_packets(stream_index)
+            indexes.has_packets[stream_index] = self._finds_packets(stream_index)
         return indexes.has_packets[stream_index]
+
+    def _finds_packets(self, stream_index: int) -> bool:
+        if self._remembered and self._remembered.is_empty(stream_index):
+            return False
+        has_packets = self.container.has_packets(stream_index)
+        if self._remembered and not has_packets:
+            self._remembered.keep_empty(stream_index)
+        return has_packets
 
     def require(self, kind: Kind) -> Stream:
         stream = self.find(kind)
@@ -132,6 +143,12 @@ class Session:
 
     def _index_video(self, lowest_tier: int) -> StoredIndex[native.VideoIndex]:
         stream_index = self.require("video")["index"]
+        if self._remembered and (found := self._remembered.video(stream_index, lowest_tier)):
+            index, blanks = found
+            self.indexes.note_blanks(blanks)
+            entry = self._store_video_index(index)
+            entry.is_new = False
+            return entry
         state = self.indexes.file_state, self.options.offset, stream_index
         is_checked = checked_tables.has(state)
         index = native.VideoIndex(
@@ -140,7 +157,11 @@ class Session:
         # Without a revision there is no telling when the bytes change.
         if index.has_checked_joins and self.indexes.revision:
             checked_tables.add(state)
-        return self._store_video_index(index)
+        entry = self._store_video_index(index)
+        if self._remembered and entry.is_costly:
+            was_decoded = index.tier == _DEAREST_TIER
+            self._remembered.keep_video(stream_index, lowest_tier, index, was_decoded)
+        return entry
 
     def _store_video_index(self, index: native.VideoIndex) -> StoredIndex[native.VideoIndex]:
         stream_index = self.require("video")["index"]
@@ -203,11 +224,21 @@ class Session:
         entry = self.indexes.audio
         if self._audio is None or self._audio_entry is not entry:
             stream_index = self._playable("audio")
+            entry = entry or self._recall_audio_index(stream_index)
             index = entry.get() if entry and entry.stream_index == stream_index else None
             silences_damage = self.options.on_damage == "previous"
             self._audio = AudioTrack(self.container, stream_index, index, silences_damage)
             self._audio_entry, self._given_audio_index = entry, index
         return self._audio
+
+    def _recall_audio_index(self, stream_index: int) -> StoredIndex[native.AudioIndex] | None:
+        if not (self._remembered and (found := self._remembered.audio(stream_index))):
+            return None
+        index, blanks = found
+        self.indexes.note_blanks(blanks)
+        entry = self.indexes.audio = StoredIndex(stream_index, index, native.AudioIndex.from_bytes)
+        entry.is_new = False
+        return entry
 
     def has_decodable_audio(self) -> bool:
         """A description of the file should not fail over a sound track that nobody may want."""
@@ -222,11 +253,13 @@ class Session:
     def share_audio_index(self) -> None:
         """The audio reader scans when it has to; other sessions then need not."""
         index = self._audio and self._audio.index
-        if index and index is not self._given_audio_index:
+        if self._audio and index and index is not self._given_audio_index:
             entry = StoredIndex(self.require("audio")["index"], index, native.AudioIndex.from_bytes)
             self.indexes.note_blanks(self.input.blanks())
             self.indexes.audio = self._audio_entry = entry
             self._given_audio_index = index
+            if self._remembered and not self._audio.has_moved_positions:
+                self._remembered.keep_audio(entry.stream_index, index)
 
     def export_indexes(self) -> bytes:
         """Builds those of the chosen streams first."""

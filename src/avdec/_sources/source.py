@@ -8,17 +8,20 @@ import io
 import os
 import re
 import stat
+import time
 import zlib
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from avdec._base.errors import InvalidMediaError, UsageError
+from avdec._base.index_memory import IndexMemory
 from avdec._base.url_secrets import without_secrets
 from avdec._sources.file_ranges import is_instance
 from avdec._sources.file_reader import FileReader, keep_private_after_fork
 from avdec._sources.remote import RemoteFile, is_url, locate
 
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(;[^,/]*)?,", re.IGNORECASE)  # RFC 2397
+_COARSEST_DATE_SECONDS = 2  # FAT's
 
 
 class Revision(NamedTuple):
@@ -42,6 +45,7 @@ class Source:
     path: str | None = None  # by which another process can open it
     # No request for frames follows on from another. To stay ready for one takes up to a GOP more.
     is_read_once = False
+    index_memory: IndexMemory | None = None  # shared with other decoders
 
     def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
         """A descriptor, a buffer or a reader for the core, which keeps its own hold on it."""
@@ -63,6 +67,17 @@ class Source:
             return None
         status = os.fstat(handle)
         return Revision.of(status.st_ino, status.st_mtime_ns)
+
+    def identity(self, handle: object) -> Hashable:
+        """Stricter than `revision`: equal only for the same bytes. None if there is no telling."""
+        if not isinstance(handle, int):
+            return None
+        status = os.fstat(handle)
+        # Where dates are whole seconds, a file that was just written can change and keep its date.
+        seconds, nanoseconds = divmod(status.st_ctime_ns, 10**9)
+        if not nanoseconds and abs(time.time() - seconds) <= _COARSEST_DATE_SECONDS:
+            return None
+        return status.st_dev, stamp_of(status), status.st_ctime_ns  # no program can set that back
 
     def stamp(self) -> Hashable:
         """Changes when the content may have."""
@@ -252,6 +267,11 @@ class _Remote(Source):
     def revision(self, handle: object) -> Revision | None:
         version = getattr(handle, "version", None)
         return None if version is None else Revision.of(self.name, version)
+
+    def identity(self, handle: object) -> Hashable:
+        version = getattr(handle, "version", None)
+        # The name lacks the URL's query, which may be all that tells two files apart.
+        return None if version is None else (self._pickled_as, version)
 
     def portable(self, offset: int, length: int | None) -> tuple[object, int]:
         return self._pickled_as, offset
