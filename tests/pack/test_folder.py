@@ -9,7 +9,7 @@ import tarfile
 from unittest.mock import ANY
 
 import pytest
-from support.copies import files_of, manifest_rows, opened
+from support.copies import files_of, manifest_rows, opened, without_dimensions
 from support.encoding import read_frame_number, write_video
 from support.reference import DATA
 
@@ -26,7 +26,7 @@ def content(source):
     rows = []
     for sample in ClipDataset(source, num=2, layout="NHWC", on_error="raise"):
         numbers = [read_frame_number(frame.numpy()) for frame in sample["video"]]
-        rows.append((numbers, sample.get("label"), sample.get("columns")))
+        rows.append((numbers, sample.get("label"), without_dimensions(sample.get("columns", {}))))
     return rows
 
 
@@ -38,7 +38,7 @@ def test_a_folder_is_mirrored(videos, out):
     summary = pack(videos, out)
     assert copies_in(out) == ["10/a.mp4", "2/b.mp4", "2/more/c.v1.mp4", "cat/d.mp4"]
     assert [list(row.values()) for row in manifest_rows(out)] == [
-        [name, name.partition("/")[0]] for name in copies_in(out)
+        [name, name.partition("/")[0], "96", "64", "20", "25.0"] for name in copies_in(out)
     ]
     assert summary.source_bytes == sum(map(len, files_of(videos).values()))
     assert summary.size_bytes == sum(path.stat().st_size for path in out.rglob("*.mp4"))
@@ -60,7 +60,7 @@ def test_classes_keep_their_numbers_though_some_have_no_copy(videos, out, shard_
 def test_a_folder_with_a_video_outside_its_subfolders_has_no_labels(videos, out):
     shutil.copy(videos / "cat/d.mp4", videos / "e.mp4")
     pack(videos, out)
-    assert list(manifest_rows(out)[0]) == ["video_path"]
+    assert list(manifest_rows(out)[0]) == ["video_path", "width", "height", "num_frames", "fps"]
     assert sorted(content(out)) == sorted(content(videos))
 
 
@@ -105,7 +105,8 @@ def test_annotated_videos_keep_their_paths_and_get_columns(videos, out, tmp_path
     (tmp_path / "train@wan.txt").write_text("b.mkv 1.0\nlost.mp4 1.0\n")
     summary = pack([], out, annot_dir=tmp_path, video_root=videos)
     assert (summary.done, summary.missing) == (1, 1)
-    assert manifest_rows(out) == [{"video_path": "2/b.mp4", "split": "train", "generator": "wan"}]
+    (row,) = map(without_dimensions, manifest_rows(out))
+    assert row == {"video_path": "2/b.mp4", "split": "train", "generator": "wan"}
 
 
 def test_cuts_are_not_made_twice_and_several_of_one_video_get_names(videos, out):
@@ -271,10 +272,13 @@ def test_a_stored_folder_is_read_and_resumed(name, tmp_path):
     dataset = ClipDataset(out, num=2)
     assert dataset.classes == ["lost", "plain"]
     assert (dataset[0]["label"], dataset[0]["indices"].tolist()) == (1, [0, 4])
-    assert dataset[0]["columns"] == {"caption": "=A test", "source_start": "", "source_end": "0.2"}
+    columns = {"caption": "=A test", "source_start": "", "source_end": "0.2"}
+    dimensions = {"width": "26", "height": "16", "num_frames": "5", "fps": "25.0"}
+    assert dataset[0]["columns"] == columns | (dimensions if name.endswith("2") else {})
     (tmp_path / "list.csv").write_text("path,label,video_end\nh264_plain.mp4,plain,0.2\n")
     assert pack(tmp_path / "list.csv", out, video_root=DATA, skip_existing=True).skipped == 1
     assert avdec.Catalog(out).labels.tolist() == [1]
+    assert avdec.Catalog(out)[0]["columns"].items() >= dimensions.items()
 
 
 def test_a_newer_listing_is_refused(videos, out):

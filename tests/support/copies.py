@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from avdec import AVDecoder
+from avdec._catalog.packed import DIMENSION_COLUMNS
 from avdec._jobs.layout import Task
 from avdec.pack._copier import Copier
 from avdec.pack._folder import Folder
@@ -34,6 +35,10 @@ def files_of(folder):
     """The bytes of everything but the journals, hidden files included."""
     paths = (path for path in sorted(Path(folder).rglob("*")) if path.is_file())
     return {str(p.relative_to(folder)): p.read_bytes() for p in paths if "journal" not in p.name}
+
+
+def without_dimensions(columns):
+    return {name: cell for name, cell in columns.items() if name not in DIMENSION_COLUMNS}
 
 
 def manifest_rows(folder):

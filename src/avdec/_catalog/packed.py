@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from avdec._catalog.labels import Vocabulary
 from avdec._catalog.location import open_file
+from avdec._catalog.schema import squeezed
 
 VERSION = 2
 
@@ -19,6 +20,10 @@ COPY_SUFFIX = ".mp4"
 SHARD_NAME = re.compile(r"shard(-\d+-of-\d+)?-\d{6,}\.tar")
 # The manifest's columns that locate a member of a tar shard.
 TAR_COLUMNS = ("tar_path", "tar_offset", "tar_length")
+# Those that describe a copy. In version 1, columns of these names are the source's.
+DIMENSION_COLUMNS = ("width", "height", "num_frames", "fps")
+
+_Cell = TypeVar("_Cell")
 
 
 class Header(NamedTuple):
@@ -27,6 +32,7 @@ class Header(NamedTuple):
     has_shards: bool
     vocabulary: Vocabulary
     settings: dict[str, Any] | None  # of the last run; version 1 has none
+    version: int = VERSION  # that it was read in
 
     def to_json(self) -> dict[str, Any]:
         classes, is_ordered, labels = self.vocabulary
@@ -38,6 +44,23 @@ class Header(NamedTuple):
             "labels": labels,
             "settings": self.settings,
         }
+
+
+def set_aside(
+    cells: Mapping[str, _Cell], names: Sequence[str] = DIMENSION_COLUMNS
+) -> dict[str, _Cell]:
+    """The cells with "source_" before each of these names, however it is spelled.
+
+    A cell that has the new name already, as in a copy of a copy, moves on in the same way.
+    """
+    present, moved = set(map(squeezed, cells)), set()
+    for name in map(squeezed, names):
+        while name in present:
+            moved.add(name)
+            name = "source" + name
+    if not moved:
+        return dict(cells)
+    return {f"source_{k}" if squeezed(k) in moved else k: cell for k, cell in cells.items()}
 
 
 def read_header(folder: str) -> Header | None:
@@ -56,7 +79,7 @@ def read_header(folder: str) -> Header | None:
             vocabulary = Vocabulary(
                 () if labels else tuple(values["folder_classes"]), False, labels
             )
-        return Header(values["has_shards"], vocabulary, values.get("settings"))
+        return Header(values["has_shards"], vocabulary, values.get("settings"), version)
     except (KeyError, TypeError) as error:
         raise ValueError(f"{path} is damaged: {error!r}") from None
 

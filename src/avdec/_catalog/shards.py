@@ -16,7 +16,7 @@ from avdec._catalog.cells import Block, in_blocks
 from avdec._catalog.files import MEDIA_SUFFIXES, VIDEO_SUFFIXES
 from avdec._catalog.json_rows import cells_of
 from avdec._catalog.location import open_file
-from avdec._catalog.packed import SHARD_NAME, read_header
+from avdec._catalog.packed import SHARD_NAME, read_header, set_aside
 from avdec._catalog.paths import folder_of, plain_path, suffix_of
 from avdec._catalog.rows import Origin
 from avdec._catalog.schema import Schema
@@ -62,7 +62,8 @@ def add_shard(builder: Builder, path: str, root: str | None = None) -> None:
             raise ValueError(f"{name} is not a whole, uncompressed tar file: {error}") from None
         origin = Origin("shard", name, root or folder_of(path), shard=path, shard_version=version)
         is_packed = SHARD_NAME.fullmatch(os.path.basename(path)) and os.path.isfile(path)
-        if is_packed and (header := read_header(os.path.dirname(path))):
+        header = read_header(os.path.dirname(path)) if is_packed else None
+        if header:
             builder.declare(header.vocabulary)
         schema = Schema(builder.choices, has_usual_names=False)
         for group in in_blocks(_samples(name, files, builder.choices.takes_all_media)):
@@ -70,6 +71,8 @@ def add_shard(builder: Builder, path: str, root: str | None = None) -> None:
             for media, notes in group:
                 try:
                     values = _read_notes(file, media, notes, builder.choices.label is None)
+                    if header and header.version == 1:
+                        values = set_aside(values)
                     window = {"offset": str(media.offset), "length": str(media.length)}
                     records.append((0, cells_of(values, schema) | window | {"path": media.name}))
                 except (ValueError, RecursionError) as error:

@@ -11,13 +11,14 @@ from typing import Any
 from avdec._base.url_secrets import without_secrets
 from avdec._catalog import arrow
 from avdec._catalog.builder import Builder
+from avdec._catalog.cells import Block
 from avdec._catalog.choices import Choices
 from avdec._catalog.location import version_of
 from avdec._catalog.manifests import read_blocks
-from avdec._catalog.packed import LISTING_NAME, MANIFEST_NAME, read_header
+from avdec._catalog.packed import LISTING_NAME, MANIFEST_NAME, read_header, set_aside
 from avdec._catalog.paths import folder_of, plain_path, suffix_of
 from avdec._catalog.rows import Origin
-from avdec._catalog.schema import Schema
+from avdec._catalog.schema import OTHER, Schema
 from avdec._catalog.text import TextFile
 from avdec._sources.remote import is_url
 
@@ -42,6 +43,7 @@ def add_table(
     origin: Origin,
     constants: Mapping[str, str] | None = None,
     choices: Choices | None = None,
+    has_dimensions_of_sources: bool = False,
 ) -> None:
     """`constants` are cells for each row that lacks them."""
     schema, text = Schema(choices or builder.choices), TextFile(path)
@@ -49,7 +51,7 @@ def add_table(
         origin, blocks = arrow.read_parquet(builder, path, origin)
     else:
         blocks = read_blocks(path, text, schema, builder.choices.names)
-    for block in blocks:
+    for block in map(_with_dimensions_aside, blocks) if has_dimensions_of_sources else blocks:
         builder.add(
             origin,
             block.with_constants(constants or {}),
@@ -57,6 +59,12 @@ def add_table(
             is_unicode=text.is_unicode,
             may_hide_ranges=choices is None,
         )
+
+
+def _with_dimensions_aside(block: Block) -> Block:
+    roles = {role: cells for role, cells in block.columns.items() if not role.startswith(OTHER)}
+    others = {k.removeprefix(OTHER): cells for k, cells in block.columns.items() if k not in roles}
+    return Block(block.lines, roles | {OTHER + k: cells for k, cells in set_aside(others).items()})
 
 
 def add_packed(
@@ -78,7 +86,7 @@ def add_packed(
     }
     choices = dataclasses.replace(given, path="video_path", **bounds)
     origin = Origin("table", without_secrets(path), given.root or folder, within=within)
-    add_table(builder, path, origin, constants, choices)
+    add_table(builder, path, origin, constants, choices, bool(header and header.version == 1))
     # A run removes the manifest before it touches a shard.
     if version and not (os.path.exists(path) and version_of(path) == version):
         raise ValueError(f"{folder} was being packed while it was read; read it again")

@@ -10,9 +10,11 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from avdec import AVDecError, AVDecoder, DamagedMediaError
-from avdec._base.staging import reading_input
+from avdec._base.staging import reading_input, remove_file
+from avdec._catalog.packed import MANIFEST_NAME
 from avdec._jobs.layout import Task
 from avdec.pack._copy import estimate_bytes, open_source, plan_copy, write_copy
+from avdec.pack._dimensions import Dimensions
 from avdec.pack._folder import Folder
 from avdec.pack._record import (
     append_record,
@@ -29,6 +31,7 @@ class Written(NamedTuple):
     size_bytes: int
     source_bytes: int  # Of a cut, its share.
     made_from: str  # The identity of the source.
+    dimensions: Dimensions | None
     work_seconds: float
 
 
@@ -76,8 +79,10 @@ class Copier:
         """Remove what an attempt that failed or was killed has left."""
         self.folder.discard_unfinished(self.folder.copy_path(task.entry))
 
-    def _publish(self, path: str, decoder: AVDecoder, task: Task) -> tuple[int, int, str]:
-        """Returns the sizes of the copy and of what it stands for, and the source's identity."""
+    def _publish(
+        self, path: str, decoder: AVDecoder, task: Task
+    ) -> tuple[int, int, str, Dimensions | None]:
+        """Returns all of `Written` but the time."""
         # Taken first, so that a file that changes meanwhile is done again by the next run.
         record = make_record(task, self.settings)
         recipe = plan_copy(decoder, task, self.settings)
@@ -92,9 +97,12 @@ class Copier:
                     if not np.array_equal(decoder.frame_seconds, planned_seconds):
                         raise _Renumbered
             append_record(file, record)
+            # It has the dimensions of the copy that this one replaces.
+            if not self.folder.has_shards and os.path.exists(path) and read_record(path) != record:
+                remove_file(os.path.join(self.folder.path, MANIFEST_NAME))
 
         size_bytes = self.folder.publish(path, write, lambda: read_record(path) == record)
-        return size_bytes, source_bytes, identity_of(record)
+        return size_bytes, source_bytes, identity_of(record), Dimensions.measure(record, path)
 
     def _is_up_to_date(self, task: Task) -> bool:
         record = read_record(self.folder.copy_path(task.entry))

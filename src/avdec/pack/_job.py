@@ -6,6 +6,7 @@ import logging
 import os
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
 from avdec._base.newer_typing import Self
 from avdec._base.staging import DiskFullError, remove_file
@@ -20,6 +21,7 @@ from avdec._jobs.worker_pool import WorkerFailure
 from avdec.pack import _shards
 from avdec.pack._conflicts import check_meanwhile
 from avdec.pack._copier import Copier, Written
+from avdec.pack._dimensions import Dimensions
 from avdec.pack._listing import ANY_SOURCE, Copy, Listing, locked
 from avdec.pack._manifest import write_manifest
 from avdec.pack._naming import Wanted
@@ -67,7 +69,7 @@ class PackJob(Job[Written]):
         self._part = plan.shard
         self._wanted = wanted
         self._dropped = dropped
-        self._made_from: dict[str, str | None] = {}  # By entry. None for one that was skipped.
+        self._written: dict[str, Written | None] = {}  # By entry. None for one that was skipped.
         self._failed: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -84,19 +86,29 @@ class PackJob(Job[Written]):
         folder, earlier = self._folder, Listing.read(self._folder.path)
         check_meanwhile(self._wanted, earlier)
         listing = earlier.merged(self._wanted.listing, self._dropped, self._part.total)
-        if listing.outdates(earlier):
+        if listing.outdates(earlier) or self._renews_deleted_copy(earlier):
             remove_file(os.path.join(folder.path, MANIFEST_NAME))
         for path in filter(os.path.isfile, map(folder.copy_path, self._dropped)):
             if is_marked(path):
                 remove_file(path)
         listing.write(folder)
 
+    def _renews_deleted_copy(self, earlier: Listing) -> bool:
+        """Its row in the manifest would come to name a copy that may have other dimensions."""
+        entries = () if self._folder.has_shards else self._wanted.listing.copies
+        return any(
+            (copy := earlier.copies.get(entry))
+            and copy.dimensions
+            and not os.path.exists(self._folder.copy_path(entry))
+            for entry in entries
+        )
+
     def run(self, on_outcome: Callable[[Task, Outcome[Written]], object]) -> Summary:
         def note(task: Task, outcome: Outcome[Written]) -> None:
             if isinstance(outcome, WorkerFailure):
                 self._failed.add(task.entry)
             else:
-                self._made_from[task.entry] = outcome and outcome.made_from
+                self._written[task.entry] = outcome
                 self.summary.source_bytes += outcome.source_bytes if outcome else 0
             on_outcome(task, outcome)
 
@@ -114,9 +126,13 @@ class PackJob(Job[Written]):
     def _finish(self, listing: Listing) -> None:
         folder, copies = self._folder, _shards.Copies(self._folder)
         self._note_outcomes(listing, copies)
-        whole = {
-            entry for entry, copy in listing.copies.items() if _is_true(copy, copies.record(entry))
-        }
+        whole = set()
+        for entry, copy in listing.copies.items():
+            record = copies.record(entry)
+            if record and _is_true(copy, record):
+                whole.add(entry)
+                if not folder.has_shards:
+                    _measure(copy, record, folder.copy_path(entry))
         places: dict[str, Sequence[str]] = {entry: [entry + COPY_SUFFIX] for entry in whole}
         if self._shard_size is not None:
             places = self._gather(listing, whole, self._shard_size)
@@ -133,15 +149,19 @@ class PackJob(Job[Written]):
         listing.write(folder)
 
     def _note_outcomes(self, listing: Listing, copies: _shards.Copies) -> None:
-        for entry in [*self._made_from, *self._failed]:
+        for entry in [*self._written, *self._failed]:
             copy, ours = listing.copies.get(entry), self._wanted.listing.copies.get(entry)
             if not (
                 copy and ours and copy.cut == ours.cut and set(ours.sources) <= set(copy.sources)
             ):
                 continue  # another run has taken its name
             copy.pending_parts = 0
-            if entry not in self._failed:
-                copy.made_from = self._made_from[entry] or identity_of(copies.record(entry) or {})
+            if entry in self._failed:
+                continue
+            if written := self._written[entry]:
+                copy.made_from, copy.dimensions = written.made_from, written.dimensions
+            else:
+                copy.made_from = identity_of(copies.record(entry) or {})
 
     def _gather(
         self, listing: Listing, whole: Set[str], shard_size: int
@@ -162,16 +182,22 @@ class PackJob(Job[Written]):
         _shards.gather(folder, notes, theirs, is_unwanted, shard_size, self._part)
         places: dict[str, Sequence[str]] = {}
         for entry, (name, offset, length, _) in _shards.read_members(folder).items():
-            record = read_record(os.path.join(folder.path, name), offset, length)
-            if entry in whole and _is_true(listing.copies[entry], record):
+            place = os.path.join(folder.path, name), offset, length
+            record = read_record(*place)
+            if record and entry in whole and _is_true(listing.copies[entry], record):
+                _measure(listing.copies[entry], record, *place)
                 places[entry] = [_shards.member_name(entry), name, str(offset), str(length)]
         return places
 
 
-def _is_true(copy: Copy, record: dict[str, object] | None) -> bool:
+def _is_true(copy: Copy, record: dict[str, Any]) -> bool:
     """Whether the file with this record is the one that the listing knows."""
-    return (
-        record is not None
-        and has_cut(record, copy.cut)
-        and copy.made_from in (ANY_SOURCE, identity_of(record))
-    )
+    return has_cut(record, copy.cut) and copy.made_from in (ANY_SOURCE, identity_of(record))
+
+
+def _measure(
+    copy: Copy, record: dict[str, Any], path: str, offset: int = 0, length: int | None = None
+) -> None:
+    """Unless a worker has: the copy is of an earlier release, or of a run that was killed."""
+    if not (copy.dimensions and copy.dimensions.are_of(record)):
+        copy.dimensions = Dimensions.measure(record, path, offset, length)

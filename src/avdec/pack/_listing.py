@@ -7,6 +7,8 @@ A row is in the manifest only while its copy is the one that was made for it:
 2. When the run finishes, it notes for each copy that it wrote or kept what that was made from.
 3. It writes the manifest from the rows whose copies are as noted, unless other parts are pending.
 
+A worker also removes the manifest before it replaces a copy, whose dimensions that states.
+
 So a run may be killed anywhere. At worst there is no manifest until it is resumed.
 """
 
@@ -26,6 +28,7 @@ from avdec._catalog import packed
 from avdec._catalog.labels import Labels, Vocabulary
 from avdec._catalog.paths import as_file_name, as_text
 from avdec._jobs.layout import Cut
+from avdec.pack._dimensions import Dimensions
 from avdec.pack._folder import Folder
 
 ANY_SOURCE = "any"  # Version 1 did not note which.
@@ -38,6 +41,7 @@ class Copy:
     cut: Cut
     made_from: str | None = None  # The identity of the source, once the copy is known to be there.
     pending_parts: int = 0  # Of the run that has listed it, until one has tried it.
+    dimensions: Dimensions | None = None
 
 
 @dataclasses.dataclass
@@ -47,6 +51,7 @@ class Listing:
     copies: dict[str, Copy] = dataclasses.field(default_factory=dict)  # By entry.
     vocabulary: Vocabulary = Vocabulary()  # noqa: RUF009
     settings: dict[str, Any] | None = None
+    has_renamed_columns: bool = False  # Since version 1 was read, whose manifest has the old names.
 
     @classmethod
     def read(cls, folder: str) -> Listing:
@@ -58,11 +63,17 @@ class Listing:
         try:
             for row in itertools.islice(packed.read_listing(folder), 1, None):
                 entry, (start, end) = as_file_name(row["entry"]), row["cut"]
-                listing.rows.append((entry, json.dumps(row["columns"])))
+                cells = row["columns"]
+                if header.version == 1:
+                    cells = packed.set_aside(cells)
+                    listing.has_renamed_columns |= cells != row["columns"]
+                listing.rows.append((entry, json.dumps(cells)))
                 classes.append(row.get("folder_class"))
                 sources = list(map(as_file_name, row.get("sources", [])))
                 known = row.get("made_from", ANY_SOURCE), row.get("pending_parts", 0)
-                listing.copies[entry] = Copy(sources, (start, end), *known)
+                copy = listing.copies[entry] = Copy(sources, (start, end), *known)
+                if dimensions := row.get("dimensions"):
+                    copy.dimensions = Dimensions(**dimensions)
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{folder}/{packed.LISTING_NAME} is damaged: {error!r}") from None
         if all(classes):  # In version 1, subfolders were the labels if every video was in one.
@@ -79,6 +90,7 @@ class Listing:
                 copy = self.copies[entry]
                 row = {field.name: getattr(copy, field.name) for field in dataclasses.fields(copy)}
                 row["sources"] = list(map(as_text, copy.sources))
+                row["dimensions"] = copy.dimensions and copy.dimensions._asdict()
                 line = {"entry": as_text(entry), **row, "columns": json.loads(cells)}
                 file.write(json.dumps(line).encode() + b"\n")
 
@@ -108,7 +120,7 @@ class Listing:
             ):
                 copies[entry] = dataclasses.replace(old, sources=sources)
             else:
-                copies[entry] = Copy(sources, new.cut, None, parts)
+                copies[entry] = Copy(sources, new.cut, None, parts, old.dimensions if old else None)
         kept = [row for row in self.rows if row[0] in copies and row[0] not in renewed]
         rows = kept + [row for row in wanted.rows if row[0] in renewed]
         rows += [
@@ -136,7 +148,8 @@ class Listing:
     def outdates(self, earlier: Listing) -> bool:
         """Whether a manifest of that one could be untrue, or taken for all of a job array."""
         now = (self.copies.get(entry) for entry, copy in earlier.copies.items() if copy.made_from)
-        return self.awaits_parts or not all(copy and copy.made_from for copy in now)
+        is_true = all(copy and copy.made_from for copy in now) and not earlier.has_renamed_columns
+        return self.awaits_parts or not is_true
 
     @property
     def awaits_parts(self) -> bool:

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from avdec._catalog.packed import MANIFEST_NAME, TAR_COLUMNS
+from avdec._catalog.packed import DIMENSION_COLUMNS, MANIFEST_NAME, TAR_COLUMNS
 from avdec._catalog.paths import as_text
 from avdec._jobs import tables
 from avdec.pack._folder import Folder
@@ -30,9 +30,17 @@ def write_manifest(folder: Folder, listing: Listing, places: Mapping[str, Sequen
                 # One YouTube id in 64 begins with a dash, which a spreadsheet takes for a formula.
                 path = f"./{path}" if path[0] in "=+-@#~" and not in_tar else path
                 cells = {name.casefold(): cell for name, cell in json.loads(row).items() if cell}
-                yield [as_text(path), *(cells.get(name, "") for name in spellings), *in_tar]
+                given = (cells.get(name, "") for name in spellings)
+                dimensions = listing.copies[entry].dimensions
+                measured = (str(getattr(dimensions, name, "")) for name in DIMENSION_COLUMNS)
+                yield [as_text(path), *given, *measured, *in_tar]
 
-    header = ["video_path", *spellings.values(), *TAR_COLUMNS * folder.has_shards]
+    header = [
+        "video_path",
+        *spellings.values(),
+        *DIMENSION_COLUMNS,
+        *TAR_COLUMNS * folder.has_shards,
+    ]
     if all(map(tables.is_safe, header)) and all(map(_is_safe, rows())):
         writer = tables.table_writer(header, rows)
     else:

@@ -8,14 +8,13 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 
-from avdec._catalog.packed import COPY_SUFFIX, TAR_COLUMNS
+from avdec._catalog.packed import COPY_SUFFIX, DIMENSION_COLUMNS, TAR_COLUMNS, set_aside
 from avdec._catalog.rows import Row, Rows
-from avdec._catalog.schema import squeezed
 from avdec._jobs.layout import Cut, Task, clean_name, entry_name
 from avdec._jobs.naming import cut_suffix, is_failure, path_from, task_of
 from avdec.pack._listing import Copy, Listing
 
-_OWN_COLUMNS = {*map(squeezed, ("video_path", "label", "percent_encoded", *TAR_COLUMNS))}
+_OWN_COLUMNS = ("video_path", "label", "percent_encoded", *DIMENSION_COLUMNS, *TAR_COLUMNS)
 
 
 @dataclasses.dataclass
@@ -94,8 +93,7 @@ def _task(rows: Rows, number: int, row: Row) -> Task:
 def _cells(row: Row, label: str) -> str:
     """As JSON, since a dict would take several times the memory."""
     cells = {"label": label} if label else {}
-    for name, cell in row.columns.items():
-        cells[f"source_{name}" if squeezed(name) in _OWN_COLUMNS else name] = cell
+    cells |= set_aside(row.columns, _OWN_COLUMNS)
     if (row.start, row.end) != (None, None):  # Under their own names they would cut the copy again.
         cut = {"source_start": row.start, "source_end": row.end}
         cells |= {name: "" if seconds is None else repr(seconds) for name, seconds in cut.items()}
