@@ -16,7 +16,7 @@ from typing import Any
 import av
 
 from avdec._base.text import printable, readable_seconds
-from benchmarks import chart, manifest, own_clips, report
+from benchmarks import chart, gil, manifest, own_clips, report
 from benchmarks.access_workloads import ACCESS_WORKLOADS
 from benchmarks.cache import Cache
 from benchmarks.contenders import LIBRARIES
@@ -24,14 +24,16 @@ from benchmarks.drop_in_workloads import DROP_IN_WORKLOADS
 from benchmarks.grid import GRID_WORKLOADS
 from benchmarks.pack_workloads import PACK_WORKLOADS, originals
 from benchmarks.race import race
+from benchmarks.recipe_workloads import RECIPE_WORKLOADS
 from benchmarks.reference import reference_of
 from benchmarks.sizes import SIZE_ROWS, measure_sizes, size_lines
 from benchmarks.worker import Worker
 from benchmarks.workloads import WORKLOADS
 
 _RESULTS_VERSION = 1
-_TIMED_ROWS = WORKLOADS | ACCESS_WORKLOADS | DROP_IN_WORKLOADS | PACK_WORKLOADS | GRID_WORKLOADS
-_ROWS = _TIMED_ROWS | SIZE_ROWS
+_TIMED_ROWS = WORKLOADS | ACCESS_WORKLOADS | DROP_IN_WORKLOADS | PACK_WORKLOADS
+_TIMED_ROWS |= RECIPE_WORKLOADS | GRID_WORKLOADS
+_ROWS = {name: row.title for name, row in (_TIMED_ROWS | SIZE_ROWS).items()} | {"gil": gil.TITLE}
 _DEFAULT_ROWS = [name for name in _ROWS if name not in GRID_WORKLOADS]
 _WORST_CELLS = 20
 _PEERS = [library for library in LIBRARIES if library != "avdec"]
@@ -47,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
         description=__doc__,
-        epilog="workloads:\n" + "\n".join(f"  {n:16}{w.title}" for n, w in _ROWS.items()),
+        epilog="workloads:\n" + "\n".join(f"  {n:16}{title}" for n, title in _ROWS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -152,6 +154,8 @@ def run(arguments: argparse.Namespace) -> int:
             if name in SIZE_ROWS:
                 chosen = originals(videos, cache, SIZE_ROWS[name].codecs)
                 results["sizes"].append(measure_sizes(name, chosen, cache))
+            elif name == "gil":
+                results["gil"] = gil.measure_shares(videos, cache)
             else:
                 results["workloads"].append(_run_workload(name, videos, workers, arguments, cache))
             results["versions"] = {
@@ -163,6 +167,8 @@ def run(arguments: argparse.Namespace) -> int:
     print("", *report.summary_lines(results["workloads"]), "", sep="\n")
     for sizes in results["sizes"]:
         print(*size_lines(sizes), "", sep="\n")
+    if "gil" in results:
+        print(*gil.share_lines(results["gil"]), "", sep="\n")
     written = [json_path]
     try:
         written += [chart_path] * chart.draw(results, chart_path)
@@ -170,7 +176,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"no chart: {error}", file=sys.stderr)
     took = readable_seconds(time.monotonic() - began)
     print(f"Wrote {' and '.join(map(str, written))} after {took}.")
-    return int(any(workload["verdict"] == "avdec failed" for workload in results["workloads"]))
+    judged = results["workloads"] + results.get("gil", {}).get("cases", [])
+    return int(any(each["verdict"] == "avdec failed" for each in judged))
 
 
 def main(command_line: Sequence[str] | None = None) -> int:

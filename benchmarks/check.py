@@ -8,22 +8,27 @@ import numpy as np
 
 from benchmarks.cache import Cache
 from benchmarks.reference import Reference, reference_of, samples_of, thumbnail
-from benchmarks.request import MEAN, STD, Request
+from benchmarks.request import MEAN, STD, VIEWS, Request
 
 _MOST_COMPARED_FRAMES = 64
 # Root mean square differences between thumbnails, in levels of 255.
 _MOST_DIFFERENCE = 10.0
 _LEAST_TELLING_DIFFERENCE = 0.4
 _MOST_AUDIO_DIFFERENCE = 0.005
+_LEAST_SHARE_IN_RANGE = 0.9  # erasing fills up to a third with noise, a little of which is outside
 
 
 @dataclass
 class Output:
-    """A contender's result: frames as (N, H, W, 3), or samples as (channels, samples)."""
+    """A contender's result: frames as (N, H, W, 3), views of them, or (channels, samples)."""
 
     data: Any
     indices: Sequence[int] | None = None  # where a tolerance leaves the choice to the contender
     is_normalised: bool = False
+    # What it must then be.
+    dtype: str = "float32"
+    mean: Any = MEAN
+    std: Any = STD
 
 
 @dataclass
@@ -36,12 +41,15 @@ class Digest:
 
 
 def digest(output: Output) -> Digest:
-    data = np.asarray(output.data)
+    is_bfloat16 = str(getattr(output.data, "dtype", "")) == "torch.bfloat16"  # NumPy has none
+    data = np.asarray(output.data.float() if is_bfloat16 else output.data)
     if output.is_normalised:
-        if data.dtype != np.float32:
-            raise TypeError(f"{data.dtype} instead of float32")
-        data = (data * STD + MEAN) * 255
-    if data.ndim == 4:
+        if (dtype := "bfloat16" if is_bfloat16 else data.dtype.name) != output.dtype:
+            raise TypeError(f"{dtype} instead of {output.dtype}")
+        data = (data * output.std + output.mean) * 255
+    if data.ndim == 5:
+        values = data[:, :, ::7, ::7]
+    elif data.ndim == 4:
         values = np.array([thumbnail(data[place]) for place in _compared(len(data))])
     else:
         values = data / np.float32(1 if data.dtype.kind == "f" else -np.iinfo(data.dtype).min)
@@ -61,6 +69,8 @@ def fault(request: Request, digests: list[Digest], cache: Cache, has_size: bool)
     for part, result in zip(parts, digests, strict=True):
         if part.kind == "audio":
             found = _audio_fault(samples_of(part.path, part.indices, cache), result.values)
+        elif part.kind == "augmented":
+            found = _views_fault(part, result)
         else:
             reference = reference_of(part.base or part.path, cache)
             found = _size_fault(part, reference, result) if has_size else None
@@ -75,6 +85,21 @@ def _audio_fault(expected: np.ndarray, samples: np.ndarray) -> str | None:
         return f"samples of shape {samples.shape} instead of {expected.shape}"
     difference = np.abs(samples - expected).max()
     return None if difference <= _MOST_AUDIO_DIFFERENCE else f"samples off by {difference:.3f}"
+
+
+def _views_fault(request: Request, result: Digest) -> str | None:
+    """Random augmentations have no reference, so this finds only what none of them could give."""
+    shape, levels = (VIEWS, len(request.indices), *request.size[::-1], 3), result.values
+    if result.shape != shape:
+        return f"views of shape {result.shape} instead of {shape}"
+    is_in_range = (levels > -1) & (levels < 256)
+    if not np.isfinite(levels).all() or is_in_range.mean() < _LEAST_SHARE_IN_RANGE:
+        return "the values are not normalised levels"
+    if np.array_equal(levels[0], levels[1]):
+        return "the views are the same"
+    if np.ptp(levels, axis=(1, 2, 3)).max() < 1:
+        return "each view is of one colour"
+    return None
 
 
 def _size_fault(request: Request, reference: Reference, result: Digest) -> str | None:

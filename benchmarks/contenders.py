@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import jobs, loaders
+from benchmarks import jobs, loaders, recipes
 from benchmarks.calls import CALL_WAYS
 from benchmarks.check import Output
 from benchmarks.request import MEAN, QWEN_SETTINGS, STD, Request
@@ -297,8 +297,9 @@ _CLIP_READERS = [
     ("torchcodec", "approximate, resized after"),
 ]
 DATA_LOADER_WAYS = loaders.under_data_loader({way: WAYS[way] for way in _CLIP_READERS})
-# Those for requests of the kind "batches".
+# Those for requests of the kinds "batches", "samples" and "augmented".
 LOADER_WAYS = DATA_LOADER_WAYS | {
     ("avdec", "ClipLoader"): loaders.clip_loader,
     ("spdl", "pipeline"): loaders.spdl_pipeline,
+    **recipes.recipe_ways(decord_frames, WAYS["decord", "get_batch, resized after"]),
 }

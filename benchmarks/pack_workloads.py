@@ -62,7 +62,7 @@ def against_kohakuclip(videos: list[Path], cache: Cache) -> Iterator[Case]:
     for video in originals(videos, cache):
         (case,) = spread([copies.packed(video, cache)], cache)
         ours = dataclasses.replace(
-            case.request, fit="cover", base=variants.central_square(video, cache)
+            case.request, fit="cover", base=variants.cropped(video, case.request.size, cache)
         )
         if cache.kohakuclip_python is None:
             yield Case(video.name, ours, has_floor=False)

@@ -13,6 +13,7 @@ import numpy as np
 from avdec._encoding.scheduling import keeping_priority
 from benchmarks.cache import Cache
 from benchmarks.reference import reference_of
+from benchmarks.request import central_part
 
 SAMPLE_RATE = 44100
 AUDIO_SECONDS = 300
@@ -82,19 +83,22 @@ def cheap(video: Path, cache: Cache) -> Path:
     return _reencoded(video, f"{video.stem}_cheap.mp4", "cheap h264", _SMALL_SIDE, cache, 20)
 
 
-def central_square(video: Path, cache: Cache) -> Path:
-    """What a reader must show that crops to a square."""
+def cropped(video: Path, size: tuple[int, int], cache: Cache) -> Path:
+    """What a reader must show that crops to the aspect of this width and height."""
 
     def write(path: Path) -> None:
         with av.open(video) as source:
-            side = min(reference_of(video, cache).size) // 2 * 2
-            pictures = (frame.to_ndarray(format="rgb24") for frame in source.decode(video=0))
-            cuts = ((rgb, (len(rgb) - side) // 2, (len(rgb[0]) - side) // 2) for rgb in pictures)
-            squares = (rgb[top : top + side, left : left + side] for rgb, top, left in cuts)
-            frames = (av.VideoFrame.from_ndarray(square, "rgb24") for square in squares)
+            part = central_part(reference_of(video, cache).size[::-1], size)
+            pictures = (
+                np.rot90(frame.to_ndarray(format="rgb24"), frame.rotation // 90)[part]
+                for frame in source.decode(video=0)
+            )
+            frames = (
+                av.VideoFrame.from_ndarray(np.ascontiguousarray(p), "rgb24") for p in pictures
+            )
             encode_video(path, "cheap h264", (_SMALL_SIDE, _SMALL_SIDE), Fraction(30), frames)
 
-    return cache.file(f"{video.stem}_square.mp4", video, write)
+    return cache.file(f"{video.stem}_{size[0]}x{size[1]}.mp4", video, write)
 
 
 def vp9(video: Path, cache: Cache) -> Path:

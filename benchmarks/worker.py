@@ -142,7 +142,7 @@ def _measure(library: str, way: str, request: Request, is_trimmed: bool, cache: 
         checked_tables.forget_all()  # so that each turn opens the file for the first time
     if library == "floor":
         return _timed(_prepared_floor(request, cache), is_trimmed)
-    if request.kind == "batches":
+    if (library, way) in LOADER_WAYS:
         with LOADER_WAYS[library, way](request) as call:
             return _timed(call, is_trimmed)
     return _timed(functools.partial(WAYS[library, way], request), is_trimmed)

@@ -104,6 +104,20 @@ def test_the_check_holds_a_contender_to_the_tolerance_and_to_its_word(cache):
     assert "from the one asked for" in judged((3, 10, 41), (3, 10, 41))
 
 
+def test_the_check_of_augmented_views_rejects_what_no_augmentation_gives(cache):
+    request = dataclasses.replace(REQUEST, kind="augmented", indices=(0, 4), size=(28, 14))
+    views = np.random.default_rng(0).uniform(-1.5, 1.5, (2, 2, 14, 28, 3)).astype(np.float32)
+
+    def fault_of(data):
+        return fault(request, [digest(Output(data, is_normalised=True))], cache, has_size=True)
+
+    assert fault_of(views) is None
+    assert "shape" in fault_of(views[:1])
+    assert "not normalised" in fault_of(views * 255)
+    assert "the same" in fault_of(views[[0, 0]])
+    assert "one colour" in fault_of(np.ones_like(views) * views[:, :1, :1, :1])
+
+
 def test_the_check_rejects_audio_that_is_one_sample_late(cache):
     request = Request("audio", DATA / "wav_plain.wav", range(9000, 10000))
     right, late = (samples_of(request.path, range(n, n + 1000), cache) for n in (9000, 9001))

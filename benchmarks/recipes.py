@@ -1,0 +1,194 @@
+"""Whole training samples, by avdec's data set and by decord with timm and torch.
+
+As in loaders.py, a way is a context that prepares, and gives the pass that is timed.
+"""
+
+import contextlib
+import random
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import loaders
+from benchmarks.check import Output
+from benchmarks.loaders import Pass
+from benchmarks.request import CLIP_FRAMES, MEAN, STD, STRIDE, VIEWS, Request, central_part
+
+Read = Callable[[Request], Output]
+
+SIDE = 224
+CLIPS_IN_A_SAMPLE = 4
+BUCKETS = [(49, 480, 832), (49, 832, 480), (49, 624, 624)]
+_BUCKET_TYPE = {"dtype": "bfloat16", "mean": 0.5, "std": 0.5}
+_FLIP_CHANCE, _ERASING_CHANCE = 0.5, 0.25
+
+
+def repeats_dataset(request: Request) -> Any:
+    return loaders.clip_dataset(request, request.num_samples, repeats=(CLIPS_IN_A_SAMPLE, 1))
+
+
+def cropped_dataset(path: Path, num_samples: int, **more: Any) -> Any:
+    """Normalised clips with a random resized crop."""
+    from avdec.data import ClipDataset
+
+    clip = {"num": CLIP_FRAMES, "stride": STRIDE, "width": SIDE, "height": SIDE}
+    floats = {"dtype": "float32", "mean": MEAN, "std": STD}
+    paths = [path] * num_samples
+    return ClipDataset(paths, crop="random_resized", on_error="raise", **clip, **floats, **more)
+
+
+def videomae_dataset(path: Path, num_samples: int) -> Any:
+    from avdec.data import RandAugment, RandomErasing
+
+    augment = [RandAugment(4, 7, 0.5), RandomErasing(_ERASING_CHANCE)]
+    return cropped_dataset(
+        path, num_samples, repeats=(1, VIEWS), flip=_FLIP_CHANCE, augment=augment, layout="CTHW"
+    )
+
+
+def buckets_dataset(request: Request) -> Any:
+    from avdec.data import ClipDataset
+
+    rows = [{"path": str(request.path), **dict(request.columns)}] * request.num_samples
+    return ClipDataset(rows, buckets=BUCKETS, stride=1, on_error="raise", **_BUCKET_TYPE)
+
+
+def _last_sample(dataset: Any) -> Any:
+    for number in range(len(dataset)):
+        sample = dataset[number]
+    return sample
+
+
+@contextlib.contextmanager
+def avdec_repeats(request: Request) -> Iterator[Pass]:
+    dataset = repeats_dataset(request)
+
+    def run() -> Output:
+        sample = _last_sample(dataset)
+        return Output(sample["video"][-1].permute(0, 2, 3, 1), sample["indices"][-1])
+
+    yield run
+
+
+@contextlib.contextmanager
+def avdec_videomae(request: Request) -> Iterator[Pass]:
+    dataset = videomae_dataset(request.path, request.num_samples)
+    yield lambda: Output(_last_sample(dataset)["video"].permute(0, 2, 3, 4, 1), is_normalised=True)
+
+
+@contextlib.contextmanager
+def avdec_buckets(request: Request) -> Iterator[Pass]:
+    dataset = buckets_dataset(request)
+
+    def run() -> Output:
+        sample = _last_sample(dataset)
+        frames = sample["video"].permute(0, 2, 3, 1)
+        return Output(frames, sample["indices"], is_normalised=True, **_BUCKET_TYPE)
+
+    yield run
+
+
+@contextlib.contextmanager
+def clip_by_clip(read: Read, request: Request) -> Iterator[Pass]:
+    def run() -> Output:
+        for number in range(len(request.clips)):
+            output = read(request.for_clip(number))
+        return output
+
+    yield run
+
+
+def _full_size_clips(read: Read, request: Request) -> Iterator[Any]:
+    return (read(Request("frames", request.path, tuple(clip))).data for clip in request.clips)
+
+
+@contextlib.contextmanager
+def timm_videomae(read: Read, request: Request) -> Iterator[Pass]:
+    import torch
+    from PIL import Image
+    from timm.data.auto_augment import rand_augment_transform
+
+    settings = {"interpolation": Image.Resampling.BICUBIC}
+    augment = rand_augment_transform("rand-m7-n4-mstd0.5-inc1", settings)
+    seeds = np.random.default_rng(0)
+    torch.manual_seed(0)
+
+    def run() -> Output:
+        for clip in _full_size_clips(read, request):
+            pictures = [Image.fromarray(frame) for frame in clip.numpy()]
+            views = [_view(pictures, augment, int(seeds.integers(2**32))) for _ in range(VIEWS)]
+        return Output(views, is_normalised=True)
+
+    yield run
+
+
+def _view(pictures: list[Any], augment: Callable[[Any], Any], seed: int) -> Any:
+    """It crops before it converts and normalises, which gives the same from fewer pixels."""
+    import torch
+    from torchvision.transforms import RandomErasing, RandomResizedCrop
+
+    top, left, height, width = RandomResizedCrop.get_params(pictures[0], (0.08, 1), (3 / 4, 4 / 3))
+    crops = []
+    for picture in pictures:
+        random.seed(seed)  # timm draws from both, and every frame must get the same operations
+        np.random.seed(seed)
+        crops.append(np.asarray(augment(picture).crop((left, top, left + width, top + height))))
+    frames = _resized(torch.from_numpy(np.stack(crops)), SIDE, SIDE)
+    floats = loaders.normalised(frames.flip(2) if torch.rand(()) < _FLIP_CHANCE else frames)
+    if torch.rand(()) < _ERASING_CHANCE:
+        first = floats[0].permute(2, 0, 1)
+        top, left, height, width, _ = RandomErasing.get_params(
+            first, (0.02, 1 / 3), (0.3, 3.3), [0]
+        )
+        floats[:, top : top + height, left : left + width] = torch.randn(
+            len(crops), height, width, 3
+        )
+    return floats
+
+
+def _resized(frames: Any, height: int, width: int) -> Any:
+    from torch.nn.functional import interpolate
+
+    resized = interpolate(
+        frames.permute(0, 3, 1, 2), (height, width), mode="bilinear", antialias=True
+    )
+    return resized.permute(0, 2, 3, 1)
+
+
+@contextlib.contextmanager
+def torch_buckets(read: Read, request: Request, frames_at_once: int) -> Iterator[Pass]:
+    """One frame at a time stays in the processor's cache, and a whole clip takes fewer calls."""
+    import torch
+
+    width, height = request.size
+
+    def run() -> Output:
+        for clip in _full_size_clips(read, request):
+            rows, columns = central_part(clip.shape[1:3], request.size)
+            floats = torch.empty((len(clip), height, width, 3), dtype=torch.bfloat16)
+            parts = clip[:, rows, columns].split(frames_at_once), floats.split(frames_at_once)
+            for part, target in zip(*parts, strict=True):
+                # bfloat16 holds every level, also less 127.5, so only the division rounds.
+                target.copy_(_resized(part, height, width)).sub_(127.5).div_(127.5)
+        return Output(floats, is_normalised=True, **_BUCKET_TYPE)
+
+    yield run
+
+
+def recipe_ways(read: Read, read_then_resize: Read) -> dict[tuple[str, str], Any]:
+    """Given decord's two ways of reading frames."""
+    return {
+        ("avdec", "repeats"): avdec_repeats,
+        ("avdec", "augment"): avdec_videomae,
+        ("avdec", "buckets"): avdec_buckets,
+        ("decord", "clip by clip"): partial(clip_by_clip, read),
+        ("decord", "clip by clip, resized after"): partial(clip_by_clip, read_then_resize),
+        ("decord", "then timm and torch"): partial(timm_videomae, read),
+        ("decord", "then torch on the clip"): partial(
+            torch_buckets, read, frames_at_once=BUCKETS[0][0]
+        ),
+        ("decord", "then torch on each frame"): partial(torch_buckets, read, frames_at_once=1),
+    }
