@@ -57,14 +57,14 @@ class Remembered:
         return cls(source.index_memory, (identity, fingerprint, *place, *rules), input)
 
     def video(self, stream_index: int, lowest_tier: int) -> tuple[native.VideoIndex, Blanks] | None:
-        return self._recall("video", stream_index, 0)
+        return self._recall("video", stream_index, lowest_tier)
 
     def keep_video(
         self, stream_index: int, lowest_tier: int, index: native.VideoIndex, was_decoded: bool
     ) -> None:
         if was_decoded or self._is_large:
             size_bytes = index.num_frames * _FRAME_BYTES + index.num_starts * _START_BYTES
-            self._keep(index, size_bytes, "video", stream_index, 0)
+            self._keep(index, size_bytes, "video", stream_index, lowest_tier)
 
     def audio(self, stream_index: int) -> tuple[native.AudioIndex, Blanks] | None:
         return self._recall("audio", stream_index)
