@@ -1,5 +1,6 @@
 """Every public name shows its source, types and documentation to Python's own tools."""
 
+import collections.abc
 import inspect
 import pydoc
 import re
@@ -21,7 +22,9 @@ PICTURE = "width height short_side crop interpolation precise layout tonemap"
 def test_source_types_and_help_are_found(name):
     value, short_name = MEMBERS[name], name.rpartition(".")[2]
     assert re.search(rf"(class|def) {short_name}\b", inspect.getsource(value))
-    hints = typing.get_type_hints(value)
+    # torch imports these names of its DataLoader's annotations only for type checkers.
+    is_loader = value is avdec.data.ClipLoader
+    hints = typing.get_type_hints(value, localns=vars(collections.abc) if is_loader else None)
     if inspect.isfunction(value):
         assert hints.keys() == {*inspect.signature(value).parameters, "return"} - {"self", "cls"}
     assert inspect.getdoc(value).splitlines()[0] in pydoc.render_doc(value)

@@ -46,7 +46,7 @@ def keeping_small_files(monkeypatch):
 
 def opened(where, memory, **options):
     location = where if isinstance(where, Location) else Location(str(where))
-    return location.open(is_read_once=True, index_memory=memory, output="numpy", **options)
+    return location.open(index_memory=memory, output="numpy", **options)
 
 
 def draw(where, memory):

@@ -58,16 +58,14 @@ class Location(NamedTuple):
     def is_local_file(self) -> bool:
         return not (self.member or self.embedded or is_url(self.file))
 
-    def open(
-        self, *, is_read_once: bool = False, index_memory: IndexMemory | None = None, **options: Any
-    ) -> AVDecoder:
+    def open(self, *, index_memory: IndexMemory | None = None, **options: Any) -> AVDecoder:
         """`options` are the decoder's. It reads nothing yet."""
         data = self.embedded.read() if self.embedded else None
         source = source_of(self.file if data is None else data)
         if self.member:
             source = _MemberSource(source, self.member.shard_version)
             options |= {"offset": self.member.offset, "length": self.member.length}
-        source.name, source.is_read_once = self.name, is_read_once
+        source.name = self.name
         source.index_memory = index_memory
         return AVDecoder(source, **options)  # type: ignore[arg-type]
 

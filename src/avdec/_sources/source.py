@@ -43,8 +43,6 @@ class Source:
 
     name: str
     path: str | None = None  # by which another process can open it
-    # No request for frames follows on from another. To stay ready for one takes up to a GOP more.
-    is_read_once = False
     index_memory: IndexMemory | None = None  # shared with other decoders
 
     def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
