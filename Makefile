@@ -12,7 +12,8 @@ SAMPLE := $(if $(FULL),,--sample)
 LIGHT := 'av>=15,<20' beautifulsoup4 numpy pillow tqdm typing_extensions
 PYTEST := $(BIN)/python -m pytest -q -n 2 --dist worksteal
 THREADED_TESTS := $(patsubst %,tests/%.py,session/test_workers base/test_limits sources/test_local \
-	loading/test_loader video/test_costs video/test_damage video/test_property)
+	loading/test_loader loading/test_prepared loading/test_stand_ins loading/test_wrappers \
+	session/test_index_memory video/test_costs video/test_damage video/test_property)
 QUICK_TESTS := $(addprefix tests/,api compat jobs loading package session sources audio/test_clock.py \
 	audio/test_ranges.py preencode/test_entries.py video/test_codecs.py video/test_property.py) \
 	--ignore tests/jobs/test_fuzz_readers.py --ignore tests/session/test_lifetimes.py

@@ -41,6 +41,7 @@ class BuildCores(build_ext):
             self._check_tools()
             self._prefer_own_headers()
             self._compile(cores)
+            self.compiler.force = True  # after a revert, the kept objects are older than the module
             super().build_extensions()
 
     def _is_stale(self, core: Core) -> bool:

@@ -107,6 +107,11 @@ struct VideoIndex {
   // Null if there is none at or before the packet.
   const Clip* clip_of(int32_t packet_index) const;
 
+  // The product is exact, so the time is rounded once.
+  double seconds_of(int64_t ticks) const {
+    return static_cast<double>(ticks) * time_base.num / time_base.den;
+  }
+
   Bytes to_bytes() const;
   // Throws kArgument unless the result is safe to use.
   static VideoIndex from_bytes(ByteView data);

@@ -1,9 +1,9 @@
+#include "python/augment_binding.h"
+
 #include <cmath>
 #include <functional>
 #include <tuple>
 
-#include "augment/augment.h"
-#include "python/bindings.h"
 #include "python/picture_binding.h"
 
 namespace avdec {
@@ -11,6 +11,7 @@ namespace {
 
 using NamedOperation = std::tuple<std::string_view, double, bool>;
 using SeededBox = std::tuple<int, int, int, int, uint64_t>;
+using Drawn = std::pair<std::vector<NamedOperation>, std::vector<SeededBox>>;
 
 enum class ClipLayout { kNchw, kNhwc, kCthw };
 
@@ -21,33 +22,22 @@ void require_of_clip(bool holds, const char* rule) {
   if (!holds) throw Error(ErrorKind::kArgument, rule);
 }
 
-FrameShape frame_shape_of(const py::array& clip, Color color) {
-  const int channels = color == Color::kGray ? 1 : 3;
-  require_of_clip(clip.ndim() == 4 && clip.shape(1) == channels,
-                  "the clip must have the shape (frames, channels, height, width)");
-  const py::ssize_t height = clip.shape(2), width = clip.shape(3);
+// Of the finished clips, whose first axis counts them.
+struct Axes {
+  int frames, channels, rows, columns;
+};
+constexpr Axes kAxesOfLayout[] = {{1, 2, 3, 4}, {1, 4, 2, 3}, {2, 1, 3, 4}};
+
+FrameShape frame_shape_of(const py::array& outs, Axes axes, const OutputFormat& format) {
+  const int channels = format.color == Color::kGray ? 1 : 3;
+  require_of_clip(outs.ndim() == 5 && outs.shape(axes.channels) == channels &&
+                      outs.itemsize() == bytes_of(format.type) &&
+                      (outs.flags() & py::array::c_style),
+                  "out must be contiguous, and hold the clips in the layout and type asked for");
+  const py::ssize_t height = outs.shape(axes.rows), width = outs.shape(axes.columns);
   require_of_clip(height > 0 && width > 0 && height <= kMostFramePixels / width,
                   "a frame to augment must have from 1 to 2**28 pixels");
   return {channels, static_cast<int>(width), static_cast<int>(height)};
-}
-
-ClipOutput clip_output_in(py::array& out, const py::array& clip, ClipLayout layout,
-                          OutputFormat format, bool is_normalized) {
-  // For each layout, the clip's axis that each of its own is.
-  constexpr int kAxes[3][4] = {{0, 1, 2, 3}, {0, 2, 3, 1}, {1, 0, 2, 3}};
-  bool fits = out.ndim() == 4 && out.itemsize() == bytes_of(format.type);
-  for (int axis = 0; fits && axis < 4; ++axis) {
-    fits = out.shape(axis) == clip.shape(kAxes[static_cast<int>(layout)][axis]);
-  }
-  require_of_clip(fits && (out.flags() & py::array::c_style),
-                  "out must be contiguous, and hold the clip in the layout and type asked for");
-  const ptrdiff_t plane_bytes = clip.shape(2) * clip.shape(3) * out.itemsize();
-  format.plane_stride = layout == ClipLayout::kNhwc   ? 0
-                        : layout == ClipLayout::kNchw ? plane_bytes
-                                                      : plane_bytes * clip.shape(0);
-  return {static_cast<uint8_t*>(out.mutable_data()),
-          layout == ClipLayout::kCthw ? plane_bytes : plane_bytes * clip.shape(1), format,
-          is_normalized};
 }
 
 Augmentation augmentation_of(const std::vector<NamedOperation>& operations,
@@ -70,36 +60,58 @@ Augmentation augmentation_of(const std::vector<NamedOperation>& operations,
   return augmentation;
 }
 
-void augment(py::array_t<uint8_t, py::array::c_style> clip, py::array out,
-             const std::vector<NamedOperation>& operations, const std::vector<SeededBox>& boxes,
-             std::string_view color, std::string_view dtype, std::string_view layout,
-             std::array<double, 3> mean, std::array<double, 3> deviation, bool is_normalized) {
-  const OutputFormat format{
+std::shared_ptr<ClipAugmentations> make_augmentations(
+    py::array outs, const std::vector<Drawn>& draws, std::string_view color, std::string_view dtype,
+    std::string_view layout_name, std::array<double, 3> mean, std::array<double, 3> deviation,
+    bool is_normalized) {
+  OutputFormat format{
       .color = value_named<Color>(color, {"rgb", "bgr", "gray"}),
       .type = value_named<SampleType>(dtype, {"uint8", "uint16", "float32", "float16", "bfloat16"}),
       .mean = mean,
       .deviation = deviation};
-  const FrameShape shape = frame_shape_of(clip, format.color);
-  const ClipOutput output = clip_output_in(
-      out, clip, value_named<ClipLayout>(layout, {"NCHW", "NHWC", "CTHW"}), format, is_normalized);
-  const Augmentation augmentation = augmentation_of(operations, boxes, shape);
-  uint8_t* const frames = clip.mutable_data();
-  const ptrdiff_t frame_count = clip.shape(0);
-  require_of_clip(std::less_equal()(frames + clip.nbytes(), output.first_frame) ||
-                      std::less_equal()(output.first_frame + out.nbytes(), frames),
-                  "out must not share memory with the clip");
+  const auto layout = value_named<ClipLayout>(layout_name, {"NCHW", "NHWC", "CTHW"});
+  const Axes axes = kAxesOfLayout[static_cast<int>(layout)];
+  const FrameShape shape = frame_shape_of(outs, axes, format);
+  require_of_clip(outs.shape(0) == std::ssize(draws), "each clip needs its draw");
+  const ptrdiff_t frame_count = outs.shape(axes.frames);
+  const ptrdiff_t plane_bytes = ptrdiff_t{shape.width} * shape.height * outs.itemsize();
+  format.plane_stride = layout == ClipLayout::kNhwc   ? 0
+                        : layout == ClipLayout::kNchw ? plane_bytes
+                                                      : plane_bytes * frame_count;
+  const ptrdiff_t frame_stride = plane_bytes * (layout == ClipLayout::kCthw ? 1 : shape.channels);
+  auto first_frame = static_cast<uint8_t*>(outs.mutable_data());
+  std::vector<ClipAugmentations::Clip> clips;
+  for (const auto& [operations, boxes] : draws) {
+    clips.push_back({augmentation_of(operations, boxes, shape),
+                     {first_frame, frame_stride, format, is_normalized}});
+    first_frame += frame_count * shape.channels * plane_bytes;
+  }
+  return std::make_shared<ClipAugmentations>(
+      ClipAugmentations{std::move(outs), std::move(clips), frame_count, shape});
+}
 
+void apply_to(const ClipAugmentations& augmentations,
+              py::array_t<uint8_t, py::array::c_style> clips) {
+  const auto [channels, width, height] = augmentations.shape;
+  const std::array<py::ssize_t, 5> shape{std::ssize(augmentations.clips), augmentations.frame_count,
+                                         channels, height, width};
+  require_of_clip(std::ranges::equal(std::span(clips.shape(), clips.ndim()), shape),
+                  "the clips must have the shape (clips, frames, channels, height, width) of out");
+  uint8_t* const decoded = clips.mutable_data();
+  const auto outs = static_cast<const uint8_t*>(augmentations.outs.data());
+  require_of_clip(std::less_equal()(decoded + clips.nbytes(), outs) ||
+                      std::less_equal()(outs + augmentations.outs.nbytes(), decoded),
+                  "out must not share memory with the clips");
   const py::gil_scoped_release released;
-  augment_clip(output, frames, frame_count, shape, augmentation, *usable_kernels().front());
+  augmentations.apply(decoded);
 }
 
 }  // namespace
 
 void bind_augment(py::module_& module) {
-  using namespace py::literals;
-  module.def("augment", &augment, "clip"_a.noconvert(), "out"_a.noconvert(), "operations"_a,
-             "boxes"_a, "color"_a, "dtype"_a, "layout"_a, "mean"_a, "deviation"_a,
-             "is_normalized"_a);
+  py::classh<ClipAugmentations>(module, "ClipAugmentations")
+      .def(py::init(&make_augmentations))
+      .def("apply", &apply_to, py::arg("clips").noconvert());
 }
 
 }  // namespace avdec

@@ -47,6 +47,7 @@ void bind_input(py::module_& module);
 void bind_container(py::module_& module);
 void bind_audio(py::module_& module);
 void bind_video(py::module_& module);
+void bind_plain_read(py::module_& module);
 void bind_augment(py::module_& module);
 
 }  // namespace avdec

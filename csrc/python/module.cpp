@@ -70,5 +70,6 @@ PYBIND11_MODULE(AVDEC_MODULE_NAME, module) {
   avdec::bind_container(module);
   avdec::bind_audio(module);
   avdec::bind_video(module);
+  avdec::bind_plain_read(module);
   avdec::bind_augment(module);
 }

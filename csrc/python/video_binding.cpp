@@ -38,17 +38,14 @@ std::vector<int32_t> checked_frames(const VideoIndex& index, const Indices& indi
 
 // When each of the frames appears, and for how many seconds.
 py::tuple frame_times(const VideoIndex& index, const Indices& indices) {
-  // The product is exact, so each time is rounded once.
-  const auto seconds = [&](int64_t ticks) {
-    return static_cast<double>(ticks) * index.time_base.num / index.time_base.den;
-  };
   py::array_t<double> starts(indices.size()), durations(indices.size());
   double *start = starts.mutable_data(), *duration = durations.mutable_data();
   for (const int32_t i : checked_frames(index, indices)) {
     const int64_t ticks = index.frames[i].ticks;
     const bool is_last = i + 1 == std::ssize(index.frames);
-    *start++ = seconds(ticks);
-    *duration++ = seconds(is_last ? index.last_duration_ticks : index.frames[i + 1].ticks - ticks);
+    *start++ = index.seconds_of(ticks);
+    *duration++ =
+        index.seconds_of(is_last ? index.last_duration_ticks : index.frames[i + 1].ticks - ticks);
   }
   return py::make_tuple(starts, durations);
 }
@@ -131,34 +128,20 @@ std::optional<std::pair<int, bool>> common_yuv_coding(Container& container, int 
   return std::pair(coding.matrix, coding.full_range);
 }
 
-bool is_filled_by(const Pixels& pixels, std::span<const PictureSpec> specs, size_t count) {
-  if (specs.empty() || count % specs.size() != 0) return false;
-  const size_t plane_stride = specs[0].output.plane_stride;
-  return std::ranges::all_of(specs, [&](const PictureSpec& spec) {
-    return std::cmp_equal(pixels.size(), count * spec.picture_bytes()) &&
-           spec.output == specs[0].output &&
-           (plane_stride == 0 || plane_stride == spec.plane_bytes() ||
-            plane_stride == count / specs.size() * spec.plane_bytes());
-  });
-}
-
 // Returns whether each picture shows its own frame. `pixels` is the output's memory, as bytes. It
 // holds a clip for each of `specs`.
 py::array_t<bool> read_frames(VideoReader& reader, const Indices& indices, Pixels& pixels,
                               std::vector<PictureSpec> specs, bool rotate, bool replaces_damaged,
                               bool expects_more, std::optional<std::pair<int, bool>> yuv_coding) {
   const size_t count = indices.size();
-  if (!is_filled_by(pixels, specs, count)) {
+  if (!is_room_for(pixels.size(), specs, count)) {
     throw Error(ErrorKind::kInternal, "the output has the wrong size");
   }
-  const Geometry& geometry = reader.index().geometry;
   for (PictureSpec& spec : specs) {
-    spec.stored_width = geometry.width;
-    spec.stored_height = geometry.height;
-    spec.orientation = rotate ? geometry.orientation : Orientation{};
     if (yuv_coding) spec.output.yuv_coding = {yuv_coding->first, yuv_coding->second};
   }
-  FrameOutput output(specs, pixels.mutable_data(), checked_frames(reader.index(), indices),
+  FrameOutput output(for_stream(std::move(specs), reader.index().geometry, rotate),
+                     pixels.mutable_data(), checked_frames(reader.index(), indices),
                      reader.watch());
   {
     const py::gil_scoped_release released;

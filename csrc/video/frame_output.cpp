@@ -5,6 +5,26 @@
 
 namespace avdec {
 
+bool is_room_for(size_t bytes, std::span<const PictureSpec> specs, size_t frame_count) {
+  if (specs.empty() || frame_count % specs.size() != 0) return false;
+  const size_t plane_stride = specs[0].output.plane_stride;
+  return std::ranges::all_of(specs, [&](const PictureSpec& spec) {
+    return bytes == frame_count * spec.picture_bytes() && spec.output == specs[0].output &&
+           (plane_stride == 0 || plane_stride == spec.plane_bytes() ||
+            plane_stride == frame_count / specs.size() * spec.plane_bytes());
+  });
+}
+
+std::vector<PictureSpec> for_stream(std::vector<PictureSpec> specs, const Geometry& geometry,
+                                    bool rotate) {
+  for (PictureSpec& spec : specs) {
+    spec.stored_width = geometry.width;
+    spec.stored_height = geometry.height;
+    spec.orientation = rotate ? geometry.orientation : Orientation{};
+  }
+  return specs;
+}
+
 FrameOutput::FrameOutput(std::span<const PictureSpec> specs, uint8_t* pixels,
                          std::span<const int32_t> frame_indices, Watch& watch)
     : picture_stride_(std::cmp_greater(specs[0].output.plane_stride, specs[0].plane_bytes())

@@ -7,8 +7,16 @@
 
 #include "base/watch.h"
 #include "image/picture_converter.h"
+#include "index/video_index.h"
 
 namespace avdec {
+
+// Whether so many bytes are exactly a FrameOutput's for these specs and so many frames.
+bool is_room_for(size_t bytes, std::span<const PictureSpec> specs, size_t frame_count);
+
+// The specs with what they need to know of the stream.
+std::vector<PictureSpec> for_stream(std::vector<PictureSpec> specs, const Geometry& geometry,
+                                    bool rotate);
 
 class FrameOutput {
  public:

@@ -115,6 +115,28 @@ class VideoReader:
     ) -> NDArray[np.bool_]: ...
     def held_bytes(self) -> int: ...
 
+class PlainRead:
+    def __init__(
+        self,
+        path: bytes,
+        offset: int,
+        length: int | None,
+        version: str,
+        checked_state: int,
+        limits: Limits,
+        timeout: float | None,
+        rotate: bool,
+        frame_count: int,
+        width: int,
+        height: int,
+        indices: NDArray[np.int64],
+        specs: list[PictureSpec],
+        seconds: NDArray[np.float64],
+        target: NDArray[Any] | ClipAugmentations,
+        /,
+    ) -> None: ...
+    def run(self) -> int: ...
+
 def count_up(counts: NDArray[np.uint16] | NDArray[np.int64], place: int, /) -> int: ...
 def describe_pixels(
     container: Container, stream_index: int, index: VideoIndex
@@ -161,15 +183,20 @@ class AudioReader:
 AUDIO_HISTORY_VALUES: int
 
 def check_audio_bytes(count: float, max_output_bytes: int) -> None: ...
-def augment(
-    clip: NDArray[np.uint8],
-    out: NDArray[Any],
-    operations: Sequence[tuple[str, float, bool]],
-    boxes: Sequence[tuple[int, int, int, int, int]],
-    color: str,
-    dtype: str,
-    layout: str,
-    mean: Sequence[float],
-    deviation: Sequence[float],
-    is_normalized: bool,
-) -> None: ...
+
+class ClipAugmentations:
+    def __init__(
+        self,
+        outs: NDArray[Any],
+        draws: Sequence[
+            tuple[Sequence[tuple[str, float, bool]], Sequence[tuple[int, int, int, int, int]]]
+        ],
+        color: str,
+        dtype: str,
+        layout: str,
+        mean: Sequence[float],
+        deviation: Sequence[float],
+        is_normalized: bool,
+        /,
+    ) -> None: ...
+    def apply(self, clips: NDArray[np.uint8]) -> None: ...

@@ -64,9 +64,8 @@ def clips():
 
 def by_avdec(clip, operations):
     out, color = np.empty_like(clip), "gray" if clip.shape[1] == 1 else "rgb"
-    native.augment(
-        clip.copy(), out, operations, [], color, "uint8", "NCHW", [0] * 3, [1] * 3, False
-    )
+    output = color, "uint8", "NCHW", [0] * 3, [1] * 3, False
+    native.ClipAugmentations(out[None], [(operations, [])], *output).apply(clip[None].copy())
     return out
 
 
@@ -124,7 +123,7 @@ def augmented(steps, seed=0, **picture):
     out = torch.empty_like(plain)
     array = (out.view(torch.int16) if out.dtype == torch.bfloat16 else out).numpy()
     clip = decoded(**picture | augmenter.decode_keywords).numpy()
-    augmenter.apply(clip, array, np.random.default_rng(seed))
+    augmenter.drawn(array[None], np.random.default_rng(seed)).apply(clip[None])
     return out, plain
 
 
@@ -344,7 +343,7 @@ def test_the_generator_alone_decides_on_any_thread_and_after_pickling(clips):
 
     def run(seed, augmenter=augmenter):
         out = np.empty(clips[0].shape, np.float32)
-        augmenter.apply(clips[0].copy(), out, np.random.default_rng(seed))
+        augmenter.drawn(out[None], np.random.default_rng(seed)).apply(clips[0][None].copy())
         return out.tobytes()
 
     expected = [run(seed, pickle.loads(pickle.dumps(augmenter))) for seed in range(40)]
@@ -382,11 +381,13 @@ def test_a_wrong_argument_is_named(make, error, message):
 
 
 def test_arrays_that_do_not_fit_are_refused():
-    apply, generator = Augmenter([], {}).apply, np.random.default_rng(0)
+    def apply(clip, out):
+        Augmenter([], {}).drawn(out[None], np.random.default_rng(0)).apply(clip[None])
+
     clip, wide = np.zeros((2, 3, 4, 5), np.uint8), np.zeros((2, 3, 4, 10), np.uint8)
     read_only = np.frombuffer(clip.tobytes(), np.uint8).reshape(clip.shape)
     for source, out, message in [
-        (clip, wide, "hold the clip"),
+        (clip, wide, "must have the shape"),
         (clip, wide[..., ::2], "contiguous"),
         (clip, clip.astype(np.int8), "dtype uint8"),
         (clip, clip, "share memory"),
@@ -396,10 +397,10 @@ def test_arrays_that_do_not_fit_are_refused():
         (clip[..., :0], wide[..., :0], "from 1 to"),
     ]:
         with pytest.raises(ValueError, match=message):
-            apply(source, out, generator)
+            apply(source, out)
     with pytest.raises(TypeError):
-        apply(wide[..., ::2], clip, generator)
+        apply(wide[..., ::2], clip)
     output = "rgb", "uint8", "NCHW", [0] * 3, [1] * 3, False
     for box in (1, 0, 5, 1, 0), (0, 1, 1, 4, 0), (-1, 0, 1, 1, 0):
         with pytest.raises(ValueError, match="within the frame"):
-            native.augment(clip, clip.copy(), [], [box], *output)
+            native.ClipAugmentations(clip[None], [([], [box])], *output)

@@ -15,18 +15,30 @@ from avdec._video.picture import Picture
 from avdec._video.selection import Chosen, Selection
 from avdec._video.track import DecodedFrames, Room
 
-__all__ = ["Chosen", "DecodedFrames", "OpenVideo", "Picture", "Room", "with_open_video"]
+__all__ = ["Chosen", "OpenVideo", "Picture", "VideoFacts", "with_open_video"]
 
 _T = TypeVar("_T")
 
 
-class OpenVideo:
+class VideoFacts:
+    """All that most draws depend on."""
+
+    def __init__(self, num_frames: int, size: tuple[int, int]) -> None:
+        self.num_frames = num_frames
+        self.size = size  # the upright width and height
+
+    def shown_size(self, square_pixels: bool) -> tuple[int, int]:
+        """As `frames()` gives it without a size."""
+        assert not square_pixels
+        return self.size
+
+
+class OpenVideo(VideoFacts):
     def __init__(self, session: Session, traced_keywords: dict[str, Any] | None) -> None:
         self._session = session
         self._track = session.video
         self._traced_keywords = traced_keywords
-        self.num_frames = self._track.num_frames
-        self.size = self._track.size  # the upright width and height
+        super().__init__(self._track.num_frames, self._track.size)
 
     @property
     def frame_seconds(self) -> NDArray[np.float64]:
@@ -39,7 +51,6 @@ class OpenVideo:
         return self._session.video_fps()
 
     def shown_size(self, square_pixels: bool) -> tuple[int, int]:
-        """As `frames()` gives it without a size."""
         sides = zip(self.size, self._track.pixel_size(square_pixels), strict=True)
         width, height = (max(round(count * length), 1) for count, length in sides)
         return width, height

@@ -40,6 +40,10 @@ _next_number = itertools.count()
 _warned = False
 
 
+def is_tracing() -> bool:
+    return _FOLDER is not None
+
+
 def traced(method: _Method) -> _Method:
     """Record the calls of a decoder's method, except those made by another traced method."""
     if _FOLDER is None:

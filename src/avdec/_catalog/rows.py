@@ -244,11 +244,11 @@ class Rows:
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, number: int) -> Row:
-        start, end = (None if seconds != seconds else seconds for seconds in self._times[number])
+        start, end = self._times[number]
         return Row(
             self.location(number),
-            start,
-            end,
+            None if math.isnan(start) else start,
+            None if math.isnan(end) else end,
             self.labels and self.labels.value(self._label_texts.codes[number]),
             {name: texts[number] for name, texts in self._columns.items()},
             self._origins[number],

@@ -33,7 +33,7 @@ _T = TypeVar("_T")
 
 
 @functools.lru_cache(maxsize=8)
-def _native_limits(limits: Limits) -> native.Limits:
+def native_limits(limits: Limits) -> native.Limits:
     return native.Limits(**vars(limits))
 
 
@@ -131,7 +131,7 @@ class Media:
             revision = source.revision(handle)
             identity = source.index_memory and source.identity(handle)
             window = source.window(options.offset, options.length)
-            input = native.Input(handle, *window, _native_limits(limits), self.stats, source.suffix)
+            input = native.Input(handle, *window, native_limits(limits), self.stats, source.suffix)
         self._begin_call(input)
         container = native.Container(input, trusts_sample_tables=not options.verify)
         fingerprint = container.fingerprint()

@@ -47,10 +47,8 @@ class PixelShape:
         data: NDArray[Any] = np.ndarray(self.shape, self._dtype, memory, 0, strides)
         return PixelArray(data, memory, plane_stride_bytes)
 
-    def contiguous(self, clips: NDArray[Any]) -> PixelArray:
-        """Any number of clips of this shape, one after the other."""
-        memory = clips.reshape(-1).view(np.uint8)
-        return PixelArray(clips, memory, self._plane_stride_bytes(self._axes))
+    def contiguous_plane_stride_bytes(self) -> int:
+        return self._plane_stride_bytes(self._axes)
 
     def adopt(self, out: Any) -> PixelArray:
         data = self._as_array(out)

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from avdec._base.core import native
 from avdec._base.limits import Limits, check_frame_bytes
 from avdec._base.options import Options
+from avdec._video.clip_layout import lay_out_clips, spec_of
 from avdec._video.frame_clock import FrameClock
 from avdec._video.picture import Picture
 from avdec._video.pixel_array import PixelArray, PixelShape
-from avdec._video.placement import Placement, place
+from avdec._video.placement import place
 from avdec._video.selection import Chosen, Selection
 
 # Gives a contiguous array for pixels of this shape, and of the type with this name.
@@ -86,39 +87,32 @@ class VideoTrack:
             spec, pixels = last.spec, last.shape.allocate()
         else:
             spec, pixels = self._prepare_output(picture, len(chosen.indices))
-        return self._decode(chosen, picture, [spec], pixels, expects_more)
+        return self._decode(chosen, picture, [spec], pixels.data, pixels.memory, expects_more)
 
     def read_clips(self, chosen: Chosen, pictures: list[Picture], room: Room) -> DecodedFrames:
-        """A contiguous clip for each picture, of an equal part of the frames, in one pass.
-
-        The pictures differ only in their crops and flips, and come out in one size.
-        """
+        """In one pass. See `lay_out_clips`."""
         first = pictures[0]
         pixel_size, dtype = self.pixel_size(first.square_pixels), self._dtype(first)
-        placements = [place(picture, self.size, pixel_size) for picture in pictures]
-        placements[0].check_sides()
-        count = len(chosen.indices) // len(pictures)
-        shape = PixelShape(first, count, placements[0].outer_size, dtype)
-        check_frame_bytes(shape.size_bytes * len(pictures), self._limits)
-        pixels = shape.contiguous(room((len(pictures), *shape.shape), dtype))
-        specs = [
-            _spec_of(picture, placement, dtype, pixels)
-            for picture, placement in zip(pictures, placements, strict=True)
-        ]
-        return self._decode(chosen, first, specs, pixels, expects_more=False)
+        shape, specs = lay_out_clips(
+            pictures, len(chosen.indices), self.size, pixel_size, dtype, self._limits
+        )
+        data = room(shape, dtype)
+        memory = data.reshape(-1).view(np.uint8)
+        return self._decode(chosen, first, specs, data, memory, expects_more=False)
 
     def _decode(
         self,
         chosen: Chosen,
         picture: Picture,
         specs: list[native.PictureSpec],
-        pixels: PixelArray,
+        data: NDArray[Any],
+        memory: NDArray[np.uint8],
         expects_more: bool,
     ) -> DecodedFrames:
         indices, is_inside = chosen
         valid = self._reader.read(
             indices,
-            pixels.memory,
+            memory,
             specs,
             self._options.rotate,
             self._options.on_damage == "previous",
@@ -128,7 +122,7 @@ class VideoTrack:
         if is_inside is not None:
             valid &= is_inside
         seconds, durations = self.index.frame_times(indices)
-        return DecodedFrames(pixels.data, indices, seconds, durations, valid)
+        return DecodedFrames(data, indices, seconds, durations, valid)
 
     def shape_and_dtype(self, picture: Picture, count: int) -> tuple[tuple[int, ...], str]:
         placement, dtype = (
@@ -151,7 +145,7 @@ class VideoTrack:
             check_frame_bytes(shape.size_bytes, self._limits)
         placement.check_sides()
         pixels = shape.allocate() if picture.out is None else shape.adopt(picture.out)
-        spec = _spec_of(picture, placement, dtype, pixels)
+        spec = spec_of(picture, placement, dtype, pixels.plane_stride_bytes)
         if picture.out is None:
             self._last_output = _Output(picture, count, shape, spec)
         return spec, pixels
@@ -169,21 +163,3 @@ class VideoTrack:
         if picture.dtype != "native":
             return str(picture.dtype)
         return "uint16" if self.pixel_facts()["bit_depth"] > 8 else "uint8"
-
-
-def _spec_of(
-    picture: Picture, placement: Placement, dtype: str, pixels: PixelArray
-) -> native.PictureSpec:
-    return native.PictureSpec(
-        *placement,
-        picture.interpolation,
-        bool(picture.precise),
-        bool(picture.tonemap),
-        bool(picture.flip),
-        picture.color,
-        dtype,
-        picture.dtype == "native",
-        picture.mean or (0, 0, 0),
-        picture.std or (1, 1, 1),
-        pixels.plane_stride_bytes,
-    )

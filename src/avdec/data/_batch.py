@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,26 +15,44 @@ from torch.utils.data._utils import collate as torch_collate
 from avdec._base.output_memory import empty_pixels
 from avdec._base.url_secrets import without_secrets
 
-# Gives the contiguous tensor that a sample's video of this shape and type goes into.
-Room: TypeAlias = Callable[[tuple[int, ...], torch.dtype], torch.Tensor]
+# A tensor, and the same memory as an array, in which bfloat16 is int16.
+Memory: TypeAlias = tuple[torch.Tensor, NDArray[Any]]
+# Gives the contiguous memory for a sample's video of this shape, and of the type with this name.
+Room: TypeAlias = Callable[[tuple[int, ...], str], Memory]
 
 _UNCOLLATED = "avdec_uncollated"  # marks a batch's memory, which nothing else may be taken for
+_MOST_SCRATCH_BYTES = 64 << 20
+
+_scratch = threading.local()
 
 
-def new_tensor(shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
+def _array_type(dtype: str) -> np.dtype[Any]:
+    return np.dtype("int16" if dtype == "bfloat16" else dtype)
+
+
+def new_memory(shape: tuple[int, ...], dtype: str) -> Memory:
     """Large ones reuse the memory of those that nothing refers to any more."""
-    memory = torch.from_numpy(empty_pixels(math.prod(shape) * dtype.itemsize))
-    return memory.view(dtype).view(shape)
+    array_type = _array_type(dtype)
+    memory = empty_pixels(math.prod(shape) * array_type.itemsize)
+    tensor = torch.from_numpy(memory).view(getattr(torch, dtype)).view(shape)
+    # `data` is no view itself, so it is the base of its own views.
+    return tensor.data, np.ndarray(shape, array_type, memory)
 
 
-def new_array(shape: tuple[int, ...], dtype_name: str) -> NDArray[Any]:
-    dtype = np.dtype("int16" if dtype_name == "bfloat16" else dtype_name)
-    return np.ndarray(shape, dtype, empty_pixels(math.prod(shape) * dtype.itemsize))
+def _pinned_memory(shape: tuple[int, ...], dtype: str) -> Memory:
+    """torch reuses these itself, once any copy to a device is over."""
+    tensor = torch.empty(shape, dtype=getattr(torch, dtype), device="cpu", pin_memory=True)
+    return tensor, tensor.view(torch.uint8).numpy().view(_array_type(dtype))
 
 
-def as_array(tensor: torch.Tensor) -> NDArray[Any]:
-    """bfloat16, which NumPy lacks, as int16."""
-    return (tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+def scratch_array(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+    """It lasts until this thread asks again."""
+    array_type = _array_type(dtype)
+    memory, size = getattr(_scratch, "memory", ()), math.prod(shape) * array_type.itemsize
+    if len(memory) < size:
+        memory = np.empty(size, np.uint8)
+        _scratch.memory = memory if size <= _MOST_SCRATCH_BYTES else ()
+    return np.ndarray(shape, array_type, memory)  # type: ignore[arg-type]
 
 
 class Batch:
@@ -42,23 +60,21 @@ class Batch:
 
     def __init__(self, size: int, is_pinned: bool) -> None:
         self._size = size
-        self._is_pinned = is_pinned
-        self._places: Sequence[torch.Tensor] = ()
+        self._allocate = _pinned_memory if is_pinned else new_memory
+        self._kind: tuple[tuple[int, ...], str] | None = None
+        self._places: list[Memory] = []
         self._lock = threading.Lock()
 
-    def room(self, place: int, shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
+    def room(self, place: int, shape: tuple[int, ...], dtype: str) -> Memory:
         with self._lock:
-            if not self._places:
-                whole = self._allocate((self._size, *shape), dtype)
+            if self._kind is None:
+                whole, array = self._allocate((self._size, *shape), dtype)
                 setattr(whole, _UNCOLLATED, True)
-                self._places = [whole[number] for number in range(self._size)]
-        video = self._places[place]
-        return video if (video.shape, video.dtype) == (shape, dtype) else new_tensor(shape, dtype)
-
-    def _allocate(self, shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
-        if self._is_pinned:  # torch reuses these itself, once any copy to a device is over
-            return torch.empty(shape, dtype=dtype, device="cpu", pin_memory=True)
-        return new_tensor(shape, dtype).data  # no view itself, so it is the base of its places
+                self._kind, self._places = (
+                    (shape, dtype),
+                    list(zip(whole.unbind(), array, strict=True)),
+                )
+        return self._places[place] if self._kind == (shape, dtype) else new_memory(shape, dtype)
 
 
 def collate(samples: Sequence[Any]) -> Any:
@@ -81,8 +97,8 @@ def collate(samples: Sequence[Any]) -> Any:
         >>> avdec.data.collate([dataset[0], dataset[3]])["label"]
         tensor([0, 1])
     """
-    if all(isinstance(sample, Mapping) and "path" in sample for sample in samples):
-        samples = _made_alike([dict(sample) for sample in samples])
+    if all(isinstance(sample, dict) and "path" in sample for sample in samples):
+        samples = _made_alike([sample.copy() for sample in samples])
     by_type = torch_collate.default_collate_fn_map | {torch.Tensor: _stacked}
     return torch_collate.collate(samples, collate_fn_map=by_type)
 
@@ -117,20 +133,21 @@ def _made_alike(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _check_alike(first: dict[str, Any], other: dict[str, Any]) -> None:
-    def names() -> list[str]:
-        return [without_secrets(str(sample["path"])) for sample in (first, other)]
-
     if first.keys() != other.keys():
         key = min(first.keys() ^ other.keys())
-        raise ValueError("only one of {} and {} has the key {!r}".format(*names(), key))
-    videos = first.get("video"), other.get("video")
-    kinds = [
-        (tuple(video.shape), video.dtype) for video in videos if isinstance(video, torch.Tensor)
-    ]
-    if len(kinds) == 2 and kinds[0] != kinds[1]:
-        one, another = names()
+        raise ValueError(f"only one of {_name_of(first)} and {_name_of(other)} has the key {key!r}")
+    one, another = first.get("video"), other.get("video")
+    are_tensors = isinstance(one, torch.Tensor) and isinstance(another, torch.Tensor)
+    if are_tensors and (one.shape, one.dtype) != (another.shape, another.dtype):  # type: ignore[union-attr]
+        gives = [
+            f"{_name_of(each)} gives {tuple(each['video'].shape), each['video'].dtype}"
+            for each in (first, other)
+        ]
         raise ValueError(
-            f"a batch needs one shape and type, but {one} gives {kinds[0]} and {another} gives "
-            f"{kinds[1]}; give the data set a width and a height, or leave the batching of its "
-            "buckets to ClipLoader"
+            f"a batch needs one shape and type, but {' and '.join(gives)}; give the data set a "
+            "width and a height, or leave the batching of its buckets to ClipLoader"
         )
+
+
+def _name_of(sample: dict[str, Any]) -> str:
+    return without_secrets(str(sample["path"]))

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from avdec.data._batch import Room, new_tensor
+from avdec.data._batch import Room, new_memory
 
 LAST_EPOCH = 2**32 - 1
 
@@ -53,7 +53,7 @@ FIRST = Variant()
 class Draw(NamedTuple):
     epoch: int
     variant: Variant = FIRST
-    room: Room = new_tensor
+    room: Room = new_memory
     bucket: Bucket | None = None  # if it is not the row's own
     is_filler: bool = False
 
@@ -101,4 +101,4 @@ def asked_draw(row: int) -> Draw | None:
     if not (call or asked):
         return draw
     variant = draw.variant._replace(asked=asked, call=call)
-    return draw._replace(variant=variant, room=new_tensor if call else draw.room)
+    return draw._replace(variant=variant, room=new_memory if call else draw.room)

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from avdec._api.open_video import OpenVideo, Picture
+from avdec._api.open_video import Picture, VideoFacts
 from avdec._api.planning import checked_request
 from avdec._api.sampling import checked_range, draw_resized_crop
 from avdec._base.arguments import checked_choice, checked_integer, checked_number
@@ -79,7 +79,7 @@ class Framing:
         if self.picture.fit != "cover":
             raise ValueError(f"with fit={self.picture.fit!r} there are no crops for views to take")
 
-    def draw(self, video: OpenVideo, random: np.random.Generator) -> Picture:
+    def draw(self, video: VideoFacts, random: np.random.Generator) -> Picture:
         flip_share, x_share, y_share = random.random(3).tolist()
         crop: Any
         if self._crop == "random_resized":
@@ -92,12 +92,12 @@ class Framing:
             crop = self.centered(video).crop
         return self.picture.framed(crop, flip_share < self._flip_probability)
 
-    def centered(self, video: OpenVideo) -> Picture:
+    def centered(self, video: VideoFacts) -> Picture:
         if self._short_side is None:
             return self.picture
         return self.picture.framed(self._window(video, 0.5, 0.5), False)
 
-    def uncropped(self, video: OpenVideo) -> Picture:
+    def uncropped(self, video: VideoFacts) -> Picture:
         """The whole picture, at the scale at which `cut` takes crops from it."""
         width, height = map(round, self._scaled_size(video))
         return dataclasses.replace(self.picture, width=width, height=height, fit="stretch")
@@ -116,14 +116,14 @@ class Framing:
             crops.append(clips[window])
         return crops
 
-    def _scaled_size(self, video: OpenVideo) -> tuple[float, float]:
+    def _scaled_size(self, video: VideoFacts) -> tuple[float, float]:
         """The whole picture's, in pixels of the output. It covers the output."""
         width, height = video.shown_size(self.picture.square_pixels)
         least = (self._short_side or 0) / min(width, height)
         scale = max(self._size[0] / width, self._size[1] / height, least)
         return width * scale, height * scale
 
-    def _window(self, video: OpenVideo, x_share: float, y_share: float) -> list[int]:
+    def _window(self, video: VideoFacts, x_share: float, y_share: float) -> list[int]:
         """The part of the source that the output shows at that scale."""
         corner, size = [], []
         sides = video.size, self._scaled_size(video), self._size, (x_share, y_share)

@@ -20,7 +20,7 @@ _Init = TypeVar("_Init", bound=Callable[..., None])
 
 
 def remade_by_lightning(init: _Init) -> _Init:
-    """It passes a batch sampler and `batch_size=1`, beside the batch size that was given by place."""
+    """It passes a batch sampler and `batch_size=1`, beside any batch size given by place."""
 
     @functools.wraps(init)
     def __init__(loader: Any, *arguments: Any, **keywords: Any) -> None:

@@ -80,7 +80,7 @@ class Parts:
 
     def locate(self, index: Any) -> tuple[Part, Any]:
         if self.has(index):
-            return self.parts[self.part_numbers[index]], int(self.inner[index])
+            return self.parts[self.part_numbers.item(index)], self.inner.item(index)
         return Part(self.whole, 0, False, self.samples), index
 
     def row_ids(self) -> NDArray[np.intp]:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import functools
-import itertools
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sized
 from typing import Any
@@ -15,16 +13,13 @@ from torch.utils.data._utils.pin_memory import pin_memory
 from avdec._base.machine import cores_for_each_rank
 from avdec._base.output_memory import steady_reuse
 from avdec.data._accelerate import Host
-from avdec.data._batch import Batch, Room
-from avdec.data._draws import Draw, Variant, ask
 from avdec.data._given_sampler import GivenSampler
-from avdec.data._order import Dealing, Filler, Ranks, running_ranks
+from avdec.data._order import Dealing, Ranks, running_ranks
 from avdec.data._parts import Parts
 from avdec.data._prefetch import read_ahead
-from avdec.data._progress import Place, Progress
-from avdec.data._samples import BadFile
-from avdec.data._schedule import Schedule, Turn
-from avdec.data._stand_ins import read_stand_in
+from avdec.data._progress import Progress
+from avdec.data._schedule import Schedule
+from avdec.data._tasks import Tasks
 
 
 @dataclasses.dataclass
@@ -126,11 +121,9 @@ class Passes:
         place = self.progress.begin_pass(sets_sampler=bool(host))
         turns = schedule.turns(place, rank, skipped_count)
         threads = self.threads or cores_for_each_rank()
-        results = read_ahead(
-            ((turn, self._tasks(schedule, place, turn)) for turn in turns),
-            threads=threads,
-            batches_ahead=self.prefetch,
-        )
+        own_rank = self.sampler and self.sampler.may_repeat_other_ranks_rows
+        tasks = Tasks(schedule, place, self._sampler_rank() if own_rank else 0, self.is_pinned)
+        results = read_ahead(turns, tasks.of, threads=threads, batches_ahead=self.prefetch)
         with steady_reuse(), contextlib.closing(results), host or contextlib.nullcontext():
             for turn, items, is_last in results:
                 # In a list, so that only the caller refers to the batch while it has it.
@@ -143,26 +136,6 @@ class Passes:
                 place.rows_done, place.sampler_checksum = turn.rows_done, turn.sampler_checksum
                 yield finished.pop()
         self.progress.end_pass(place, sets_sampler=bool(host))
-
-    def _tasks(self, schedule: Schedule, place: Place, turn: Turn) -> list[Callable[[], Any]]:
-        batch = Batch(len(turn.indices), self.is_pinned)
-        rank = (
-            self._sampler_rank() if self.sampler and self.sampler.may_repeat_other_ranks_rows else 0
-        )
-
-        def read(index: Any, occurrence: int, room: Room) -> Any:
-            part, inner = schedule.parts.locate(index)
-            variant = Variant(occurrence, place.lap, rank, part=0 if part.is_plain else part.number)
-            draw = Draw(place.epoch, variant, room, is_filler=isinstance(index, Filler))
-            try:
-                return ask(part.dataset.__getitem__, inner, draw)
-            except BadFile as failure:
-                return read_stand_in(failure, schedule.parts, part, inner, schedule.own_indices)
-
-        return [
-            functools.partial(read, index, occurrence, functools.partial(batch.room, number))
-            for number, index, occurrence in zip(itertools.count(), turn.indices, turn.occurrences)
-        ]
 
 
 def _warn_of_other_classes(parts: Parts) -> None:

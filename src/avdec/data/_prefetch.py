@@ -1,7 +1,11 @@
-"""Decodes batches ahead, on threads that end with the pass."""
+"""Reads batches ahead, on threads that end with the pass.
+
+`concurrent.futures` would hold the GIL for longer around each sample than the sample itself does.
+"""
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import ctypes
 import itertools
@@ -9,58 +13,135 @@ import os
 import sys
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from queue import Empty, SimpleQueue
+from typing import Any, TypeAlias, TypeVar
 
 import torch
+
+Task: TypeAlias = Callable[[], Any]
 
 _LONGEST_START_SECONDS = 1
 
 _T = TypeVar("_T")
-_pass_numbers = itertools.count()
 
 
 def read_ahead(
-    batches: Iterable[tuple[_T, list[Callable[[], Any]]]], *, threads: int, batches_ahead: int
+    batches: Iterable[_T], tasks_of: Callable[[_T], list[Task]], *, threads: int, batches_ahead: int
 ) -> Generator[tuple[_T, list[Any], bool], None, None]:
-    """For each batch's tag and tasks, gives the tag, their results, and whether it is the last.
+    """Gives each batch with the results of its tasks, and whether it is the last.
 
     Each sample is a task of its own, so one slow video holds up no thread but its own.
     """
-    name = f"avdec-loader-{next(_pass_numbers)}-"
-    pool, process = ThreadPoolExecutor(threads, name, _keep_torch_on_this_thread), os.getpid()
-    unstarted = iter(batches)
-    started: deque[tuple[_T, list[Future[Any]]]] = deque()
+    pool, unstarted = _Pool(threads), iter(batches)
+    started: deque[tuple[_T, _Results]] = deque()
     coming = next(unstarted, None)
 
     def is_enough_started() -> bool:
-        ahead_count = sum(len(tasks) for _, tasks in itertools.islice(started, 1, None))
+        ahead_count = sum(len(each.values) for _, each in itertools.islice(started, 1, None))
         return len(started) > batches_ahead and (not batches_ahead or ahead_count >= threads)
 
     def finish_next() -> tuple[_T, list[Any], bool]:
-        tag, tasks = started.popleft()
-        # The last first, so that this thread is woken once for most batches.
-        tasks[-1].exception()
-        results, is_last = [task.result() for task in tasks], not (started or coming)
+        batch, results = started.popleft()
+        values, is_last = results.wait(), not started and coming is None
         if is_last:
-            pool.shutdown()  # a caller that knows the length may never ask again
-        return tag, results, is_last
+            pool.stop()  # a caller that knows the length may never ask again
+        return batch, values, is_last
 
     try:
-        while started or coming:
-            if os.getpid() != process:
+        while started or coming is not None:
+            if os.getpid() != pool.process:
                 raise RuntimeError("a loader's threads do not survive a fork; iterate over it anew")
-            while coming and not is_enough_started():
-                started.append((coming[0], list(map(pool.submit, coming[1]))))
+            while coming is not None and not is_enough_started():
+                started.append((coming, pool.start(tasks_of(coming))))
                 coming = next(unstarted, None)
             yield finish_next()
     finally:
-        if os.getpid() == process and not sys.is_finalizing():  # which has ended the threads
-            pool.shutdown(wait=False, cancel_futures=True)
-            _join_threads(name)
+        pool.stop()
         started.clear()
+
+
+class _Results:
+    def __init__(self, tasks: list[Task]) -> None:
+        self.tasks = tasks  # kept, since freeing them together is quicker than one by one
+        self.values: list[Any] = [None] * len(tasks)
+        self.errors: dict[int, BaseException] = {}
+        self.count_down = itertools.count(len(tasks) - 1, -1).__next__  # which is atomic
+        self.unfinished = threading.Lock()
+        self.unfinished.acquire()
+
+    def wait(self) -> list[Any]:
+        """Afterwards this holds nothing of the batch, though a thread may still refer to it."""
+        self.unfinished.acquire()
+        values, self.values, self.tasks = self.values, [], []
+        if self.errors:
+            raise self.errors.pop(min(self.errors))
+        return values
+
+
+_Queue: TypeAlias = SimpleQueue[tuple[_Results, int] | None]
+
+
+class _Pool:
+    def __init__(self, most_threads: int) -> None:
+        self.process = os.getpid()
+        self._most_threads = most_threads
+        self._queue: _Queue = SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        _running.add(self)
+
+    def start(self, tasks: list[Task]) -> _Results:
+        results = _Results(tasks)
+        for place in range(len(tasks)):
+            self._queue.put((results, place))
+            if len(self._threads) < self._most_threads:
+                # Daemons, since Python waits for any others before it lets them be stopped at exit.
+                self._threads.append(
+                    threading.Thread(None, _work, "avdec-loader", [self._queue], daemon=True)
+                )
+                self._threads[-1].start()
+        return results
+
+    def stop(self) -> None:
+        """Each thread first finishes the task that it has begun."""
+        if os.getpid() != self.process or sys.is_finalizing():
+            return
+        with contextlib.suppress(Empty):
+            while True:
+                self._queue.get_nowait()
+        for _ in self._threads:
+            self._queue.put(None)
+        # The garbage collector may drop a pass on one of the pass's own threads.
+        others = set(self._threads) - {threading.current_thread()}
+        # One whose start Ctrl-C has interrupted is listed, but cannot be joined before it runs.
+        deadline = time.monotonic() + _LONGEST_START_SECONDS
+        while others.intersection(threading.enumerate()) and time.monotonic() < deadline:
+            for thread in filter(threading.Thread.is_alive, others):
+                thread.join()
+            time.sleep(0)
+
+
+_running: weakref.WeakSet[_Pool] = weakref.WeakSet()
+
+
+@atexit.register
+def _stop_all() -> None:
+    for pool in list(_running):
+        pool.stop()
+
+
+def _work(queue: _Queue) -> None:
+    _keep_torch_on_this_thread()
+    while (entry := queue.get()) is not None:
+        results, place = entry
+        try:
+            results.values[place] = results.tasks[place]()
+        except BaseException as error:
+            results.errors[place] = error
+        if results.count_down() == 0:
+            results.unfinished.release()
 
 
 def _keep_torch_on_this_thread() -> None:
@@ -71,18 +152,3 @@ def _keep_torch_on_this_thread() -> None:
     torch.get_num_threads()  # whose first call on a thread overwrites that setting
     with contextlib.suppress(AttributeError):  # a torch without OpenMP
         ctypes.CDLL(torch._C.__file__).omp_set_num_threads(1)  # noqa: SLF001
-
-
-def _join_threads(name: str) -> None:
-    """By name, because the pool loses a thread whose start Ctrl-C has interrupted."""
-
-    def own_threads() -> list[threading.Thread]:
-        # The garbage collector may drop a pass on one of the pass's own threads.
-        others = set(threading.enumerate()) - {threading.current_thread()}
-        return [thread for thread in others if thread.name.startswith(name)]
-
-    deadline = time.monotonic() + _LONGEST_START_SECONDS
-    while (threads := own_threads()) and time.monotonic() < deadline:
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join()
-        time.sleep(0.001)  # one that has yet to start cannot be joined

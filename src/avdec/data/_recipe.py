@@ -1,4 +1,4 @@
-"""Decodes the frames and the sound of one sample."""
+"""Draws the clips of one sample, and decodes their frames and sound."""
 
 from __future__ import annotations
 
@@ -13,10 +13,12 @@ import torch
 from numpy.typing import NDArray
 
 from avdec import AVDecoder
-from avdec._api.open_video import Chosen, DecodedFrames, OpenVideo, with_open_video
+from avdec._api.open_video import Chosen, OpenVideo, Picture, VideoFacts, with_open_video
+from avdec._api.plain_reader import PlainFile, PlainReader
+from avdec._base.core import native
 from avdec._catalog.rows import Row
 from avdec.data._augment import Augmenter
-from avdec.data._batch import Room, as_array, new_array
+from avdec.data._batch import Room, scratch_array
 from avdec.data._framing import Framing
 from avdec.data._timing import Timing
 
@@ -25,8 +27,24 @@ Sample: TypeAlias = dict[str, Any]
 
 class _Decoded(NamedTuple):
     video: torch.Tensor
-    frames: DecodedFrames  # of all views, one after the other
-    sound_seconds: float  # how long a clip's is
+    # Of all views, one after the other.
+    indices: NDArray[np.int64]
+    seconds: NDArray[np.float64]
+    valid: NDArray[np.bool_]
+
+
+class _Output:
+    """Takes the sample's memory once its shape is known, and gives it with an axis of views."""
+
+    video: torch.Tensor
+
+    def __init__(self, room: Room, has_views: bool) -> None:
+        self._room = room
+        self._has_views = has_views
+
+    def __call__(self, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+        self.video, pixels = self._room(shape if self._has_views else shape[1:], dtype)
+        return pixels if self._has_views else pixels[None]
 
 
 @dataclasses.dataclass
@@ -44,8 +62,13 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.views and self.views[1] > 1:
             self.framing.check_cutting()
-        if self.augmenter:
-            self._unaugmented = self.framing.changed(self.augmenter.decode_keywords)
+        # What the decoder is asked for, which augmentation then turns into the sample's form.
+        self._decoded = self.framing.changed(
+            self.augmenter.decode_keywords if self.augmenter else {}
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recipe, tuple(getattr(self, field.name) for field in dataclasses.fields(self))
 
     def decode(
         self,
@@ -53,80 +76,113 @@ class Recipe:
         row: Row,
         new_random: Callable[[], np.random.Generator],
         room: Room,
-    ) -> Sample:
-        read = self._read_views if self.views else functools.partial(self._read, new_random)
-        video, frames, sound_seconds = with_open_video(decoder, lambda each: read(each, row, room))
-        several = self.views or self.repeats
-        shape = (-1, self.timing.num) if several else (-1,)
-        sample = {
-            "video": video,
-            "indices": torch.from_numpy(frames.indices.reshape(shape)),
-            "seconds": torch.from_numpy(frames.seconds.reshape(shape)),
-            "valid": torch.from_numpy(frames.valid.reshape(shape)),
-        }
+    ) -> tuple[Sample, VideoFacts]:
+        def read(video: OpenVideo) -> tuple[_Decoded, float, VideoFacts]:
+            decoded = (
+                self._read_views(video, row, room)
+                if self.views
+                else self._read(video, row, new_random(), room)
+            )
+            sound_seconds = self.timing.duration(video, row) if self.sample_rate else 0
+            return decoded, sound_seconds, VideoFacts(video.num_frames, video.size)
+
+        decoded, sound_seconds, facts = with_open_video(decoder, read)
+        sample = self._as_sample(decoded)
         if self.sample_rate:
-            starts = frames.seconds[:: self.timing.num].tolist()
+            starts = decoded.seconds[:: self.timing.num].tolist()
             sound_at = {at: self._sound(decoder, row, at, sound_seconds) for at in set(starts)}
             sounds, lengths = zip(*map(sound_at.__getitem__, starts), strict=True)
-            sample["audio"] = torch.from_numpy(np.stack(sounds) if several else sounds[0])
-            sample["audio_length"] = torch.tensor(lengths) if several else lengths[0]
-        return sample
+            has_views = self.views or self.repeats
+            sample["audio"] = torch.from_numpy(np.stack(sounds) if has_views else sounds[0])
+            sample["audio_length"] = torch.tensor(lengths) if has_views else lengths[0]
+        return sample, facts
+
+    def can_prepare(self, decoder_options: dict[str, Any]) -> bool:
+        """Whether the number of a video's frames and their size are all that a draw depends on."""
+        picture = self._decoded.picture
+        if self.views or self.sample_rate or self.timing.fps or self.framing.rules:
+            return False
+        return bool(picture.width and picture.height) and PlainReader.takes(
+            decoder_options, picture
+        )
+
+    def prepare(
+        self,
+        reader: PlainReader,
+        file: PlainFile,
+        video: VideoFacts,
+        random: np.random.Generator,
+        room: Room,
+    ) -> tuple[Sample, Callable[[], int]]:
+        """What `decode` would give, still empty, and the function that fills it or returns 0."""
+        shares = self.timing.draw_shares(random, self.repeats[0] if self.repeats else 1)
+        chosen = self.timing.by_number(range(video.num_frames), shares)
+        chosen, pictures = self._with_crops(chosen, video, random)
+        output = _Output(room, has_views=bool(self.repeats))
+        target_for = (
+            functools.partial(self._augmentations, output, random) if self.augmenter else output
+        )
+        fill, seconds = reader.prepare(file, video, chosen, pictures, target_for)
+        valid = np.array([True] * len(seconds)) if chosen.is_inside is None else chosen.is_inside
+        return self._as_sample(_Decoded(output.video, chosen.indices, seconds, valid)), fill
 
     def _read(
-        self, new_random: Callable[[], np.random.Generator], video: OpenVideo, row: Row, room: Room
+        self, video: OpenVideo, row: Row, random: np.random.Generator, room: Room
     ) -> _Decoded:
-        random = new_random()
+        shares = self.timing.draw_shares(random, self.repeats[0] if self.repeats else 1)
+        chosen = self.timing.choose(video, row, shares, self.framing.rules)
+        chosen, pictures = self._with_crops(chosen, video, random)
+        output = _Output(room, has_views=bool(self.repeats))
+        frames = video.read_clips(chosen, pictures, scratch_array if self.augmenter else output)
+        if self.augmenter:
+            self._augmentations(output, random, frames.data.shape, "uint8").apply(frames.data)
+        return _Decoded(output.video, frames.indices, frames.seconds, frames.valid)
+
+    def _augmentations(
+        self, output: _Output, random: np.random.Generator, decoded_shape: tuple[int, ...], _: str
+    ) -> native.ClipAugmentations:
+        assert self.augmenter
+        pixels = output(self.augmenter.shape_for(decoded_shape), self.framing.picture.dtype)
+        return self.augmenter.drawn(pixels, random)
+
+    def _with_crops(
+        self, chosen: Chosen, video: VideoFacts, random: np.random.Generator
+    ) -> tuple[Chosen, list[Picture]]:
         clips, crops = self.repeats or (1, 1)
-        framing = self._unaugmented if self.augmenter else self.framing
-        shares = self.timing.draw_shares(random, clips)
-        chosen = self.timing.choose(video, row, shares, framing.rules)
         if crops > 1:
             chosen = Chosen(*(self._for_each_crop(values, crops) for values in chosen))
-        pictures = [framing.draw(video, random) for _ in range(clips * crops)]
-        output = _Output(room, has_views=self.repeats is not None)
-        if self.augmenter:
-            frames = video.read_clips(chosen, pictures, new_array)
-            shape = self._in_layout(frames.data.shape, framing.picture.layout)
-            targets = output(shape, self.framing.picture.dtype)
-            for clip, target in zip(frames.data, targets, strict=True):
-                self.augmenter.apply(clip, target, random)
-        else:
-            frames = video.read_clips(chosen, pictures, output)
-        return _Decoded(output.video, frames, self._sound_seconds(video, row))
+        return chosen, [self._decoded.draw(video, random) for _ in range(clips * crops)]
 
     def _read_views(self, video: OpenVideo, row: Row, room: Room) -> _Decoded:
         assert self.views
         (clips, crops), framing = self.views, self.framing
-        shares = np.linspace(0, 1, clips) if clips > 1 else np.array([0.5])
-        chosen = self.timing.choose(video, row, shares[:, None], framing.rules)
+        shares = np.linspace(0, 1, clips)[:, None].tolist() if clips > 1 else [[0.5]]
+        chosen = self.timing.choose(video, row, shares, framing.rules)
         output = _Output(room, has_views=True)
         if crops == 1:
             frames = video.read_clips(chosen, [framing.centered(video)] * clips, output)
-            return _Decoded(output.video, frames, self._sound_seconds(video, row))
+            return _Decoded(output.video, frames.indices, frames.seconds, frames.valid)
         # The crops overlap, so the picture is resized once and they are cut from that.
-        whole = video.read_clips(chosen, [framing.uncropped(video)] * clips, new_array)
-        parts = framing.cut(whole.data, crops)
-        dtype = (
-            whole.data.dtype.name if framing.picture.dtype == "native" else framing.picture.dtype
-        )
-        views = output((clips * crops, *parts[0].shape[1:]), dtype)
+        whole = video.read_clips(chosen, [framing.uncropped(video)] * clips, scratch_array)
+        parts, dtype = framing.cut(whole.data, crops), framing.picture.dtype
+        shape = (clips * crops, *parts[0].shape[1:])
+        pixels = output(shape, whole.data.dtype.name if dtype == "native" else dtype)
         for number, part in enumerate(parts):
-            views[number::crops] = part
-        frames = DecodedFrames(views, *(self._for_each_crop(each, crops) for each in whole[1:]))
-        return _Decoded(output.video, frames, self._sound_seconds(video, row))
+            pixels[number::crops] = part
+        by_frame = whole.indices, whole.seconds, whole.valid
+        return _Decoded(output.video, *(self._for_each_crop(values, crops) for values in by_frame))
 
     def _for_each_crop(self, by_frame: Any, crops: int) -> Any:
         if by_frame is None:
             return None
         return by_frame.reshape(-1, self.timing.num).repeat(crops, axis=0).ravel()
 
-    def _in_layout(self, shape: tuple[int, ...], layout: str) -> tuple[int, ...]:
-        """The sample's shape for clips that have `shape` in another layout."""
-        lengths = dict(zip(layout.replace("T", "N"), shape[1:], strict=True))
-        return shape[0], *(lengths[axis] for axis in self.framing.picture.layout.replace("T", "N"))
-
-    def _sound_seconds(self, video: OpenVideo, row: Row) -> float:
-        return self.timing.duration(video, row) if self.sample_rate else 0
+    def _as_sample(self, decoded: _Decoded) -> Sample:
+        video, *by_frame = decoded
+        if self.views or self.repeats:
+            by_frame = [values.reshape(-1, self.timing.num) for values in by_frame]
+        indices, seconds, valid = map(torch.from_numpy, by_frame)
+        return {"video": video, "indices": indices, "seconds": seconds, "valid": valid}
 
     def _sound(
         self, decoder: AVDecoder, row: Row, start_seconds: float, seconds: float
@@ -144,17 +200,3 @@ class Recipe:
         )
         sound[:, :count] = audio.data.numpy()
         return sound, audio.num_valid
-
-
-class _Output:
-    """Gives the decoder the sample's own tensor, as an array with an axis of views."""
-
-    video: torch.Tensor
-
-    def __init__(self, room: Room, has_views: bool) -> None:
-        self._room = room
-        self._has_views = has_views
-
-    def __call__(self, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
-        self.video = self._room(shape if self._has_views else shape[1:], getattr(torch, dtype))
-        return as_array(self.video).reshape(shape)

@@ -13,13 +13,16 @@ import torch
 from numpy.typing import NDArray
 
 from avdec import AVDecError
+from avdec._api.open_video import VideoFacts
+from avdec._api.plain_reader import PlainReader
 from avdec._base.index_memory import IndexMemory
 from avdec._base.text import printable
 from avdec._base.url_secrets import without_secrets
-from avdec._catalog.rows import Rows
+from avdec._catalog.rows import Row, Rows
 from avdec.data import _rows
 from avdec.data._counts import DrawCounts
 from avdec.data._draws import Bucket, Draw, Purpose
+from avdec.data._known_files import KnownFiles
 from avdec.data._recipe import Recipe, Sample
 
 LOG = logging.getLogger("avdec.data")
@@ -57,6 +60,7 @@ class Samples:
         self._transform = transform
         self._replaces_bad = replaces_bad
         self._decoder_options = decoder_options
+        self._known_files = KnownFiles()
         self._checksum: int | None = None
         self._is_logged = torch.zeros(len(rows), dtype=torch.bool, device="cpu")
         self._is_logged.share_memory_()  # type: ignore[no-untyped-call]
@@ -71,17 +75,20 @@ class Samples:
         rows = state["rows"].migrated() if isinstance(state["rows"], _rows.Rows) else state["rows"]
         options = state["_decoder_options"] | {"index_memory": IndexMemory()}
         settings = state["seed"], state["_replaces_bad"], options
-        Samples.__init__(self, rows, {None: state["_recipe"]}, None, None, *settings)
+        Samples.__init__(
+            self, rows, {None: Recipe(**vars(state["_recipe"]))}, None, None, *settings
+        )
         self.counts = DrawCounts(len(rows), state["_epoch"].item(), state["times_epoch_was_set"])
 
     def read(self, number: int, draw: Draw) -> Any:
-        row, bucket = self.rows[number], draw.bucket
-        if bucket not in self._recipes:
-            bucket = self.buckets[0 if self.bucket_numbers is None else self.bucket_numbers[number]]
+        return self._transformed(self._read(number, draw)[0], number, draw)
+
+    def _read(self, number: int, draw: Draw) -> tuple[Sample, VideoFacts]:
+        row, bucket = self.rows[number], self._bucket_of(number, draw)
         recipe = self._recipes[bucket]
         try:
             with row.location.open(**self._decoder_options) as decoder:
-                sample = recipe.decode(
+                sample, video = recipe.decode(
                     decoder, row, lambda: draw.random(Purpose.SAMPLE, self.seed, number), draw.room
                 )
         except (AVDecError, OSError) as error:
@@ -95,18 +102,60 @@ class Samples:
             )
             failure.seed = self.seed
             raise failure from error
-        sample["path"], sample["index"] = row.location.path, number
-        if row.label is not None:
-            is_vector = isinstance(row.label, np.ndarray)
-            sample["label"] = torch.from_numpy(row.label) if is_vector else row.label
-        if row.columns:
-            sample["columns"] = row.columns
-        if draw.is_filler:
-            sample["valid"].fill_(False)
-        return self._transformed(sample, number, draw) if self._transform else sample
+        return _described(sample, row, number, draw), video
+
+    def _bucket_of(self, number: int, draw: Draw) -> Bucket | None:
+        if draw.bucket in self._recipes:
+            return draw.bucket
+        return self.buckets[0 if self.bucket_numbers is None else self.bucket_numbers[number]]
+
+    def plain_reader(self) -> PlainReader | None:
+        """If the samples can be prepared."""
+        options = self._decoder_options
+        can_prepare = all(recipe.can_prepare(options) for recipe in self._recipes.values())
+        return PlainReader(options) if can_prepare else None
+
+    def prepare(self, reader: PlainReader, number: int, draw: Draw) -> Callable[[], Any]:
+        """A function that gives what `read` would. Most of its Python has run by then.
+
+        That takes several times as long between two decodes, with the processor's caches cold, as
+        for a whole batch in a row. And a thread that needs the GIL only once waits only once.
+        """
+        row, files = self.rows[number], self._known_files
+        is_whole = row.start_seconds == 0 and row.end is None
+        expected = files.expected(row) if is_whole else None
+
+        def read_and_learn() -> Any:
+            sample, video = self._read(number, draw)
+            if expected and vars(expected[1]) == vars(video):
+                files.give_up(row.location)
+            elif not files.is_given_up(row.location):
+                files.learn(row.location, video)
+            return self._transformed(sample, number, draw)
+
+        if expected is None:
+            return read_and_learn
+        file, video = expected
+        recipe = self._recipes[self._bucket_of(number, draw)]
+        random = draw.random(Purpose.SAMPLE, self.seed, number)
+        try:
+            sample, fill = recipe.prepare(reader, file, video, random, draw.room)
+        except AVDecError:
+            return read_and_learn
+        _described(sample, row, number, draw)
+
+        def read_prepared() -> Any:
+            if not (state := fill()):
+                return read_and_learn()
+            if state != file.state:
+                files.learn(row.location, video, state)
+            return self._transformed(sample, number, draw) if self._transform else sample
+
+        return read_prepared
 
     def _transformed(self, sample: Sample, number: int, draw: Draw) -> Any:
-        assert self._transform
+        if self._transform is None:
+            return sample
         (seed,) = draw.seeds(Purpose.TRANSFORM, self.seed, number).generate_state(1).tolist()
         transformed = self._transform(sample, torch.Generator().manual_seed(seed))
         if transformed is None:
@@ -135,3 +184,15 @@ class Samples:
         if self._logged_paths.setdefault(path, claim) is claim and not self._is_logged[row]:
             self._is_logged[row] = True
             LOG.warning("another video takes the place of a bad one: %s", printable(cause))
+
+
+def _described(sample: Sample, row: Row, number: int, draw: Draw) -> Sample:
+    sample["path"], sample["index"] = row.location.path, number
+    if row.label is not None:
+        is_vector = isinstance(row.label, np.ndarray)
+        sample["label"] = torch.from_numpy(row.label) if is_vector else row.label
+    if row.columns:
+        sample["columns"] = row.columns
+    if draw.is_filler:
+        sample["valid"].fill_(False)
+    return sample

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,9 @@ from avdec import InvalidMediaError
 from avdec._api.open_video import Chosen, OpenVideo
 from avdec._base.arguments import checked_integer, checked_positive
 from avdec._catalog.rows import Row
+
+# Where each clip lies, from 0 for the earliest that fits to 1. With jitter, where each frame does.
+Shares: TypeAlias = list[list[float]]
 
 _SLACK_SECONDS = 1e-3  # timestamps may be rounded to this
 
@@ -35,42 +40,52 @@ class Timing:
         if self.jitter and (self.stride or self.fps):
             raise ValueError("jitter is for spread frames, so give neither stride nor fps")
 
-    def draw_shares(self, random: np.random.Generator, clips: int) -> NDArray[np.float64]:
-        return random.random((clips, self.num if self.jitter else 1))
+    def draw_shares(self, random: np.random.Generator, clips: int) -> Shares:
+        shares: Shares = random.random((clips, self.num if self.jitter else 1)).tolist()
+        return shares
 
-    def choose(
-        self, video: OpenVideo, row: Row, shares: NDArray[np.float64], rules: dict[str, Any]
-    ) -> Chosen:
-        """A clip for each row of `shares`, in which 0 is the earliest that fits and 1 the latest.
-
-        `rules` are `match` and `tolerance`, if given.
-        """
+    def choose(self, video: OpenVideo, row: Row, shares: Shares, rules: dict[str, Any]) -> Chosen:
+        """`rules` are `match` and `tolerance`, if given."""
         frames = _frames_of(video, row)
         if self.fps:
             times, is_inside = self._at_rate(video.frame_seconds, frames, row, self.fps, shares)
             chosen = video.select(seconds=times, out_of_range="clamp", **rules)
             assert chosen.is_inside is not None
             return Chosen(chosen.indices, chosen.is_inside & is_inside)
-        indices = self._places(len(frames), shares).ravel() + frames.start
-        is_frame = None
-        if indices[-1] >= frames.stop:  # then no clip fits, and the last frame repeats
-            indices, is_frame = np.minimum(indices, frames.stop - 1), indices < frames.stop
-        return Chosen(
-            video.select(indices=indices, **rules).indices if rules else indices, is_frame
+        chosen = self.by_number(frames, shares)
+        return (
+            chosen._replace(indices=video.select(indices=chosen.indices, **rules).indices)
+            if rules
+            else chosen
         )
 
-    def _places(self, count: int, shares: NDArray[np.float64]) -> NDArray[np.int64]:
-        if self.stride or count < self.num:
+    def by_number(self, frames: range, shares: Shares) -> Chosen:
+        """Without an `fps`."""
+        clips: list[Sequence[int]]
+        count, num = len(frames), self.num
+        if self.stride or count < num:
             stride = self.stride or 1
-            starts = _picked(count - (self.num - 1) * stride, shares)
-            return starts + np.arange(0, self.num * stride, stride)
-        if len(shares) == 1 and not self.jitter:
-            return np.linspace(0, count - 1, self.num).round().astype(np.int64)
-        edges = np.arange(self.num + 1) * count // self.num
-        if self.jitter:
-            return edges[:-1] + (shares * np.diff(edges)).astype(np.int64)
-        # Each clip has its own frame of each of `num` equal parts.
-        return edges[:-1] + _picked(count - int(edges[-2]), shares)
+            starts = _picked(count - (num - 1) * stride, shares)
+            clips = [range(at, at + num * stride, stride) for at in starts]
+        elif len(shares) == 1 and not self.jitter:
+            clips = [np.linspace(0, count - 1, num).round().astype(np.int64).tolist()]
+        else:
+            clips = self._in_segments(count, shares)
+        indices = np.array([frames.start + place for clip in clips for place in clip])
+        if clips[0][-1] < count:
+            return Chosen(indices)
+        return Chosen(np.minimum(indices, frames.stop - 1), indices < frames.stop)  # no clip fits
+
+    def _in_segments(self, count: int, shares: Shares) -> list[Sequence[int]]:
+        """Each clip has its own frame of each of `num` equal parts."""
+        edges = [part * count // self.num for part in range(self.num + 1)]
+        if not self.jitter:
+            return [[edge + at for edge in edges[:-1]] for at in _picked(count - edges[-2], shares)]
+        segments = list(itertools.pairwise(edges))
+        return [
+            [a + int(share * (z - a)) for (a, z), share in zip(segments, clip, strict=True)]
+            for clip in shares
+        ]
 
     def _at_rate(
         self,
@@ -78,12 +93,12 @@ class Timing:
         frames: range,
         row: Row,
         fps: float,
-        shares: NDArray[np.float64],
+        shares: Shares,
     ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         seconds = all_seconds[frames.start : frames.stop]
         steps = np.arange(self.num) / fps
         fitting = int(np.searchsorted(seconds, seconds[-1] - steps[-1] + _SLACK_SECONDS))
-        times = (seconds[_picked(fitting, shares)] + steps).ravel()
+        times = (seconds[_picked(fitting, shares)][:, None] + steps).ravel()
         is_inside = (times < row.end_seconds - _SLACK_SECONDS) | (times <= seconds[-1])
         if frames.stop < len(all_seconds):  # no frame from beyond the row's end may come in
             times = np.minimum(times, seconds[-1])
@@ -104,10 +119,10 @@ class Timing:
         return lengths > (self.num - 1) * (self.stride or 1)
 
 
-def _picked(count: int, shares: NDArray[np.float64]) -> NDArray[np.int64]:
-    """One of `count` starts for each clip, as a column. The first if there is none."""
+def _picked(count: int, shares: Shares) -> list[int]:
+    """One of `count` starts for each clip. The first if there is none."""
     last = max(count - 1, 0)
-    return np.array([[min(int(row[0] * (last + 1)), last)] for row in shares.tolist()])
+    return [min(int(clip[0] * (last + 1)), last) for clip in shares]
 
 
 def _frames_of(video: OpenVideo, row: Row) -> range:

@@ -1,0 +1,99 @@
+#include "video/plain_read.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "index/builders.h"
+#include "video/video_reader.h"
+
+namespace avdec {
+namespace {
+
+int64_t modified_nanoseconds(const struct stat& status) {
+#ifdef __APPLE__
+  const timespec date = status.st_mtimespec;
+#else
+  const timespec date = status.st_mtim;
+#endif
+  return int64_t{date.tv_sec} * 1'000'000'000 + date.tv_nsec;
+}
+
+// Null if it is no regular file of that version.
+std::unique_ptr<Source> open_listed_file(const PlainRead& read, Hash& state) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const int descriptor = open(read.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (descriptor < 0) return nullptr;
+  const auto close_it = [](const int* opened) { close(*opened); };
+  const std::unique_ptr<const int, decltype(close_it)> closer(&descriptor, close_it);
+  struct stat status;
+  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
+  const int64_t modified = modified_nanoseconds(status);
+  if (!read.version.empty() && read.version != concatenate(status.st_size, " ", modified)) {
+    return nullptr;
+  }
+  state.add(status.st_ino);
+  state.add(modified);
+  return make_file_source(descriptor);
+}
+
+const StreamHeader* only_video_of(const Container& container) {
+  const StreamHeader* video = nullptr;
+  for (const StreamHeader& header : container.streams()) {
+    if (header.codec->codec_type != AVMEDIA_TYPE_VIDEO || header.is_cover_art) continue;
+    if (video) return nullptr;
+    video = &header;
+  }
+  const bool is_plain = video && video->mp4_track && video->obstacle.empty() &&
+                        ff::avcodec_find_decoder(video->codec->codec_id);
+  return is_plain ? video : nullptr;
+}
+
+bool is_as_expected(const VideoIndex& index, const PlainRead& read) {
+  int width = index.geometry.width, height = index.geometry.height;
+  if (read.rotate && index.geometry.orientation.transpose) std::swap(width, height);
+  return std::ssize(index.frames) == read.frame_count && width == read.width &&
+         height == read.height;
+}
+
+uint64_t read_or_throw(const PlainRead& read, uint8_t* pixels, std::span<double> seconds) {
+  Hash hash;
+  std::unique_ptr<Source> source = open_listed_file(read, hash);
+  if (!source) return 0;
+  auto input = std::make_shared<Input>(std::move(source), read.offset, read.length, read.limits,
+                                       std::make_shared<Stats>());
+  input->watch().begin(read.timeout_seconds, nullptr);
+  Container container(input);
+  const StreamHeader* const header = only_video_of(container);
+  if (!header) return 0;
+  read.limits.check_pixels(header->codec->width, header->codec->height);
+  hash.add(container.fingerprint());
+  const uint64_t state = hash.value() | 1;
+  std::optional<VideoIndex> table =
+      index_from_table(container, *header, {.has_checked_joins = state == read.checked_state});
+  if (!table || !is_as_expected(*table, read)) return 0;
+
+  const auto index = std::make_shared<const VideoIndex>(*std::move(table));
+  VideoReader reader(container, *header, index, /*threads=*/1);
+  FrameOutput output(for_stream(read.specs, index->geometry, read.rotate), pixels,
+                     read.frame_indices, reader.watch());
+  reader.read(output, {.replaces_damaged = false, .expects_more = false});
+  for (size_t i = 0; i < seconds.size(); ++i) {
+    seconds[i] = index->seconds_of(index->frames[read.frame_indices[i]].ticks);
+  }
+  // The state vouches for the check of the joins, where there has been one.
+  return index->has_checked_joins ? state : state ^ 2;
+}
+
+}  // namespace
+
+uint64_t read_plainly(const PlainRead& read, uint8_t* pixels, std::span<double> seconds) {
+  try {
+    return read_or_throw(read, pixels, seconds);
+  } catch (const std::exception&) {
+    return 0;
+  }
+}
+
+}  // namespace avdec
