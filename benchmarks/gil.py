@@ -10,6 +10,7 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,7 @@ _WORK: dict[str, Callable[[Path], Iterator[object]]] = {
     "hashing": _hashes,
     "plain": lambda copy: _batches(recipes.cropped_dataset, copy),
     "videomae": lambda copy: _batches(recipes.videomae_dataset, copy),
+    "by fps": lambda copy: _batches(partial(recipes.cropped_dataset, stride=None, fps=7.5), copy),
 }
 _CONTROLS = {"pure Python": (0.95, 1), "hashing": (0, 0.005)}
 

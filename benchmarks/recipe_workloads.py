@@ -15,7 +15,8 @@ from benchmarks.request import Request
 from benchmarks.workloads import clip_request, large_videos
 
 _VIDEOMAE_SAMPLES = 32  # the two sides draw different operations, whose costs have to even out
-_BUCKET_SAMPLES = 3
+# What a clip costs depends on how far it lies from a keyframe, and from the other clips.
+_REPEATS_SAMPLES, _BUCKET_SAMPLES = 16, 8
 
 
 def _samples(dataset: Any) -> Iterator[Any]:
@@ -39,11 +40,11 @@ def repeats(num_samples: int, videos: list[Path], cache: Cache) -> Iterator[Case
 
 
 def repeats_large(videos: list[Path], cache: Cache) -> Iterator[Case]:
-    return repeats(4, large_videos(videos, cache), cache)
+    return repeats(_REPEATS_SAMPLES, large_videos(videos, cache), cache)
 
 
 def repeats_small(videos: list[Path], cache: Cache) -> Iterator[Case]:
-    return repeats(8, [variants.small(video, cache) for video in videos], cache)
+    return repeats(_REPEATS_SAMPLES, [variants.small(video, cache) for video in videos], cache)
 
 
 def videomae(videos: list[Path], cache: Cache) -> Iterator[Case]:
@@ -74,7 +75,7 @@ def buckets(videos: list[Path], cache: Cache) -> Iterator[Case]:
         yield Case(label, request, ("avdec", "buckets"), peers)
 
 
-_row = partial(Workload, threads=1, rounds=3)
+_row = partial(Workload, threads=1, rounds=2)
 
 RECIPE_WORKLOADS = {
     "repeats": _row("4 clips from one decode, 720p", repeats_large, 3, "5x", "decord"),

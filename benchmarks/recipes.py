@@ -31,13 +31,17 @@ def repeats_dataset(request: Request) -> Any:
 
 
 def cropped_dataset(path: Path, num_samples: int, **more: Any) -> Any:
-    """Normalised clips with a random resized crop."""
+    """Normalised clips with a random resized crop, of rows as `avdec pack` lists them."""
+    from avdec import AVDecoder
     from avdec.data import ClipDataset
 
-    clip = {"num": CLIP_FRAMES, "stride": STRIDE, "width": SIDE, "height": SIDE}
+    clip = {"num": CLIP_FRAMES, "stride": STRIDE, "width": SIDE, "height": SIDE} | more
     floats = {"dtype": "float32", "mean": MEAN, "std": STD}
-    paths = [path] * num_samples
-    return ClipDataset(paths, crop="random_resized", on_error="raise", **clip, **floats, **more)
+    decoder = AVDecoder(path)
+    video = decoder.info.video
+    row = {"path": path, "label": 0, "width": video.width, "height": video.height}
+    rows = [row | {"num_frames": decoder.num_frames, "fps": video.fps}] * num_samples
+    return ClipDataset(rows, crop="random_resized", on_error="raise", **clip, **floats)
 
 
 def videomae_dataset(path: Path, num_samples: int) -> Any:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+
 from avdec._base.core import native
 from avdec._base.limits import Limits, check_frame_bytes
-from avdec._video.picture import Picture
+from avdec._video.picture import Color, Layout, Picture
 from avdec._video.pixel_array import PixelShape
 from avdec._video.placement import Placement, place
 
@@ -23,14 +25,22 @@ def lay_out_clips(
     """
     placements = [place(picture, size, pixel_size) for picture in pictures]
     placements[0].check_sides()
-    clip = PixelShape(pictures[0], frame_count // len(pictures), placements[0].outer_size, dtype)
-    check_frame_bytes(clip.size_bytes * len(pictures), limits)
-    stride_bytes = clip.contiguous_plane_stride_bytes()
+    color, layout, count = pictures[0].color, pictures[0].layout, frame_count // len(pictures)
+    shape, size_bytes, stride_bytes = _clip(color, layout, count, placements[0].outer_size, dtype)
+    check_frame_bytes(size_bytes * len(pictures), limits)
     specs = [
         spec_of(picture, placement, dtype, stride_bytes)
         for picture, placement in zip(pictures, placements, strict=True)
     ]
-    return (len(pictures), *clip.shape), specs
+    return (len(pictures), *shape), specs
+
+
+@functools.lru_cache(maxsize=64)
+def _clip(
+    color: Color, layout: Layout, count: int, size: tuple[int, int], dtype: str
+) -> tuple[tuple[int, ...], int, int]:
+    clip = PixelShape(Picture(color=color, layout=layout), count, size, dtype)
+    return clip.shape, clip.size_bytes, clip.contiguous_plane_stride_bytes()
 
 
 def spec_of(

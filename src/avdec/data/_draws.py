@@ -59,7 +59,11 @@ class Draw(NamedTuple):
 
     def seeds(self, purpose: Purpose, seed: int, row: int = 0) -> np.random.SeedSequence:
         key = () if self.variant == FIRST else self.variant
-        return np.random.SeedSequence([purpose, self.epoch, row, seed], spawn_key=key)
+        numbers = [purpose, self.epoch, row, seed]
+        # An array gives the same as a list, in half the time.
+        is_small = 0 <= row < 2**32 and seed < 2**32
+        entropy = np.array(numbers, np.uint32) if is_small else numbers
+        return np.random.SeedSequence(entropy, spawn_key=key)
 
     def random(self, purpose: Purpose, seed: int, row: int = 0) -> np.random.Generator:
         return np.random.Generator(np.random.PCG64(self.seeds(purpose, seed, row)))

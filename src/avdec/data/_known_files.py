@@ -5,7 +5,6 @@ The core checks the expectation, so a wrong one costs time and changes no sample
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 from avdec._api.open_video import VideoFacts
@@ -30,7 +29,7 @@ class KnownFiles:
     def expected(self, row: Row) -> tuple[PlainFile, VideoFacts] | None:
         """From an earlier draw, or from the columns that `avdec pack` writes."""
         file, member, embedded = row.location
-        if embedded or not os.path.isabs(file):
+        if embedded or row.start or row.end or not file.startswith("/"):
             return None
         known = self._known.get(key := hash(row.location))
         if known is None and (key in self._known or (known := _in_columns(row.columns)) is None):

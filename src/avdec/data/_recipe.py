@@ -150,7 +150,10 @@ class Recipe:
     ) -> tuple[Chosen, list[Picture]]:
         clips, crops = self.repeats or (1, 1)
         if crops > 1:
-            chosen = Chosen(*(self._for_each_crop(values, crops) for values in chosen))
+            indices, is_inside = chosen
+            chosen = Chosen(
+                self._for_each_crop(indices, crops), self._for_each_crop(is_inside, crops)
+            )
         return chosen, [self._decoded.draw(video, random) for _ in range(clips * crops)]
 
     def _read_views(self, video: OpenVideo, row: Row, room: Room) -> _Decoded:

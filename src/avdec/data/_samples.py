@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import os
 import zlib
@@ -12,7 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from avdec import AVDecError
+from avdec import AVDecError, LimitError
 from avdec._api.open_video import VideoFacts
 from avdec._api.plain_reader import PlainReader
 from avdec._base.index_memory import IndexMemory
@@ -121,37 +122,50 @@ class Samples:
         That takes several times as long between two decodes, with the processor's caches cold, as
         for a whole batch in a row. And a thread that needs the GIL only once waits only once.
         """
-        row, files = self.rows[number], self._known_files
-        is_whole = row.start_seconds == 0 and row.end is None
-        expected = files.expected(row) if is_whole else None
+        row = self.rows[number]
+        if expected := self._known_files.expected(row):
+            file, video = expected
+            recipe = self._recipes[self._bucket_of(number, draw)]
+            random = draw.random(Purpose.SAMPLE, self.seed, number)
+            try:
+                sample, fill = recipe.prepare(reader, file, video, random, draw.room)
+            except LimitError:
+                pass  # which the ordinary way reports, if the expectation was right
+            else:
+                arguments = (
+                    number,
+                    draw,
+                    _described(sample, row, number, draw),
+                    fill,
+                    file.state,
+                    video,
+                )
+                return functools.partial(self._read_prepared, *arguments)
+        return functools.partial(self._read_and_learn, number, draw, None)
 
-        def read_and_learn() -> Any:
-            sample, video = self._read(number, draw)
-            if expected and vars(expected[1]) == vars(video):
-                files.give_up(row.location)
-            elif not files.is_given_up(row.location):
-                files.learn(row.location, video)
-            return self._transformed(sample, number, draw)
+    def _read_prepared(
+        self,
+        number: int,
+        draw: Draw,
+        sample: Sample,
+        fill: Callable[[], int],
+        known_state: int,
+        video: VideoFacts,
+    ) -> Any:
+        if not (state := fill()):
+            return self._read_and_learn(number, draw, video)
+        if state != known_state:
+            self._known_files.learn(self.rows.location(number), video, state)
+        return self._transformed(sample, number, draw) if self._transform else sample
 
-        if expected is None:
-            return read_and_learn
-        file, video = expected
-        recipe = self._recipes[self._bucket_of(number, draw)]
-        random = draw.random(Purpose.SAMPLE, self.seed, number)
-        try:
-            sample, fill = recipe.prepare(reader, file, video, random, draw.room)
-        except AVDecError:
-            return read_and_learn
-        _described(sample, row, number, draw)
-
-        def read_prepared() -> Any:
-            if not (state := fill()):
-                return read_and_learn()
-            if state != file.state:
-                files.learn(row.location, video, state)
-            return self._transformed(sample, number, draw) if self._transform else sample
-
-        return read_prepared
+    def _read_and_learn(self, number: int, draw: Draw, expected: VideoFacts | None) -> Any:
+        sample, video = self._read(number, draw)
+        location = self.rows.location(number)
+        if expected and vars(expected) == vars(video):
+            self._known_files.give_up(location)  # it failed for another reason, and would again
+        elif not self._known_files.is_given_up(location):
+            self._known_files.learn(location, video)
+        return self._transformed(sample, number, draw)
 
     def _transformed(self, sample: Sample, number: int, draw: Draw) -> Any:
         if self._transform is None:
