@@ -86,7 +86,25 @@ def data_sets():
     entries._cache = CACHE
     rows = [{"path": "a.mp4", "label": ["x"], "video_end": 2, "note": "n"}]
     catalog = avdec.Catalog(rows, root="memory://videos", classes=["y", "x"])
-    return {"data-clips": clips, "data-entries": entries, "data-catalog": catalog}
+    found = {"data-clips": clips, "data-entries": entries, "data-catalog": catalog}
+    return found | {"data-recipe": clips_with_every_option()}
+
+
+def clips_with_every_option():
+    """One draw has been made of it."""
+    fsspec.filesystem("memory").pipe("clip.mp4", VIDEO.read_bytes())
+    steps = [avdec.data.RandAugment(), avdec.data.ColorJitter(0.2), avdec.data.RandomErasing(1)]
+    clips = avdec.data.ClipDataset(
+        ["memory://clip.mp4"],
+        buckets=[(2, 16, 24), (3, 24, 16)],
+        jitter=True,
+        repeats=(2, 2),
+        crop="random_resized",
+        crop_scale=(0.5, 1),
+        augment=steps,
+    )
+    clips[0]
+    return clips
 
 
 def everything():

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import logging
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,8 @@ from support.clip_folder import SMALL, assert_same, rows_of
 from support.two_ranks import run_on_two_ranks
 from torch.utils.data import DataLoader
 
+from avdec._cli import main
+from avdec._inspection.trace_reader import read_trace
 from avdec.data import ClipDataset, ClipLoader
 
 pytestmark = pytest.mark.integration
@@ -111,10 +114,11 @@ def test_two_ranks_under_lightning(under):
     assert sorted(itertools.chain(*first["predicted"], *second["predicted"])) == list(range(9))
 
 
-def test_the_interpreter_exits_in_the_middle_of_a_pass(videos):
+@pytest.mark.parametrize("holder", ["batches", "torch.batches"])
+def test_the_interpreter_exits_in_the_middle_of_a_pass(videos, holder):
     script = (
-        f"from avdec.data import *; dataset = ClipDataset({str(videos)!r}, num=2); "
-        "batches = iter(ClipLoader(dataset, 1)); next(batches)"
+        f"import torch; from avdec.data import *; dataset = ClipDataset({str(videos)!r}, num=2); "
+        f"{holder} = iter(ClipLoader(dataset, 1)); next({holder})"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=300)
     assert (done.returncode, done.stderr) == (0, b"")
@@ -194,3 +198,15 @@ def test_accelerate_skips_batches_of_a_loader_that_it_has_not_prepared(videos):
         assert_same(list(skip_first_batches(resumed, count)), list(whole)[count:])
     with pytest.raises(TypeError, match="Accelerator's prepare"):
         prepare_data_loader(whole)
+
+
+def test_a_trace_of_a_loader_can_be_replayed(videos, tmp_path, capsys):
+    script = (
+        f"from avdec.data import *; dataset = ClipDataset({str(videos)!r}, repeats=(2, 1), "
+        f"**{RANDOM}); loader = ClipLoader(dataset, 5); list(loader), list(loader)"
+    )
+    environment = os.environ | {"AVDEC_TRACE": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    requests = read_trace([str(tmp_path)]).requests
+    assert [(each.method, len(each.kwargs["indices"])) for each in requests] == [("frames", 6)] * 20
+    assert main(["replay", str(tmp_path), "--speed", "0"]) == 0

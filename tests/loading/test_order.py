@@ -77,6 +77,7 @@ def seeded():
         lambda: {"batch_size": 4, "sampler": RandomSampler(range(10), generator=seeded())},
         lambda: {"batch_size": 2, "sampler": DistributedSampler(range(10), 3, 1)},
         lambda: {"batch_sampler": BatchSampler([4, 2, 7], 2, True)},
+        lambda: {"batch_sampler": Batches(np.array([4, 2, 7]), 2, False)},
         lambda: {"batch_sampler": [[1], np.array([3, 2]), (4, 5, 6)]},
         lambda: {
             "batch_size": 4,

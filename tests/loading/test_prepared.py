@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 import torch
-from support.clip_folder import SMALL, assert_same
+from support.clip_folder import SMALL, Captioned, assert_same
 from support.encoding import write_video
 from support.reference import DATA
 
@@ -83,6 +83,22 @@ def test_draws_that_depend_on_more_take_the_ordinary_way(videos, opened, options
     for epoch in range(2):
         compare(dataset, epoch)
     assert len(opened) == 4
+
+
+class Wrapper(Captioned):
+    def __getitem__(self, index):
+        return self.clips[index]
+
+
+def test_a_transform_may_draw_further_samples(videos):
+    other = ClipDataset(videos, **RANDOM)
+    dataset = ClipDataset(videos, transform=lambda sample, _: (sample, other[3]), **RANDOM)
+    passes = []
+    for given in dataset, dataset, Wrapper(dataset):  # learning, prepared and ordinary
+        loader = ClipLoader(given, 10, collate_fn=list)
+        passes.append([[each["video"] for each in pair] for pair in next(iter(loader))])
+    assert_same(passes[:2], passes[1:])
+    assert len(torch.stack([second for _, second in passes[0]]).unique(dim=0)) == 10
 
 
 def test_a_rows_range_is_kept(videos):

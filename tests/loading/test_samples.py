@@ -336,6 +336,14 @@ def test_sound_alone_and_a_start_beyond_the_end_are_bad_files(videos, tmp_path):
             dataset[row]
 
 
+def test_a_row_that_is_drawn_again_reads_little_of_its_file(tmp_path, monkeypatch):
+    path = write_video(tmp_path / "a.mkv", frames=3000, audio="flac")
+    read = []
+    monkeypatch.setattr(avdec.AVDecoder, "close", lambda d: read.append(d.stats.bytes_read))
+    list(in_epochs(ClipDataset(path, num=4, fps=8, sample_rate=8000), 2))
+    assert read[1] < path.stat().st_size / 2 < read[0]
+
+
 def test_decoder_options_reach_each_decoder():
     damaged = {"source": [DATA / "h264_blank_packet.mp4"], "num": 50, "stride": 1, "views": (2, 1)}
     sample = ClipDataset(**damaged, decoder_options={"on_damage": "previous"})[0]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import pickle
+import runpy
 import struct
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from avdec._base.staging import DiskFullError
 VIDEO = SAMPLES / "sync.mp4"
 PATH, URL = "/data/clip.mp4", "http://127.0.0.1:8000/clip.mp4"
 # The first names the public classes in `avdec`, and the others in the modules that define them.
-ARCHIVES = [DATA / "stored" / f"pickles-{number}.zip" for number in (1, 2, 3, 4, 5)]
+ARCHIVES = [DATA / "stored" / f"pickles-{number}.zip" for number in (1, 2, 3, 4, 5, 6)]
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda path: path.stem)
@@ -124,6 +125,11 @@ def test_data_sets_give_the_samples_of_today(archive):
     new.set_epoch(5)
     assert old.classes == ["flash"]
     assert_equal(old[0], new[0])
+
+
+def test_a_data_set_keeps_its_options_and_goes_on_with_its_draws():
+    new = runpy.run_path(str(DATA / "make_pickles.py"))["clips_with_every_option"]()
+    assert_equal(pickle.loads(pickles_in(ARCHIVES[5])["data-recipe"])[0], new[0])
 
 
 @pytest.mark.integration

@@ -56,6 +56,7 @@ class Host:
         self.ranks = Ranks(dealer.process_index, dealer.num_processes)
         self.splits_batches = bool(accelerator.split_batches)
         self.evens_batches = bool(accelerator.even_batches)
+        self._device = getattr(self._prepared, "device", accelerator.device)
         self._is_non_blocking = bool(accelerator.non_blocking)
         self.total_batch_size = batch_size * (1 if self.splits_batches else self.ranks.count)
 
@@ -80,9 +81,9 @@ class Host:
             can_be_cut = not any(is_real[sum(is_real) :])
             self._prepared.end_of_dataloader = True
             self._prepared.remainder = sum(is_real) % len(is_real) if can_be_cut else 0
-        if (device := getattr(self._prepared, "device", None)) is None:
+        if self._device is None:
             return batch
-        return send_to_device(batch, device, non_blocking=self._is_non_blocking)
+        return send_to_device(batch, self._device, non_blocking=self._is_non_blocking)
 
 
 def parts_for_skipping(batches: _Batches, length: Callable[[], int]) -> dict[str, Any]:

@@ -33,10 +33,12 @@ def _array_type(dtype: str) -> np.dtype[Any]:
 def new_memory(shape: tuple[int, ...], dtype: str) -> Memory:
     """Large ones reuse the memory of those that nothing refers to any more."""
     array_type = _array_type(dtype)
-    memory = empty_pixels(math.prod(shape) * array_type.itemsize)
-    tensor = torch.from_numpy(memory).view(getattr(torch, dtype)).view(shape)
+    array: NDArray[Any] = np.ndarray(
+        shape, array_type, empty_pixels(math.prod(shape) * array_type.itemsize)
+    )
+    tensor = torch.from_numpy(array)
     # `data` is no view itself, so it is the base of its own views.
-    return tensor.data, np.ndarray(shape, array_type, memory)
+    return tensor.view(torch.bfloat16).data if dtype == "bfloat16" else tensor, array
 
 
 def _pinned_memory(shape: tuple[int, ...], dtype: str) -> Memory:
@@ -99,8 +101,13 @@ def collate(samples: Sequence[Any]) -> Any:
     """
     if all(isinstance(sample, dict) and "path" in sample for sample in samples):
         samples = _made_alike([sample.copy() for sample in samples])
-    by_type = torch_collate.default_collate_fn_map | {torch.Tensor: _stacked}
+    by_type = torch_collate.default_collate_fn_map | _BY_TYPE
     return torch_collate.collate(samples, collate_fn_map=by_type)
+
+
+def _through_numpy(values: Sequence[Any], **options: Any) -> torch.Tensor:
+    """Once in a batch, each function of torch's takes as long as preparing a whole sample."""
+    return torch.from_numpy(np.array(values))
 
 
 def _stacked(tensors: Sequence[torch.Tensor], **options: Any) -> Any:
@@ -116,9 +123,13 @@ def _stacked(tensors: Sequence[torch.Tensor], **options: Any) -> Any:
     return torch_collate.collate_tensor_fn(tensors, **options)
 
 
+_BY_TYPE: dict[Any, Any] = {torch.Tensor: _stacked, np.ndarray: _through_numpy, int: _through_numpy}
+
+
 def _made_alike(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
     columns = [sample.get("columns") for sample in samples]
-    if any(columns) and all(isinstance(own, dict | None) for own in columns):
+    names = {tuple(own or ()) for own in columns if isinstance(own, dict | None)}
+    if len(names) > 1:
         blanks = {name: "" for own in columns for name in own or ()}
         for sample, own in zip(samples, columns, strict=True):
             sample["columns"] = blanks | (own or {})

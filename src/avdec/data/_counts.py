@@ -83,7 +83,7 @@ class DrawCounts:
         if self._known and self._known[0] == times_set:
             self._known[1][row : row + 1] = self._counts[row : row + 1]
         # A rank counts only its own draws, so a row that it has not seen may be in a later pass.
-        world_size = max(self._world_size, running_ranks().count)
+        world_size = self._world_size if get_worker_info() else running_ranks().count
         rows_in_a_pass = math.ceil(len(self._counts) / world_size)
         lap = 0 if times_set or world_size == 1 else draws // rows_in_a_pass
         return Draw(epoch, Variant(occurrence, lap))

@@ -138,9 +138,12 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
             raise TypeError(f"transform must be a function, not {type(transform).__name__}")
 
         def recipe(num: int, keywords: dict[str, Any]) -> Recipe:
+            framing = Framing(keywords, crop, flip, crop_scale, crop_ratio)
+            if views and views[1] > 1:
+                framing.check_cutting()
             return Recipe(
                 Timing(num, stride, fps, jitter),
-                Framing(keywords, crop, flip, crop_scale, crop_ratio),
+                framing,
                 views,
                 checked_sample_rate(sample_rate),
                 checked_channels(channels) or 1,

@@ -56,6 +56,7 @@ class Draw(NamedTuple):
     room: Room = new_memory
     bucket: Bucket | None = None  # if it is not the row's own
     is_filler: bool = False
+    is_for_collate: bool = False  # and nothing else, so that it may have arrays for small tensors
 
     def seeds(self, purpose: Purpose, seed: int, row: int = 0) -> np.random.SeedSequence:
         key = () if self.variant == FIRST else self.variant
@@ -85,9 +86,12 @@ def is_asking() -> bool:
     return _asking.is_active
 
 
-def ask(get_item: Callable[[Any], Any], index: Any, draw: Draw | None) -> Any:
-    """Read an item, however many data sets that takes. A bad file raises `BadFile`."""
-    _asking.is_active, _asking.draw, _asking.index, _asking.calls = True, draw, index, 0
+def ask(get_item: Callable[[Any], Any], index: Any, draw: Draw | None, calls: int = 0) -> Any:
+    """Read an item, however many data sets that takes. A bad file raises `BadFile`.
+
+    `calls` is how many of its samples come without asking.
+    """
+    _asking.is_active, _asking.draw, _asking.index, _asking.calls = True, draw, index, calls
     try:
         return get_item(index)
     finally:

@@ -25,7 +25,9 @@ class GivenSampler:
         self.sampler = sampler
         self.gives_batches = gives_batches
         self._chain: list[Any] = [sampler]  # and the samplers that it wraps
-        while (inner := getattr(self._chain[-1], "sampler", None)) not in (None, *self._chain):
+        while (inner := getattr(self._chain[-1], "sampler", None)) is not None:
+            if any(inner is known for known in self._chain):
+                break
             self._chain.append(inner)
         self._seen_epoch = 0
         self._loaded_seed: int | None = None
@@ -96,7 +98,9 @@ class GivenSampler:
             return None
         if not isinstance(indices, list | tuple | range | np.ndarray | torch.Tensor):
             return None
-        return zlib.crc32(repr(sorted(map(repr, _plain(indices)))).encode())
+        with contextlib.suppress(TypeError, ValueError):  # keys of other kinds
+            return zlib.crc32(np.sort(np.asarray(indices, "<i8"), axis=None).tobytes())
+        return None
 
     def blocks(self, draw: Draw, seed: int, is_shared: bool) -> Iterator[list[Any]]:
         """One pass's indices, or batches of them.

@@ -60,7 +60,9 @@ class Parts:
         count = len(dataset) if hasattr(dataset, "__len__") else 0
         if part is None:
             samples = list(held_by(dataset, lambda value: isinstance(value, Samples)))
-            is_plain = _is_clip_dataset(dataset) and count == len(samples[0].rows)
+            if is_plain := _is_clip_dataset(dataset):
+                samples.sort(key=lambda each: each is not dataset._samples)  # noqa: SLF001
+                is_plain = count == len(samples[0].rows)
             self.parts.append(part := Part(dataset, len(self.parts), is_plain, samples))
         return np.full(count, part.number), np.arange(count)
 

@@ -122,7 +122,13 @@ class Passes:
         turns = schedule.turns(place, rank, skipped_count)
         threads = self.threads or cores_for_each_rank()
         own_rank = self.sampler and self.sampler.may_repeat_other_ranks_rows
-        tasks = Tasks(schedule, place, self._sampler_rank() if own_rank else 0, self.is_pinned)
+        tasks = Tasks(
+            schedule,
+            place,
+            self._sampler_rank() if own_rank else 0,
+            self.is_pinned,
+            self.collate_fn,
+        )
         results = read_ahead(turns, tasks.of, threads=threads, batches_ahead=self.prefetch)
         with steady_reuse(), contextlib.closing(results), host or contextlib.nullcontext():
             for turn, items, is_last in results:

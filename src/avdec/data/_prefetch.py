@@ -10,7 +10,6 @@ import contextlib
 import ctypes
 import itertools
 import os
-import sys
 import threading
 import time
 import weakref
@@ -106,8 +105,10 @@ class _Pool:
 
     def stop(self) -> None:
         """Each thread first finishes the task that it has begun."""
-        if os.getpid() != self.process or sys.is_finalizing():
+        if not self._threads:  # as after `_stop_all`, when this module may be gone
             return
+        if os.getpid() != self.process:
+            self._threads = []  # they are the parent's
         with contextlib.suppress(Empty):
             while True:
                 self._queue.get_nowait()
@@ -121,6 +122,7 @@ class _Pool:
             for thread in filter(threading.Thread.is_alive, others):
                 thread.join()
             time.sleep(0)
+        self._threads = []
 
 
 _running: weakref.WeakSet[_Pool] = weakref.WeakSet()

@@ -60,8 +60,6 @@ class Recipe:
     augmenter: Augmenter | None = None
 
     def __post_init__(self) -> None:
-        if self.views and self.views[1] > 1:
-            self.framing.check_cutting()
         # What the decoder is asked for, which augmentation then turns into the sample's form.
         self._decoded = self.framing.changed(
             self.augmenter.decode_keywords if self.augmenter else {}
@@ -181,10 +179,11 @@ class Recipe:
         return by_frame.reshape(-1, self.timing.num).repeat(crops, axis=0).ravel()
 
     def _as_sample(self, decoded: _Decoded) -> Sample:
+        """What it has for each frame is still in arrays."""
         video, *by_frame = decoded
         if self.views or self.repeats:
             by_frame = [values.reshape(-1, self.timing.num) for values in by_frame]
-        indices, seconds, valid = map(torch.from_numpy, by_frame)
+        indices, seconds, valid = by_frame
         return {"video": video, "indices": indices, "seconds": seconds, "valid": valid}
 
     def _sound(

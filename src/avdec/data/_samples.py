@@ -74,11 +74,11 @@ class Samples:
             return
         # It was pickled before there were buckets, and perhaps before `Catalog`.
         rows = state["rows"].migrated() if isinstance(state["rows"], _rows.Rows) else state["rows"]
+        old = state["_recipe"]
+        recipe = Recipe(old.timing, old.framing, old.views, old.sample_rate, old.channels)
         options = state["_decoder_options"] | {"index_memory": IndexMemory()}
         settings = state["seed"], state["_replaces_bad"], options
-        Samples.__init__(
-            self, rows, {None: Recipe(**vars(state["_recipe"]))}, None, None, *settings
-        )
+        Samples.__init__(self, rows, {None: recipe}, None, None, *settings)
         self.counts = DrawCounts(len(rows), state["_epoch"].item(), state["times_epoch_was_set"])
 
     def read(self, number: int, draw: Draw) -> Any:
@@ -103,12 +103,16 @@ class Samples:
             )
             failure.seed = self.seed
             raise failure from error
-        return _described(sample, row, number, draw), video
+        return self._described(sample, row, number, draw), video
 
     def _bucket_of(self, number: int, draw: Draw) -> Bucket | None:
         if draw.bucket in self._recipes:
             return draw.bucket
         return self.buckets[0 if self.bucket_numbers is None else self.bucket_numbers[number]]
+
+    @property
+    def has_transform(self) -> bool:
+        return self._transform is not None
 
     def plain_reader(self) -> PlainReader | None:
         """If the samples can be prepared."""
@@ -135,7 +139,7 @@ class Samples:
                 arguments = (
                     number,
                     draw,
-                    _described(sample, row, number, draw),
+                    self._described(sample, row, number, draw),
                     fill,
                     file.state,
                     video,
@@ -166,6 +170,20 @@ class Samples:
         elif not self._known_files.is_given_up(location):
             self._known_files.learn(location, video)
         return self._transformed(sample, number, draw)
+
+    def _described(self, sample: Sample, row: Row, number: int, draw: Draw) -> Sample:
+        sample["path"], sample["index"] = row.location.path, number
+        if row.label is not None:
+            sample["label"] = row.label
+        if row.columns:
+            sample["columns"] = row.columns
+        if draw.is_filler:
+            sample["valid"][:] = False
+        if not draw.is_for_collate:
+            for name, value in sample.items():
+                if isinstance(value, np.ndarray):
+                    sample[name] = torch.from_numpy(value)
+        return sample
 
     def _transformed(self, sample: Sample, number: int, draw: Draw) -> Any:
         if self._transform is None:
@@ -198,15 +216,3 @@ class Samples:
         if self._logged_paths.setdefault(path, claim) is claim and not self._is_logged[row]:
             self._is_logged[row] = True
             LOG.warning("another video takes the place of a bad one: %s", printable(cause))
-
-
-def _described(sample: Sample, row: Row, number: int, draw: Draw) -> Sample:
-    sample["path"], sample["index"] = row.location.path, number
-    if row.label is not None:
-        is_vector = isinstance(row.label, np.ndarray)
-        sample["label"] = torch.from_numpy(row.label) if is_vector else row.label
-    if row.columns:
-        sample["columns"] = row.columns
-    if draw.is_filler:
-        sample["valid"].fill_(False)
-    return sample

@@ -28,7 +28,7 @@ def read_stand_in(
 
     One of the same bucket is preferred, and any other is decoded in that bucket's shape.
     """
-    if not isinstance(index, int):
+    if not (isinstance(index, int) and len(parts)):  # so there is no telling what else to ask for
         raise failure.__cause__ or failure
     is_own = np.zeros(len(parts), bool)
     is_own[own_indices] = True

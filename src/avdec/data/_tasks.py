@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from avdec.data._batch import Batch
+from avdec.data._batch import Batch, collate
 from avdec.data._dataset import ClipDataset
 from avdec.data._draws import Draw, Variant, ask
 from avdec.data._order import Filler
@@ -20,7 +20,9 @@ from avdec.data._stand_ins import read_stand_in
 class Tasks:
     """Of one pass. `rank` tells its draws from those of ranks that may get the same rows."""
 
-    def __init__(self, schedule: Schedule, place: Place, rank: int, is_pinned: bool) -> None:
+    def __init__(
+        self, schedule: Schedule, place: Place, rank: int, is_pinned: bool, collate_fn: object
+    ) -> None:
         self._schedule = schedule
         self._place = place
         self._rank = rank
@@ -31,6 +33,10 @@ class Tasks:
             for part in schedule.parts.parts
             if part.is_plain and type(part.dataset).__getitem__ is ClipDataset.__getitem__
         }
+        self._is_for_collate = collate_fn is collate and all(
+            part.number in self._plain_readers and not part.samples[0].has_transform
+            for part in schedule.parts.parts
+        )
 
     def of(self, turn: Turn) -> list[Task]:
         batch = Batch(len(turn.indices), self._is_pinned)
@@ -43,9 +49,14 @@ class Tasks:
                 occurrence, self._place.lap, self._rank, 0, 0 if part.is_plain else part.number
             )
             room = functools.partial(batch.room, number)
-            draw = Draw(self._place.epoch, variant, room, None, isinstance(index, Filler))
+            is_filler = isinstance(index, Filler)
+            draw = Draw(self._place.epoch, variant, room, None, is_filler, self._is_for_collate)
             if part.is_plain and (reader := self._plain_readers.get(part.number)):
                 read = part.samples[0].prepare(reader, inner, draw)
+                if part.samples[
+                    0
+                ].has_transform:  # which may draw further samples, as to mix them in
+                    read = functools.partial(ask, lambda _, read=read: read(), inner, draw, 1)  # type: ignore[misc]
             else:
                 read = functools.partial(ask, part.dataset.__getitem__, inner, draw)
             tasks.append(functools.partial(self._read, read, part, inner))
