@@ -69,6 +69,10 @@ def test_a_row_that_comes_again_gives_another_clip(videos, kind, new_loader):
     assert_same(passes, run(threads=5))
 
 
+def test_two_equal_data_sets_give_other_clips(videos, dataset):
+    assert are_fresh(ClipLoader(dataset + ClipDataset(videos, **RANDOM), 4))
+
+
 def test_a_wrapper_that_takes_two_samples_gets_two_clips(dataset):
     batches = [{"video": batch["video"].flatten(0, 1)} for batch in ClipLoader(Pairs(dataset), 4)]
     assert are_fresh(batches)

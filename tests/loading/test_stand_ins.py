@@ -1,6 +1,7 @@
 """A bad file's place goes to another item of the same split, unless too many are bad."""
 
 import logging
+from functools import partial
 
 import pytest
 from support.clip_folder import SMALL, Captioned, assert_same, clips_of, rows_of
@@ -83,8 +84,17 @@ def test_stand_ins_are_of_the_same_split(paths, new_loader, split):
     ],
     ids=["subset", "weights", "batches"],
 )
-def test_stand_ins_are_rows_that_the_sampler_gives(paths, options):
-    loader = ClipLoader(ClipDataset(paths, **RANDOM), **options)
+@pytest.mark.parametrize(
+    "new_loader",
+    [
+        ClipLoader,
+        DataLoader,
+        partial(DataLoader, num_workers=1, multiprocessing_context="fork", persistent_workers=True),
+    ],
+    ids=["avdec", "torch", "forked"],
+)
+def test_stand_ins_are_rows_that_the_sampler_gives(paths, options, new_loader):
+    loader = new_loader(ClipDataset(paths, **RANDOM), **options)
     assert set(rows_of(in_passes(loader))) == {0, 2, 3}
 
 

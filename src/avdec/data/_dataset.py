@@ -19,11 +19,11 @@ from avdec._base.index_memory import IndexMemory
 from avdec._catalog.catalog import Catalog, Source, catalog_of, rows_of
 from avdec._catalog.choices import Choices
 from avdec._catalog.sources import name_of
+from avdec.data._askers import split_that_asks_for
 from avdec.data._augment import Augmenter, Step
 from avdec.data._buckets import checked_buckets, sort_into_buckets
 from avdec.data._draws import LAST_EPOCH, Bucket, ask, asked_draw, is_asking
 from avdec.data._framing import Crop, Framing
-from avdec.data._parts import parts_that_ask_for
 from avdec.data._recipe import Recipe, Sample
 from avdec.data._samples import LOG, BadFile, Samples, Transform
 from avdec.data._stand_ins import read_stand_in
@@ -40,11 +40,11 @@ def _with_stand_ins(get_item: Callable[[Any, Any], Any]) -> Callable[[Any, Any],
         try:
             return ask(functools.partial(get_item, dataset), index, None)
         except BadFile as failure:
-            parts = parts_that_ask_for(dataset)
+            parts, own_indices = split_that_asks_for(dataset)
             (part,) = (part for part in parts.parts if part.dataset is dataset)
             if hasattr(index, "__index__"):
                 index = operator.index(index) % len(dataset)
-            return read_stand_in(failure, parts, part, index)
+            return read_stand_in(failure, parts, part, index, own_indices)
 
     return __getitem__
 

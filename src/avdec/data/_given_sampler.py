@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import DistributedSampler
+from numpy.typing import NDArray
+from torch.utils.data import DistributedSampler, WeightedRandomSampler
 
 from avdec.data._draws import Draw, Purpose
 from avdec.data._parts import held_by
@@ -91,16 +92,24 @@ class GivenSampler:
         if state["epoch"] is not None:
             self.set_epoch(state["epoch"])
 
-    def rows_checksum(self) -> int | None:
-        """Of the indices, if it keeps a list of them."""
-        indices = getattr(self._chain[-1], "indices", self._chain[-1])
-        if self.gives_batches and len(self._chain) == 1:
-            return None
+    def listed_indices(self) -> NDArray[np.int64] | None:
+        """All that it can give, if it keeps a list of them or of their weights."""
+        sampler = self._chain[-1]
+        if isinstance(sampler, WeightedRandomSampler):
+            return np.flatnonzero(sampler.weights.numpy(force=True))
+        indices = getattr(sampler, "indices", sampler)
         if not isinstance(indices, list | tuple | range | np.ndarray | torch.Tensor):
             return None
         with contextlib.suppress(TypeError, ValueError):  # keys of other kinds
-            return zlib.crc32(np.sort(np.asarray(indices, "<i8"), axis=None).tobytes())
+            are_batches = self.gives_batches and len(self._chain) == 1
+            return np.unique(
+                np.asarray(list(itertools.chain(*indices)) if are_batches else indices, np.int64)
+            )
         return None
+
+    def rows_checksum(self) -> int | None:
+        indices = self.listed_indices()
+        return None if indices is None else zlib.crc32(indices.astype("<i8").tobytes())
 
     def blocks(self, draw: Draw, seed: int, is_shared: bool) -> Iterator[list[Any]]:
         """One pass's indices, or batches of them.

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import sys
+import operator
 import zlib
 from collections.abc import Callable, Iterator
-from types import FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,11 +48,11 @@ class Parts:
         return len(self.inner)
 
     def _resolve(self, dataset: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        if _is_exactly(dataset, Subset):
+        if reads_as(dataset, Subset):
             part_numbers, inner = self._resolve(dataset.dataset)
             indices = np.asarray(dataset.indices, np.intp)
             return part_numbers[indices], inner[indices]
-        if _is_exactly(dataset, ConcatDataset):
+        if reads_as(dataset, ConcatDataset):
             all_numbers, all_inner = zip(*map(self._resolve, dataset.datasets), strict=True)
             return np.concatenate(all_numbers), np.concatenate(all_inner)
         part = next((part for part in self.parts if part.dataset is dataset), None)
@@ -88,9 +87,24 @@ class Parts:
     def row_ids(self) -> NDArray[np.intp]:
         """A number for each index, which is the same for those that lead to one item."""
         lengths = np.zeros(len(self.parts), np.intp)
-        np.maximum.at(lengths, self.part_numbers, self.inner + 1)
-        ids: NDArray[np.intp] = (lengths.cumsum() - lengths)[self.part_numbers] + self.inner
+        numbers = np.array([self._first_like(part) for part in self.parts])[self.part_numbers]
+        np.maximum.at(lengths, numbers, self.inner + 1)
+        ids: NDArray[np.intp] = (lengths.cumsum() - lengths)[numbers] + self.inner
         return ids
+
+    def _first_like(self, part: Part) -> int:
+        """Data sets with the same rows and seed would draw the same clips."""
+        if not part.is_plain:
+            return part.number
+        own = part.samples[0]
+        for earlier in filter(operator.attrgetter("is_plain"), self.parts[: part.number]):
+            other = earlier.samples[0]
+            if (other.seed, len(other.rows)) == (
+                own.seed,
+                len(own.rows),
+            ) and other.checksum() == own.checksum():
+                return earlier.number
+        return part.number
 
     def checksum(self) -> int:
         checksums = np.array([each.checksum() for each in self.samples], np.int64)
@@ -115,8 +129,8 @@ def _is_clip_dataset(value: Any) -> bool:
     return isinstance(getattr(value, "__dict__", {}).get("_samples"), Samples)
 
 
-def _is_exactly(dataset: Any, kind: Any) -> bool:
-    """Or a subclass that reads its items in the same way."""
+def reads_as(dataset: Any, kind: Any) -> bool:
+    """Whether it is of this class, or of a subclass that reads its items in the same way."""
     return getattr(type(dataset), "__getitem__", None) is kind.__getitem__
 
 
@@ -135,21 +149,3 @@ def held_by(
             yield from held_by(
                 value, is_wanted, depth - (not isinstance(value, list | tuple | dict))
             )
-
-
-def parts_that_ask_for(dataset: Any) -> Parts:
-    """Those of the outermost Subset or ConcatDataset that is reading an item of this data set.
-
-    torch's DataLoader tells a data set nothing of the split that it is in, so only the stack knows.
-    """
-    parts = Parts(dataset)
-    frame: FrameType | None = sys._getframe()  # noqa: SLF001
-    while frame:
-        if frame.f_code.co_name in ("__getitem__", "__getitems__"):
-            asker = frame.f_locals.get("self")
-            if _is_exactly(asker, Subset) or _is_exactly(asker, ConcatDataset):
-                outer = Parts(asker)
-                if any(part.dataset is dataset for part in outer.parts):
-                    parts = outer
-        frame = frame.f_back
-    return parts

@@ -103,7 +103,8 @@ class Samples:
             )
             failure.seed = self.seed
             raise failure from error
-        return self._described(sample, row, number, draw), video
+        self._describe(sample, row, number, draw)
+        return sample, video
 
     def _bucket_of(self, number: int, draw: Draw) -> Bucket | None:
         if draw.bucket in self._recipes:
@@ -136,15 +137,9 @@ class Samples:
             except LimitError:
                 pass  # which the ordinary way reports, if the expectation was right
             else:
-                arguments = (
-                    number,
-                    draw,
-                    self._described(sample, row, number, draw),
-                    fill,
-                    file.state,
-                    video,
-                )
-                return functools.partial(self._read_prepared, *arguments)
+                self._describe(sample, row, number, draw)
+                prepared = sample, fill, file.state, video
+                return functools.partial(self._read_prepared, number, draw, *prepared)
         return functools.partial(self._read_and_learn, number, draw, None)
 
     def _read_prepared(
@@ -171,7 +166,7 @@ class Samples:
             self._known_files.learn(location, video)
         return self._transformed(sample, number, draw)
 
-    def _described(self, sample: Sample, row: Row, number: int, draw: Draw) -> Sample:
+    def _describe(self, sample: Sample, row: Row, number: int, draw: Draw) -> None:
         sample["path"], sample["index"] = row.location.path, number
         if row.label is not None:
             sample["label"] = row.label
@@ -183,7 +178,6 @@ class Samples:
             for name, value in sample.items():
                 if isinstance(value, np.ndarray):
                     sample[name] = torch.from_numpy(value)
-        return sample
 
     def _transformed(self, sample: Sample, number: int, draw: Draw) -> Any:
         if self._transform is None:

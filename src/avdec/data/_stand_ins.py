@@ -21,9 +21,7 @@ _MOST_ROWS_SURVEYED = 1000
 _FEWEST_BAD_ROWS_TO_STOP = 5
 
 
-def read_stand_in(
-    failure: BadFile, parts: Parts, part: Part, index: Any, own_indices: Any = slice(None)
-) -> Any:
+def read_stand_in(failure: BadFile, parts: Parts, part: Part, index: Any, own_indices: Any) -> Any:
     """For the part's item `index`. It is one of the part's items among `own_indices` of the whole.
 
     One of the same bucket is preferred, and any other is decoded in that bucket's shape.
