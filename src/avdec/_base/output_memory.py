@@ -1,8 +1,8 @@
 """Memory for large outputs.
 
 Faulting in fresh pages can take half as long as decoding into them. So the last two large outputs
-that the caller has dropped are used again. Meanwhile the kernel may take their pages if it needs
-them.
+that the caller has dropped are used again, and the last four batches of a loader. Meanwhile the
+kernel may take their pages if it needs them.
 """
 
 from __future__ import annotations
@@ -25,23 +25,33 @@ _SLOW_FAULT_SECONDS = 0.001  # what the small pages of one huge page take
 
 # Two, because a loop over batches holds one while it asks for the next.
 _spare: deque[mmap.mmap] = deque(maxlen=2)
-os.register_at_fork(before=_spare.clear)  # pages shared with a child would have to be copied
+# A loader has three more in hand, which its next pass needs again.
+_spare_batches: deque[mmap.mmap] = deque(maxlen=4)
 _steady_users: set[object] = set()
 os.register_at_fork(after_in_child=_steady_users.clear)
 
 
-def empty_pixels(size: int) -> NDArray[np.uint8]:
+def _drop_spares() -> None:
+    _spare.clear()
+    _spare_batches.clear()
+
+
+os.register_at_fork(before=_drop_spares)  # pages shared with a child would have to be copied
+
+
+def empty_pixels(size: int, is_batch: bool = False) -> NDArray[np.uint8]:
     if size < _SMALLEST_REUSED_BYTES or sys.platform != "linux":
         return np.empty(size, np.uint8)
     block_bytes = size + -size % _HUGE_PAGE_BYTES
+    spare = _spare_batches if is_batch else _spare
     try:
-        block = _reuse(block_bytes) or _allocate(block_bytes)
+        block = _reuse(spare, block_bytes) or _allocate(block_bytes)
     except OSError:
-        _spare.clear()  # they count against a cap on address space
+        _drop_spares()  # they count against a cap on address space
         return np.empty(size, np.uint8)
     # Every view, and so every tensor, keeps this array alive.
     owner = np.frombuffer(block, np.uint8, size)
-    weakref.finalize(owner, _keep, block).atexit = False
+    weakref.finalize(owner, _keep, spare, block).atexit = False
     return owner
 
 
@@ -53,24 +63,25 @@ def steady_reuse() -> Iterator[None]:
         yield
     finally:
         _steady_users.discard(user)
-        with contextlib.suppress(IndexError):
-            for _ in range(len(_spare)):
-                _keep(_spare.popleft())
+        for spare in _spare, _spare_batches:
+            with contextlib.suppress(IndexError):
+                for _ in range(len(spare)):
+                    _keep(spare, spare.popleft())
 
 
-def _keep(block: mmap.mmap) -> None:
+def _keep(spare: deque[mmap.mmap], block: mmap.mmap) -> None:
     with contextlib.suppress(OSError, AttributeError):
         if not _steady_users:
             block.madvise(mmap.MADV_FREE)
-        _spare.append(block)
+        spare.append(block)
 
 
-def _reuse(size: int) -> mmap.mmap | None:
-    for block in list(_spare):
+def _reuse(spare: deque[mmap.mmap], size: int) -> mmap.mmap | None:
+    for block in list(spare):
         if size / 2 <= len(block) <= size * 2:
             # Another thread may have taken it, and resizing fails while anything looks into it.
             with contextlib.suppress(ValueError, IndexError, BufferError, OSError):
-                _spare.remove(block)
+                spare.remove(block)
                 block.resize(size)
                 return block
     return None

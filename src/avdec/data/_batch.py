@@ -30,11 +30,11 @@ def _array_type(dtype: str) -> np.dtype[Any]:
     return np.dtype("int16" if dtype == "bfloat16" else dtype)
 
 
-def new_memory(shape: tuple[int, ...], dtype: str) -> Memory:
+def new_memory(shape: tuple[int, ...], dtype: str, is_batch: bool = False) -> Memory:
     """Large ones reuse the memory of those that nothing refers to any more."""
     array_type = _array_type(dtype)
     array: NDArray[Any] = np.ndarray(
-        shape, array_type, empty_pixels(math.prod(shape) * array_type.itemsize)
+        shape, array_type, empty_pixels(math.prod(shape) * array_type.itemsize, is_batch)
     )
     tensor = torch.from_numpy(array)
     # `data` is no view itself, so it is the base of its own views.
@@ -62,7 +62,7 @@ class Batch:
 
     def __init__(self, size: int, is_pinned: bool) -> None:
         self._size = size
-        self._allocate = _pinned_memory if is_pinned else new_memory
+        self._is_pinned = is_pinned
         self._kind: tuple[tuple[int, ...], str] | None = None
         self._places: list[Memory] = []
         self._lock = threading.Lock()
@@ -77,6 +77,11 @@ class Batch:
                     list(zip(whole.unbind(), array, strict=True)),
                 )
         return self._places[place] if self._kind == (shape, dtype) else new_memory(shape, dtype)
+
+    def _allocate(self, shape: tuple[int, ...], dtype: str) -> Memory:
+        if self._is_pinned:
+            return _pinned_memory(shape, dtype)
+        return new_memory(shape, dtype, is_batch=True)
 
 
 def collate(samples: Sequence[Any]) -> Any:
