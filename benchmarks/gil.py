@@ -9,6 +9,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -35,7 +36,13 @@ def _batches(make_dataset: Callable[[Path, int], Any], copy: Path) -> Iterator[o
 
     loader = ClipLoader(make_dataset(copy, _SAMPLES_IN_A_PASS), BATCH_SIZE, threads=1)
     while True:
-        yield from loader
+        batches = iter(loader)
+        yield next(batches)
+        # On the one core, a thread that decodes could push aside one that holds the GIL, and the
+        # time for which that waited would count.
+        for thread in set(threading.enumerate()) - {threading.current_thread()}:
+            os.sched_setscheduler(thread.native_id, os.SCHED_IDLE, os.sched_param(0))
+        yield from batches
 
 
 def _hashes(copy: Path) -> Iterator[object]:
@@ -58,6 +65,7 @@ _CONTROLS = {"pure Python": (0.95, 1), "hashing": (0, 0.005)}
 def work(name: str, copy: str) -> None:
     # Yama would otherwise let only this process's ancestors sample it, and py-spy is a sibling.
     ctypes.CDLL(None).prctl(_PR_SET_PTRACER, os.getppid(), 0, 0, 0)
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # see `_record`
     steps = _WORK[name](Path(copy))
     for _ in range(3):
         next(steps)
@@ -85,12 +93,16 @@ def ticks_with_gil(name: str, copy: Path, seconds: int) -> collections.Counter[s
 
 
 def _record(pid: int, seconds: int) -> list[str]:
-    """py-spy stops after `seconds` times its rate in ticks, however late they come."""
+    """py-spy stops after `seconds` times its rate in ticks, however late they come.
+
+    It gets a core of its own. On the work's core it would wait out, and so miss, short bursts.
+    """
+    own_core = partial(os.sched_setaffinity, 0, {max(os.sched_getaffinity(0))})
     program = Path(sysconfig.get_path("scripts"), "py-spy")
     options = f"--gil --function --format raw --rate {_TICKS_PER_SECOND} --duration {seconds}"
     with tempfile.NamedTemporaryFile("r") as output:
         command = [program, "record", *options.split(), "--pid", str(pid), "--output", output.name]
-        done = subprocess.run(command, capture_output=True, text=True)
+        done = subprocess.run(command, capture_output=True, text=True, preexec_fn=own_core)
         if done.returncode:
             raise OSError(f"py-spy failed: {done.stderr.strip()}")
         return Path(output.name).read_text().splitlines()
