@@ -9,6 +9,7 @@
 #include "augment/augment.h"
 #include "augment/kernels.h"
 #include "guarded.h"
+#include "twins.h"
 
 namespace avdec {
 namespace {
@@ -39,18 +40,7 @@ std::array<Byte*, 3> planes_in(Byte* bytes, int stride) {
 // `call(kernels, output)` fills `count` values.
 template <typename T, typename Call>
 void check_sets(size_t count, Call call) {
-  const auto result_of = [&](const Kernels& kernels) {
-    Guarded<T> output(count, count % 61);
-    call(kernels, output.data());
-    return output.values();
-  };
-  const std::vector<T> expected = result_of(kPortableKernels);
-  for (const Kernels* kernels : usable_kernels()) {
-    INFO("kernels: ", std::string(kernels->name));
-    const std::vector<T> actual = result_of(*kernels);
-    const size_t equal_count = std::ranges::mismatch(actual, expected).in1 - actual.begin();
-    REQUIRE(equal_count == count);
-  }
+  avdec::check_twins<T>(count, count % 61, call);
 }
 
 template <typename T = uint8_t, typename Call>

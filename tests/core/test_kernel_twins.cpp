@@ -9,6 +9,7 @@
 #include "guarded.h"
 #include "image/color.h"
 #include "image/kernels.h"
+#include "twins.h"
 
 namespace avdec {
 namespace {
@@ -41,23 +42,6 @@ std::vector<Buffer<Level>> planes_of(size_t count) {
 std::vector<YuvMatrix> matrices() {
   return {yuv_matrix({.matrix = AVCOL_SPC_BT470BG}), yuv_matrix({.matrix = AVCOL_SPC_BT2020_NCL}),
           yuv_matrix({.matrix = AVCOL_SPC_BT709, .full_range = true}), yuv_matrix({})};
-}
-
-// `call(kernels, output)` fills `count` values.
-template <typename T, typename Call>
-void check_twins(size_t count, size_t misalignment, Call call) {
-  const auto result_of = [&](const Kernels& kernels) {
-    Guarded<T> output(count, misalignment);
-    call(kernels, output.data());
-    return output.values();
-  };
-  const std::vector<T> expected = result_of(kPortableKernels);
-  for (const Kernels* kernels : usable_kernels()) {
-    INFO("kernels: ", std::string(kernels->name));
-    const std::vector<T> actual = result_of(*kernels);
-    const size_t equal_count = std::ranges::mismatch(actual, expected).in1 - actual.begin();
-    REQUIRE(equal_count == count);
-  }
 }
 
 TEST_SUITE_BEGIN("kernel twins");

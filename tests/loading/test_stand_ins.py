@@ -103,9 +103,20 @@ class Subclass(ClipDataset):
         return super().__getitem__(index) | {"caption": index}
 
 
+class Mixin:
+    def __getitem__(self, index):
+        sample = super().__getitem__(index)
+        return sample | {"caption": sample.get("caption", 0) + index}
+
+
+class Mixed(Mixin, ClipDataset):
+    pass
+
+
 def test_what_is_added_by_the_index_is_the_stand_ins_too(paths):
     for loader in (
         DataLoader(Subclass(paths, **RANDOM), 10),
+        DataLoader(Mixed(paths, **RANDOM), 10),
         ClipLoader(Subclass(paths, **RANDOM), 10),
         ClipLoader(Captioned(ClipDataset(paths, **RANDOM)), 10),
     ):

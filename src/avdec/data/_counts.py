@@ -32,24 +32,28 @@ class DrawCounts:
     def __init__(self, num_rows: int, epoch: int = 0, times_set: int = 0) -> None:
         self._world_size = 1
         self._owner = os.getpid()
-        header = torch.zeros(len(_HEADER), dtype=torch.int64, device="cpu")
-        self._share(header, torch.zeros(num_rows, dtype=torch.int16, device="cpu"))
+        self._num_rows = num_rows
+        self._share(
+            torch.zeros(len(_HEADER) + math.ceil(num_rows / 4), dtype=torch.int64, device="cpu")
+        )
         self._header[[_EPOCH, _TIMES_SET]] = epoch, times_set
 
-    def _share(self, header: torch.Tensor, counts: torch.Tensor) -> None:
-        self._tensors = [each.share_memory_() for each in (header, counts)]  # type: ignore[no-untyped-call]
-        self._header, self._counts = header.numpy(), counts.numpy().view(np.uint16)
+    def _share(self, memory: torch.Tensor) -> None:
+        """One tensor, since each takes a descriptor. After the header, a row has two bytes."""
+        self._memory = memory.share_memory_()  # type: ignore[no-untyped-call]
+        self._header, rest = np.split(memory.numpy(), [len(_HEADER)])
+        self._counts = rest.view(np.uint16)[: self._num_rows]
         # In a worker whose state is saved: the counts without what other workers have drawn ahead.
         self._known: tuple[int, Any] | None = None
         _alive.add(self)
 
     def __getstate__(self) -> tuple[Any, ...]:
         self.prepare_for_workers()
-        return self._world_size, self._owner, *self._tensors
+        return self._world_size, self._owner, self._num_rows, self._memory
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._world_size, self._owner, header, counts = state
-        self._share(header, counts)
+        self._world_size, self._owner, self._num_rows, memory = state
+        self._share(memory)
 
     def prepare_for_workers(self) -> None:
         if get_worker_info() is None:
@@ -60,8 +64,7 @@ class DrawCounts:
         if self._owner != os.getpid():
             self._owner = os.getpid()
             # Not torch's copy, whose threads may not have survived a fork.
-            arrays = self._header, self._counts.view(np.int16)
-            self._share(*(torch.from_numpy(array.copy()) for array in arrays))
+            self._share(torch.from_numpy(self._memory.numpy().copy()))
 
     @property
     def setting(self) -> tuple[int, int]:

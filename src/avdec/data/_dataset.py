@@ -37,14 +37,17 @@ def _with_stand_ins(get_item: Callable[[Any, Any], Any]) -> Callable[[Any, Any],
     def __getitem__(dataset: Any, index: Any) -> Any:
         if is_asking():
             return get_item(dataset, index)
+        own_get_item = functools.partial(get_item, dataset)
         try:
-            return ask(functools.partial(get_item, dataset), index, None)
+            return ask(own_get_item, index, None)
         except BadFile as failure:
             parts, own_indices = split_that_asks_for(dataset)
             (part,) = (part for part in parts.parts if part.dataset is dataset)
             if hasattr(index, "__index__"):
                 index = operator.index(index) % len(dataset)
-            return read_stand_in(failure, parts, part, index, own_indices)
+            return read_stand_in(
+                failure, parts, part._replace(get_item=own_get_item), index, own_indices
+            )
 
     return __getitem__
 
@@ -184,7 +187,7 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        if "__getitem__" in vars(cls):
+        if cls.__getitem__ is not ClipDataset.__getitem__:
             cls.__getitem__ = _with_stand_ins(cls.__getitem__)  # type: ignore[method-assign]
 
     @property

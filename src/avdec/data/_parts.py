@@ -22,6 +22,7 @@ class Part(NamedTuple):
     """A `ClipDataset`, or any other data set that has to be asked for its items."""
 
     dataset: Any
+    get_item: Callable[[Any], Any]
     number: int
     is_plain: bool  # its indices are the rows of its `samples`
     samples: list[Samples]  # of the ClipDatasets in it
@@ -62,7 +63,9 @@ class Parts:
             if is_plain := _is_clip_dataset(dataset):
                 samples.sort(key=lambda each: each is not dataset._samples)  # noqa: SLF001
                 is_plain = count == len(samples[0].rows)
-            self.parts.append(part := Part(dataset, len(self.parts), is_plain, samples))
+            self.parts.append(
+                part := Part(dataset, dataset.__getitem__, len(self.parts), is_plain, samples)
+            )
         return np.full(count, part.number), np.arange(count)
 
     def _bucket_numbers(self) -> NDArray[np.intp]:
@@ -82,7 +85,7 @@ class Parts:
     def locate(self, index: Any) -> tuple[Part, Any]:
         if self.has(index):
             return self.parts[self.part_numbers.item(index)], self.inner.item(index)
-        return Part(self.whole, 0, False, self.samples), index
+        return Part(self.whole, self.whole.__getitem__, 0, False, self.samples), index
 
     def row_ids(self) -> NDArray[np.intp]:
         """A number for each index, which is the same for those that lead to one item."""

@@ -43,7 +43,7 @@ def read_stand_in(failure: BadFile, parts: Parts, part: Part, index: Any, own_in
     last_cause = str(failure)
     for tried, candidate in enumerate(candidates):
         try:
-            item = ask(part.dataset.__getitem__, candidate, draw)
+            item = ask(part.get_item, candidate, draw)
         except BadFile as error:
             last_cause = str(error)
             continue
@@ -69,7 +69,7 @@ def _can_read(part: Part, index: int, epoch: int) -> bool:
     if part.is_plain:
         return part.samples[0].can_open(index)
     try:
-        ask(part.dataset.__getitem__, index, Draw(epoch))
+        ask(part.get_item, index, Draw(epoch))
     except BadFile:
         return False
     return True

@@ -58,7 +58,7 @@ class Tasks:
                 ].has_transform:  # which may draw further samples, as to mix them in
                     read = functools.partial(ask, lambda _, read=read: read(), inner, draw, 1)  # type: ignore[misc]
             else:
-                read = functools.partial(ask, part.dataset.__getitem__, inner, draw)
+                read = functools.partial(ask, part.get_item, inner, draw)
             tasks.append(functools.partial(self._read, read, part, inner))
         return tasks
 
