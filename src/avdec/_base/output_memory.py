@@ -15,6 +15,7 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +38,11 @@ def _drop_spares() -> None:
 
 
 os.register_at_fork(before=_drop_spares)  # pages shared with a child would have to be copied
+
+
+def array_type(dtype: str) -> np.dtype[Any]:
+    """NumPy lacks bfloat16, so an array holds it as int16."""
+    return np.dtype("int16" if dtype == "bfloat16" else dtype)
 
 
 def empty_pixels(size: int, is_batch: bool = False) -> NDArray[np.uint8]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from avdec._base.output_memory import empty_pixels
+from avdec._base.output_memory import array_type, empty_pixels
 from avdec._video.picture import Picture, dtype_name
 
 _AXES = {"NCHW": "NCHW", "NHWC": "NHWC", "CTHW": "CNHW"}
@@ -25,7 +25,7 @@ class PixelShape:
     def __init__(self, picture: Picture, count: int, size: tuple[int, int], dtype: str) -> None:
         width, height = size
         self._dtype_name = dtype
-        self._dtype = np.dtype("int16" if dtype == "bfloat16" else dtype)
+        self._dtype = array_type(dtype)
         if picture.color == "yuv420":
             self._lengths = {"N": count, "H": height * 3 // 2, "W": width}
             self._axes = "NHW"
@@ -34,18 +34,15 @@ class PixelShape:
             self._lengths = {"N": count, "C": channels, "H": height, "W": width}
             self._axes = _AXES[picture.layout]
         self.size_bytes = math.prod(self._lengths.values()) * self._dtype.itemsize
+        order = _PACKED if self._axes == "NCHW" else self._axes
         self.shape = self._shape(self._axes)
-        self._new_strides: tuple[tuple[int, ...], int] | None = None
+        self._new_strides = tuple([self._stride_bytes(order, axis) for axis in self._axes])
+        self._new_plane_stride_bytes = self._plane_stride_bytes(order)
 
     def allocate(self) -> PixelArray:
-        if self._new_strides is None:
-            order = _PACKED if self._axes == "NCHW" else self._axes
-            by_axis = tuple([self._stride_bytes(order, axis) for axis in self._axes])
-            self._new_strides = by_axis, self._plane_stride_bytes(order)
-        strides, plane_stride_bytes = self._new_strides
         memory = empty_pixels(self.size_bytes)
-        data: NDArray[Any] = np.ndarray(self.shape, self._dtype, memory, 0, strides)
-        return PixelArray(data, memory, plane_stride_bytes)
+        data: NDArray[Any] = np.ndarray(self.shape, self._dtype, memory, 0, self._new_strides)
+        return PixelArray(data, memory, self._new_plane_stride_bytes)
 
     def contiguous_plane_stride_bytes(self) -> int:
         return self._plane_stride_bytes(self._axes)

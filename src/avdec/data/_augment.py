@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from avdec._api.planning import checked_request
 from avdec._base.core import native
+from avdec._base.output_memory import array_type
 from avdec.data._augment_draws import draw, most_uniforms
 from avdec.data._augment_steps import ColorJitter, RandAugment, RandomErasing, Step
 
@@ -33,7 +34,7 @@ class Augmenter:
         if output.dtype == "native":
             raise ValueError("augment works on 8-bit levels, so it cannot give dtype='native'")
         self._layout = output.layout
-        self._array_dtype = np.dtype("int16" if output.dtype == "bfloat16" else output.dtype)
+        self._array_dtype = array_type(output.dtype)
         self._output: tuple[str, str, str, list[float], list[float], bool] = (
             output.color,
             output.dtype,

@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data._utils import collate as torch_collate
 
-from avdec._base.output_memory import empty_pixels
+from avdec._base.output_memory import array_type, empty_pixels
 from avdec._base.url_secrets import without_secrets
 
 # A tensor, and the same memory as an array, in which bfloat16 is int16.
@@ -26,15 +26,11 @@ _MOST_SCRATCH_BYTES = 64 << 20
 _scratch = threading.local()
 
 
-def _array_type(dtype: str) -> np.dtype[Any]:
-    return np.dtype("int16" if dtype == "bfloat16" else dtype)
-
-
 def new_memory(shape: tuple[int, ...], dtype: str, is_batch: bool = False) -> Memory:
     """Large ones reuse the memory of those that nothing refers to any more."""
-    array_type = _array_type(dtype)
+    item_type = array_type(dtype)
     array: NDArray[Any] = np.ndarray(
-        shape, array_type, empty_pixels(math.prod(shape) * array_type.itemsize, is_batch)
+        shape, item_type, empty_pixels(math.prod(shape) * item_type.itemsize, is_batch)
     )
     tensor = torch.from_numpy(array)
     # `data` is no view itself, so it is the base of its own views.
@@ -44,17 +40,17 @@ def new_memory(shape: tuple[int, ...], dtype: str, is_batch: bool = False) -> Me
 def _pinned_memory(shape: tuple[int, ...], dtype: str) -> Memory:
     """torch reuses these itself, once any copy to a device is over."""
     tensor = torch.empty(shape, dtype=getattr(torch, dtype), device="cpu", pin_memory=True)
-    return tensor, tensor.view(torch.uint8).numpy().view(_array_type(dtype))
+    return tensor, tensor.view(torch.uint8).numpy().view(array_type(dtype))
 
 
 def scratch_array(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
     """It lasts until this thread asks again."""
-    array_type = _array_type(dtype)
-    memory, size = getattr(_scratch, "memory", ()), math.prod(shape) * array_type.itemsize
+    item_type = array_type(dtype)
+    memory, size = getattr(_scratch, "memory", ()), math.prod(shape) * item_type.itemsize
     if len(memory) < size:
         memory = np.empty(size, np.uint8)
         _scratch.memory = memory if size <= _MOST_SCRATCH_BYTES else ()
-    return np.ndarray(shape, array_type, memory)  # type: ignore[arg-type]
+    return np.ndarray(shape, item_type, memory)  # type: ignore[arg-type]
 
 
 class Batch:
@@ -72,10 +68,8 @@ class Batch:
             if self._kind is None:
                 whole, array = self._allocate((self._size, *shape), dtype)
                 setattr(whole, _UNCOLLATED, True)
-                self._kind, self._places = (
-                    (shape, dtype),
-                    list(zip(whole.unbind(), array, strict=True)),
-                )
+                self._places = list(zip(whole.unbind(), array, strict=True))
+                self._kind = shape, dtype
         return self._places[place] if self._kind == (shape, dtype) else new_memory(shape, dtype)
 
     def _allocate(self, shape: tuple[int, ...], dtype: str) -> Memory:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -96,23 +95,22 @@ class Parts:
         return ids
 
     def _first_like(self, part: Part) -> int:
-        """Data sets with the same rows and seed would draw the same clips."""
-        if not part.is_plain:
-            return part.number
-        own = part.samples[0]
-        for earlier in filter(operator.attrgetter("is_plain"), self.parts[: part.number]):
-            other = earlier.samples[0]
-            if (other.seed, len(other.rows)) == (
-                own.seed,
-                len(own.rows),
-            ) and other.checksum() == own.checksum():
-                return earlier.number
-        return part.number
+        earlier = self.parts[: part.number]
+        return next((each for each in earlier if _draw_alike(each, part)), part).number
 
     def checksum(self) -> int:
         checksums = np.array([each.checksum() for each in self.samples], np.int64)
         numbers = np.concatenate([checksums, self.part_numbers, self.inner])
         return zlib.crc32(numbers.astype("<i8").tobytes())
+
+
+def _draw_alike(one: Part, other: Part) -> bool:
+    """Data sets with the same rows and seed would draw the same clips."""
+    if not (one.is_plain and other.is_plain):
+        return False
+    first, second = one.samples[0], other.samples[0]
+    may_be_alike = first.seed == second.seed and len(first.rows) == len(second.rows)
+    return may_be_alike and first.checksum() == second.checksum()
 
 
 def _buckets_of(part: Part) -> tuple[list[Bucket | None], NDArray[np.intp] | None]:

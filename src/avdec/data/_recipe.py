@@ -61,9 +61,9 @@ class Recipe:
 
     def __post_init__(self) -> None:
         # What the decoder is asked for, which augmentation then turns into the sample's form.
-        self._decoded = self.framing.changed(
-            self.augmenter.decode_keywords if self.augmenter else {}
-        )
+        self._decoded = self.framing
+        if self.augmenter:
+            self._decoded = self.framing.changed(self.augmenter.decode_keywords)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Recipe, tuple(getattr(self, field.name) for field in dataclasses.fields(self))
