@@ -25,7 +25,10 @@ OutputFormat without_normalizing(OutputFormat format) {
 
 void write_frame(PixelWriter& writer, const uint8_t* frame, FrameShape shape,
                  const AugmentKernels& kernels) {
-  if (writer.is_planar()) return writer.write_byte_planes(frame);
+  if (writer.is_planar()) {
+    return writer.write_planes({0, 0, shape.width, shape.height}, frame, shape.width * shape.height,
+                               shape.width);
+  }
   for (int y = 0; y < shape.height; y += kStripRows) {
     const int rows = std::min(kStripRows, shape.height - y);
     // Whole rows follow each other without a gap.

@@ -48,16 +48,9 @@ class RowRoute : public Route {
       std::ranges::fill(ring_rows_, -1);
       return resizer_->resize([&](int row) { return row_in_ring(frame, row); }, picture);
     }
-    writer_.begin(picture);
-    // Any other output goes through a buffer, which should stay in the cache.
-    const int band_rows = writer_.is_plain_rgb() ? crop_.height : 1;
-    for (int top = 0; top < crop_.height; top += band_rows) {
-      writer_.write_rgb({0, top, crop_.width, band_rows}, [&](uint8_t* rgb, ptrdiff_t stride) {
-        for (int y = 0; y < band_rows; ++y) {
-          converter_.convert(frame, crop_.x, crop_.y + top + y, crop_.width, rgb + y * stride);
-        }
-      });
-    }
+    writer_.write_picture(picture, [&](int y, uint8_t* rgb) {
+      converter_.convert(frame, crop_.x, crop_.y + y, crop_.width, rgb);
+    });
   }
 
  private:
@@ -161,12 +154,9 @@ class SwscaleRoute : public Route {
       return whole.data[0] + row * whole.linesize[0] + ptrdiff_t{3} * crop_.x;
     };
     if (resizer_) return resizer_->resize(rows, picture);
-    writer_.begin(picture);
-    for (int y = 0; y < crop_.height; ++y) {
-      writer_.write_rgb({0, y, crop_.width, 1}, [&](uint8_t* rgb, ptrdiff_t) {
-        std::memcpy(rgb, rows(crop_.y + y), size_t{3} * crop_.width);
-      });
-    }
+    writer_.write_picture(picture, [&](int y, uint8_t* rgb) {
+      std::memcpy(rgb, rows(crop_.y + y), size_t{3} * crop_.width);
+    });
   }
 
  private:

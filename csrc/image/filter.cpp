@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "image/buffer.h"
@@ -12,6 +13,7 @@ namespace avdec {
 namespace {
 
 constexpr int kWeightBits = 14;
+constexpr int kMostTorchBits = 22;
 
 double weight_at(double distance, Interpolation interpolation) {
   const double x = std::abs(distance);
@@ -21,9 +23,13 @@ double weight_at(double distance, Interpolation interpolation) {
   return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
 }
 
+double sum_of(std::span<const double> weights) {
+  return std::accumulate(weights.begin(), weights.end(), 0.0);
+}
+
 // Rounds the running sum, not each weight, so that the errors of many small weights cancel.
 void quantize(std::span<const double> weights, int bits, std::vector<int16_t>& result) {
-  const double scale = (1 << bits) / std::accumulate(weights.begin(), weights.end(), 0.0);
+  const double scale = (1 << bits) / sum_of(weights);
   double sum = 0;
   long rounded_sum = 0;
   result.clear();
@@ -79,32 +85,81 @@ Filter nearest_filter(const Axis& axis) {
   return filter;
 }
 
+// The weights of a resize before they are rounded, and before they are scaled to a sum of 1.
+class ExactFilter {
+ public:
+  ExactFilter(const Axis& axis, Interpolation interpolation)
+      : interpolation_(interpolation), outputs_(axis.outputs) {
+    std::tie(begin_, length_) = begin_and_length(axis);
+    origin_ = std::ldexp(axis.begin, -axis.shift) - begin_;
+    scale_ = std::ldexp(axis.length, -axis.shift) / axis.outputs;
+    const double stretch = std::max(scale_, 1.0);
+    step_ = 1 / stretch;
+    support_ = (interpolation == Interpolation::kBicubic ? 2 : 1) * stretch;
+  }
+
+  double scale() const { return scale_; }
+
+  Filter blank(int bits) const {
+    const int most_taps = static_cast<int>(std::min<double>(2 * support_ + 2, length_));
+    return blank_filter(begin_, length_, outputs_, most_taps, bits);
+  }
+
+  // Calls visit(output, first sample, weights) for each output.
+  template <typename Visit>
+  void for_each_output(Visit visit) const {
+    std::vector<double> weights;
+    for (int output = 0; output < outputs_; ++output) {
+      const double centre = origin_ + (output + 0.5) * scale_;
+      const int first = static_cast<int>(std::max(centre - support_ + 0.5, 0.0));
+      const int end = static_cast<int>(std::min<double>(centre + support_ + 0.5, length_));
+      weights.resize(end - first);
+      for (int i = first; i < end; ++i) {
+        weights[i - first] = weight_at((i + 0.5 - centre) * step_, interpolation_);
+      }
+      visit(output, first, weights);
+    }
+  }
+
+ private:
+  Interpolation interpolation_;
+  int outputs_, begin_, length_;
+  double origin_, scale_, step_, support_;
+};
+
 }  // namespace
 
 Filter make_filter(const Axis& axis, Interpolation interpolation) {
   if (interpolation == Interpolation::kNearest) return nearest_filter(axis);
-  const auto [begin, length] = begin_and_length(axis);
-  const double origin = std::ldexp(axis.begin, -axis.shift) - begin;
-  const double scale = std::ldexp(axis.length, -axis.shift) / axis.outputs;
-  const double stretch = std::max(scale, 1.0), step = 1 / stretch;
-  const double support = (interpolation == Interpolation::kBicubic ? 2 : 1) * stretch;
-  const int most_taps = static_cast<int>(std::min<double>(2 * support + 2, length));
+  const ExactFilter exact(axis, interpolation);
   // Many small weights need more bits, and have room for them.
-  const int bits = scale < 32 ? kWeightBits : kWeightBits + 2;
-  Filter filter = blank_filter(begin, length, axis.outputs, most_taps, bits);
-  std::vector<double> exact;
-  std::vector<int16_t> weights;
-  for (int output = 0; output < axis.outputs; ++output) {
-    const double centre = origin + (output + 0.5) * scale;
-    const int first = static_cast<int>(std::max(centre - support + 0.5, 0.0));
-    const int end = static_cast<int>(std::min<double>(centre + support + 0.5, length));
-    exact.resize(end - first);
-    for (int i = first; i < end; ++i) {
-      exact[i - first] = weight_at((i + 0.5 - centre) * step, interpolation);
+  Filter filter = exact.blank(exact.scale() < 32 ? kWeightBits : kWeightBits + 2);
+  std::vector<int16_t> rounded;
+  exact.for_each_output([&](int output, int first, std::span<const double> weights) {
+    quantize(weights, filter.bits, rounded);
+    set_output(filter, axis.reversed ? axis.outputs - 1 - output : output, first, rounded);
+  });
+  return filter;
+}
+
+Filter make_torch_filter(int length, int outputs, Interpolation interpolation) {
+  const ExactFilter exact({.length = length, .outputs = outputs}, interpolation);
+  double largest = 0;
+  exact.for_each_output([&](int, int, std::span<const double> weights) {
+    largest = std::max(largest, std::ranges::max(weights) / sum_of(weights));
+  });
+  int bits = kMostTorchBits;
+  while (std::lround(std::ldexp(largest, bits)) > INT16_MAX) --bits;
+  Filter filter = exact.blank(bits);
+  std::vector<int16_t> rounded;
+  exact.for_each_output([&](int output, int first, std::span<const double> weights) {
+    const double sum = sum_of(weights);
+    rounded.clear();
+    for (const double weight : weights) {
+      rounded.push_back(static_cast<int16_t>(std::lround(std::ldexp(weight / sum, bits))));
     }
-    quantize(exact, filter.bits, weights);
-    set_output(filter, axis.reversed ? axis.outputs - 1 - output : output, first, weights);
-  }
+    set_output(filter, output, first, rounded);
+  });
   return filter;
 }
 

@@ -47,6 +47,10 @@ struct Filter {
 // under the output's centre, as with torch's "nearest-exact".
 Filter make_filter(const Axis& axis, Interpolation interpolation);
 
+// The same weights as torch rounds them for bytes: each by itself, so that their sum may be off,
+// and with as many bits as the largest has room for. Bilinear or bicubic.
+Filter make_torch_filter(int length, int outputs, Interpolation interpolation);
+
 // Filters a chroma plane as `pixels` would once the plane was brought to full size.
 Filter subsample(const Filter& pixels, const Subsampling& chroma);
 

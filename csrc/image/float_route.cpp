@@ -248,7 +248,8 @@ YuvCoding yuv_coding_of(const FrameFormat& format) {
 bool needs_floats(const PictureSpec& spec, const FrameFormat& format) {
   const OutputFormat& output = spec.output;
   return output.color == Color::kGray || output.color == Color::kYuv420 ||
-         (output.type != SampleType::kUint8 && descriptor_of(format).comp[0].depth > 8);
+         (output.type != SampleType::kUint8 && !output.has_byte_levels &&
+          descriptor_of(format).comp[0].depth > 8);
 }
 
 std::unique_ptr<Route> choose_float_route(const PictureSpec& spec, const FrameFormat& format,

@@ -66,6 +66,15 @@ struct Scaling {
   float offsets[kLength] = {};
 };
 
+// Rows of bytes to copy.
+struct Tile {
+  const uint8_t* source;
+  ptrdiff_t source_stride;
+  int row_bytes;
+  int rows;
+  ptrdiff_t prefetch_bytes;  // from its target to that of a later tile
+};
+
 struct Kernels {
   const char* name;
 
@@ -78,6 +87,9 @@ struct Kernels {
                           ptrdiff_t source_stride, int width, int height);
 
   void (*filter_rows)(Level* sum, const RowWindow& window, int samples);
+
+  // Likewise from bytes to bytes. The window's shift is from the sum to a byte.
+  void (*filter_bytes)(uint8_t* sum, const RowWindow& window, int samples);
 
   // From strip[row][column][channel] to columns[channel][column / 2][row][column % 2], for 1 or 3
   // channels. The strip's rows are `width` * `channels` apart.
@@ -120,18 +132,21 @@ struct Kernels {
   void (*mix_planes)(float* planes, size_t count, const ColorMix& mix);
 
   void (*interleave_floats)(float* pixels, const float* const planes[3], int width);
+  void (*split_floats)(float* const planes[3], const float* pixels, int width);
 
   // To samples at any alignment. Each is the nearest of its type, and the even one of two.
   void (*store_bytes)(uint8_t* target, const uint8_t* values, int count, const Scaling& scaling);
   void (*store_floats)(uint8_t* target, const float* values, int count, const Scaling& scaling);
+
+  void (*copy_tile)(uint8_t* target, ptrdiff_t target_stride, const Tile& tile);
 };
 
 // The members of a set after its name, from the functions in scope.
 #define AVDEC_KERNEL_FUNCTIONS                                                                  \
-  convert_row, transpose_bytes, filter_rows, transpose_strip, filter_columns, merge_rgb,        \
-      merge_yuv, merge_hdr, transpose_pixels, pack_pixels, split_rgb, swap_red_blue, map_tones, \
-      weigh_rows, transpose_floats, weigh_columns, mix_planes, interleave_floats, store_bytes,  \
-      store_floats
+  convert_row, transpose_bytes, filter_rows, filter_bytes, transpose_strip, filter_columns,     \
+      merge_rgb, merge_yuv, merge_hdr, transpose_pixels, pack_pixels, split_rgb, swap_red_blue, \
+      map_tones, weigh_rows, transpose_floats, weigh_columns, mix_planes, interleave_floats,    \
+      split_floats, store_bytes, store_floats, copy_tile
 
 // Plain C++: the definition of each result.
 extern const Kernels kPortableKernels;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <utility>
 
 namespace avdec {
 
@@ -51,6 +52,15 @@ struct YuvCoding {
   bool operator==(const YuvCoding&) const = default;
 };
 
+// A vision transformer's order. The picture is cut into blocks, and each block into `merge` by
+// `merge` squares of `side` pixels, both row by row. Each square has a plane for each channel.
+struct Patches {
+  int side = 0;  // 0 for whole pictures
+  int merge = 1;
+
+  bool operator==(const Patches&) const = default;
+};
+
 struct OutputFormat {
   Color color = Color::kRgb;
   SampleType type = SampleType::kUint8;  // white is an integer type's highest value, or 1
@@ -59,6 +69,8 @@ struct OutputFormat {
   std::array<double, 3> deviation{1, 1, 1};
   ptrdiff_t plane_stride = 0;  // bytes between the planes of RGB or BGR; 0 for packed pixels
   std::optional<YuvCoding> yuv_coding{};  // of kYuv420; by default each frame's own
+  bool has_byte_levels = false;  // of RGB, whatever the depths of the frame and of the type
+  Patches patches{};             // of RGB without bars; `plane_stride` is between any two planes
 
   bool operator==(const OutputFormat&) const = default;
 };
@@ -77,6 +89,7 @@ struct PictureSpec {
   bool flip = false;  // left and right, after resizing
   Bars bars{};
   OutputFormat output{};
+  bool rounds_each_pass = false;  // see TwoPassResizer
 
   bool resizes() const { return width != crop.width || height != crop.height; }
   int outer_width() const { return bars.left + width + bars.right; }
@@ -89,6 +102,17 @@ struct PictureSpec {
   size_t picture_bytes() const {
     if (output.color == Color::kGray) return plane_bytes();
     return plane_bytes() * 3 / (output.color == Color::kYuv420 ? 2 : 1);
+  }
+
+  // Of what lies together of one channel: its plane, or that of a patch.
+  size_t piece_bytes() const {
+    const size_t side = output.patches.side;
+    return side ? side * side * bytes_of(output.type) : plane_bytes();
+  }
+
+  // From one picture of a clip to the next, whose pieces lie between its own if there is room.
+  size_t picture_stride() const {
+    return std::cmp_greater(output.plane_stride, piece_bytes()) ? piece_bytes() : picture_bytes();
   }
 
   bool operator==(const PictureSpec&) const = default;

@@ -90,6 +90,12 @@ void interleave_floats(float* pixels, const float* const planes[3], int width) {
   }
 }
 
+void split_floats(float* const planes[3], const float* pixels, int width) {
+  for (int x = 0; x < width; ++x) {
+    for (int c = 0; c < 3; ++c) planes[c][x] = *pixels++;
+  }
+}
+
 void store_bytes(uint8_t* target, const uint8_t* values, int count, const Scaling& scaling) {
   store(target, values, count, scaling);
 }

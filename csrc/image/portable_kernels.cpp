@@ -73,6 +73,15 @@ void filter_rows(Level* sum, const RowWindow& window, int samples) {
   (window.two_byte_samples ? sum_rows<int16_t> : sum_rows<uint8_t>)(sum, window, samples);
 }
 
+void filter_bytes(uint8_t* sum, const RowWindow& window, int samples) {
+  for (int x = 0; x < samples; ++x) {
+    int32_t total = 0;
+    for (int tap = 0; tap < 2 * window.pairs; ++tap)
+      total += window.rows[tap][x] * window.weights[tap];
+    sum[x] = static_cast<uint8_t>(std::clamp<int>(to_level(total, window.shift), 0, UINT8_MAX));
+  }
+}
+
 void transpose_strip(Level* columns, ptrdiff_t channel_stride, const Level* strip, int width,
                      int channels) {
   for (int channel = 0; channel < channels; ++channel) {
@@ -191,6 +200,12 @@ void split_rgb(uint8_t* const planes[3], const uint8_t* rgb, int width) {
 
 void swap_red_blue(uint8_t* rgb, int width) {
   for (int x = 0; x < width; ++x, rgb += 3) std::swap(rgb[0], rgb[2]);
+}
+
+void copy_tile(uint8_t* target, ptrdiff_t target_stride, const Tile& tile) {
+  for (int y = 0; y < tile.rows; ++y) {
+    std::memcpy(target + y * target_stride, tile.source + y * tile.source_stride, tile.row_bytes);
+  }
 }
 
 }  // namespace

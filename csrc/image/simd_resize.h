@@ -40,28 +40,45 @@ HWY_INLINE U8 load_row(const RowWindow& window, int row, ptrdiff_t offset) {
   return hn::LoadU(kU8, bytes);
 }
 
-// Interleaving works within blocks of 16 bytes, and so does the demotion that undoes it.
-HWY_INLINE void sum_bytes(Level* sum, const RowWindow& window, ptrdiff_t x) {
-  PairSum first, second, third, fourth;
-  const U8 zero = hn::Zero(kU8);
-  for (int pair = 0; pair < window.pairs; ++pair) {
-    const I16 weight = broadcast_pair(window.weights + 2 * pair);
-    const U8 above = load_row(window, 2 * pair, x), below = load_row(window, 2 * pair + 1, x);
-    const U8 lower = hn::InterleaveLower(kU8, above, below);
-    const U8 upper = hn::InterleaveUpper(kU8, above, below);
-    first.add(hn::BitCast(kI16, hn::InterleaveLower(kU8, lower, zero)), weight);
-    second.add(hn::BitCast(kI16, hn::InterleaveUpper(kU8, lower, zero)), weight);
-    third.add(hn::BitCast(kI16, hn::InterleaveLower(kU8, upper, zero)), weight);
-    fourth.add(hn::BitCast(kI16, hn::InterleaveUpper(kU8, upper, zero)), weight);
+// The sums for one vector of bytes. Interleaving works within blocks of 16 bytes, and so does the
+// demotion that undoes it: each member has a quarter of every block.
+struct ByteSums {
+  HWY_INLINE ByteSums(const RowWindow& window, ptrdiff_t x) {
+    const U8 zero = hn::Zero(kU8);
+    for (int pair = 0; pair < window.pairs; ++pair) {
+      const I16 weight = broadcast_pair(window.weights + 2 * pair);
+      const U8 above = load_row(window, 2 * pair, x), below = load_row(window, 2 * pair + 1, x);
+      const U8 lower = hn::InterleaveLower(kU8, above, below);
+      const U8 upper = hn::InterleaveUpper(kU8, above, below);
+      first.add(hn::BitCast(kI16, hn::InterleaveLower(kU8, lower, zero)), weight);
+      second.add(hn::BitCast(kI16, hn::InterleaveUpper(kU8, lower, zero)), weight);
+      third.add(hn::BitCast(kI16, hn::InterleaveLower(kU8, upper, zero)), weight);
+      fourth.add(hn::BitCast(kI16, hn::InterleaveUpper(kU8, upper, zero)), weight);
+    }
   }
+
+  PairSum first, second, third, fourth;
+};
+
+HWY_INLINE I16 demoted(const PairSum& lower, const PairSum& upper, int shift) {
+  return hn::ReorderDemote2To(kI16, lower.shift_rounded(shift), upper.shift_rounded(shift));
+}
+
+HWY_INLINE void sum_bytes(Level* sum, const RowWindow& window, ptrdiff_t x) {
+  const ByteSums sums(window, x);
   const hn::ScalableTag<uint64_t> quads;
-  const auto even = hn::BitCast(quads, hn::ReorderDemote2To(kI16, first.shift_rounded(window.shift),
-                                                            third.shift_rounded(window.shift)));
-  const auto odd = hn::BitCast(quads, hn::ReorderDemote2To(kI16, second.shift_rounded(window.shift),
-                                                           fourth.shift_rounded(window.shift)));
+  const auto even = hn::BitCast(quads, demoted(sums.first, sums.third, window.shift));
+  const auto odd = hn::BitCast(quads, demoted(sums.second, sums.fourth, window.shift));
   hn::StoreU(hn::BitCast(kI16, hn::InterleaveWholeLower(quads, even, odd)), kI16, sum + x);
   hn::StoreU(hn::BitCast(kI16, hn::InterleaveWholeUpper(quads, even, odd)), kI16,
              sum + x + kVectorBytes / 2);
+}
+
+HWY_INLINE void sum_bytes(uint8_t* sum, const RowWindow& window, ptrdiff_t x) {
+  const ByteSums sums(window, x);
+  hn::StoreU(hn::ReorderDemote2To(kU8, demoted(sums.first, sums.second, window.shift),
+                                  demoted(sums.third, sums.fourth, window.shift)),
+             kU8, sum + x);
 }
 
 HWY_INLINE void sum_words(Level* sum, const RowWindow& window, ptrdiff_t x) {
@@ -73,9 +90,7 @@ HWY_INLINE void sum_words(Level* sum, const RowWindow& window, ptrdiff_t x) {
     lower.add(hn::InterleaveLower(kI16, above, below), weight);
     upper.add(hn::InterleaveUpper(kI16, above, below), weight);
   }
-  hn::StoreU(hn::ReorderDemote2To(kI16, lower.shift_rounded(window.shift),
-                                  upper.shift_rounded(window.shift)),
-             kI16, sum + x);
+  hn::StoreU(demoted(lower, upper, window.shift), kI16, sum + x);
 }
 
 // With a known count, the rows and weights stay in registers.
@@ -105,6 +120,13 @@ void filter_rows(Level* sum, const RowWindow& given, int samples) {
   } else {
     for (int x = 0; x < samples; x += step) sum_bytes(sum, window, std::min(x, last));
   }
+}
+
+void filter_bytes(uint8_t* sum, const RowWindow& given, int samples) {
+  if (samples < kVectorBytes) return kPortableKernels.filter_bytes(sum, given, samples);
+  const RowWindow window = given;
+  for (int x = 0; x < samples; x += kVectorBytes)
+    sum_bytes(sum, window, std::min(x, samples - kVectorBytes));
 }
 
 // A vector of 16-byte blocks that lie `stride` bytes apart.

@@ -36,6 +36,18 @@ void interleave_floats(float* pixels, const float* const planes[3], int width) {
   }
 }
 
+void split_floats(float* const planes[3], const float* pixels, int width) {
+  if (width < kVectorPixels) return kPortableKernels.split_floats(planes, pixels, width);
+  for (int next = 0; next < width; next += kVectorPixels) {
+    const ptrdiff_t x = std::min(next, width - kVectorPixels);
+    F32 red, green, blue;
+    hn::LoadInterleaved3(kF32, pixels + 3 * x, red, green, blue);
+    hn::StoreU(red, kF32, planes[0] + x);
+    hn::StoreU(green, kF32, planes[1] + x);
+    hn::StoreU(blue, kF32, planes[2] + x);
+  }
+}
+
 template <typename Sample>
 HWY_INLINE auto narrowed(F32 values) {
   const hn::Rebind<Sample, decltype(kF32)> samples;
@@ -100,6 +112,28 @@ void store_bytes(uint8_t* target, const uint8_t* values, int count, const Scalin
 void store_floats(uint8_t* target, const float* values, int count, const Scaling& scaling) {
   if (count < kVectorPixels) return kPortableKernels.store_floats(target, values, count, scaling);
   store(target, values, count, scaling);
+}
+
+// With the widest vectors that fit in a row. The last one overlaps the one before it.
+template <int kBytes>
+HWY_INLINE void copy_in_steps(uint8_t* target, ptrdiff_t target_stride, const Tile tile) {
+  if constexpr (kBytes > 1) {
+    if (tile.row_bytes < kBytes) return copy_in_steps<kBytes / 2>(target, target_stride, tile);
+  }
+  const hn::CappedTag<uint8_t, kBytes> bytes;
+  const int last = tile.row_bytes - kBytes;
+  const uint8_t* source = tile.source;
+  for (int y = 0; y < tile.rows; ++y, source += tile.source_stride, target += target_stride) {
+    const uintptr_t later = reinterpret_cast<uintptr_t>(target) + tile.prefetch_bytes;
+    __builtin_prefetch(reinterpret_cast<const void*>(later), /*for writing*/ 1);
+    for (int x = 0; x < last; x += kBytes)
+      hn::StoreU(hn::LoadU(bytes, source + x), bytes, target + x);
+    hn::StoreU(hn::LoadU(bytes, source + last), bytes, target + last);
+  }
+}
+
+void copy_tile(uint8_t* target, ptrdiff_t target_stride, const Tile& tile) {
+  if (tile.row_bytes > 0) copy_in_steps<kVectorBytes>(target, target_stride, tile);
 }
 
 }  // namespace

@@ -44,12 +44,29 @@ inline PictureSpec make_picture_spec(std::array<int, 4> crop, std::array<int, 2>
   };
 }
 
+// `patches` is their side and how many of them merge each way, or (0, 1).
+inline PictureSpec as_model_input(PictureSpec spec, bool rounds_each_pass,
+                                  std::array<int, 2> patches) {
+  const auto [side, merge] = patches;
+  const bool is_planar = spec.output.plane_stride != 0;
+  if (spec.output.color != Color::kRgb || spec.bars != Bars{} || side < 0 || merge < 1 ||
+      (side && (spec.width % (side * merge) || spec.height % (side * merge))) ||
+      ((side || rounds_each_pass) && !is_planar)) {
+    throw Error(ErrorKind::kInternal, "the picture cannot be a model's input");
+  }
+  spec.rounds_each_pass = rounds_each_pass;
+  spec.output.has_byte_levels = true;
+  spec.output.patches = {side, merge};
+  return spec;
+}
+
 inline void bind_picture_spec(py::module_& module) {
   using namespace py::literals;
   py::class_<PictureSpec>(module, "PictureSpec", py::module_local())
       .def(py::init(&make_picture_spec), "crop"_a, "size"_a, "bars"_a, "interpolation"_a,
            "precise"_a, "tonemap"_a, "flip"_a, "color"_a, "dtype"_a, "keeps_codes"_a, "mean"_a,
-           "deviation"_a, "plane_stride"_a);
+           "deviation"_a, "plane_stride"_a)
+      .def("as_model_input", &as_model_input, "rounds_each_pass"_a, "patches"_a);
 }
 
 }  // namespace avdec

@@ -10,8 +10,8 @@ bool is_room_for(size_t bytes, std::span<const PictureSpec> specs, size_t frame_
   const size_t plane_stride = specs[0].output.plane_stride;
   return std::ranges::all_of(specs, [&](const PictureSpec& spec) {
     return bytes == frame_count * spec.picture_bytes() && spec.output == specs[0].output &&
-           (plane_stride == 0 || plane_stride == spec.plane_bytes() ||
-            plane_stride == frame_count / specs.size() * spec.plane_bytes());
+           (plane_stride == 0 || plane_stride == spec.piece_bytes() ||
+            plane_stride == frame_count / specs.size() * spec.piece_bytes());
   });
 }
 
@@ -27,9 +27,7 @@ std::vector<PictureSpec> for_stream(std::vector<PictureSpec> specs, const Geomet
 
 FrameOutput::FrameOutput(std::span<const PictureSpec> specs, uint8_t* pixels,
                          std::span<const int32_t> frame_indices, Watch& watch)
-    : picture_stride_(std::cmp_greater(specs[0].output.plane_stride, specs[0].plane_bytes())
-                          ? specs[0].plane_bytes()
-                          : specs[0].picture_bytes()),
+    : picture_stride_(specs[0].picture_stride()),
       watch_(watch),
       frame_indices_(frame_indices.begin(), frame_indices.end()) {
   const size_t clip_length = frame_indices.size() / specs.size();

@@ -23,6 +23,7 @@ class FrameOutput {
   // `pixels` holds a clip for each of `specs`, one right after the other. The clips are of one size
   // and layout, and take equal parts of `frame_indices`. Within a clip the pictures follow each
   // other, or the planes of a channel do, and then the spec has the stride between the channels.
+  // The frames that share their patches count as a clip.
   FrameOutput(std::span<const PictureSpec> specs, uint8_t* pixels,
               std::span<const int32_t> frame_indices, Watch& watch);
 

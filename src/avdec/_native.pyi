@@ -98,6 +98,11 @@ class PictureSpec:
         deviation: Sequence[float],
         plane_stride: int,
     ) -> None: ...
+    def as_model_input(self, rounds_each_pass: bool, patches: tuple[int, int]) -> PictureSpec: ...
+
+def convert_frames(
+    frames: NDArray[Any], spec: PictureSpec, clip_length: int, pixels: NDArray[np.uint8]
+) -> None: ...
 
 class VideoReader:
     def __init__(

@@ -1,4 +1,7 @@
-"""qwen-vl-utils' functions for videos, decoded by avdec. That package is needed only for images."""
+"""Videos for Qwen-VL: as the model's input, and as qwen-vl-utils' functions return them.
+
+That package is needed only for images.
+"""
 
 from __future__ import annotations
 
@@ -9,15 +12,87 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
+from avdec._model_input import Part
+from avdec._qwen import inputs as _inputs
 from avdec._qwen.audio import content_parts, process_audio_info
 from avdec._qwen.rules import Model, Request
 from avdec._qwen.video import BACKEND, choose_frames, open_video, processor_kwargs
 
-__all__ = ["fetch_video", "process_vision_info", "register"]
+__all__ = ["count_tokens", "fetch_video", "process_vision_info", "register", "video_inputs"]
 
 _VISION_KEYS = ("image", "image_url", "video")
+
+
+def video_inputs(
+    ele: Request,
+    image_patch_size: int = 14,
+    *,
+    dtype: Any = "float32",
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    threads: int = 1,
+) -> dict[str, Any]:
+    """Decode one video straight into what the model's video processor would make of it.
+
+    The frames and their size are those of `fetch_video`.
+
+    Args:
+        ele, image_patch_size, threads: As in `fetch_video`.
+        dtype: "float32", "bfloat16" or "float16". "uint8" gives the patches without normalising.
+        mean, std: One number, or one for each channel, for values from 0 to 1. By default they
+            are Qwen2.5-VL's for patches of 14, and Qwen3-VL's for 16.
+
+    Returns:
+        A dict. "pixel_values_videos" has a row for each patch, and "video_grid_thw" counts them
+        in time, down and across. Qwen2.5-VL also takes "second_per_grid_ts". "video_metadata" is
+        a list of one item, from which Qwen3-VL's processor writes the times into the prompt.
+
+    Raises:
+        ValueError, AVDecError, OSError: As in `fetch_video`, or an argument is wrong.
+
+    Example:
+        >>> inputs = avdec.qwen.video_inputs({"video": "clip.mp4", "fps": 2})
+        >>> inputs["pixel_values_videos"].shape, inputs["video_grid_thw"].tolist()
+        (torch.Size([2304, 1176]), [[4, 18, 32]])
+    """
+    model = _configured_model(image_patch_size)
+    patches = _inputs.PatchFormat(model, dtype, mean, std)
+    if _is_images(ele):
+        video, metadata = fetch_video(ele, image_patch_size, return_video_metadata=True)
+        part = Part(video.numpy(), patches.form(*video.shape[2:]))
+        return _inputs.video_inputs(part, metadata, "torch")
+    with open_video(ele["video"], threads) as decoder:
+        choice = choose_frames(decoder, ele, model)
+        part = Part(choice.source(decoder), patches.form(choice.height, choice.width))
+        return _inputs.video_inputs(part, choice.metadata([]), "torch")
+
+
+def count_tokens(ele: Request, image_patch_size: int = 14) -> int:
+    """Count the tokens that one video takes in the prompt, without decoding it.
+
+    These are the video's own, the `<|video_pad|>`. Qwen3-VL adds a time and two marks for each
+    pair of frames. A list of images is loaded to find its size.
+
+    Args:
+        ele, image_patch_size: As in `fetch_video`.
+
+    Returns:
+        A quarter of the patches that `video_inputs` gives.
+
+    Raises:
+        ValueError, AVDecError, OSError: As in `fetch_video`.
+
+    Example:
+        >>> avdec.qwen.count_tokens({"video": "clip.mp4", "fps": 2})
+        576
+    """
+    model = _configured_model(image_patch_size)
+    if _is_images(ele):
+        count, _, height, width = fetch_video(ele, image_patch_size).shape
+        return model.count_tokens(count, height, width)
+    with open_video(ele["video"]) as decoder:
+        choice = choose_frames(decoder, ele, model)
+    return model.count_tokens(len(choice.indices), choice.height, choice.width)
 
 
 def fetch_video(
@@ -51,7 +126,7 @@ def fetch_video(
         >>> avdec.qwen.fetch_video({"video": "clip.mp4", "fps": 2}).shape
         torch.Size([8, 3, 252, 448])
     """
-    if isinstance(ele["video"], list | tuple):
+    if _is_images(ele):
         fetch_images = inspect.unwrap(_vision_process().fetch_video)
         return fetch_images(ele, image_patch_size, return_video_sample_fps, return_video_metadata)
     model = _configured_model(image_patch_size)
@@ -151,7 +226,7 @@ def _replace_video_reader(module: Any, threads: int) -> None:
         return_video_sample_fps: bool = False,
         return_video_metadata: bool = False,
     ) -> Any:
-        if isinstance(ele["video"], list | tuple):
+        if _is_images(ele):
             return original(ele, image_patch_size, return_video_sample_fps, return_video_metadata)
         model = Model.with_constants(image_patch_size, vars(module))
         return _fetch(ele, model, return_video_sample_fps, return_video_metadata, threads)
@@ -167,17 +242,11 @@ def _replace_video_reader(module: Any, threads: int) -> None:
 def _fetch(
     request: Request, model: Model, with_rate: bool, with_metadata: bool, threads: int
 ) -> Any:
-    if not importlib.util.find_spec("torch"):
-        raise ImportError(
-            "avdec.qwen needs PyTorch, which is not installed: run `pip install torch`"
-        )
-    import torch
-
     with open_video(request["video"], threads) as decoder:
         choice = choose_frames(decoder, request, model)
-        frames = choice.decode(decoder)
-    tensor = torch.from_numpy(frames.data.astype(np.float32)).permute(0, 3, 1, 2)
-    video = (tensor, choice.metadata(frames)) if with_metadata else tensor
+        frames, indices = choice.read_floats(decoder)
+    tensor = frames.permute(0, 3, 1, 2)
+    video = (tensor, choice.metadata(indices)) if with_metadata else tensor
     return (video, choice.sample_fps) if with_rate else video
 
 
@@ -193,7 +262,12 @@ def _read_full_size(
             decoder, unsized, Model.with_constants(Model.patch_size, vars(module))
         )
         frames = decoder.frames(choice.indices, tolerance=choice.tolerance)
-    return torch.from_numpy(frames.data), choice.metadata(frames), choice.sample_fps
+    metadata = choice.metadata(frames.indices.tolist())
+    return torch.from_numpy(frames.data), metadata, choice.sample_fps
+
+
+def _is_images(request: Request) -> bool:
+    return isinstance(request["video"], list | tuple)
 
 
 def _configured_model(patch_size: int) -> Model:

@@ -1,7 +1,8 @@
-"""Makes Hugging Face transformers load videos with avdec."""
+"""Makes Hugging Face transformers load and resize videos with avdec."""
 
 from __future__ import annotations
 
+import contextvars
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -9,14 +10,22 @@ from typing import Any
 import numpy as np
 
 from avdec import AVDecoder
+from avdec._model_input import FileFrames
 
 __all__ = ["register"]
 
 _BACKEND = "avdec"
+_QWEN_PROCESSORS = ("Qwen2VLVideoProcessor", "Qwen3VLVideoProcessor")  # Qwen2.5-VL has the first
+
+# Only within a processor's call can frames wait to be decoded, since its result is looked through.
+_is_processing = contextvars.ContextVar("is_processing", default=False)
 
 
 def register(*, threads: int = 1) -> None:
     """Add the backend "avdec" to `load_video`, and make every video processor use it.
+
+    A processor's resize is then done as the frames are decoded, and Qwen-VL's processors get their
+    patches in the same pass. The results stay the same.
 
     This holds for the calling process and those forked from it.
 
@@ -33,56 +42,110 @@ def register(*, threads: int = 1) -> None:
         >>> frames.shape
         (4, 180, 320, 3)
     """
+    import transformers
     from transformers import video_processing_utils, video_utils
 
     video_utils.VIDEO_DECODERS[_BACKEND] = functools.partial(_read_video, threads)
-    # The processors' own method insists on a working torchcodec, so replacing that entry of
-    # VIDEO_DECODERS is not enough. The class that defines it depends on the version.
-    for owner in vars(video_processing_utils).values():
-        if isinstance(owner, type) and "fetch_videos" in vars(owner):
-            owner.fetch_videos = _fetch_videos  # type: ignore[attr-defined]
+    # Which class defines these methods depends on the version.
+    for owner in list(vars(video_processing_utils).values()):
+        if getattr(owner, "__module__", None) == video_processing_utils.__name__:
+            _wrap(owner, "fetch_videos", _fetch_videos)
+            _wrap(owner, "preprocess", _preprocess)
+    for name in _QWEN_PROCESSORS:
+        owner = getattr(transformers, name, None)
+        _wrap(owner, "_preprocess", functools.partial(_preprocess_for_qwen, owner))
+
+
+def _wrap(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
+    """Once, if the class has such a method. `replacement` gets that as its first argument."""
+    original = vars(owner).get(name) if isinstance(owner, type) else None
+    if original is None or hasattr(original, "_is_avdecs"):
+        return
+
+    @functools.wraps(original)
+    def method(*args: Any, **kwargs: Any) -> Any:
+        return replacement(original, *args, **kwargs)
+
+    vars(method)["_is_avdecs"] = True
+    setattr(owner, name, method)
 
 
 def _read_video(
-    threads: int, source: Any, sample_indices_fn: Callable[..., Any], **kwargs: Any
+    threads: int,
+    source: Any,
+    sample_indices_fn: Callable[..., Any],
+    decodes: bool = True,
+    **kwargs: Any,
 ) -> tuple[Any, Any]:
     """Frames as `load_video` documents them: a NumPy array (N, H, W, 3)."""
     from transformers.video_utils import VideoMetadata
 
     # FFmpeg's best stream is the one that torchcodec and decord take.
-    with AVDecoder(source, video_stream="best", threads=threads, output="numpy") as decoder:
-        count = decoder.num_frames
-        video = decoder.info.video
-        assert video is not None  # num_frames has raised otherwise
-        metadata = VideoMetadata(
-            total_num_frames=count,
-            fps=video.fps,
-            width=video.width,
-            height=video.height,
-            duration=video.duration,
-            video_backend=_BACKEND,
-        )
-        metadata.frames_indices = sample_indices_fn(metadata=metadata, **kwargs)
-        indices = np.asarray(metadata.frames_indices).astype(np.int64)
+    decoder = AVDecoder(source, video_stream="best", threads=threads, output="numpy")
+    count, video = decoder.num_frames, decoder.get_metadata(get_audio=False)
+    metadata = VideoMetadata(
+        total_num_frames=count,
+        fps=video.video_fps,
+        width=video.video_width,
+        height=video.video_height,
+        duration=video.video_duration,
+        video_backend=_BACKEND,
+    )
+    metadata.frames_indices = sample_indices_fn(metadata=metadata, **kwargs)
+    indices = np.asarray(metadata.frames_indices).astype(np.int64)
+    if not decodes:
+        return FileFrames(decoder, indices), metadata
+    with decoder:
         return decoder.frames(indices, layout="NHWC").data, metadata
 
 
 def _fetch_videos(
-    self: Any, video_url_or_urls: Any, sample_indices_fn: Callable[..., Any] | None = None
+    _: Callable[..., Any],
+    processor: Any,
+    video_url_or_urls: Any,
+    sample_indices_fn: Callable[..., Any] | None = None,
 ) -> Any:
-    """Frames as the processors get them from torchcodec: a contiguous tensor (N, 3, H, W)."""
-    import torch
+    """Frames as the processors get them from torchcodec: a contiguous tensor (N, 3, H, W).
+
+    Their own method insists on a working torchcodec, whatever is in VIDEO_DECODERS.
+    """
     from transformers.video_utils import load_video
+
+    from avdec._transformers.unread_frames import UnreadFrames, with_pixels
 
     if isinstance(video_url_or_urls, list):
         videos = [
-            self.fetch_videos(video, sample_indices_fn=sample_indices_fn)
+            processor.fetch_videos(video, sample_indices_fn=sample_indices_fn)
             for video in video_url_or_urls
         ]
         return list(zip(*videos, strict=True))
     frames, metadata = load_video(
-        video_url_or_urls, backend=_BACKEND, sample_indices_fn=sample_indices_fn
+        video_url_or_urls, backend=_BACKEND, sample_indices_fn=sample_indices_fn, decodes=False
     )
-    if isinstance(video_url_or_urls, str):  # load_video hands anything else back as it is
-        frames = torch.from_numpy(frames).permute(0, 3, 1, 2).contiguous()
-    return frames, metadata
+    if not isinstance(frames, FileFrames):  # load_video hands back what is no path or URL
+        return frames, metadata
+    unread = UnreadFrames.of(frames, (np.size(frames.indices), 3, metadata.height, metadata.width))
+    return unread if _is_processing.get() else with_pixels(unread), metadata
+
+
+def _preprocess(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    from avdec._transformers.unread_frames import with_pixels
+
+    token = _is_processing.set(True)
+    try:
+        result = original(*args, **kwargs)
+    finally:
+        _is_processing.reset(token)
+    for key, value in list(result.items()):
+        result[key] = with_pixels(value)
+    return result
+
+
+def _preprocess_for_qwen(
+    owner: Any, original: Callable[..., Any], processor: Any, videos: Any, *args: Any, **kwargs: Any
+) -> Any:
+    from avdec._transformers import qwen_route
+
+    if args:
+        return original(processor, videos, *args, **kwargs)
+    return qwen_route.preprocess(owner, original, processor, videos, kwargs)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from avdec._cli import main
 from avdec._jobs import failures, naming, plan
-from avdec.preencode._entry import FILE_NAMES
+from avdec.preencode._entry_files import FILE_NAMES
 from avdec.preencode._request import LOG
 
 # An entry, a journal and a failure list of version 1, which every later avdec must read.

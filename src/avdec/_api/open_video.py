@@ -1,4 +1,4 @@
-"""A video that stays open while a data set chooses its clips and decodes them."""
+"""A video that stays open while a data set or an adapter chooses frames and decodes them."""
 
 from __future__ import annotations
 
@@ -11,11 +11,21 @@ from numpy.typing import NDArray
 from avdec._api.decoder import AVDecoder
 from avdec._api.tracing import traced_as_frames
 from avdec._session.session import Session
+from avdec._video.input_form import InputForm, Patches
 from avdec._video.picture import Picture
 from avdec._video.selection import Chosen, Selection
 from avdec._video.track import DecodedFrames, Room
 
-__all__ = ["Chosen", "OpenVideo", "Picture", "VideoFacts", "with_open_video"]
+__all__ = [
+    "Chosen",
+    "InputForm",
+    "OpenVideo",
+    "Patches",
+    "Picture",
+    "VideoFacts",
+    "header_fps",
+    "with_open_video",
+]
 
 _T = TypeVar("_T")
 
@@ -61,9 +71,16 @@ class OpenVideo(VideoFacts):
 
     def read_clips(self, chosen: Chosen, pictures: list[Picture], room: Room) -> DecodedFrames:
         """A clip for each picture, of an equal part of the frames. No frame is decoded twice."""
-        if self._traced_keywords is not None:
-            self._traced_keywords.update(vars(pictures[0]), indices=chosen.indices)
+        self._trace(chosen, pictures[0])
         return self._track.read_clips(chosen, pictures, room)
+
+    def read_input(self, chosen: Chosen, form: InputForm, memory: NDArray[np.uint8]) -> None:
+        self._trace(chosen, form.picture)
+        self._track.read_input(chosen, form, memory)
+
+    def _trace(self, chosen: Chosen, picture: Picture) -> None:
+        if self._traced_keywords is not None:
+            self._traced_keywords.update(vars(picture), indices=chosen.indices)
 
 
 def with_open_video(decoder: AVDecoder, action: Callable[[OpenVideo], _T]) -> _T:
@@ -74,3 +91,8 @@ def with_open_video(decoder: AVDecoder, action: Callable[[OpenVideo], _T]) -> _T
             "frames", lambda session: action(OpenVideo(session, keywords))
         ),
     )
+
+
+def header_fps(decoder: AVDecoder) -> float | None:
+    """`info.video.header_fps`, without decoding a frame or opening the sound."""
+    return decoder._media.run("info", Session.header_fps)

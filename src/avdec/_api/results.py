@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypedDict
 
@@ -158,6 +159,12 @@ def to_output(array: NDArray[Any], output: Output) -> Array:
     return _wrapper(output)(array)
 
 
+def to_typed_output(array: NDArray[Any], dtype: str, output: Output) -> Array:
+    """Also for bfloat16, which the array holds as int16."""
+    wrapped = to_output(array, output)
+    return wrapped.view(sys.modules["torch"].bfloat16) if dtype == "bfloat16" else wrapped
+
+
 @functools.cache
 def _wrapper(output: Output) -> Callable[[NDArray[Any]], Array]:
     if output == "numpy":
@@ -171,14 +178,7 @@ def _wrapper(output: Output) -> Callable[[NDArray[Any]], Array]:
 def as_frames(decoded: DecodedFrames, picture: Picture, output: Output) -> Frames:
     data, indices, seconds, durations, valid = decoded
     wrap = _wrapper(output)
-    if picture.out is not None:
-        shown = picture.out
-    elif picture.dtype == "bfloat16":
-        import torch
-
-        shown = wrap(data).view(torch.bfloat16)
-    else:
-        shown = wrap(data)
+    shown = to_typed_output(data, picture.dtype, output) if picture.out is None else picture.out
     frames = Frames.__new__(Frames)  # every part is there, so none of __init__ is needed
     frames.update(
         data=shown,

@@ -16,6 +16,9 @@ import numpy as np
 
 Request: TypeAlias = Mapping[str, Any]
 
+# The models' own, whatever groups qwen-vl-utils is told to take its frames in.
+FRAMES_PER_PATCH = 2
+
 # The constant of qwen-vl-utils behind each field of `Model`.
 _CONSTANTS = {
     "fps": "FPS",
@@ -67,6 +70,12 @@ class Model:
     @property
     def token_side(self) -> int:
         return self.patches_per_token_side * self.patch_size
+
+    def count_tokens(self, count: int, height: int, width: int) -> int:
+        """Of so many frames of that size."""
+        return (
+            -(-count // FRAMES_PER_PATCH) * (height // self.token_side) * (width // self.token_side)
+        )
 
 
 def frame_range(request: Request, num_frames: int, video_fps: float) -> range:

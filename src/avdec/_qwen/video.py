@@ -9,10 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from avdec import AVDecoder, DamagedMediaError, Frames, InvalidMediaError
+from avdec import AVDecoder, Frames
+from avdec._model_input import LEVELS, FileFrames, InputForm, Part, Picture, header_fps, write_input
 from avdec._qwen.rules import Model, Request, frame_count, frame_range, frame_size, spread_indices
 
 BACKEND = "avdec"
+# As torchvision does it for qwen-vl-utils.
+RESIZING: dict[str, Any] = {"interpolation": "bicubic", "precise": True}
 
 _RATE_TOLERANCE = 0.1
 _ROUNDING_SECONDS = 1e-3  # Matroska and FLV store milliseconds.
@@ -46,19 +49,30 @@ class FrameChoice:
         return len(self.indices) / len(self.frames) * self.video_fps
 
     def decode(self, decoder: AVDecoder) -> Frames:
-        """uint8 (N, H, W, 3), resized as torchvision does it."""
+        """uint8 (N, H, W, 3)."""
         return decoder.frames(
             self.indices,
             width=self.width,
             height=self.height,
-            interpolation="bicubic",
-            precise=True,
+            **RESIZING,
             tolerance=self.tolerance,
             layout="NHWC",
         )
 
-    def metadata(self, decoded: Frames) -> dict[str, Any]:
-        return video_metadata(self.video_fps, decoded.indices.tolist(), len(self.frames))
+    def read_floats(self, decoder: AVDecoder) -> tuple[Any, list[int]]:
+        """The same as a float32 tensor, and the frames that it shows."""
+        picture = Picture(
+            self.width, self.height, **RESIZING, layout="NHWC", dtype="float32", std=LEVELS
+        )
+        values, (indices,) = write_input([Part(self.source(decoder), InputForm(picture))], "torch")
+        return values, indices
+
+    def source(self, decoder: AVDecoder) -> FileFrames:
+        return FileFrames(decoder, self.indices, self.tolerance)
+
+    def metadata(self, indices: list[int]) -> dict[str, Any]:
+        """With a tolerance, `indices` can be others than those that were chosen."""
+        return video_metadata(self.video_fps, indices, len(self.frames))
 
 
 def video_metadata(fps: float, indices: list[int], frames_in_range: int) -> dict[str, Any]:
@@ -100,21 +114,16 @@ def _average_fps(decoder: AVDecoder, duration: float | None) -> float:
     the first, unless it is far off, as in recordings of a varying rate. `duration` is the header's.
     """
     average, seconds = decoder.get_video_fps(), decoder.frame_seconds
-    # To reach the header's rate `info` opens the sound, which can mean reading the file again.
     if not seconds[-1] or _is_steady_at_a_standard_rate(decoder, average):
         return average
-    try:
-        video = decoder.info.video
-    except (InvalidMediaError, DamagedMediaError):
-        return average
-    if video is None or video.header_fps is None:
+    if (stated := header_fps(decoder)) is None:
         return average
     # The average misleads where the last frame lasts long, which the span leaves out.
     rates = [average, (len(seconds) - 1) / seconds[-1]]
     if duration:
         rates.append(len(seconds) / duration)
-    is_near = any(abs(video.header_fps / rate - 1) <= _RATE_TOLERANCE for rate in rates)
-    return video.header_fps if is_near else average
+    is_near = any(abs(stated / rate - 1) <= _RATE_TOLERANCE for rate in rates)
+    return stated if is_near else average
 
 
 def _is_steady_at_a_standard_rate(decoder: AVDecoder, fps: float) -> bool:

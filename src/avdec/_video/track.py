@@ -13,6 +13,7 @@ from avdec._base.limits import Limits, check_frame_bytes
 from avdec._base.options import Options
 from avdec._video.clip_layout import lay_out_clips, spec_of
 from avdec._video.frame_clock import FrameClock
+from avdec._video.input_form import InputForm
 from avdec._video.picture import Picture
 from avdec._video.pixel_array import PixelArray, PixelShape
 from avdec._video.placement import place
@@ -99,6 +100,11 @@ class VideoTrack:
         data = room(shape, dtype)
         memory = data.reshape(-1).view(np.uint8)
         return self._decode(chosen, first, specs, data, memory, expects_more=False)
+
+    def read_input(self, chosen: Chosen, form: InputForm, memory: NDArray[np.uint8]) -> None:
+        indices = np.pad(chosen.indices, (0, -len(chosen.indices) % form.group), "edge")
+        specs = [form.spec(self.size)] * (len(indices) // form.group)
+        self._decode(Chosen(indices), form.picture, specs, memory, memory, expects_more=False)
 
     def _decode(
         self,

@@ -14,7 +14,7 @@ from avdec._base.staging import discard_unfinished
 from avdec._jobs.fingerprint import fingerprint
 from avdec._jobs.layout import Task
 from avdec._qwen.video import DECODER_OPTIONS, FrameChoice, choose_frames
-from avdec.preencode._entry import is_up_to_date, write_entry
+from avdec.preencode._entry_files import is_up_to_date, write_entry
 from avdec.preencode._settings import Settings
 from avdec.preencode._video_file import USUAL_BYTES_PER_PIXEL
 

@@ -18,7 +18,7 @@ from avdec._jobs.plan import Inputs, make_plan
 from avdec._jobs.request import Request
 from avdec._jobs.retry import split_by_settings
 from avdec.preencode._encoder import Encoder
-from avdec.preencode._entry import FILE_NAMES, sample_settings
+from avdec.preencode._entry_files import FILE_NAMES, sample_settings
 from avdec.preencode._settings import IMPLIED, Settings
 
 LOG = logging.getLogger("avdec.preencode")

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from avdec import AVDecError, AVDecoder
-from avdec._api.results import to_output
+from avdec import AVDecError, AVDecoder, LimitError
 from avdec._base.options import Output
 from avdec._encoding.codecs import for_cache_entry
 from avdec._encoding.writer import Picture, VideoStream, write_streams
+from avdec._model_input import LEVELS, FileFrames
 
 # For estimates. It depends much on what the frames show.
 USUAL_BYTES_PER_PIXEL = 0.1
@@ -31,11 +33,26 @@ def write_video(file: IO[bytes], frames: NDArray[np.uint8]) -> None:
     write_streams(file, stream)
 
 
+class UnreadVideo:
+    def __init__(self, path: str) -> None:
+        decoder = AVDecoder(path, output="numpy")
+        plan = decoder.plan()
+        self.frames, self.shape = FileFrames(decoder, plan.indices), plan.shape
+
+
 def read_video(path: str, dtype: str, output: Output) -> Any:
     """A tensor as the exact format has it: (N, 3, H, W) from 0 to 255, with the channels last."""
+    std = None if dtype == "uint8" else LEVELS
+    with reporting_damage(path), AVDecoder(path, output=output) as decoder:
+        return decoder.frames(dtype=dtype, std=std).data
+
+
+@contextlib.contextmanager
+def reporting_damage(path: str) -> Iterator[None]:
     try:
-        with AVDecoder(path, output="numpy") as decoder:
-            return to_output(decoder.frames().data.astype(dtype, copy=False), output)
+        yield
+    except LimitError:
+        raise
     except AVDecError as error:
         raise ValueError(f"{path} is damaged: {error}") from error
 
