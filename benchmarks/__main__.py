@@ -16,12 +16,13 @@ from typing import Any
 import av
 
 from avdec._base.text import printable, readable_seconds
-from benchmarks import chart, gil, manifest, own_clips, report
+from benchmarks import chart, gil, input_memory, manifest, own_clips, report
 from benchmarks.access_workloads import ACCESS_WORKLOADS
 from benchmarks.cache import Cache
 from benchmarks.contenders import LIBRARIES
 from benchmarks.drop_in_workloads import DROP_IN_WORKLOADS
 from benchmarks.grid import GRID_WORKLOADS
+from benchmarks.model_input_workloads import MODEL_INPUT_WORKLOADS
 from benchmarks.pack_workloads import PACK_WORKLOADS, originals
 from benchmarks.race import race
 from benchmarks.recipe_workloads import RECIPE_WORKLOADS
@@ -32,8 +33,14 @@ from benchmarks.workloads import WORKLOADS
 
 _RESULTS_VERSION = 1
 _TIMED_ROWS = WORKLOADS | ACCESS_WORKLOADS | DROP_IN_WORKLOADS | PACK_WORKLOADS
-_TIMED_ROWS |= RECIPE_WORKLOADS | GRID_WORKLOADS
-_ROWS = {name: row.title for name, row in (_TIMED_ROWS | SIZE_ROWS).items()} | {"gil": gil.TITLE}
+_TIMED_ROWS |= RECIPE_WORKLOADS | MODEL_INPUT_WORKLOADS | GRID_WORKLOADS
+# The rows that have a method of their own: the title, the measuring, and the lines of the result.
+_OTHER_ROWS = {
+    "gil": (gil.TITLE, gil.measure_shares, gil.share_lines),
+    "qwen-memory": (input_memory.TITLE, input_memory.measure_peaks, input_memory.peak_lines),
+}
+_ROWS = {name: row.title for name, row in (_TIMED_ROWS | SIZE_ROWS).items()}
+_ROWS |= {name: title for name, (title, _, _) in _OTHER_ROWS.items()}
 _DEFAULT_ROWS = [name for name in _ROWS if name not in GRID_WORKLOADS]
 _WORST_CELLS = 20
 _PEERS = [library for library in LIBRARIES if library != "avdec"]
@@ -154,8 +161,9 @@ def run(arguments: argparse.Namespace) -> int:
             if name in SIZE_ROWS:
                 chosen = originals(videos, cache, SIZE_ROWS[name].codecs)
                 results["sizes"].append(measure_sizes(name, chosen, cache))
-            elif name == "gil":
-                results["gil"] = gil.measure_shares(videos, cache)
+            elif name in _OTHER_ROWS:
+                _, measure, _ = _OTHER_ROWS[name]
+                results[name] = measure(videos, cache)
             else:
                 results["workloads"].append(_run_workload(name, videos, workers, arguments, cache))
             results["versions"] = {
@@ -167,8 +175,11 @@ def run(arguments: argparse.Namespace) -> int:
     print("", *report.summary_lines(results["workloads"]), "", sep="\n")
     for sizes in results["sizes"]:
         print(*size_lines(sizes), "", sep="\n")
-    if "gil" in results:
-        print(*gil.share_lines(results["gil"]), "", sep="\n")
+    judged = list(results["workloads"])
+    for name, (_, _, lines_of) in _OTHER_ROWS.items():
+        if name in results:
+            print(*lines_of(results[name]), "", sep="\n")
+            judged += results[name]["cases"]
     written = [json_path]
     try:
         written += [chart_path] * chart.draw(results, chart_path)
@@ -176,7 +187,6 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"no chart: {error}", file=sys.stderr)
     took = readable_seconds(time.monotonic() - began)
     print(f"Wrote {' and '.join(map(str, written))} after {took}.")
-    judged = results["workloads"] + results.get("gil", {}).get("cases", [])
     return int(any(each["verdict"] == "avdec failed" for each in judged))
 
 

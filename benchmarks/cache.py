@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,5 +33,6 @@ class Cache:
                 write(unfinished)
                 unfinished.replace(path)
             finally:
+                shutil.rmtree(unfinished, ignore_errors=True)  # it may be a folder
                 unfinished.unlink(missing_ok=True)
         return path

@@ -5,7 +5,6 @@ A library is imported only in its own worker process, so the imports are inside 
 
 import bisect
 import importlib
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -15,6 +14,7 @@ import numpy as np
 from benchmarks import jobs, loaders, recipes
 from benchmarks.calls import CALL_WAYS
 from benchmarks.check import Output
+from benchmarks.model_inputs import INPUT_WAYS, qwen_utilities
 from benchmarks.request import MEAN, QWEN_SETTINGS, STD, Request
 
 # The module to import for each, and the distribution that holds it.
@@ -27,6 +27,7 @@ LIBRARIES = {
     "pyav": ("av", "av"),
     "soundfile": ("soundfile", "soundfile"),
     "qwen-vl-utils": ("qwen_vl_utils", "qwen-vl-utils"),
+    "transformers": ("transformers", "transformers"),
     "spdl": ("spdl.io", "spdl-io"),
     "kohakuclip": ("kohakuclip", "kohakuclip"),
     "ffmpeg": ("av", "av"),  # the command, whose version the results do not have
@@ -233,13 +234,7 @@ def soundfile_audio(request: Request) -> Output:
 
 
 def qwen_video(request: Request, backend: str) -> Output:
-    from qwen_vl_utils import vision_process
-
-    os.environ["TORCHCODEC_NUM_THREADS"] = str(request.threads)
-    # Its fallback would hide the backend's own error.
-    readers = vision_process.VIDEO_READER_BACKENDS
-    readers["torchvision"] = readers[backend]
-    vision_process.get_video_reader_backend = lambda: backend
+    vision_process = qwen_utilities(backend, request.threads)
     _, videos = vision_process.process_vision_info(_conversation(request))[:2]
     return Output(_channels_last(videos[0]))
 
@@ -297,9 +292,10 @@ _CLIP_READERS = [
     ("torchcodec", "approximate, resized after"),
 ]
 DATA_LOADER_WAYS = loaders.under_data_loader({way: WAYS[way] for way in _CLIP_READERS})
-# Those for requests of the kinds "batches", "samples" and "augmented".
-LOADER_WAYS = DATA_LOADER_WAYS | {
+# Those that are set up before they are timed.
+PREPARED_WAYS = DATA_LOADER_WAYS | {
     ("avdec", "ClipLoader"): loaders.clip_loader,
     ("spdl", "pipeline"): loaders.spdl_pipeline,
     **recipes.recipe_ways(decord_frames, WAYS["decord", "get_batch, resized after"]),
+    **INPUT_WAYS,
 }

@@ -22,7 +22,7 @@ from typing import Any
 from benchmarks import floor, jobs
 from benchmarks.cache import Cache
 from benchmarks.check import Digest, digest
-from benchmarks.contenders import LIBRARIES, LOADER_WAYS, WAYS
+from benchmarks.contenders import LIBRARIES, PREPARED_WAYS, WAYS
 from benchmarks.request import Request
 
 _TIMEOUT_SECONDS = 900
@@ -60,6 +60,11 @@ class Worker:
         return self._missing or self._call(
             _measure, self.library, way, request, is_trimmed, self._cache
         )
+
+    def drop_spare_outputs(self) -> None:
+        """avdec keeps the memory of its last large results, which would hide the next one's."""
+        if self._process:
+            self._call(_drop_spare_outputs)
 
     def close(self) -> None:
         if self._process:
@@ -133,6 +138,13 @@ def _load(module: str, distribution: str) -> str:
     return getattr(imported, "__version__", None) or importlib.metadata.version(distribution)
 
 
+def _drop_spare_outputs() -> None:
+    from avdec._base.output_memory import drop_spares
+
+    gc.collect()
+    drop_spares()
+
+
 _prepared_floor = functools.lru_cache(maxsize=1)(floor.prepare)
 
 
@@ -142,8 +154,8 @@ def _measure(library: str, way: str, request: Request, is_trimmed: bool, cache: 
         checked_tables.forget_all()  # so that each turn opens the file for the first time
     if library == "floor":
         return _timed(_prepared_floor(request, cache), is_trimmed)
-    if (library, way) in LOADER_WAYS:
-        with LOADER_WAYS[library, way](request) as call:
+    if (library, way) in PREPARED_WAYS:
+        with PREPARED_WAYS[library, way](request) as call:
             return _timed(call, is_trimmed)
     return _timed(functools.partial(WAYS[library, way], request), is_trimmed)
 

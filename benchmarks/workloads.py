@@ -84,18 +84,20 @@ def whole(videos: list[Path], cache: Cache) -> Iterator[Case]:
         yield Case(video.name, Request("frames", video, indices), peers=VIDEO_PEERS)
 
 
-def _qwen_request(video: Path, reference: Reference) -> Request:
-    count = min(max(reference.duration * QWEN_SETTINGS["fps"], 4), 768, reference.num_frames)
+def qwen_request(
+    video: Path, reference: Reference, settings: dict[str, float], patch_size: int = 14
+) -> Request:
+    count = min(max(reference.duration * settings.get("fps", 2), 4), 768, reference.num_frames)
     count = int(count) // 2 * 2
     # avdec's rule gives the size; were it wrong, qwen-vl-utils would fail the check.
-    height, width = frame_size(QWEN_SETTINGS, Model(14), count, *reference.size[::-1])
+    height, width = frame_size(settings, Model(patch_size), count, *reference.size[::-1])
     return Request("qwen", video, spread_indices(reference.num_frames, count), (width, height))
 
 
 def qwen(videos: list[Path], cache: Cache) -> Iterator[Case]:
     peers = (("qwen-vl-utils", "torchcodec"), ("qwen-vl-utils", "decord"))
     for video in large_videos(videos, cache):
-        request = _qwen_request(video, reference_of(video, cache))
+        request = qwen_request(video, reference_of(video, cache), QWEN_SETTINGS)
         yield Case(video.name, request, ("avdec", "process_vision_info"), peers)
 
 
@@ -109,7 +111,7 @@ def preencode(videos: list[Path], cache: Cache) -> Iterator[Case]:
         for number, video in enumerate(videos):
             link = folder / f"{number:04}{video.suffix}"
             link.symlink_to(video)
-            parts.append(_qwen_request(link, reference_of(video, cache)))
+            parts.append(qwen_request(link, reference_of(video, cache), QWEN_SETTINGS))
             parts[-1] = dataclasses.replace(parts[-1], base=video)
         request = Request("job", folder, parts=tuple(parts))
         yield Case(f"{len(parts)} videos", request, ("avdec", "preencode"), peers)

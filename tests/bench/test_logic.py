@@ -181,7 +181,7 @@ def test_a_target_for_each_file_is_missed_by_one():
 @pytest.mark.parametrize("way", [("avdec", "ClipLoader"), ("avdec", "frames, floats in main")])
 def test_a_loader_is_checked_by_its_last_clip(way, cache):
     (case,) = batches((), 2, [REQUEST.path], cache)
-    with contenders.LOADER_WAYS[way](case.request) as run:
+    with contenders.PREPARED_WAYS[way](case.request) as run:
         digests = [digest(run())]
     assert fault(case.request, digests, cache, has_size=True) is None
     late = dataclasses.replace(case.request, indices=tuple(i - 1 for i in case.request.indices))

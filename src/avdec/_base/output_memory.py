@@ -32,12 +32,12 @@ _steady_users: set[object] = set()
 os.register_at_fork(after_in_child=_steady_users.clear)
 
 
-def _drop_spares() -> None:
+def drop_spares() -> None:
     _spare.clear()
     _spare_batches.clear()
 
 
-os.register_at_fork(before=_drop_spares)  # pages shared with a child would have to be copied
+os.register_at_fork(before=drop_spares)  # pages shared with a child would have to be copied
 
 
 def array_type(dtype: str) -> np.dtype[Any]:
@@ -53,7 +53,7 @@ def empty_pixels(size: int, is_batch: bool = False) -> NDArray[np.uint8]:
     try:
         block = _reuse(spare, block_bytes) or _allocate(block_bytes)
     except OSError:
-        _drop_spares()  # they count against a cap on address space
+        drop_spares()  # they count against a cap on address space
         return np.empty(size, np.uint8)
     # Every view, and so every tensor, keeps this array alive.
     owner = np.frombuffer(block, np.uint8, size)

@@ -1,0 +1,88 @@
+"""The rows that end at a vision-language model's input."""
+
+import dataclasses
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from avdec import preencode
+from benchmarks import variants
+from benchmarks.cache import Cache
+from benchmarks.case import Case, Workload
+from benchmarks.model_inputs import FILE_PATCH_SIZE, INPUT_WAYS, QWEN3_SIZE
+from benchmarks.reference import reference_of
+from benchmarks.request import QWEN_SETTINGS, Request
+from benchmarks.workloads import large_videos, qwen_request
+
+
+def _videos(videos: list[Path], cache: Cache) -> list[Path]:
+    """Those in H.264, or all if there is none, and a small clip of the first large one."""
+    videos = [video for video in videos if reference_of(video, cache).codec == "h264"] or videos
+    return [*videos, variants.small(large_videos(videos, cache)[0], cache)]
+
+
+def _ways(ending: str) -> tuple[tuple[str, str], ...]:
+    return tuple(way for way in INPUT_WAYS if way[1].endswith(ending))
+
+
+def from_file(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    for video in _videos(videos, cache):
+        request = qwen_request(video, reference_of(video, cache), {}, FILE_PATCH_SIZE)
+        yield Case(video.name, request, ("avdec", "video_inputs"), _ways("then the processor"))
+
+
+def registered(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    from transformers.models.qwen3_vl.video_processing_qwen3_vl import smart_resize
+
+    for video in _videos(videos, cache):
+        reference = reference_of(video, cache)
+        # The processor's own rule; were it another, stock transformers would fail the check.
+        count = min(
+            max(int(reference.num_frames / reference.fps * 2), 4), 768, reference.num_frames
+        )
+        indices = np.linspace(0, reference.num_frames - 1, count).round().astype(int).tolist()
+        side = 2 * FILE_PATCH_SIZE
+        height, width = smart_resize(count, *reference.size[::-1], 2, side, *QWEN3_SIZE.values())
+        request = Request("qwen", video, tuple(indices), (width, height))
+        yield Case(video.name, request, ("avdec", "registered processor"), _ways("the path"))
+
+
+def from_entry(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    for video in _videos(videos, cache):
+        request = qwen_request(video, reference_of(video, cache), QWEN_SETTINGS)
+        theirs, ours = (
+            dataclasses.replace(request, path=_entry(video, dtype, cache), base=video)
+            for dtype in ("float32", "uint8")
+        )
+        way, peers = ("avdec", "Entry.video_inputs"), _ways("torch.load")
+        yield Case(video.name, theirs, way, peers, has_floor=False, our_request=ours)
+
+
+def _entry(video: Path, dtype: str, cache: Cache) -> Path:
+    def write(folder: Path) -> None:
+        if preencode.run(video, folder, dtype=dtype, num_workers=1).failed:
+            raise ValueError(f"{video} cannot be pre-encoded")
+
+    folder = cache.file(f"{video.stem}_{dtype}_cache", video, write)
+    return folder / preencode.Dataset(folder).names[0]
+
+
+_row = partial(Workload, threads=1, is_for_each_file=True)
+
+MODEL_INPUT_WORKLOADS = {
+    "qwen-file": _row(
+        "From a file to Qwen3-VL's input", from_file, 4, "6x", "qwen-vl-utils and the processor"
+    ),
+    "qwen-register": _row(
+        "Qwen3-VL's processor after register()", registered, 2, "3x", "stock transformers"
+    ),
+    "qwen-entry": _row(
+        "From a uint8 entry to Qwen2.5-VL's input",
+        from_entry,
+        5,
+        "12x",
+        "torch.load of float32 and the processor",
+    ),
+}
