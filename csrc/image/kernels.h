@@ -138,6 +138,7 @@ struct Kernels {
   void (*store_bytes)(uint8_t* target, const uint8_t* values, int count, const Scaling& scaling);
   void (*store_floats)(uint8_t* target, const float* values, int count, const Scaling& scaling);
 
+  // Other threads are sure to see the result only after hwy::FlushStream().
   void (*copy_tile)(uint8_t* target, ptrdiff_t target_stride, const Tile& tile);
 };
 

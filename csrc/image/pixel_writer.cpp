@@ -1,5 +1,7 @@
 #include "image/pixel_writer.h"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -95,6 +97,7 @@ void PixelWriter::cut_into_patches(const Rectangle& area, const Canvas& canvas) 
       }
     }
   }
+  hwy::FlushStream();
 }
 
 template <typename Store>

@@ -1,7 +1,9 @@
-// A picture that is already RGB to output pixels: type, layout, and torch's resize of bytes.
+// Pictures that are already RGB to output pixels: type, layout, and torch's resize of bytes.
 #pragma once
 
 #include <optional>
+#include <span>
+#include <tuple>
 
 #include "image/two_pass_resizer.h"
 
@@ -12,17 +14,20 @@ class RgbConverter {
   // For pictures of the size of the spec's crop. The output is planar.
   RgbConverter(const PictureSpec& spec, const Kernels& kernels);
 
-  void convert(const RgbPicture<uint8_t>& source, uint8_t* picture);
-
-  // From 0 to 255 as well, and never resized.
-  void convert(const RgbPicture<float>& source, uint8_t* picture);
+  // Writes one clip, as FrameOutput lays it out. The values are bytes, or floats from 0 to 255 that
+  // need no resizing.
+  template <typename Value>
+  void convert(std::span<const RgbPicture<Value>> sources, uint8_t* clip);
 
  private:
+  template <typename Value>
+  void write_band(const RgbPicture<Value>& source, const Rectangle& band);
+
   const Kernels& kernels_;
-  int width_;
+  size_t picture_stride_;
   PixelWriter writer_;
   std::optional<TwoPassResizer> resizer_;
-  Buffer<float> planes_;
+  std::tuple<Buffer<uint8_t>, Buffer<float>> planes_;
 };
 
 }  // namespace avdec

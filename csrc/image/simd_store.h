@@ -116,9 +116,9 @@ void store_floats(uint8_t* target, const float* values, int count, const Scaling
 
 // With the widest vectors that fit in a row. The last one overlaps the one before it.
 template <int kBytes>
-HWY_INLINE void copy_in_steps(uint8_t* target, ptrdiff_t target_stride, const Tile tile) {
+HWY_INLINE void copy_rows(uint8_t* target, ptrdiff_t target_stride, const Tile tile) {
   if constexpr (kBytes > 1) {
-    if (tile.row_bytes < kBytes) return copy_in_steps<kBytes / 2>(target, target_stride, tile);
+    if (tile.row_bytes < kBytes) return copy_rows<kBytes / 2>(target, target_stride, tile);
   }
   const hn::CappedTag<uint8_t, kBytes> bytes;
   const int last = tile.row_bytes - kBytes;
@@ -132,8 +132,22 @@ HWY_INLINE void copy_in_steps(uint8_t* target, ptrdiff_t target_stride, const Ti
   }
 }
 
+HWY_INLINE void stream_rows(uint8_t* target, ptrdiff_t target_stride, const Tile tile) {
+  const uint8_t* source = tile.source;
+  for (int y = 0; y < tile.rows; ++y, source += tile.source_stride, target += target_stride) {
+    for (int x = 0; x < tile.row_bytes; x += kVectorBytes)
+      hn::Stream(hn::LoadU(kU8, source + x), kU8, target + x);
+  }
+}
+
+// Whole cache lines go past the cache, and so are not read from memory first. Doing that for only
+// the inner lines of a tile is slower than not at all.
 void copy_tile(uint8_t* target, ptrdiff_t target_stride, const Tile& tile) {
-  if (tile.row_bytes > 0) copy_in_steps<kVectorBytes>(target, target_stride, tile);
+  if ((reinterpret_cast<uintptr_t>(target) | target_stride | tile.row_bytes) % kCacheLineBytes) {
+    if (tile.row_bytes > 0) copy_rows<kVectorBytes>(target, target_stride, tile);
+  } else {
+    stream_rows(target, target_stride, tile);
+  }
 }
 
 }  // namespace

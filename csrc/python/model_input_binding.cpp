@@ -22,17 +22,15 @@ void convert_frames(const py::array_t<Value, 0>& frames, const PictureSpec& spec
       !is_room_for(pixels.size(), std::vector(clip_count, spec), clip_count * clip_length)) {
     throw Error(ErrorKind::kInternal, "the frames do not fit the output");
   }
-  const ptrdiff_t channel_stride = stride(1), row_stride = stride(2);
-  uint8_t* clip = pixels.mutable_data();
+  std::vector<RgbPicture<Value>> sources;
+  for (size_t i = 0; i < clip_count * clip_length; ++i) {
+    sources.push_back({view.data(std::min(i, frame_count - 1), 0, 0, 0), stride(1), stride(2)});
+  }
+  uint8_t* const output = pixels.mutable_data();
   const py::gil_scoped_release released;
   RgbConverter converter(spec, *usable_kernels().front());
-  for (size_t first = 0; first < frame_count; first += clip_length) {
-    for (size_t i = 0; i < clip_length; ++i) {
-      const Value* corner = view.data(std::min(first + i, frame_count - 1), 0, 0, 0);
-      converter.convert(RgbPicture<Value>{corner, channel_stride, row_stride},
-                        clip + i * spec.picture_stride());
-    }
-    clip += clip_length * spec.picture_bytes();
+  for (size_t first = 0; first < sources.size(); first += clip_length) {
+    converter.convert<Value>({&sources[first], clip_length}, output + first * spec.picture_bytes());
   }
 }
 
