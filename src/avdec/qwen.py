@@ -9,16 +9,24 @@ import functools
 import importlib.util
 import inspect
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from avdec._model_input import Part
+from avdec._qwen import batch as _batch
 from avdec._qwen import inputs as _inputs
 from avdec._qwen.audio import content_parts, process_audio_info
 from avdec._qwen.rules import Model, Request
 from avdec._qwen.video import BACKEND, choose_frames, open_video, processor_kwargs
 
-__all__ = ["count_tokens", "fetch_video", "process_vision_info", "register", "video_inputs"]
+__all__ = [
+    "count_tokens",
+    "fetch_video",
+    "make_batch",
+    "process_vision_info",
+    "register",
+    "video_inputs",
+]
 
 _VISION_KEYS = ("image", "image_url", "video")
 
@@ -45,7 +53,7 @@ def video_inputs(
     Returns:
         A dict. "pixel_values_videos" has a row for each patch, and "video_grid_thw" counts them
         in time, down and across. Qwen2.5-VL also takes "second_per_grid_ts". "video_metadata" is
-        a list of one item, from which Qwen3-VL's processor writes the times into the prompt.
+        a list of one item, from which `make_batch` has the times written into the prompt.
 
     Raises:
         ValueError, AVDecError, OSError: As in `fetch_video`, or an argument is wrong.
@@ -65,6 +73,32 @@ def video_inputs(
         choice = choose_frames(decoder, ele, model)
         part = Part(choice.source(decoder), patches.form(choice.height, choice.width))
         return _inputs.video_inputs(part, choice.metadata([]), "torch")
+
+
+def make_batch(processor: Any, videos: Sequence[Mapping[str, Any]], **arguments: Any) -> Any:
+    """Call a model's processor with videos that `video_inputs` has made already.
+
+    Args:
+        processor: That of Qwen2-VL, Qwen2.5-VL or Qwen3-VL.
+        videos: Results of `video_inputs`, also from a cache, in the order of the texts' videos.
+        arguments: The processor's others, such as `text`, `images` and `padding`.
+            `return_tensors` is "pt" by default.
+
+    Returns:
+        What the processor returns: the ids with each video's tokens and times, and the patches.
+
+    Raises:
+        ValueError: The videos were made for another patch size, or differ in their dtype.
+
+    Example:
+        >>> from transformers import AutoProcessor
+        >>> processor = AutoProcessor.from_pretrained("Qwen/Qwen3-VL-2B-Instruct")
+        >>> video = avdec.qwen.video_inputs({"video": "clip.mp4", "nframes": 4}, 16)
+        >>> text = "<|vision_start|><|video_pad|><|vision_end|>What happens?"
+        >>> avdec.qwen.make_batch(processor, [video], text=[text])["video_grid_thw"].tolist()
+        [[2, 18, 32]]
+    """
+    return _batch.make_batch(processor, videos, arguments)
 
 
 def count_tokens(ele: Request, image_patch_size: int = 14) -> int:

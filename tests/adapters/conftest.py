@@ -1,4 +1,8 @@
 import pytest
+import torch
+from support.reference import reference
+
+import avdec
 
 
 @pytest.fixture
@@ -16,3 +20,37 @@ def module(monkeypatch):
     vision_process.get_video_reader_backend.cache_clear()
     yield vision_process
     vision_process.get_video_reader_backend.cache_clear()
+
+
+@pytest.fixture
+def utils(module, monkeypatch):
+    """qwen-vl-utils, with decord's wrong frames put right."""
+    import qwen_vl_utils
+
+    read_with_decord = module.VIDEO_READER_BACKENDS["decord"]
+
+    def read(request):
+        frames, metadata, rate = read_with_decord(request)
+        # decord returns neighbours in these two, so a plain decode supplies the frames it chose.
+        if request["video"].endswith(("counter.avi", "pattern.mkv")):
+            true_frames = reference(request["video"]).frames[metadata["frames_indices"]]
+            frames = torch.from_numpy(true_frames).permute(0, 3, 1, 2)
+        return frames, metadata, rate
+
+    monkeypatch.setitem(module.VIDEO_READER_BACKENDS, "decord", read)
+    return qwen_vl_utils
+
+
+@pytest.fixture
+def register(monkeypatch):
+    """`avdec.transformers.register`, with what it changes put back after the test."""
+    import transformers
+    from transformers import video_processing_utils, video_utils
+
+    # Setting what is there makes monkeypatch put it back.
+    monkeypatch.setattr(video_utils, "VIDEO_DECODERS", dict(video_utils.VIDEO_DECODERS))
+    bases = video_processing_utils.BaseVideoProcessor.__mro__
+    for owner in *bases, transformers.Qwen2VLVideoProcessor, transformers.Qwen3VLVideoProcessor:
+        for name in {"fetch_videos", "preprocess", "_preprocess"} & vars(owner).keys():
+            monkeypatch.setattr(owner, name, vars(owner)[name])
+    return avdec.transformers.register

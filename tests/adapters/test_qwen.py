@@ -5,7 +5,7 @@ import sys
 
 import pytest
 import torch
-from support.reference import DATA, SAMPLES, reference
+from support.reference import DATA, SAMPLES
 
 from avdec import InvalidMediaError, preencode, qwen
 
@@ -13,25 +13,6 @@ pytestmark = pytest.mark.integration
 
 VIDEO = str(SAMPLES / "sync.mp4")
 SCRIPT = {"total_pixels": 3584 * 784, "min_pixels": 16 * 784, "fps": 2.0}
-
-
-@pytest.fixture
-def utils(module, monkeypatch):
-    """qwen-vl-utils, with decord's wrong frames put right."""
-    import qwen_vl_utils
-
-    read_with_decord = module.VIDEO_READER_BACKENDS["decord"]
-
-    def read(request):
-        frames, metadata, rate = read_with_decord(request)
-        # decord returns neighbours in these two, so a plain decode supplies the frames it chose.
-        if request["video"].endswith(("counter.avi", "pattern.mkv")):
-            true_frames = reference(request["video"]).frames[metadata["frames_indices"]]
-            frames = torch.from_numpy(true_frames).permute(0, 3, 1, 2)
-        return frames, metadata, rate
-
-    monkeypatch.setitem(module.VIDEO_READER_BACKENDS, "decord", read)
-    return qwen_vl_utils
 
 
 def conversation(*parts):

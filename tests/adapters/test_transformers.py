@@ -15,16 +15,10 @@ VIDEO = SAMPLES / "pattern.mkv"
 
 
 @pytest.fixture
-def transformers(monkeypatch):
+def transformers(register):
     import transformers
-    from transformers import video_processing_utils, video_utils
 
-    # Setting what is there makes monkeypatch put it back afterwards.
-    monkeypatch.setattr(video_utils, "VIDEO_DECODERS", dict(video_utils.VIDEO_DECODERS))
-    mixin = video_processing_utils.BaseVideoProcessor
-    owner = next(base for base in mixin.__mro__ if "fetch_videos" in vars(base))
-    monkeypatch.setattr(owner, "fetch_videos", owner.fetch_videos)
-    avdec.transformers.register()
+    register()
     return transformers
 
 

@@ -106,6 +106,25 @@ TEST_CASE("filter_rows") {
   }
 }
 
+TEST_CASE("filter_bytes") {
+  for (int samples = 1; samples <= kLongestWidth + 64; ++samples) {
+    CAPTURE(samples);
+    const int pairs = 1 + samples % 5;
+    std::vector<Buffer<uint8_t>> rows;
+    std::vector<const uint8_t*> starts;
+    for (int tap = 0; tap < 2 * pairs; ++tap) {
+      starts.push_back(rows.emplace_back(noise<uint8_t>(samples)).data());
+    }
+    const auto weights = noise<int16_t>(2 * pairs);
+    for (const int shift : {6, 14, 16, 22}) {
+      const RowWindow window{starts.data(), weights.data(), pairs, false, shift, 0};
+      check_twins<uint8_t>(samples, samples % 7, [&](const Kernels& kernels, uint8_t* sum) {
+        kernels.filter_bytes(sum, window, samples);
+      });
+    }
+  }
+}
+
 TEST_CASE("transpose_strip") {
   for (const int channels : {1, 3}) {
     for (const int width : {kColumnMultiple, 2 * kColumnMultiple, 5 * kColumnMultiple}) {
@@ -289,6 +308,33 @@ TEST_CASE("interleave_floats") {
     check_twins<float>(3 * width, width % 7, [&](const Kernels& kernels, float* pixels) {
       kernels.interleave_floats(pixels, planes, width);
     });
+  }
+}
+
+TEST_CASE("split_floats") {
+  for (int width = 0; width <= 40; ++width) {
+    const auto pixels = float_noise(3 * width, 255);
+    check_twins<float>(3 * width, width % 7, [&](const Kernels& kernels, float* red) {
+      float* const planes[] = {red, red + width, red + 2 * width};
+      kernels.split_floats(planes, pixels.data(), width);
+    });
+  }
+}
+
+TEST_CASE("copy_tile") {
+  constexpr int kRows = 3;
+  for (int row_bytes = 0; row_bytes <= kLongestWidth; ++row_bytes) {
+    const int source_stride = row_bytes + 5;
+    const auto source = noise<uint8_t>((kRows - 1) * source_stride + row_bytes);
+    for (const int gap : {0, 3, kCacheLineBytes}) {
+      for (const int misalignment : {0, 16}) {
+        CAPTURE(row_bytes);
+        const int stride = row_bytes + gap;
+        check_twins<uint8_t>(kRows * stride, misalignment, [&](const Kernels& kernels, uint8_t* target) {
+          kernels.copy_tile(target, stride, {source.data(), source_stride, row_bytes, kRows, 4096});
+        });
+      }
+    }
   }
 }
 

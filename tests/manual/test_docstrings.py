@@ -12,6 +12,7 @@ import sys
 
 import pytest
 from support.public import public_members
+from support.qwen import QWEN3_NAME, make_processor
 from support.reference import DATA, ROOT, SAMPLES
 
 import avdec
@@ -48,6 +49,8 @@ def test_the_example_gives_what_it_shows(name, tmp_path, monkeypatch):
         for number in range(2):
             (tmp_path / "videos" / kind / f"{number}.mp4").symlink_to(SAMPLES / "sync.mp4")
     monkeypatch.chdir(tmp_path)
+    if QWEN3_NAME in MEMBERS[name].__doc__:
+        make_processor("Qwen3VL").save_pretrained(QWEN3_NAME)
     if name.endswith(
         (".register", ".install")
     ):  # It changes another library for the rest of the process.

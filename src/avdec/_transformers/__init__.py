@@ -1,1 +1,1 @@
-"""What `avdec.transformers.register()` puts into the video processors. It needs torch."""
+"""What `avdec.transformers.register()` puts into the video processors."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from transformers.image_processing_utils import BatchFeature
 
 from avdec._model_input import InputForm, Part, Patches, Picture, write_input
 from avdec._transformers.unread_frames import (
@@ -34,8 +35,6 @@ def preprocess(
     owner: type, original: Callable[..., Any], processor: Any, videos: Any, settings: dict[str, Any]
 ) -> Any:
     """`original` is the method of the class `owner`."""
-    from transformers import BatchFeature
-
     try:
         _check_methods(owner, processor)
         parts = [

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from avdec import Audio
+from avdec import Audio, DamagedMediaError
 from avdec._base.arguments import checked_choice
 from avdec._base.options import Output
 from avdec._base.url_secrets import without_secrets
@@ -28,7 +28,7 @@ from avdec.preencode._entry_files import (
     read_side_file,
 )
 from avdec.preencode._tensor_reader import read_item
-from avdec.preencode._video_file import UnreadVideo, read_video, reporting_damage
+from avdec.preencode._video_file import UnreadVideo, read_video
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,8 +120,9 @@ class Entry:
     def _source(self) -> Any:
         if isinstance(self.video, UnreadVideo):
             return self.video.frames
-        frames = np.asarray(self.video)
-        return frames if frames.dtype == np.uint8 else frames.astype(np.float32, copy=False)
+        if isinstance(self.video, np.ndarray):
+            return np.asarray(self.video, np.uint8 if self.video.itemsize == 1 else np.float32)
+        return (self.video if self.video.element_size() == 1 else self.video.float()).numpy()
 
     def _metadata(self) -> dict[str, Any]:
         count = self.video.shape[0]
@@ -192,6 +193,8 @@ def _load(folder: str, mmap: bool, output: Output, read_mp4: Callable[[str, str]
 
 def load_video_inputs(folder: str, **arguments: Any) -> dict[str, Any]:
     """`load(folder).video_inputs(...)`, without ever holding the frames."""
-    with reporting_damage(os.path.join(folder, MP4_FILE)):
-        entry = _load(folder, True, "torch", lambda path, _: UnreadVideo(path))
+    entry = _load(folder, True, "torch", lambda path, _: UnreadVideo(path))
+    try:
         return entry.video_inputs(**arguments)
+    except (ValueError, DamagedMediaError) as error:
+        raise ValueError(f"{folder}: {error}") from error

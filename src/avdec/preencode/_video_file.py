@@ -35,20 +35,21 @@ def write_video(file: IO[bytes], frames: NDArray[np.uint8]) -> None:
 
 class UnreadVideo:
     def __init__(self, path: str) -> None:
-        decoder = AVDecoder(path, output="numpy")
-        plan = decoder.plan()
+        with _reporting_damage(path):
+            decoder = AVDecoder(path, output="numpy")
+            plan = decoder.plan()
         self.frames, self.shape = FileFrames(decoder, plan.indices), plan.shape
 
 
 def read_video(path: str, dtype: str, output: Output) -> Any:
     """A tensor as the exact format has it: (N, 3, H, W) from 0 to 255, with the channels last."""
     std = None if dtype == "uint8" else LEVELS
-    with reporting_damage(path), AVDecoder(path, output=output) as decoder:
+    with _reporting_damage(path), AVDecoder(path, output=output) as decoder:
         return decoder.frames(dtype=dtype, std=std).data
 
 
 @contextlib.contextmanager
-def reporting_damage(path: str) -> Iterator[None]:
+def _reporting_damage(path: str) -> Iterator[None]:
     try:
         yield
     except LimitError:
