@@ -15,6 +15,7 @@ from avdec._api.open_video import (
     OpenVideo,
     Patches,
     Picture,
+    content_seconds,
     header_fps,
     with_open_video,
 )
@@ -31,6 +32,7 @@ __all__ = [
     "Part",
     "Patches",
     "Picture",
+    "content_seconds",
     "header_fps",
     "write_input",
 ]

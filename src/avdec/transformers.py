@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from avdec import AVDecoder
-from avdec._model_input import FileFrames
+from avdec._model_input import FileFrames, content_seconds
 
 __all__ = ["register"]
 
@@ -74,26 +74,30 @@ def _read_video(
     threads: int,
     source: Any,
     sample_indices_fn: Callable[..., Any],
-    decodes: bool = True,
+    is_for_processor: bool = False,
     **kwargs: Any,
 ) -> tuple[Any, Any]:
-    """Frames as `load_video` documents them: a NumPy array (N, H, W, 3)."""
+    """Frames as `load_video` documents them, an array (N, H, W, 3), or unread for a processor."""
     from transformers.video_utils import VideoMetadata
 
     # FFmpeg's best stream is the one that torchcodec and decord take.
     decoder = AVDecoder(source, video_stream="best", threads=threads, output="numpy")
     count, video = decoder.num_frames, decoder.get_metadata(get_audio=False)
+    fps, seconds = video.video_fps, video.video_duration
+    # A processor's frames and prompt depend on the rate, so it gets the one of torchcodec.
+    if is_for_processor and (content := content_seconds(decoder)) > 0:
+        fps, seconds = count / content, content
     metadata = VideoMetadata(
         total_num_frames=count,
-        fps=video.video_fps,
+        fps=fps,
         width=video.video_width,
         height=video.video_height,
-        duration=video.video_duration,
+        duration=seconds,
         video_backend=_BACKEND,
     )
     metadata.frames_indices = sample_indices_fn(metadata=metadata, **kwargs)
     indices = np.asarray(metadata.frames_indices).astype(np.int64)
-    if not decodes:
+    if is_for_processor:
         return FileFrames(decoder, indices), metadata
     with decoder:
         return decoder.frames(indices, layout="NHWC").data, metadata
@@ -120,7 +124,10 @@ def _fetch_videos(
         ]
         return list(zip(*videos, strict=True))
     frames, metadata = load_video(
-        video_url_or_urls, backend=_BACKEND, sample_indices_fn=sample_indices_fn, decodes=False
+        video_url_or_urls,
+        backend=_BACKEND,
+        sample_indices_fn=sample_indices_fn,
+        is_for_processor=True,
     )
     if not isinstance(frames, FileFrames):  # load_video hands back what is no path or URL
         return frames, metadata

@@ -1,12 +1,15 @@
 """After register(), a processor gives what it gave before for the same frames, with less work."""
 
 import importlib
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import torch
 import transformers
+from support.encoding import write_video
 from support.qwen import make_model, make_processor
 from support.reference import DATA, SAMPLES, reference
 from transformers.video_utils import VideoMetadata
@@ -26,10 +29,13 @@ PIXELS = "pixel_values_videos"
 
 def read_plainly(path, sample_indices_fn, **_):
     """As the backend torchcodec does, which needs an FFmpeg on the system."""
-    frames, video = reference(path).frames, AVDecoder(path).info.video
-    metadata = VideoMetadata(
-        len(frames), video.fps, video.width, video.height, video.duration, "avdec"
-    )
+    frames = reference(path).frames
+    with av.open(path) as container:
+        stream = container.streams.video[0]
+        spans = [(p.pts, p.pts + p.duration) for p in container.demux(stream) if p.size]
+        begin, end = (float(pts * stream.time_base) for pts in (min(spans)[0], max(spans)[1]))
+    count, height, width, _ = frames.shape
+    metadata = VideoMetadata(count, count / (end - begin), width, height, end - begin, "avdec")
     metadata.frames_indices = sample_indices_fn(metadata=metadata)
     chosen = frames[np.asarray(metadata.frames_indices).astype(int)]
     return torch.from_numpy(chosen).permute(0, 3, 1, 2).contiguous(), metadata
@@ -257,6 +263,20 @@ def test_frames_that_nothing_was_done_to_come_out_as_a_plain_tensor(both_ways):
 
 def test_fetch_videos_alone_decodes_at_once(both_ways):
     both_ways(lambda: transformers.Qwen2VLVideoProcessor().fetch_videos(PATHS))
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "rate"),
+    [
+        ("a.mp4", 75, "30000/1001"),
+        ("a.mkv", 73, "24000/1001"),
+        ("a.mkv", 60, "30"),
+        ("a.ts", 120, "30"),
+    ],
+)
+def test_the_rate_is_torchcodecs_to_the_last_bit(both_ways, tmp_path, name, count, rate):
+    path = str(write_video(tmp_path / name, frames=count, rate=Fraction(rate), b_frames=2))
+    both_ways(lambda: transformers.Qwen3VLVideoProcessor()([path], return_metadata=True))
 
 
 def test_registering_twice_wraps_once(register):

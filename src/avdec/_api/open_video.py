@@ -23,6 +23,7 @@ __all__ = [
     "Patches",
     "Picture",
     "VideoFacts",
+    "content_seconds",
     "header_fps",
     "with_open_video",
 ]
@@ -96,3 +97,18 @@ def with_open_video(decoder: AVDecoder, action: Callable[[OpenVideo], _T]) -> _T
 def header_fps(decoder: AVDecoder) -> float | None:
     """`info.video.header_fps`, without decoding a frame or opening the sound."""
     return decoder._media.run("info", Session.header_fps)
+
+
+def content_seconds(decoder: AVDecoder) -> float:
+    """From the first frame's start to the last one's end, rounded exactly as torchcodec does it.
+
+    A sampler's count of frames can turn on the last bit.
+    """
+
+    def measure(session: Session) -> float:
+        index = session.video.index
+        (numerator, denominator), first_pts = index.time_base, index.first_pts
+        end_pts = first_pts + int(index.frame_ticks()[-1]) + index.last_duration_ticks
+        return float(end_pts) * numerator / denominator - float(first_pts) * numerator / denominator
+
+    return decoder._media.run("info", measure)
