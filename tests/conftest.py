@@ -56,3 +56,20 @@ def without_x264(monkeypatch):
 def unchecked_tables(monkeypatch):
     """As for a large remote MP4, a join shows only once it is read."""
     monkeypatch.setattr("avdec._session.checked_tables.has", lambda state: True)
+
+
+@pytest.fixture
+def register_transformers(monkeypatch):
+    """`avdec.transformers.register`, with what it changes put back after the test."""
+    import transformers
+    from transformers import video_processing_utils, video_utils
+
+    # Setting what is there makes monkeypatch put it back.
+    monkeypatch.setattr(video_utils, "VIDEO_DECODERS", dict(video_utils.VIDEO_DECODERS))
+    bases = video_processing_utils.BaseVideoProcessor.__mro__
+    for owner in *bases, transformers.Qwen2VLVideoProcessor, transformers.Qwen3VLVideoProcessor:
+        for name in {"fetch_videos", "preprocess", "_preprocess"} & vars(owner).keys():
+            monkeypatch.setattr(owner, name, vars(owner)[name])
+    import avdec.transformers
+
+    return avdec.transformers.register

@@ -65,6 +65,7 @@ def video_inputs(
     """
     model = _configured_model(image_patch_size)
     patches = _inputs.PatchFormat(model, dtype, mean, std)
+    _require_torch()
     if _is_images(ele):
         video, metadata = fetch_video(ele, image_patch_size, return_video_metadata=True)
         part = Part(video.numpy(), patches.form(*video.shape[2:]))
@@ -276,6 +277,7 @@ def _replace_video_reader(module: Any, threads: int) -> None:
 def _fetch(
     request: Request, model: Model, with_rate: bool, with_metadata: bool, threads: int
 ) -> Any:
+    _require_torch()
     with open_video(request["video"], threads) as decoder:
         choice = choose_frames(decoder, request, model)
         frames, indices = choice.read_floats(decoder)
@@ -298,6 +300,13 @@ def _read_full_size(
         frames = decoder.frames(choice.indices, tolerance=choice.tolerance)
     metadata = choice.metadata(frames.indices.tolist())
     return torch.from_numpy(frames.data), metadata, choice.sample_fps
+
+
+def _require_torch() -> None:
+    if not importlib.util.find_spec("torch"):
+        raise ImportError(
+            "avdec.qwen needs PyTorch, which is not installed: run `pip install torch`"
+        )
 
 
 def _is_images(request: Request) -> bool:

@@ -2,8 +2,6 @@ import pytest
 import torch
 from support.reference import reference
 
-import avdec
-
 
 @pytest.fixture
 def module(monkeypatch):
@@ -39,18 +37,3 @@ def utils(module, monkeypatch):
 
     monkeypatch.setitem(module.VIDEO_READER_BACKENDS, "decord", read)
     return qwen_vl_utils
-
-
-@pytest.fixture
-def register(monkeypatch):
-    """`avdec.transformers.register`, with what it changes put back after the test."""
-    import transformers
-    from transformers import video_processing_utils, video_utils
-
-    # Setting what is there makes monkeypatch put it back.
-    monkeypatch.setattr(video_utils, "VIDEO_DECODERS", dict(video_utils.VIDEO_DECODERS))
-    bases = video_processing_utils.BaseVideoProcessor.__mro__
-    for owner in *bases, transformers.Qwen2VLVideoProcessor, transformers.Qwen3VLVideoProcessor:
-        for name in {"fetch_videos", "preprocess", "_preprocess"} & vars(owner).keys():
-            monkeypatch.setattr(owner, name, vars(owner)[name])
-    return avdec.transformers.register

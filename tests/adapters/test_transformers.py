@@ -15,10 +15,10 @@ VIDEO = SAMPLES / "pattern.mkv"
 
 
 @pytest.fixture
-def transformers(register):
+def transformers(register_transformers):
     import transformers
 
-    register()
+    register_transformers()
     return transformers
 
 

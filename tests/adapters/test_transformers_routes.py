@@ -42,7 +42,7 @@ def read_plainly(path, sample_indices_fn, **_):
 
 
 @pytest.fixture
-def both_ways(register, monkeypatch):
+def both_ways(register_transformers, monkeypatch):
     """The results of a call before and after registering, and the resizes that torch did after."""
     monkeypatch.setattr(
         "transformers.video_processing_utils.is_torchcodec_usable", lambda **_: True
@@ -52,7 +52,7 @@ def both_ways(register, monkeypatch):
 
     def run(call):
         expected = call()
-        register()
+        register_transformers()
         with torch.profiler.profile() as profile:
             found = call()
         assert_same(found, expected)
@@ -156,13 +156,13 @@ def test_other_settings_run_the_processors_own_code(both_ways, name, settings):
 
 
 @pytest.mark.parametrize("name", QWEN)
-def test_the_processors_own_errors_stay(register, name):
+def test_the_processors_own_errors_stay(register_transformers, name):
     processor, errors = getattr(transformers, name)(), []
     for _ in range(2):
         with pytest.raises((ValueError, RuntimeError)) as caught:
             processor(torch.zeros(4, 3, 30, 30), do_resize=False, do_sample_frames=False)
         errors.append(repr(caught.value))
-        register()
+        register_transformers()
     assert errors[0] == errors[1]
 
 
@@ -195,8 +195,8 @@ def test_frames_take_the_route_too(both_ways, kind, do_resize, is_covered):
     assert ("cat" not in operations) == is_covered
 
 
-def test_a_gradient_still_reaches_the_frames(register):
-    register()
+def test_a_gradient_still_reaches_the_frames(register_transformers):
+    register_transformers()
     frames = frames_of("floats").requires_grad_()
     transformers.Qwen2VLVideoProcessor()(frames, do_resize=False)[PIXELS].sum().backward()
     assert frames.grad.all()
@@ -279,15 +279,15 @@ def test_the_rate_is_torchcodecs_to_the_last_bit(both_ways, tmp_path, name, coun
     both_ways(lambda: transformers.Qwen3VLVideoProcessor()([path], return_metadata=True))
 
 
-def test_registering_twice_wraps_once(register):
-    register()
+def test_registering_twice_wraps_once(register_transformers):
+    register_transformers()
     method = transformers.Qwen3VLVideoProcessor._preprocess
-    register(threads=2)
+    register_transformers(threads=2)
     assert transformers.Qwen3VLVideoProcessor._preprocess is method
 
 
-def test_damage_is_an_error_of_the_call(register):
-    register()
+def test_damage_is_an_error_of_the_call(register_transformers):
+    register_transformers()
     with pytest.raises(DamagedMediaError, match="h264_blank_packet"):
         transformers.Qwen2VLVideoProcessor()([str(DATA / "h264_blank_packet.mp4")])
     assert type(transformers.Qwen2VLVideoProcessor().fetch_videos(PATHS[0])[0]) is torch.Tensor

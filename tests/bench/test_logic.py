@@ -13,13 +13,14 @@ import numpy as np
 import pytest
 from support.reference import ROOT
 
-from benchmarks import contenders, floor, manifest, report, soak, variants
+from benchmarks import contenders, floor, input_memory, manifest, report, soak, variants
 from benchmarks.__main__ import main
 from benchmarks.bare_decoder import BareDecoder
 from benchmarks.cache import Cache
 from benchmarks.calls import CALL_WAYS
 from benchmarks.case import Case
 from benchmarks.check import Output, digest, fault
+from benchmarks.model_input_workloads import MODEL_INPUT_WORKLOADS
 from benchmarks.race import race
 from benchmarks.reference import reference_of, samples_of
 from benchmarks.request import Request
@@ -264,3 +265,21 @@ def test_the_rows_for_copies_read_the_copy_and_give_its_cost(tmp_path):
     (packed,) = tmp_path.rglob("*_packed.mp4")
     assert copy["smaller"] == VIDEO.stat().st_size / packed.stat().st_size
     assert 25 < copy["psnr"] < entry["psnr"] < 60
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("row", MODEL_INPUT_WORKLOADS)
+def test_a_models_input_is_checked_as_frames(row, cache, register_transformers):
+    case = next(MODEL_INPUT_WORKLOADS[row].cases([VIDEO], cache))
+    request = case.our_request or case.request
+    with contenders.PREPARED_WAYS[case.ours](request) as run:
+        digests = [digest(run())]
+    assert fault(request, digests, cache, has_size=True) is None
+    backwards = dataclasses.replace(request, indices=request.indices[::-1])
+    assert "frame" in fault(backwards, digests, cache, has_size=True)
+
+
+@pytest.mark.integration
+def test_the_peak_of_a_models_input_is_not_hidden_by_reused_memory(cache):
+    cases = input_memory.measure_peaks([VIDEO], cache)["cases"]
+    assert min(case["ratio"] for case in cases if case["size_bytes"] > 8 << 20) > 0.9

@@ -330,9 +330,11 @@ TEST_CASE("copy_tile") {
       for (const int misalignment : {0, 16}) {
         CAPTURE(row_bytes);
         const int stride = row_bytes + gap;
-        check_twins<uint8_t>(kRows * stride, misalignment, [&](const Kernels& kernels, uint8_t* target) {
-          kernels.copy_tile(target, stride, {source.data(), source_stride, row_bytes, kRows, 4096});
-        });
+        check_twins<uint8_t>(
+            kRows * stride, misalignment, [&](const Kernels& kernels, uint8_t* target) {
+              kernels.copy_tile(target, stride,
+                                {source.data(), source_stride, row_bytes, kRows, 4096});
+            });
       }
     }
   }

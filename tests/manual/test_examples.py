@@ -14,6 +14,7 @@ import torch
 from PIL import Image
 from support.encoding import write_lossless, write_video
 from support.listing import code_blocks
+from support.qwen import QWEN3_NAME, make_model, make_processor
 from support.reference import ROOT, SAMPLES
 from support.sound import encode_audio
 from support.two_ranks import run_on_two_ranks
@@ -158,6 +159,30 @@ def test_the_recipe_for_whisper(in_a_clone, tmp_path):
     (tmp_path / "talk.m4a").write_bytes(encode_audio("alac", "ipod", seconds=60))
     names = run_recipe("Long audio")
     assert names["features"].shape == (1, 80, 3000) and names["offset_seconds"] == 50
+
+
+def test_the_page_on_vision_language_models(in_a_clone, capsys, register_transformers):
+    processor = make_processor("Qwen3VL")
+    processor.save_pretrained(QWEN3_NAME)
+    make_model("Qwen3VL", processor).save_pretrained(QWEN3_NAME)
+    shutil.copy(SAMPLES / "sync.mp4", "clip.mp4")
+    results = []
+    for _, block in code_blocks((ROOT / "docs" / "qwen.md").read_text()):
+        exec(compile(block, "qwen.md", "exec"), names := {})
+        results.append(names)
+    unchanged, from_file, training, _ = results
+    assert unchanged["inputs"]["video_grid_thw"][0, 0] == 4
+    assert (from_file["inputs"]["input_ids"] == processor.video_token_id).sum() == from_file[
+        "tokens"
+    ]
+    assert training["answers"] == ["cats", "cats", "dogs", "dogs"]
+    assert len(capsys.readouterr().out.splitlines()) == 6
+    untrained, batch = make_model("Qwen3VL", processor), training["batch"]
+    assert training["model"](**batch).loss < untrained(**batch).loss
+    weights = [
+        model.model.visual.patch_embed.proj.weight for model in (untrained, training["model"])
+    ]
+    assert (weights[0] - weights[1]).abs().max() > 1e-5
 
 
 def test_the_tutorial_prints_and_draws_what_it_shows(in_a_clone, capsys):

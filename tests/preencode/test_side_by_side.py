@@ -11,7 +11,7 @@ from support.encoding import write_video
 
 from avdec import preencode
 from avdec._jobs.layout import Task
-from avdec.preencode import _entry
+from avdec.preencode import _entry_files
 from avdec.preencode._encoder import Encoder
 from avdec.preencode._settings import Settings
 
@@ -97,14 +97,14 @@ def test_without_locks_both_finish_and_no_failure_is_lost(start, tmp_path, monke
 @pytest.mark.parametrize("other", [Settings(), Settings(nframes=6)], ids=["same", "different"])
 def test_a_video_that_is_done_again_in_the_middle_of_its_write(tmp_path, monkeypatch, other):
     """As when Ray retries the task of a node that only seemed dead."""
-    task, write_tensor = Task(str(tmp_path / "in/a.mp4"), "a"), _entry.write_tensor
+    task, write_tensor = Task(str(tmp_path / "in/a.mp4"), "a"), _entry_files.write_tensor
 
     def interrupted(*arguments):
-        monkeypatch.setattr(_entry, "write_tensor", write_tensor)
+        monkeypatch.setattr(_entry_files, "write_tensor", write_tensor)
         Encoder(str(tmp_path), other, False).encode(task)
         write_tensor(*arguments)
 
-    monkeypatch.setattr(_entry, "write_tensor", interrupted)
+    monkeypatch.setattr(_entry_files, "write_tensor", interrupted)
     written = Encoder(str(tmp_path), Settings(), False).encode(task)
     assert preencode.load("a").video.shape == written.shape
     assert sorted(os.listdir("a")) == ENTRY_FILES

@@ -19,11 +19,21 @@ def make_batch(
     if not videos:
         return processor(**arguments)
     processed = _joined(videos, processor.video_processor)
+
+    def preprocess(*_: Any, return_metadata: bool = False, **__: Any) -> dict[str, Any]:
+        return {
+            key: value
+            for key, value in processed.items()
+            if return_metadata or key != "video_metadata"
+        }
+
     twin = copy.copy(processor)
     twin.video_processor = copy.copy(processor.video_processor)
-    twin.video_processor.preprocess = lambda *_, **__: processed
-    # It only counts them.
-    return twin(videos=[np.zeros((1, 3, 1, 1), np.uint8)] * len(videos), **arguments)
+    twin.video_processor.preprocess = preprocess
+    batch = twin(videos=[np.zeros((1, 3, 1, 1), np.uint8)] * len(videos), **arguments)  # to count
+    if "second_per_grid_ts" in batch:  # for which transformers 4 assumes 2 frames a second
+        batch["second_per_grid_ts"] = [float(video["second_per_grid_ts"][0]) for video in videos]
+    return batch.convert_to_tensors(arguments["return_tensors"])
 
 
 def _joined(videos: Sequence[Mapping[str, Any]], video_processor: Any) -> dict[str, Any]:

@@ -21,7 +21,7 @@ _FACTS = {
     *(Tensor.size, Tensor.dim, Tensor.numel, Tensor.__len__, Tensor.is_floating_point),
     *(Tensor.stride, Tensor.is_contiguous),
 }
-_RESHAPES = {Tensor.unsqueeze, Tensor.reshape, Tensor.contiguous, Tensor.__getitem__}
+_RESHAPES = {Tensor.unsqueeze, Tensor.reshape, Tensor.view, Tensor.contiguous, Tensor.__getitem__}
 
 
 class NoFileError(Exception):
