@@ -5,6 +5,8 @@
 #include <system_error>
 #include <vector>
 
+#include "base/thread_start.h"
+
 namespace avdec {
 
 void run_in_parallel(int workers, Watch& watch, const std::function<void(int)>& work) {
@@ -22,6 +24,7 @@ void run_in_parallel(int workers, Watch& watch, const std::function<void(int)>& 
   others.reserve(workers);
   try {
     for (int i = 1; i < workers; ++i) {
+      const ThreadStart start;
       others.push_back(std::async(std::launch::async, [&, i] { guarded([&] { work(i); }); }));
     }
   } catch (const std::system_error&) {

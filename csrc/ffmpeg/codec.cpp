@@ -1,6 +1,9 @@
 #include "ffmpeg/codec.h"
 
+#include <optional>
+
 #include "base/error.h"
+#include "base/thread_start.h"
 
 namespace avdec {
 
@@ -13,6 +16,8 @@ Owned<AVCodecContext> open_codec(const AVCodecParameters& parameters,
   check_allocation(ff::avcodec_parameters_to_context(context.get(), &parameters));
   context->thread_count = 1;
   configure(*context);
+  std::optional<ThreadStart> start;
+  if (context->thread_count != 1) start.emplace();
   if (const int status = ff::avcodec_open2(context.get(), codec, nullptr); status < 0) {
     throw Error(ErrorKind::kInvalidMedia, "cannot open the ", name,
                 " decoder: ", ff::describe(status));
