@@ -15,7 +15,7 @@ from avdec._api.open_video import (
     OpenVideo,
     Patches,
     Picture,
-    content_seconds,
+    content_span,
     header_fps,
     with_open_video,
 )
@@ -32,7 +32,7 @@ __all__ = [
     "Part",
     "Patches",
     "Picture",
-    "content_seconds",
+    "content_span",
     "header_fps",
     "write_input",
 ]

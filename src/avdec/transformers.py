@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from avdec import AVDecoder
-from avdec._model_input import FileFrames, content_seconds
+from avdec._model_input import FileFrames, content_span
 
 __all__ = ["register"]
 
@@ -85,8 +85,9 @@ def _read_video(
     count, video = decoder.num_frames, decoder.get_metadata(get_audio=False)
     fps, seconds = video.video_fps, video.video_duration
     # A processor's frames and prompt depend on the rate, so it gets the one of torchcodec.
-    if is_for_processor and (content := content_seconds(decoder)) > 0:
-        fps, seconds = count / content, content
+    begin, end = content_span(decoder)
+    if is_for_processor and end > begin:
+        fps, seconds = count / (end - begin), end - begin
     metadata = VideoMetadata(
         total_num_frames=count,
         fps=fps,

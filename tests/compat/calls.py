@@ -76,6 +76,7 @@ TORCHCODEC = {
         "fields(m, 'color_space color_primaries color_transfer_characteristic')",
         "fields(m, 'begin_stream_seconds begin_stream_seconds_from_content')",
         "near(fields(m, 'duration_seconds end_stream_seconds average_fps'))",
+        "[m.duration_seconds, m.end_stream_seconds, m.average_fps]",
         "V(path, seek_mode='approximate').metadata.average_fps",
         "m.average_fps_from_header",
         "[r[3], r[4], r[-1], r[np.int64(0)], r[2:20:5], r[3:3]]",

@@ -28,6 +28,7 @@ _FAULTS = {
     "torchcodec": [
         ("video", "raw_stream", "", "it cannot open it"),
         ("video", r"\.ts|b_frames|\.mpg|repeated", _FRAMES, "wrong frames"),
+        ("video", r"\.mpg", r"\[m\.duration", "it leaves out a last frame that has no pts"),
         ("video", "refresh", _LATE_FRAMES, "wrong frames, or an error"),
         ("video", "variable|gif|vp8|repeated|xvid", "approximate", "the frames are uneven"),
         ("video", "vp8", "color_space", "it reads the header alone"),

@@ -23,7 +23,7 @@ __all__ = [
     "Patches",
     "Picture",
     "VideoFacts",
-    "content_seconds",
+    "content_span",
     "header_fps",
     "with_open_video",
 ]
@@ -99,16 +99,19 @@ def header_fps(decoder: AVDecoder) -> float | None:
     return decoder._media.run("info", Session.header_fps)
 
 
-def content_seconds(decoder: AVDecoder) -> float:
-    """From the first frame's start to the last one's end, rounded exactly as torchcodec does it.
+def content_span(decoder: AVDecoder) -> tuple[float, float]:
+    """The container's seconds at the first frame's start and the last one's end.
 
-    A sampler's count of frames can turn on the last bit.
+    They are rounded exactly as torchcodec does it: a count of frames can turn on the last bit.
     """
 
-    def measure(session: Session) -> float:
+    def measure(session: Session) -> tuple[float, float]:
         index = session.video.index
         (numerator, denominator), first_pts = index.time_base, index.first_pts
-        end_pts = first_pts + int(index.frame_ticks()[-1]) + index.last_duration_ticks
-        return float(end_pts) * numerator / denominator - float(first_pts) * numerator / denominator
+        ticks = int(index.frame_ticks()[-1]) + index.last_duration_ticks
+        if session.container.format == "avi":  # torchcodec counts Xvid's placeholders too
+            ticks = round(session.video_duration() * denominator / numerator)
+        end_pts = first_pts + ticks
+        return float(first_pts) * numerator / denominator, float(end_pts) * numerator / denominator
 
     return decoder._media.run("info", measure)

@@ -44,7 +44,7 @@ def get_container_metadata(source: Any) -> ContainerMetadata:
     with open_decoder(source, video_stream="best", audio_stream="best") as decoder:
         try:
             info = decoder.info
-            video = info.video and describe_video(info, decoder.frame_seconds, is_exact=False)
+            video = info.video and describe_video(decoder, info, is_exact=False)
         except Exception as error:
             raise runtime_error(error) from error
     audio = info.audio and describe_audio(info)
@@ -69,7 +69,7 @@ def _describe(source: Any, stream: StreamInfo) -> Any:
         decoder, info = open_stream(source, stream.kind, stream.index)
         with decoder:
             if stream.kind == "video":
-                return describe_video(info, decoder.frame_seconds, is_exact=False)
+                return describe_video(decoder, info, is_exact=False)
             return describe_audio(info)
     return None
 

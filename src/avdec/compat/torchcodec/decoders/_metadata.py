@@ -6,10 +6,8 @@ from dataclasses import dataclass, fields
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from avdec import MediaInfo, StreamInfo
+from avdec import AVDecoder, MediaInfo, StreamInfo
+from avdec._model_input import content_span
 
 
 class Listed:
@@ -72,14 +70,16 @@ class AudioStreamMetadata(AudioStreamHeaderMetadata):
     begin_stream_seconds: float
 
 
-def describe_video(
-    info: MediaInfo, frame_seconds: NDArray[np.float64], is_exact: bool
-) -> VideoStreamMetadata:
+def describe_video(decoder: AVDecoder, info: MediaInfo, is_exact: bool) -> VideoStreamMetadata:
+    frame_seconds = decoder.frame_seconds
     video, num_frames = info.video, len(frame_seconds)
     assert video is not None and video.stream_index is not None
     stream = info.streams[video.stream_index]
-    begin, end = info.start_seconds, info.start_seconds + video.duration
-    fps = num_frames / video.duration if video.duration else video.fps
+    begin, end = content_span(decoder)
+    seconds = end - begin
+    if not is_exact:
+        end, seconds = begin + video.duration, video.duration
+    fps = num_frames / seconds if seconds else video.fps
     # LeRobot takes frame round(seconds * fps), so a short last frame must not move the rate.
     nominal_fps = stream.base_fps or video.header_fps
     if not is_exact and nominal_fps and round(frame_seconds[-1] * nominal_fps) == num_frames - 1:
@@ -99,7 +99,7 @@ def describe_video(
         begin_stream_seconds_from_content=begin if is_exact else None,
         end_stream_seconds_from_content=end if is_exact else None,
         num_frames_from_content=num_frames if is_exact else None,
-        duration_seconds=video.duration,
+        duration_seconds=seconds,
         begin_stream_seconds=begin,
         end_stream_seconds=end,
         num_frames=num_frames,

@@ -81,7 +81,7 @@ class VideoDecoder:
         threads = max(num_ffmpeg_threads, 0)
         self._decoder, info = open_stream(source, "video", stream_index, threads=threads)
         assert info.video is not None
-        self.metadata = describe_video(info, self._decoder.frame_seconds, seek_mode == "exact")
+        self.metadata = describe_video(self._decoder, info, seek_mode == "exact")
         self._num_frames = self.metadata.num_frames
         if custom_frame_mappings is not None:
             _check_mappings(custom_frame_mappings, self._num_frames)
