@@ -122,13 +122,16 @@ def names_for(lib, path, kind):
     return names
 
 
-def result_of(lib, kind, name, call):
+def result_of(lib, kind, name, call, retries=5):
     torch.manual_seed(0)
     try:
         return plain(eval(call, names_for(lib, str(DATA / name), kind)))
     except NameError:
         raise
     except Exception as error:
+        # The real decord's thread fails on VP9 if it gets too far ahead, which depends on timing.
+        if retries and "Thread worker: Error sending packet" in str(error):
+            return result_of(lib, kind, name, call, retries - 1)
         return {"raises": type(error).__name__}
 
 
