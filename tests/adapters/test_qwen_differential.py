@@ -1,11 +1,16 @@
 """avdec.qwen beside qwen-vl-utils, on videos of a varying rate and with its constants changed."""
 
 import io
+import json
+import os
+import subprocess
+import sys
 from fractions import Fraction
 
 import pytest
 import torch
 from support.encoding import encode_video, write_video
+from support.peers import link_ffmpeg
 from support.reference import DATA
 
 from avdec import AVDecoder, preencode, qwen
@@ -24,17 +29,29 @@ MILLISECONDS = {
     "pause": [40 * n + 5000 * (n > 50) for n in range(100)],
     "pause_at_the_end": [40 * n + 5000 * (n > 97) for n in range(100)],
 }
+READ_WITH_TORCHCODEC = """
+import json, sys
+from qwen_vl_utils.vision_process import VIDEO_READER_BACKENDS
+print(json.dumps([VIDEO_READER_BACKENDS["torchcodec"](r)[1:] for r in json.loads(sys.argv[1])]))
+"""
+
+
+def choices_of_torchcodec(requests, folder):
+    """In a process of its own, which finds FFmpeg's libraries."""
+    pytest.importorskip("torchcodec")
+    command = [sys.executable, "-c", READ_WITH_TORCHCODEC, json.dumps(requests)]
+    environment = os.environ | {"LD_LIBRARY_PATH": link_ffmpeg(folder)}
+    return json.loads(subprocess.check_output(command, env=environment))
 
 
 def assert_same_choice(module, reader, path):
+    cases = ({}, {"fps": 7}, {"video_start": 1.1, "video_end": 3.3, "fps": 5})
+    requests = [{"video": str(path), **SMALL, **options} for options in cases]
     if reader == "torchcodec":
-        try:
-            import torchcodec.decoders  # noqa: F401
-        except (ImportError, RuntimeError, OSError):
-            pytest.skip("torchcodec needs an FFmpeg on the system")
-    for options in ({}, {"fps": 7}, {"video_start": 1.1, "video_end": 3.3, "fps": 5}):
-        request = {"video": str(path), **SMALL, **options}
-        _, theirs, their_rate = module.VIDEO_READER_BACKENDS[reader](request)
+        choices = choices_of_torchcodec(requests, path.parent)
+    else:
+        choices = [module.VIDEO_READER_BACKENDS[reader](request)[1:] for request in requests]
+    for request, (theirs, their_rate) in zip(requests, choices, strict=True):
         (_, ours), rate = qwen.fetch_video(request, 14, True, True)
         assert ours["frames_indices"] == theirs["frames_indices"]
         assert (ours["fps"], rate) == pytest.approx((theirs["fps"], their_rate), rel=1e-9)
