@@ -12,11 +12,13 @@ RgbConverter::RgbConverter(const PictureSpec& spec, const Kernels& kernels)
 template <typename Value>
 void RgbConverter::convert(std::span<const RgbPicture<Value>> sources, uint8_t* clip) {
   if constexpr (std::is_same_v<Value, uint8_t>) {
-    for (size_t i = 0; resizer_ && i < sources.size(); ++i) {
-      resizer_->resize(sources[i], clip + i * picture_stride_);
+    if (resizer_) {
+      for (size_t i = 0; i < sources.size(); ++i) {
+        resizer_->resize(sources[i], clip + i * picture_stride_);
+      }
+      return;
     }
   }
-  if (resizer_) return;
   // The pictures share their patches, so taking turns brings each into the cache only once.
   writer_.for_each_band([&](const Rectangle& band) {
     for (size_t i = 0; i < sources.size(); ++i) {

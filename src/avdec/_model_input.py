@@ -21,7 +21,7 @@ from avdec._api.open_video import (
 )
 from avdec._api.results import to_typed_output
 from avdec._base.limits import check_frame_bytes, default_limits
-from avdec._base.options import Output
+from avdec._base.options import Output, check_output_holds
 from avdec._base.output_memory import array_type, empty_pixels
 
 __all__ = [
@@ -65,8 +65,7 @@ class Part(NamedTuple):
 def write_input(parts: Sequence[Part], output: Output) -> tuple[Any, list[list[int]]]:
     """The parts joined on the first axis, and the numbers of the frames that each one shows."""
     dtype = parts[0].form.picture.dtype
-    if dtype == "bfloat16" and output == "numpy":
-        raise ValueError("NumPy has no bfloat16; use output='torch'")
+    check_output_holds(output, dtype)
     shapes = [part.form.shape(part.frame_count) for part in parts]
     sizes = [math.prod(shape) * array_type(dtype).itemsize for shape in shapes]
     check_frame_bytes(sum(sizes), default_limits())

@@ -84,10 +84,10 @@ def _read_video(
     decoder = AVDecoder(source, video_stream="best", threads=threads, output="numpy")
     count, video = decoder.num_frames, decoder.get_metadata(get_audio=False)
     fps, seconds = video.video_fps, video.video_duration
-    # A processor's frames and prompt depend on the rate, so it gets the one of torchcodec.
-    begin, end = content_span(decoder)
-    if is_for_processor and end > begin:
-        fps, seconds = count / (end - begin), end - begin
+    if is_for_processor:  # whose frames and prompt depend on the rate, so it gets torchcodec's
+        begin, end = content_span(decoder)
+        if end > begin:
+            fps, seconds = count / (end - begin), end - begin
     metadata = VideoMetadata(
         total_num_frames=count,
         fps=fps,

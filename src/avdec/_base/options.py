@@ -67,3 +67,8 @@ def _checked_stream(name: str, choice: StreamChoice) -> StreamChoice:
     if isinstance(choice, str):
         return checked_choice(name, choice, ("best", "default"))
     return choice if choice is None or choice is False else checked_integer(name, choice, 0)
+
+
+def check_output_holds(output: Output, dtype: str) -> None:
+    if dtype == "bfloat16" and output == "numpy":
+        raise ValueError("NumPy has no bfloat16; use output='torch'")

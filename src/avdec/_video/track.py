@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from avdec._base.core import native
 from avdec._base.limits import Limits, check_frame_bytes
-from avdec._base.options import Options
+from avdec._base.options import Options, check_output_holds
 from avdec._video.clip_layout import lay_out_clips, spec_of
 from avdec._video.frame_clock import FrameClock
 from avdec._video.input_form import InputForm
@@ -164,8 +164,8 @@ class VideoTrack:
         return (1, aspect) if self._is_turned else (aspect, 1)
 
     def _dtype(self, picture: Picture) -> str:
-        if picture.dtype == "bfloat16" and self._options.output == "numpy" and picture.out is None:
-            raise ValueError("NumPy has no bfloat16; use output='torch'")
+        if picture.out is None:
+            check_output_holds(self._options.output, picture.dtype)
         if picture.dtype != "native":
             return str(picture.dtype)
         return "uint16" if self.pixel_facts()["bit_depth"] > 8 else "uint8"

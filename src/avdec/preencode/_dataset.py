@@ -39,7 +39,7 @@ class Dataset:
         (['clip'], torch.Size([4, 3, 168, 308]))
     """
 
-    _input_arguments: dict[str, Any] | None = None
+    _input_arguments: dict[str, Any] | None = None  # which stored pickles lack
 
     def __init__(
         self,
