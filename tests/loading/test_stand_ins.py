@@ -8,6 +8,9 @@ from support.clip_folder import SMALL, Captioned, assert_same, clips_of, rows_of
 from torch.utils.data import (
     ConcatDataset,
     DataLoader,
+    DistributedSampler,
+    IterableDataset,
+    Sampler,
     Subset,
     SubsetRandomSampler,
     WeightedRandomSampler,
@@ -18,6 +21,9 @@ from avdec.data import ClipDataset, ClipLoader
 
 RANDOM = {"num": 2, "stride": 1, "crop": "random_resized", **SMALL}
 LOADERS = pytest.mark.parametrize("new_loader", [DataLoader, ClipLoader])
+SPAWNED = partial(
+    DataLoader, num_workers=1, multiprocessing_context="spawn", persistent_workers=True
+)
 
 
 @pytest.fixture
@@ -71,7 +77,8 @@ SPLITS = {
 @LOADERS
 @pytest.mark.parametrize("split", SPLITS)
 def test_stand_ins_are_of_the_same_split(paths, new_loader, split):
-    loader = new_loader(SPLITS[split](ClipDataset(paths, **RANDOM)), 4)
+    on_error = "replace" if (new_loader, split) == (DataLoader, "in a wrapper") else None
+    loader = new_loader(SPLITS[split](ClipDataset(paths, on_error=on_error, **RANDOM)), 4)
     assert set(rows_of(in_passes(loader))) == {0, 2, 3}
 
 
@@ -90,12 +97,65 @@ def test_stand_ins_are_of_the_same_split(paths, new_loader, split):
         ClipLoader,
         DataLoader,
         partial(DataLoader, num_workers=1, multiprocessing_context="fork", persistent_workers=True),
+        SPAWNED,
     ],
-    ids=["avdec", "torch", "forked"],
+    ids=["avdec", "torch", "forked", "spawned"],
 )
 def test_stand_ins_are_rows_that_the_sampler_gives(paths, options, new_loader):
     loader = new_loader(ClipDataset(paths, **RANDOM), **options)
     assert set(rows_of(in_passes(loader))) == {0, 2, 3}
+
+
+class FirstFour(Sampler):
+    def __init__(self, data_source):
+        self.data_source = data_source
+
+    def __iter__(self):
+        return iter(range(4))
+
+
+class Stream(IterableDataset):
+    def __init__(self, clips):
+        self.clips = clips
+
+    def __iter__(self):
+        return (self.clips[index] | {"caption": index} for index in range(4))
+
+
+DOUBTFUL = {
+    "wrapper": (lambda clips: DataLoader(Captioned(clips), 4), "Captioned may label"),
+    "wrapper alone": (lambda clips: map(Captioned(clips).__getitem__, [1]), "Captioned may label"),
+    "wrapper in a subset": (
+        lambda clips: DataLoader(Subset(Captioned(clips), [0, 1]), 2, num_workers=1),
+        "may label",
+    ),
+    "stream": (lambda clips: DataLoader(Stream(clips), 4), "Stream may label"),
+    "sampler": (lambda clips: DataLoader(clips, 4, sampler=FirstFour(clips)), "lists no indices"),
+    "spawned": (lambda clips: SPAWNED(clips, 4, sampler=FirstFour(clips)), "lists no indices"),
+}
+
+
+@pytest.mark.parametrize("way", DOUBTFUL)
+def test_a_stand_in_that_could_be_wrong_is_given_only_on_request(paths, way):
+    load, reason = DOUBTFUL[way]
+    with pytest.raises(avdec.InvalidMediaError, match=rf"missing\.mp4.* because .*{reason}"):
+        list(load(ClipDataset(paths, **RANDOM)))
+    batch, *_ = load(ClipDataset(paths, on_error="replace", **RANDOM))
+    assert "missing.mp4" not in str(batch["path"])
+
+
+def test_the_usual_samplers_get_stand_ins(paths):
+    stateful = pytest.importorskip("torchdata.stateful_dataloader").StatefulDataLoader
+    shard = pytest.importorskip("accelerate.data_loader").prepare_data_loader
+    clips = ClipDataset(paths, **RANDOM)
+    for loader in (
+        SPAWNED(clips, 5, shuffle=True),
+        DataLoader(clips, 5, sampler=DistributedSampler(clips, 2, 1, shuffle=False)),
+        stateful(clips, 5, shuffle=True),
+        shard(DataLoader(clips, 5), num_processes=2, process_index=0),
+    ):
+        rows = rows_of(loader)
+        assert len(rows) == 5 * len(loader) and 1 not in rows
 
 
 class Subclass(ClipDataset):
@@ -147,7 +207,9 @@ def test_many_failures_are_an_error(count, message, tmp_path):
 @pytest.mark.parametrize(("good", "bad"), [(10, 90), (40, 60), (2, 8), (60, 40), (1, 2)])
 def test_a_data_set_that_is_mostly_missing_stops(paths, new_loader, wrap, good, bad):
     missing = [paths[1].with_name(f"{number}.mp4") for number in range(bad)]
-    loader = new_loader(wrap(ClipDataset(missing + [paths[0]] * good, num=1, **SMALL)), 10)
+    on_error = "replace" if (new_loader, wrap) == (DataLoader, Captioned) else None
+    clips = ClipDataset(missing + [paths[0]] * good, num=1, on_error=on_error, **SMALL)
+    loader = new_loader(wrap(clips), 10)
     if bad > max(good, 4):
         with pytest.raises(avdec.InvalidMediaError, match=r"most videos cannot .* No such file"):
             list(loader)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import torch
 
+from avdec import InvalidMediaError
 from avdec._base.arguments import (
     checked_channels,
     checked_choice,
@@ -19,11 +20,12 @@ from avdec._base.index_memory import IndexMemory
 from avdec._catalog.catalog import Catalog, Source, catalog_of, rows_of
 from avdec._catalog.choices import Choices
 from avdec._catalog.sources import name_of
-from avdec.data._askers import split_that_asks_for
+from avdec.data._askers import InUse, in_use_by_starting_loader, split_that_asks_for
 from avdec.data._augment import Augmenter, Step
 from avdec.data._buckets import checked_buckets, sort_into_buckets
 from avdec.data._draws import LAST_EPOCH, Bucket, ask, asked_draw, is_asking
 from avdec.data._framing import Crop, Framing
+from avdec.data._parts import Parts
 from avdec.data._recipe import Recipe, Sample
 from avdec.data._samples import LOG, BadFile, Samples, Transform
 from avdec.data._stand_ins import read_stand_in
@@ -41,7 +43,7 @@ def _with_stand_ins(get_item: Callable[[Any, Any], Any]) -> Callable[[Any, Any],
         try:
             return ask(own_get_item, index, None)
         except BadFile as failure:
-            parts, own_indices = split_that_asks_for(dataset)
+            parts, own_indices = dataset._split_for(failure)  # noqa: SLF001
             (part,) = (part for part in parts.parts if part.dataset is dataset)
             if hasattr(index, "__index__"):
                 index = operator.index(index) % len(dataset)
@@ -88,7 +90,8 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
             `torch.Generator` that is seeded for this draw.
         sample_rate, channels: Add the clip's sound, by default mono. A silent video gives zeros.
         on_error: "replace" logs a bad file once and takes another row, or "raise". By default
-            "replace", but "raise" with `views`.
+            "replace", but "raise" with `views`, and outside a `ClipLoader` where a wrapper or a
+            sampler of your own could make the other row a wrong one.
         seed: Of everything that is drawn, a loader's order included.
         decoder_options: Keywords for each `AVDecoder`, such as `timeout`.
         picture: Keywords of `AVDecoder.frames`, such as `width`, `dtype`, `mean` and `layout`.
@@ -104,6 +107,9 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
         >>> dataset[3]["video"].shape, dataset[3]["label"]
         (torch.Size([8, 3, 112, 112]), 1)
     """
+
+    _is_told_to_replace = False  # which stored pickles lack
+    _sent_in_use: InUse | None = None  # in a spawned worker
 
     def __init__(
         self,
@@ -170,6 +176,7 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
                 )
                 for bucket in checked_buckets(buckets)
             }
+        self._is_told_to_replace = on_error == "replace"
         if on_error is None:
             on_error = "raise" if views else "replace"
         replaces_bad = checked_choice("on_error", on_error, ("replace", "raise")) == "replace"
@@ -189,6 +196,20 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
         super().__init_subclass__(**keywords)
         if cls.__getitem__ is not ClipDataset.__getitem__:
             cls.__getitem__ = _with_stand_ins(cls.__getitem__)  # type: ignore[method-assign]
+
+    def __getstate__(self) -> dict[str, Any]:
+        in_use = in_use_by_starting_loader()
+        return vars(self) if in_use is None else vars(self) | {"_sent_in_use": in_use}
+
+    def _split_for(self, failure: BadFile) -> tuple[Parts, Any]:
+        """What a stand-in may come from, outside a `ClipLoader`."""
+        parts, in_use = split_that_asks_for(self, self._sent_in_use)
+        if in_use.doubt and not self._is_told_to_replace:
+            raise InvalidMediaError(
+                f"{failure}. No other row takes its place, because {in_use.doubt}. Use ClipLoader, "
+                "or give on_error='replace' if any row will do and labels go by sample['index']"
+            ) from failure.__cause__
+        return parts, in_use.indices
 
     @property
     def catalog(self) -> Catalog:

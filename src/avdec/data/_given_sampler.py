@@ -19,6 +19,7 @@ from avdec.data._draws import Draw, Purpose
 from avdec.data._parts import held_by
 
 _BLOCK_LENGTH = 1 << 15  # indices that are read at once, since a sampler may be endless
+_LIBRARIES_OF_USUAL_SAMPLERS = "torch", "torchdata", "accelerate"
 
 
 class GivenSampler:
@@ -106,6 +107,13 @@ class GivenSampler:
                 np.asarray(list(itertools.chain(*indices)) if are_batches else indices, np.int64)
             )
         return None
+
+    def covers(self, dataset: Any) -> bool:
+        """Whether it is one of the usual samplers, which may give any index of this data set."""
+        sampler = self._chain[-1]
+        source = getattr(sampler, "data_source", getattr(sampler, "dataset", None))
+        library = type(sampler).__module__.partition(".")[0]
+        return source is dataset and library in _LIBRARIES_OF_USUAL_SAMPLERS
 
     def rows_checksum(self) -> int | None:
         indices = self.listed_indices()
