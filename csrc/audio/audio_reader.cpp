@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "audio/chain_source.h"
-#include "audio/flac_source.h"
-#include "audio/indexed_source.h"
+#include "audio/audio_index.h"
 #include "audio/resampler.h"
-#include "audio/wav_source.h"
+#include "audio/source_choice.h"
 
 namespace avdec {
 
@@ -27,12 +25,7 @@ AudioReader::AudioReader(std::shared_ptr<Container> container, int stream_index,
 }
 
 SampleSource& AudioReader::source() {
-  if (!source_ && !index_) source_ = open_wav_source(*container_, header_);
-  if (!source_ && !index_) source_ = open_flac_source(*container_, header_);
-  if (!source_ && may_be_chain(*container_)) {
-    source_ = open_chain_source(*container_, header_, std::move(index_));
-  }
-  if (!source_) source_ = open_indexed_source(*container_, header_, std::move(index_));
+  if (!source_) source_ = open_sample_source(*container_, header_, std::move(index_));
   return *source_;
 }
 

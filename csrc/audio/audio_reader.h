@@ -1,4 +1,4 @@
-// One audio stream of a container: picks the cheapest source of its samples and reads ranges.
+// One audio stream of a container: reads ranges of it at any rate.
 #pragma once
 
 #include "audio/sample_writer.h"
