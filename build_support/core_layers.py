@@ -14,7 +14,7 @@ LAYERS = [
     "bitstream",
     "ffmpeg",
     "io image",
-    "augment demux",
+    "augment demux mel",
     "index",
     "audio video",
     "python",

@@ -50,5 +50,6 @@ void bind_video(py::module_& module);
 void bind_plain_read(py::module_& module);
 void bind_augment(py::module_& module);
 void bind_model_input(py::module_& module);
+void bind_mel(py::module_& module);
 
 }  // namespace avdec

@@ -73,4 +73,5 @@ PYBIND11_MODULE(AVDEC_MODULE_NAME, module) {
   avdec::bind_plain_read(module);
   avdec::bind_augment(module);
   avdec::bind_model_input(module);
+  avdec::bind_mel(module);
 }

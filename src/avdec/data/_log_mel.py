@@ -1,0 +1,110 @@
+"""The transform that gives a sample Whisper's input features (docs/whisper.md)."""
+
+from __future__ import annotations
+
+import dataclasses
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from avdec._base.arguments import checked_integer, checked_positive
+from avdec._base.core import native
+from avdec._base.url_secrets import without_secrets
+
+_WINDOW_SAMPLES, _HOP_SAMPLES = 400, 160
+_MOST_MELS = 256
+_INT16_STEP = np.float32(2**-15)
+
+
+@dataclasses.dataclass(frozen=True)
+class LogMel:
+    """A transform that adds `"features"`, Whisper's `input_features`, to a sample.
+
+    They are float32 of shape `(n_mels, 100 * seconds)`, made from the sample's mono `"audio"` up to
+    its `"audio_length"`. The sample's `"sample_rate"` must be 16000.
+
+    Args:
+        n_mels: The number of mel bands: 128 for large-v3 and turbo, and 80 for the other models.
+        seconds: Shorter sound is padded with silence to this length. Longer sound is cut, as by
+            transformers' extractor, with a warning.
+
+    Raises:
+        TypeError, ValueError: An argument is wrong. A call raises them for sound that has another
+            rate or several channels, or is not finite.
+
+    Example:
+        >>> sample = {"audio": torch.zeros(1, 32000), "sample_rate": 16000}
+        >>> avdec.data.LogMel()(sample)["features"].shape
+        torch.Size([80, 3000])
+    """
+
+    n_mels: int = 80
+    seconds: float = 30
+    sample_rate: ClassVar[int] = 16000
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            n_mels=checked_integer("n_mels", self.n_mels, 1, _MOST_MELS),
+            seconds=checked_positive("seconds", self.seconds),
+        )
+        if self.seconds < (least := _WINDOW_SAMPLES / self.sample_rate):
+            raise ValueError(f"seconds must be at least {least}, one frame, not {self.seconds}")
+
+    def __call__(
+        self, sample: Mapping[str, Any], generator: torch.Generator | None = None
+    ) -> dict[str, Any]:
+        self._check_rate(sample)
+        sound, padded_samples = _unpadded_sound(sample), round(self.seconds * self.sample_rate)
+        if len(sound) > padded_samples:
+            # It names no file, so that Python shows it only once.
+            warnings.warn(
+                f"LogMel keeps only the first {self.seconds:g} s of longer sound, so the rest of "
+                "its transcript has no features; leave out or split such rows",
+                stacklevel=1,
+            )
+        features = np.empty((self.n_mels, padded_samples // _HOP_SAMPLES), np.float32)
+        if not native.write_log_mel(features, _as_floats(sound[:padded_samples]), padded_samples):
+            raise ValueError(f"the sound of {_name_of(sample)} is NaN, infinite or far too loud")
+        return {**sample, "features": torch.from_numpy(features)}
+
+    def _check_rate(self, sample: Mapping[str, Any]) -> None:
+        if "sample_rate" not in sample:
+            raise ValueError(
+                f"LogMel needs sound at {self.sample_rate} Hz, but {_name_of(sample)} has no "
+                "'sample_rate' that says so"
+            )
+        if (rate := int(sample["sample_rate"])) != self.sample_rate:
+            raise ValueError(
+                f"LogMel needs sound at {self.sample_rate} Hz, not {rate}: give the data set "
+                f"sample_rate={self.sample_rate}"
+            )
+
+
+def _unpadded_sound(sample: Mapping[str, Any]) -> torch.Tensor:
+    audio = torch.as_tensor(sample["audio"])
+    if audio.ndim != 2 or len(audio) != 1:
+        raise ValueError(
+            f"LogMel needs mono audio of shape (1, samples), not {tuple(audio.shape)}: give the "
+            "data set channels=1"
+        )
+    held = audio.shape[1]
+    return audio[0, : checked_integer("audio_length", sample.get("audio_length", held), 0, held)]
+
+
+def _as_floats(sound: torch.Tensor) -> NDArray[np.float32]:
+    """By NumPy, since torch would spread the work over threads."""
+    if sound.dtype == torch.bfloat16:  # the upper half of a float32
+        return (sound.view(torch.int16).numpy().astype(np.int32) << 16).view(np.float32)
+    if sound.dtype == torch.int16:
+        return sound.numpy() * _INT16_STEP
+    if not sound.is_floating_point():
+        raise TypeError(f"LogMel needs audio of floats or of int16, not of {sound.dtype}")
+    return np.ascontiguousarray(sound.numpy(), np.float32)
+
+
+def _name_of(sample: Mapping[str, Any]) -> str:
+    return without_secrets(str(sample.get("path", "the sample")))
