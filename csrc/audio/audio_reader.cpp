@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "audio/audio_index.h"
-#include "audio/resampler.h"
+#include "audio/channel_picker.h"
 #include "audio/source_choice.h"
 
 namespace avdec {
@@ -29,18 +29,22 @@ SampleSource& AudioReader::source() {
   return *source_;
 }
 
-SampleRanges AudioReader::read(const AudioSpan& span, int64_t first, int sample_rate, bool precise,
-                               bool silences_damage, const SamplePlanes& target) {
+SampleRanges AudioReader::read(const AudioSpan& span, int64_t first, int sample_rate,
+                               const AudioReadOptions& options, const SamplePlanes& target) {
   SampleRanges silenced;
   const ReadSamples read = [&](int64_t first_sample, int64_t count, SampleSink& sink) {
-    if (!silences_damage) return source().read(first_sample, count, precise, sink);
-    silenced = read_silencing(source(), first_sample, count, precise, sink);
+    std::optional<ChannelPicker> picker;
+    if (options.channel) picker.emplace(*options.channel, source().format().channels, sink);
+    SampleSink& taker = picker ? *picker : sink;
+    if (!options.silences_damage) return source().read(first_sample, count, options.precise, taker);
+    silenced = read_silencing(source(), first_sample, count, options.precise, taker);
   };
   SampleWriter writer(target);
   if (sample_rate == span.sample_rate) {
     read(span.first_sample + first, target.length, writer);
   } else {
-    read_resampled(read, span, first, sample_rate, container_->input().watch(), writer);
+    read_resampled(read, span, first, sample_rate, options.resampler, container_->input().watch(),
+                   writer);
   }
   const auto place_of = [&](int64_t sample) {
     const int64_t resampled =

@@ -1,11 +1,21 @@
 // One audio stream of a container: reads ranges of it at any rate.
 #pragma once
 
+#include <optional>
+
+#include "audio/resampler.h"
 #include "audio/sample_writer.h"
 #include "audio/silencer.h"
 #include "demux/container.h"
 
 namespace avdec {
+
+struct AudioReadOptions {
+  bool precise;
+  bool silences_damage;
+  std::optional<int> channel;  // the only one of the stream's to read, which then counts as mono
+  ResamplerKind resampler;
+};
 
 // Serves one call at a time, and reads nothing until it is asked something.
 class AudioReader {
@@ -20,8 +30,8 @@ class AudioReader {
 
   // Fills `target` with a span at `sample_rate`, from the sample `first` of that rate. Returns
   // the ranges of `target` that stand for damage, unless that is an error.
-  SampleRanges read(const AudioSpan& span, int64_t first, int sample_rate, bool precise,
-                    bool silences_damage, const SamplePlanes& target);
+  SampleRanges read(const AudioSpan& span, int64_t first, int sample_rate,
+                    const AudioReadOptions& options, const SamplePlanes& target);
 
  private:
   std::shared_ptr<Container> container_;

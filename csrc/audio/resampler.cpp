@@ -14,8 +14,9 @@ constexpr int64_t kLargestReduction = 256;
 // libswresample's filter has 32 taps over 0.97 of the lower rate. A margin longer than all of it
 // keeps its handling of a first and a last block away from the wanted samples.
 constexpr int64_t kMarginPerReduction = 40;
+constexpr int kHighTaps = 240;
 
-Owned<SwrContext> open_resampler(int channels, int from_rate, int to_rate) {
+Owned<SwrContext> open_resampler(int channels, int from_rate, int to_rate, ResamplerKind kind) {
   AVChannelLayout layout{};
   layout.order = AV_CHANNEL_ORDER_UNSPEC;
   layout.nb_channels = channels;
@@ -23,6 +24,10 @@ Owned<SwrContext> open_resampler(int channels, int from_rate, int to_rate) {
   int status = ff::swr_alloc_set_opts2(&context, &layout, AV_SAMPLE_FMT_FLTP, to_rate, &layout,
                                        AV_SAMPLE_FMT_FLTP, from_rate, 0, nullptr);
   Owned<SwrContext> owned(context);
+  if (status >= 0 && kind == ResamplerKind::kHigh) {
+    ff::av_opt_set_int(context, "filter_size", kHighTaps, 0);
+    ff::av_opt_set_int(context, "kaiser_beta", 11, 0);
+  }
   if (status >= 0) status = ff::swr_init(context);
   if (status < 0) {
     throw Error(ErrorKind::kInvalidMedia, "cannot resample ", channels, " channels from ",
@@ -44,8 +49,9 @@ struct Chunk {
 
 class ResamplingSink final : public SampleSink {
  public:
-  ResamplingSink(int from_rate, int to_rate, int64_t unwanted, Watch& watch, SampleWriter& writer)
-      : context_(open_resampler(writer.channels(), from_rate, to_rate)),
+  ResamplingSink(int from_rate, int to_rate, ResamplerKind kind, int64_t unwanted, Watch& watch,
+                 SampleWriter& writer)
+      : context_(open_resampler(writer.channels(), from_rate, to_rate, kind)),
         mixer_(writer.channels(), writer.mix()),
         input_(writer.channels()),
         output_(writer.channels()),
@@ -94,7 +100,7 @@ class ResamplingSink final : public SampleSink {
 }  // namespace
 
 void read_resampled(const ReadSamples& read, const AudioSpan& span, int64_t first, int sample_rate,
-                    Watch& watch, SampleWriter& writer) {
+                    ResamplerKind kind, Watch& watch, SampleWriter& writer) {
   const int64_t reduction = (int64_t{span.sample_rate} + sample_rate - 1) / sample_rate;
   if (reduction > kLargestReduction) {
     throw Error(ErrorKind::kLimit, "cannot resample from ", span.sample_rate, " Hz to ",
@@ -107,13 +113,14 @@ void read_resampled(const ReadSamples& read, const AudioSpan& span, int64_t firs
   // The two grids meet once a period. Starting there gives every sample the whole span's phase.
   const int periods_per_second = std::gcd(span.sample_rate, sample_rate);
   const int source_period = span.sample_rate / periods_per_second;
-  const int64_t margin = kMarginPerReduction * reduction;
+  const int64_t margin =
+      (kind == ResamplerKind::kHigh ? 2 * kHighTaps : kMarginPerReduction) * reduction;
   const int64_t periods = std::max<int64_t>(0, in_source(first) - margin) / source_period;
   const int64_t begin = periods * source_period;
   const int64_t end = std::min(span.length, in_source(first + writer.room()) + margin);
 
   const int64_t unwanted = first - periods * (sample_rate / periods_per_second);
-  ResamplingSink sink(span.sample_rate, sample_rate, unwanted, watch, writer);
+  ResamplingSink sink(span.sample_rate, sample_rate, kind, unwanted, watch, writer);
   read(span.first_sample + begin, end - begin, sink);
   sink.finish();
 }

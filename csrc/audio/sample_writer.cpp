@@ -1,5 +1,7 @@
 #include "audio/sample_writer.h"
 
+#include <hwy/base.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -17,24 +19,67 @@ Sample from_float(float value) {
     return static_cast<uint8_t>(from_float<int8_t>(value) + 128);
   } else if constexpr (std::is_integral_v<Sample>) {
     using Range = std::numeric_limits<Sample>;
+    if (std::isnan(value)) return 0;
     const double scaled = std::nearbyint(value * -static_cast<double>(Range::min()));
     if (scaled >= static_cast<double>(Range::max())) return Range::max();
     return scaled > static_cast<double>(Range::min()) ? static_cast<Sample>(scaled) : Range::min();
+  } else if constexpr (std::is_same_v<Sample, hwy::float16_t>) {
+    return hwy::F16FromF32(value);
+  } else if constexpr (std::is_same_v<Sample, hwy::bfloat16_t>) {
+    return hwy::BF16FromF32(value);
   } else {
     return value;
   }
 }
 
+// Calls `visit` with a zero of the type.
+template <typename Visit>
+void with_audio_type(AudioType type, Visit visit) {
+  switch (type) {
+    case AudioType::kUint8:
+      return visit(uint8_t{});
+    case AudioType::kInt16:
+      return visit(int16_t{});
+    case AudioType::kInt32:
+      return visit(int32_t{});
+    case AudioType::kInt64:
+      return visit(int64_t{});
+    case AudioType::kFloat16:
+      return visit(hwy::float16_t{});
+    case AudioType::kBfloat16:
+      return visit(hwy::bfloat16_t{});
+    case AudioType::kFloat32:
+      return visit(float{});
+    case AudioType::kFloat64:
+      return visit(double{});
+  }
+}
+
+bool stores_as(int format, AudioType type) {
+  bool is_same = false;
+  with_sample_type(format, [&]<typename Stored>(Stored) {
+    with_audio_type(type,
+                    [&]<typename Sample>(Sample) { is_same = std::is_same_v<Stored, Sample>; });
+  });
+  return is_same;
+}
+
 }  // namespace
+
+int bytes_of(AudioType type) {
+  int bytes = 0;
+  with_audio_type(type, [&](auto sample) { bytes = sizeof sample; });
+  return bytes;
+}
 
 void SampleWriter::write(const AVFrame& frame, int offset, int count) {
   require_room(count);
-  const auto format = ff::av_get_packed_sample_fmt(static_cast<AVSampleFormat>(frame.format));
-  if (target_.sample_format == AV_SAMPLE_FMT_FLT) {
+  if (target_.type == AudioType::kFloat32) {
     mixer_.mix(frame, offset, count, next<float>(0), target_.stride);
     written_ += count;
-  } else if (format == target_.sample_format && frame.ch_layout.nb_channels == target_.channels) {
-    with_sample_type(format, [&]<typename Sample>(Sample) {
+  } else if (stores_as(frame.format, target_.type) &&
+             frame.ch_layout.nb_channels == target_.channels) {
+    with_sample_type(frame.format, [&]<typename Sample>(Sample) {
       for (int c = 0; c < target_.channels; ++c) {
         copy_channel<Sample>(frame, c, offset, count, next<Sample>(c), std::identity());
       }
@@ -49,7 +94,7 @@ void SampleWriter::write(const AVFrame& frame, int offset, int count) {
 
 void SampleWriter::write_floats(const float* planes, ptrdiff_t stride, int count) {
   require_room(count);
-  with_sample_type(target_.sample_format, [&]<typename Sample>(Sample) {
+  with_audio_type(target_.type, [&]<typename Sample>(Sample) {
     for (int c = 0; c < target_.channels; ++c) {
       const float* plane = planes + c * stride;
       std::transform(plane, plane + count, next<Sample>(c),

@@ -8,13 +8,17 @@
 
 namespace avdec {
 
+enum class AudioType { kUint8, kInt16, kInt32, kInt64, kFloat16, kBfloat16, kFloat32, kFloat64 };
+
+int bytes_of(AudioType type);
+
 // Room for `length` samples of each channel.
 struct SamplePlanes {
   void* data;
   ptrdiff_t stride;  // samples from one channel to the next
   int channels;
   int64_t length;
-  AVSampleFormat sample_format;  // the packed one of the element type
+  AudioType type;
   Mix mix;
 };
 
@@ -29,7 +33,7 @@ class SampleWriter final : public SampleSink {
 
   void write(const AVFrame& frame, int offset, int count) override;
 
-  // Channel c starts at planes[c * stride]. For an integer target they are rounded and clipped.
+  // Channel c starts at planes[c * stride]. Each becomes the nearest value of the target's type.
   void write_floats(const float* planes, ptrdiff_t stride, int count);
 
  private:

@@ -2,38 +2,37 @@
 #include "audio/audio_reader.h"
 #include "audio/indexed_source.h"
 #include "python/bindings.h"
+#include "python/picture_binding.h"
 
 namespace avdec {
 namespace {
 
 using SpanValues = std::tuple<int64_t, int64_t, int, double>;
 
-AVSampleFormat sample_format_of(const py::dtype& type) {
-  if (type.equal(py::dtype::of<float>())) return AV_SAMPLE_FMT_FLT;
-  if (type.equal(py::dtype::of<int16_t>())) return AV_SAMPLE_FMT_S16;
-  if (type.equal(py::dtype::of<int32_t>())) return AV_SAMPLE_FMT_S32;
-  if (type.equal(py::dtype::of<int64_t>())) return AV_SAMPLE_FMT_S64;
-  if (type.equal(py::dtype::of<uint8_t>())) return AV_SAMPLE_FMT_U8;
-  if (type.equal(py::dtype::of<double>())) return AV_SAMPLE_FMT_DBL;
-  throw Error(ErrorKind::kInternal, "no sample format has the array's type");
-}
-
 // Fills target[:, place : place + count]. Returns the ranges of those samples that are damaged.
-SampleRanges read_samples(AudioReader& reader, py::array target, int64_t place, int64_t count,
-                          const SpanValues& span, int64_t first, int sample_rate, bool precise,
-                          bool silences_damage, bool by_speakers) {
-  if (target.ndim() != 2 || !(target.flags() & py::array::c_style) || place < 0 || count <= 0 ||
-      count > target.shape(1) - place) {
+SampleRanges read_samples(AudioReader& reader, py::array target, std::string_view dtype,
+                          int64_t place, int64_t count, const SpanValues& span, int64_t first,
+                          int sample_rate, bool precise, bool silences_damage, bool by_speakers,
+                          std::optional<int> channel, std::string_view resampler) {
+  const auto type = value_named<AudioType>(
+      dtype, {"uint8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"});
+  const int bytes = bytes_of(type);
+  if (target.ndim() != 2 || target.itemsize() != bytes || target.strides(1) != bytes || place < 0 ||
+      count <= 0 || count > target.shape(1) - place) {
     throw Error(ErrorKind::kInternal, "the samples do not fit their array");
   }
-  const SamplePlanes planes{
-      target.mutable_data(0, place),     target.shape(1),
-      static_cast<int>(target.shape(0)), count,
-      sample_format_of(target.dtype()),  by_speakers ? Mix::kSpeakers : Mix::kAverage};
+  const SamplePlanes planes{.data = target.mutable_data(0, place),
+                            .stride = target.strides(0) / bytes,
+                            .channels = static_cast<int>(target.shape(0)),
+                            .length = count,
+                            .type = type,
+                            .mix = by_speakers ? Mix::kSpeakers : Mix::kAverage};
+  const AudioReadOptions options{precise, silences_damage, channel,
+                                 value_named<ResamplerKind>(resampler, {"default", "high"})};
   const auto [first_sample, length, span_rate, seconds] = span;
   const py::gil_scoped_release released;
-  return reader.read({first_sample, length, span_rate, seconds}, first, sample_rate, precise,
-                     silences_damage, planes);
+  return reader.read({first_sample, length, span_rate, seconds}, first, sample_rate, options,
+                     planes);
 }
 
 std::tuple<int, int, std::string, double> describe_format(AudioReader& reader) {

@@ -175,6 +175,7 @@ class AudioReader:
     def read(
         self,
         target: Any,
+        dtype: str,
         place: int,
         count: int,
         span: tuple[int, int, int, float],
@@ -183,6 +184,8 @@ class AudioReader:
         precise: bool,
         silences_damage: bool,
         by_speakers: bool,
+        channel: int | None,
+        resampler: str,
     ) -> list[tuple[int, int]]: ...
 
 AUDIO_HISTORY_VALUES: int

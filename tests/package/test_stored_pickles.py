@@ -83,6 +83,8 @@ def test_a_decoder_keeps_its_options_and_attributes(stored):
 
 def test_results_equal_those_of_today(stored):
     decoder, arrays = avdec.AVDecoder(VIDEO), avdec.AVDecoder(VIDEO, output="numpy")
+    # These releases gave the header's duration of the sound.
+    stated = dataclasses.replace(decoder.info.audio, duration=decoder.get_audio_duration())
     expected = {
         "frames": decoder.frames([25, 3], width=16),
         "frames-numpy": arrays.frames([25, 3], width=16),
@@ -90,7 +92,7 @@ def test_results_equal_those_of_today(stored):
         "clip": decoder.clip(1, 0.01, num=1, width=16),
         "data": decoder.get_clips([(1, 1)], [(1, 1.01)], video_out_frame_size=(16, 9)),
         "metadata": decoder.get_metadata(),
-        "info": decoder.info,
+        "info": dataclasses.replace(decoder.info, audio=stated),
         "stats": avdec.Stats(1, 2, 3, 4),
         "limits": avdec.Limits(1, 2, 3, 4),
         "summary": avdec.preencode.Summary(done=2, failed=1),
@@ -98,6 +100,10 @@ def test_results_equal_those_of_today(stored):
     }
     for name, value in expected.items():
         assert_equal(pickle.loads(stored[f"result-{name}"]), value)
+
+
+def test_info_from_before_the_count_of_samples_has_none(stored):
+    assert pickle.loads(stored["result-info"]).to_dict()["audio"]["num_samples"] is None
 
 
 def test_frames_keep_their_layout_and_colours(tmp_path):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from avdec._api import energon
+from avdec._api.audio_out import given_array
 from avdec._api.batches import FrameBatches
 from avdec._api.chunks import AudioChunks
 from avdec._api.clip import ClipSpan, clip_audio, clip_video
@@ -26,7 +27,7 @@ from avdec._audio.chunking import Chunking
 from avdec._base.arguments import checked_integer
 from avdec._base.limits import Limits
 from avdec._base.newer_typing import Self
-from avdec._base.options import OnDamage, Options, Output, StreamChoice
+from avdec._base.options import OnDamage, Options, Output, StreamChoice, check_output_holds
 from avdec._session.media import Media
 from avdec._session.session import Session
 from avdec._sources.held_file import HeldFile
@@ -39,6 +40,7 @@ from avdec._video.picture import (
     Layout,
     PerChannel,
     checked_picture,
+    dtype_name,
 )
 from avdec._video.selection import Match, OnOutOfRange, Selection, checked_match
 
@@ -451,10 +453,13 @@ class AVDecoder:
         unit: Literal["seconds", "samples"] = "seconds",
         sample_rate: int | None = None,
         channels: int | None = None,
-        dtype: Literal["float32", "native"] = "float32",
+        channel: int | None = None,
+        dtype: DType = "float32",
         pad: bool = False,
         precise: bool = False,
         mix: Literal["average", "speakers"] = "average",
+        resampler: Literal["default", "high"] = "default",
+        out: Array | None = None,
     ) -> Audio:
         """Decode the sound of `[start, end)`.
 
@@ -464,17 +469,24 @@ class AVDecoder:
             end: Where to stop, excluded. By default after the last sample.
             unit: "seconds", or "samples", counted from the first one at the source's rate.
             sample_rate, channels: By default the source's. One channel is the average of all.
-            dtype: "float32" scales integers to [-1, 1). "native" keeps the codec's own type.
+            channel: Read only this one of the file's channels, from 0, as if the file were mono.
+            dtype: "float32", "float16" or "bfloat16", which scale integers to [-1, 1); "int16",
+                which is rounded and clipped; or such a type of torch or NumPy. "native" keeps the
+                codec's own type.
             pad: Fill with silence to the length asked for.
             precise: Decode from the start of the file, which makes lossy codecs bit-exact too.
             mix: How `channels` are made of another number: "average", which cannot clip, or
                 "speakers" for FFmpeg's levels by the file's layout, which can pass 1.
+            resampler: "default" matches FFmpeg. "high" is flat up to 90% of the lower Nyquist
+                rate, and keeps aliases and images under -100 dB.
+            out: An array or CPU tensor to fill and return as `data`, of the result's shape and
+                type. It may be a view, such as `batch[i, :, :n]`.
 
         Returns:
             `Audio`, whose `data` has the shape (channels, samples).
 
         Raises:
-            NoStreamError: The file has no sound.
+            NoStreamError: The file has no sound, or no such `channel`.
             DamagedMediaError: Part of the range is damaged, unless `on_damage` is "previous".
             TypeError, ValueError: An argument is wrong.
 
@@ -488,17 +500,22 @@ class AVDecoder:
             unit=unit,
             sample_rate=sample_rate,
             channels=channels,
-            dtype=dtype,
+            channel=channel,
+            dtype=dtype_name(dtype),
             pad=pad,
             precise=precise,
             mix=mix,
+            resampler=resampler,
         )
+        if out is None:
+            check_output_holds(self._media.options.output, request.form.dtype)
+        given = None if out is None else given_array(out)
 
         def read(session: Session) -> tuple[Audio, float]:
-            decoded = session.audio.read(request, session.origin)
+            decoded = session.audio.read(request, session.origin, given)
             is_plain = end is None and unit == "seconds" and start == 0
             left_out = session.audio.seconds_before_origin(session.origin) if is_plain else 0
-            return as_audio(decoded, session.options.output), left_out
+            return as_audio(decoded, session.options.output, request.form.dtype, out), left_out
 
         result, seconds_left_out = self._media.run("audio", read)
         if seconds_left_out > _MOST_SECONDS_LEFT_OUT_SILENTLY and not self.suppress_warnings:
@@ -520,18 +537,23 @@ class AVDecoder:
         unit: Literal["seconds", "samples"] = "seconds",
         sample_rate: int | None = None,
         channels: int | None = None,
-        dtype: Literal["float32", "native"] = "float32",
+        channel: int | None = None,
+        dtype: DType = "float32",
         pad: bool = False,
         precise: bool = False,
         mix: Literal["average", "speakers"] = "average",
+        resampler: Literal["default", "high"] = "default",
+        out: Array | None = None,
     ) -> Iterator[Audio]:
         """Decode all the sound, from the first sample, in chunks, so that memory stays flat.
 
         Args:
             seconds: Each chunk's length. The last may be shorter.
             overlap: The seconds that a chunk shares with the one before.
-            start, end, unit, sample_rate, channels, dtype, precise, mix: As in `audio()`.
+            start, end, unit, sample_rate, channels, channel, dtype, precise, mix, resampler: As in
+                `audio()`.
             pad: Fill gaps, and the last chunk to its whole length, with silence.
+            out: Room for a whole chunk, which each one overwrites.
 
         Returns:
             An iterator of `Audio`, each with `data` of shape (channels, samples).
@@ -552,12 +574,16 @@ class AVDecoder:
             unit=unit,
             sample_rate=sample_rate,
             channels=channels,
-            dtype=dtype,
+            channel=channel,
+            dtype=dtype_name(dtype),
             pad=pad,
             precise=precise,
             mix=mix,
+            resampler=resampler,
         )
-        return AudioChunks(self._media, request, Chunking(seconds, overlap))
+        if out is None:
+            check_output_holds(self._media.options.output, request.form.dtype)
+        return AudioChunks(self._media, request, Chunking(seconds, overlap), out)
 
     @traced
     def clip(
@@ -863,7 +889,7 @@ class AVDecoder:
 
     @traced
     def get_audio_duration(self) -> float | None:
-        """Find how long the sound is.
+        """Find how long the file says that the sound is. `info.audio.duration` is the samples' own.
 
         Returns:
             Seconds, or None for a file without sound.
@@ -873,7 +899,7 @@ class AVDecoder:
             4.0
         """
         return self._media.run(
-            "get_audio_duration", lambda s: s.audio.duration() if s.find("audio") else None
+            "get_audio_duration", lambda s: s.audio.stated_duration() if s.find("audio") else None
         )
 
     @traced

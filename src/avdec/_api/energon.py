@@ -104,7 +104,7 @@ def metadata(
             track = session.audio
             found.audio_channels, found.audio_sample_rate = track.channels, track.sample_rate
             if audio_duration or session.container.format in _FORMATS_WITH_AUDIO_DURATION:
-                found.audio_duration = track.duration()
+                found.audio_duration = track.stated_duration()
             if audio_num_samples:
                 found.audio_num_samples = track.num_samples()
         return found

@@ -78,9 +78,10 @@ class AudioInfo:
 
     Attributes:
         codec, sample_rate, channels, sample_format: As stored. Names are FFmpeg's.
-        duration: In seconds.
+        duration: Seconds from the first sample to the end of the last, whatever the header says.
         start: The first sample's time in seconds. Negative if it comes before the first frame.
         stream_index: Its place in `MediaInfo.streams`.
+        num_samples: How many each channel has. None only in a pickle of an earlier release.
 
     Example:
         >>> audio = avdec.AVDecoder("clip.mp4").info.audio
@@ -95,6 +96,7 @@ class AudioInfo:
     duration: float
     start: float
     stream_index: int | None = None
+    num_samples: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -177,15 +179,17 @@ def describe(session: Session) -> MediaInfo:
     audio = None
     if session.has_decodable_audio():
         track = session.audio
+        duration = track.duration()  # first, since all the timestamps may place the start better
         origin = track.start_seconds if origin is None else origin
         audio = AudioInfo(
             session.require("audio")["codec"],
             track.sample_rate,
             track.channels,
             track.sample_format,
-            track.duration(),
+            duration,
             track.start_seconds - origin,
             session.require("audio")["index"],
+            track.num_samples(),
         )
     streams = tuple(map(_describe_stream, session.streams))
     return MediaInfo(

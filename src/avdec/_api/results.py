@@ -194,6 +194,9 @@ def as_frames(decoded: DecodedFrames, picture: Picture, output: Output) -> Frame
     return frames
 
 
-def as_audio(decoded: DecodedAudio, output: Output) -> Audio:
+def as_audio(
+    decoded: DecodedAudio, output: Output, dtype: str = "float32", out: Array | None = None
+) -> Audio:
     data, sample_rate, start, num_valid = decoded
-    return Audio(to_output(data, output), sample_rate, start, num_valid)
+    shown = to_typed_output(data, dtype, output) if out is None else out
+    return Audio(shown, sample_rate, start, num_valid)

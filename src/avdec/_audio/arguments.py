@@ -8,12 +8,24 @@ from typing import Any, NamedTuple
 from avdec._base.arguments import (
     checked_channels,
     checked_choice,
+    checked_integer,
     checked_number,
     checked_sample_rate,
 )
 from avdec._base.errors import UsageError
 
 _FARTHEST_SAMPLE = 2**62
+_TYPES = ("float32", "float16", "bfloat16", "int16", "native")
+
+
+class SampleForm(NamedTuple):
+    """What is made of the decoded samples, whichever they are."""
+
+    channels: int | None = None
+    channel: int | None = None
+    dtype: str = "float32"
+    mix: str = "average"
+    resampler: str = "default"
 
 
 class AudioRequest(NamedTuple):
@@ -23,11 +35,9 @@ class AudioRequest(NamedTuple):
     end: float
     unit: str
     sample_rate: int | None
-    channels: int | None
-    dtype: str
     pad: bool
     precise: bool
-    mix: str
+    form: SampleForm
 
     @classmethod
     def of(
@@ -42,24 +52,24 @@ class AudioRequest(NamedTuple):
         pad: bool,
         precise: bool,
         mix: str,
+        channel: int | None = None,
+        resampler: str = "default",
     ) -> AudioRequest:
         check_unit(unit)
-        _check_dtype(dtype)
+        checked_choice("dtype", dtype, _TYPES)
+        checked_choice("resampler", resampler, ("default", "high"))
         checked_choice("mix", mix, ("average", "speakers"))
         rate, channels = checked_sample_rate(sample_rate), checked_channels(channels)
         start, end = _checked_audio_range(start, end, unit)
-        return cls(start, end, unit, rate, channels, dtype, bool(pad), bool(precise), mix)
+        if channel is not None:
+            channel = checked_integer("channel", channel, 0)
+        form = SampleForm(channels, channel, dtype, mix, resampler)
+        return cls(start, end, unit, rate, bool(pad), bool(precise), form)
 
 
 def check_unit(unit: str) -> None:
     if unit not in ("seconds", "samples"):
         raise UsageError(f"the audio unit must be 'seconds' or 'samples', not {unit!r}")
-
-
-def _check_dtype(dtype: str) -> None:
-    # A NumPy dtype compares equal to its name.
-    if not isinstance(dtype, str) or dtype not in ("float32", "native"):
-        raise ValueError(f"dtype must be 'float32' or 'native', not {dtype!r}")
 
 
 def checked_range(start: Any, end: Any) -> tuple[float, float]:

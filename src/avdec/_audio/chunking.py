@@ -20,6 +20,10 @@ class Chunking:
         length, step = self._length_and_step(whole.sample_rate)
         return whole.length and max(math.ceil((whole.length - length) / step), 0) + 1
 
+    def length(self, sample_rate: int) -> int:
+        """Of a whole chunk, in samples."""
+        return nearest_sample(self.seconds, sample_rate)
+
     def cut(self, whole: Plan, number: int, pad: bool) -> Plan:
         length, step = self._length_and_step(whole.sample_rate)
         begin = number * step
@@ -38,7 +42,7 @@ class Chunking:
         return Plan(pieces, length if pad else end - begin, whole.sample_rate, start)
 
     def _length_and_step(self, sample_rate: int) -> tuple[int, int]:
-        length = nearest_sample(self.seconds, sample_rate)
+        length = self.length(sample_rate)
         step = length - nearest_sample(self.overlap_seconds, sample_rate)
         if step < 1:
             raise ValueError(f"the chunks would be less than a sample apart at {sample_rate} Hz")

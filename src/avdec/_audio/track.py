@@ -11,17 +11,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avdec._audio import arguments, timeline
-from avdec._audio.arguments import AudioRequest
+from avdec._audio.arguments import AudioRequest, SampleForm
 from avdec._audio.chunking import Chunking
+from avdec._audio.given_array import GivenArray, has_plain_rows
 from avdec._audio.timeline import Piece, Plan, Span, Timeline
 from avdec._base.arguments import checked_channels, checked_sample_rate
 from avdec._base.core import native
+from avdec._base.errors import NoStreamError
+from avdec._base.output_memory import array_type
 
 # The container time of the clock's second 0, or None where the first sample is second 0.
 Origin: TypeAlias = Callable[[], float | None]
 Clips: TypeAlias = tuple[list[NDArray[Any]], list[tuple[float, float]]]
 
-_DTYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
+_DTYPES = {
+    "u8": "uint8",
+    "s16": "int16",
+    "s32": "int32",
+    "s64": "int64",
+    "flt": "float32",
+    "dbl": "float64",
+}
 _FLOAT32 = np.dtype(np.float32)
 # From further before the first sample, floats could no longer count the samples up to it.
 _FARTHEST_REACH_SECONDS = 1e6
@@ -32,7 +42,7 @@ _R = TypeVar("_R")
 
 
 class DecodedAudio(NamedTuple):
-    data: NDArray[Any]
+    data: NDArray[Any]  # with bfloat16, which NumPy lacks, as int16
     sample_rate: int
     start: float
     num_valid: int
@@ -98,9 +108,15 @@ class AudioTrack:
         """The container's time of the first decoded sample."""
         return self._format[3]
 
-    def duration(self) -> float:
+    def stated_duration(self) -> float:
+        """The header's or the timestamps', which may count priming and padding differently."""
         self._known_format = None  # all the timestamps may place the start better than the first
         return self._reader.duration()
+
+    def duration(self) -> float:
+        """From the first sample to the end of the last."""
+        spans = self._spans()
+        return spans.seconds_at(spans.total_samples)
 
     def num_samples(self) -> int:
         return self._spans().total_samples
@@ -114,24 +130,43 @@ class AudioTrack:
         return max(0.0, -self._lead(origin))
 
     @_replanned
-    def read(self, request: AudioRequest, origin: Origin) -> DecodedAudio:
-        return self._read_plan(self.plan(request, origin), request)
+    def read(
+        self, request: AudioRequest, origin: Origin, out: GivenArray | None = None
+    ) -> DecodedAudio:
+        return self._decode(self.plan(request, origin), request.form, request.precise, out)
 
     @_replanned
     def read_chunk(
-        self, request: AudioRequest, chunking: Chunking, number: int, origin: Origin
+        self,
+        request: AudioRequest,
+        chunking: Chunking,
+        number: int,
+        origin: Origin,
+        out: GivenArray | None,
     ) -> DecodedAudio | None:
         whole = self.plan(request, origin)
         if number >= chunking.count(whole):
             return None
         # One decode from the first sample on is exact and the cheapest, while it can look back.
         overlap_values = chunking.overlap_seconds * self.sample_rate * self.channels
-        if not request.start and overlap_values < native.AUDIO_HISTORY_VALUES * _USABLE_HISTORY:
-            request = request._replace(precise=True)
-        return self._read_plan(chunking.cut(whole, number, request.pad), request)
+        can_look_back = overlap_values < native.AUDIO_HISTORY_VALUES * _USABLE_HISTORY
+        precise = request.precise or (not request.start and can_look_back)
+        plan = chunking.cut(whole, number, request.pad)
+        return self._decode(plan, request.form, precise, out and out.head(plan.length))
+
+    def channels_and_dtype(self, form: SampleForm) -> tuple[int, str]:
+        """Those of the result."""
+        dtype = self._native_dtype if form.dtype == "native" else form.dtype
+        if form.channel is None:
+            return form.channels or self.channels, dtype
+        if form.channel >= self.channels:
+            raise NoStreamError(
+                f"there is no channel {form.channel}: the sound has {self.channels}"
+            )
+        return form.channels or 1, dtype
 
     def plan(self, request: AudioRequest, origin: Origin) -> Plan:
-        start, end, unit, sample_rate, _, _, pad, *_ = request
+        start, end, unit, sample_rate, pad, _, _ = request
         spans, lead = self._spans(), self._lead(origin)
         if start is None:
             start = min(lead, end)
@@ -162,10 +197,6 @@ class AudioTrack:
             length = _extent(pieces)
         return Plan(pieces, length, rate, start)
 
-    def _read_plan(self, plan: Plan, request: AudioRequest) -> DecodedAudio:
-        dtype = self._native_dtype if request.dtype == "native" else _FLOAT32
-        return self._decode(plan, request.channels, dtype, request.precise, request.mix)
-
     @_replanned
     def read_for_clip(
         self,
@@ -180,7 +211,7 @@ class AudioTrack:
         rate = checked_sample_rate(sample_rate) or self.sample_rate
         length = round(duration * rate)
         pieces = self._spans().pieces_of(start - self._lead(origin), length, rate)
-        return self._decode(Plan(pieces, length, rate, float(start)), channels, _FLOAT32)
+        return self._decode(Plan(pieces, length, rate, float(start)), SampleForm(channels))
 
     def energon_clips(self, ranges: Iterable[Sequence[float]], unit: str, origin: Origin) -> Clips:
         arguments.check_unit(unit)
@@ -209,14 +240,14 @@ class AudioTrack:
                 length = timeline.nearest_sample(end - start, rate)
                 plans.append(timeline.packed(spans.pieces_of_read(start - lead, length, rate)))
             timestamps.append((start, min(end, last_second)))
-        dtype = self._native_dtype
-        self._check_size(sum(map(_extent, plans)), self.channels, dtype)
-        clips = [self._decode(Plan(plan, _extent(plan), rate, 0), None, dtype) for plan in plans]
+        form = SampleForm(dtype=self._native_dtype)
+        self._check_size(sum(map(_extent, plans)), self.channels, array_type(form.dtype))
+        clips = [self._decode(Plan(plan, _extent(plan), rate, 0), form) for plan in plans]
         return [clip.data for clip in clips], timestamps
 
     @property
-    def _native_dtype(self) -> np.dtype[Any]:
-        return np.dtype(_DTYPES[self.sample_format.removesuffix("p")])
+    def _native_dtype(self) -> str:
+        return _DTYPES[self.sample_format.removesuffix("p")]
 
     def _spans(self) -> Timeline:
         if self._known_spans is None:
@@ -233,30 +264,33 @@ class AudioTrack:
         native.check_audio_bytes(length * channels * dtype.itemsize, self._reader.max_output_bytes)
 
     def _decode(
-        self,
-        plan: Plan,
-        channels: int | None,
-        dtype: np.dtype[Any],
-        precise: bool = False,
-        mix: str = "average",
+        self, plan: Plan, form: SampleForm, precise: bool = False, out: GivenArray | None = None
     ) -> DecodedAudio:
         pieces, length, rate, start = plan
-        channels = channels or self.channels
-        self._check_size(length, channels, dtype)
-        data = np.empty((channels, length), dtype)
-        quiet = 128 if dtype == np.uint8 else 0
+        channels, dtype = self.channels_and_dtype(form)
+        stored_type = array_type(dtype)
+        self._check_size(length, channels, stored_type)
+        given = None if out is None else out.checked((channels, length), dtype)
+        if given is not None and has_plain_rows(given):
+            data = given
+        else:
+            data = np.empty((channels, length), stored_type)
+        quiet = 128 if dtype == "uint8" else 0
         num_valid = sum(piece.length for piece in pieces)
         if num_valid < length:
             data.fill(quiet)
-        silences = self._silences_damage
-        by_speakers = mix == "speakers" and channels != self.channels
+        channel = form.channel
+        by_speakers = form.mix == "speakers" and channels != (
+            self.channels if channel is None else 1
+        )
+        options = precise, self._silences_damage, by_speakers, channel, form.resampler
         for span, first, count, place in pieces:
-            damaged = self._reader.read(
-                data, place, count, span, first, rate, precise, silences, by_speakers
-            )
+            damaged = self._reader.read(data, dtype, place, count, span, first, rate, *options)
             for begin, end in damaged:
                 data[:, place + begin : place + end] = quiet  # resampling lets sound ring into it
                 num_valid -= end - begin
+        if given is not None and given is not data:
+            given[...] = data
         return DecodedAudio(data, rate, start, num_valid)
 
 
