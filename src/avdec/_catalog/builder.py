@@ -81,8 +81,9 @@ class Builder:
         if not rows:
             found = listed(filter(None, self._left_out))
             where = f" for the split {' or '.join(choices.split)}" if self._left_out else ""
+            media = "audio or video files" if choices.is_for_sound else "videos"
             raise ValueError(
-                f"there are no videos in {name}{where}" + f"; it has {found}" * bool(found)
+                f"there are no {media} in {name}{where}" + f"; it has {found}" * bool(found)
             )
         for split, count in self._left_out.items():
             self.log.info(

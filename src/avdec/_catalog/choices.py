@@ -31,6 +31,7 @@ class Choices:
 
     is_command: bool = False  # which takes every split, and whose named files must exist
     takes_all_media: bool = False  # also sound beside video, and what avdec has written
+    is_for_sound: bool = False  # so audio files count beside videos
     kept_columns: Set[str] | None = None  # only these, and then no labels either
 
     def __post_init__(self) -> None:

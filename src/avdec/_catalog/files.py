@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 _VIDEO = """.264 .265 .266 .3g2 .3gp .apv .asf .av1 .avi .bik .cine .dav .divx .dnxhd .drc .dv .f4v
 .flc .fli .flv .gif .gxf .h261 .h263 .h264 .h265 .h266 .hevc .ivf .lxf .m1v .m2t .m2ts .m2v .m4v
@@ -17,12 +17,19 @@ _AUDIO = """.722 .aac .ac3 .act .adts .adx .aif .aifc .aiff .amr .ape .aptx .apt
 .wav .wave .weba .wma .wsd .wv .wv1 .wv2 .xwma"""
 
 VIDEO_SUFFIXES = frozenset(_VIDEO.split())
-MEDIA_SUFFIXES = VIDEO_SUFFIXES | frozenset(_AUDIO.split())
+AUDIO_SUFFIXES = frozenset(_AUDIO.split())
+MEDIA_SUFFIXES = VIDEO_SUFFIXES | AUDIO_SUFFIXES
 MEDIA_SUFFIX = "(?:" + "|".join(map(re.escape, sorted(MEDIA_SUFFIXES))) + ")"  # as a pattern
 
 
 def has_suffix(path: str, suffixes: Collection[str]) -> bool:
     return os.path.splitext(path)[1].lower() in suffixes
+
+
+def for_their_sound(paths: Sequence[str]) -> list[str]:
+    """All these media, but for the videos whose sound lies beside them under the same name."""
+    stems = {path.rpartition(".")[0] for path in paths if has_suffix(path, AUDIO_SUFFIXES)}
+    return [p for p in paths if has_suffix(p, AUDIO_SUFFIXES) or p.rpartition(".")[0] not in stems]
 
 
 def find_files(

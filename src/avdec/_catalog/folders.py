@@ -8,7 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 from avdec._catalog.builder import Builder
 from avdec._catalog.cells import Block, in_blocks, listed
-from avdec._catalog.files import MEDIA_SUFFIXES, VIDEO_SUFFIXES, find_files, is_hidden
+from avdec._catalog.files import (
+    MEDIA_SUFFIXES,
+    VIDEO_SUFFIXES,
+    find_files,
+    for_their_sound,
+    is_hidden,
+)
 from avdec._catalog.labels import Vocabulary
 from avdec._catalog.lines import SPLIT_NAME
 from avdec._catalog.packed import COPY_SUFFIX, LISTING_NAME, SHARD_NAME, read_listing
@@ -79,7 +85,7 @@ def add_folder(builder: Builder, folder: str, root: str | None = None) -> None:
             origin = Origin("table", folder + name, os.path.dirname(folder + name), within=folder)
             add_table(builder, folder + name, origin, _split_column(name))
         return
-    media = found.media if takes_all else _videos_if_any(builder, folder, found.media)
+    media = found.media if takes_all else _wanted(builder, folder, found.media)
     if media:
         origin = Origin("file" if root else "folder", folder, folder, True, within=root or folder)
         _add_media(builder, origin, media, found)
@@ -91,8 +97,10 @@ def add_folder(builder: Builder, folder: str, root: str | None = None) -> None:
             add_packed(builder, folder + name, _split_column(name + "/"), within=root or folder)
 
 
-def _videos_if_any(builder: Builder, folder: str, media: list[str]) -> list[str]:
+def _wanted(builder: Builder, folder: str, media: list[str]) -> list[str]:
     """Sound beside videos is their sound tracks more often than a sample of its own."""
+    if builder.choices.is_for_sound:
+        return for_their_sound(media)
     videos = [path for path in media if suffix_of(path) in VIDEO_SUFFIXES]
     if 0 < 2 * len(videos) < len(media):
         left_out = len(media) - len(videos)

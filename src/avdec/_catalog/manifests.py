@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
+from avdec._catalog import common_voice
 from avdec._catalog.cells import Block, in_blocks, listed, shown
 from avdec._catalog.files import MEDIA_SUFFIX
 from avdec._catalog.json_rows import read_array, read_objects
@@ -99,7 +100,14 @@ def _read_table(
     schema: Schema,
     names: Sequence[str] | None,
 ) -> Iterator[Block]:
-    rows = _read_rows(path, map(trim, lines) if delimiter == " " else lines, first_line, delimiter)
+    lines = iter(lines)
+    first = next(lines, "")
+    lines = chain([first], lines)
+    if common_voice.is_header(first):
+        rows = common_voice.read_rows(lines, first_line)
+    else:
+        trimmed = map(trim, lines) if delimiter == " " else lines
+        rows = _read_rows(path, trimmed, first_line, delimiter)
     header = list(names) if names else trim_all(next(rows)[1])
     waiting: list[tuple[int, list[str]]] = []
 

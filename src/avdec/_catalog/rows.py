@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avdec._catalog.cells import in_blocks
-from avdec._catalog.files import VIDEO_SUFFIXES, has_suffix
+from avdec._catalog.files import AUDIO_SUFFIXES, has_suffix
 from avdec._catalog.labels import LabelError, Labels, Vocabulary
 from avdec._catalog.location import Embedded, Location, Member
 from avdec._catalog.paths import as_file_name, find_media, stem_of
@@ -200,10 +200,14 @@ class Rows:
     def require_video(self, name: str) -> None:
         """A folder or a shard lists its sound only if it has no video."""
         is_found = bool(self) and all(origin.kind in ("folder", "shard") for origin in self.origins)
-        if is_found and not any(
-            has_suffix(self._paths[n], VIDEO_SUFFIXES) for n in range(len(self))
-        ):
+        if is_found and self.has_only_audio():
             raise ValueError(f"there are no videos in {name}, only sound")
+
+    def has_only_audio(self) -> bool:
+        """By the suffixes. Someone who has listed an Ogg file may know that it holds a video."""
+        is_found = all(origin.kind in ("folder", "shard") for origin in self.origins)
+        suffixes = AUDIO_SUFFIXES if is_found else AUDIO_SUFFIXES - {".ogg"}
+        return all(has_suffix(self._paths[n], suffixes) for n in range(len(self)))
 
     def error(self, number: int, cause: object) -> ValueError:
         return self._origins[number].error(self._lines[number], self._paths[number], cause)

@@ -13,7 +13,8 @@ from typing import IO, Any, NamedTuple
 from avdec._base.url_secrets import without_secrets
 from avdec._catalog.builder import Builder
 from avdec._catalog.cells import Block, in_blocks
-from avdec._catalog.files import MEDIA_SUFFIXES, VIDEO_SUFFIXES
+from avdec._catalog.choices import Choices
+from avdec._catalog.files import AUDIO_SUFFIXES, MEDIA_SUFFIXES, VIDEO_SUFFIXES
 from avdec._catalog.json_rows import cells_of
 from avdec._catalog.location import open_file
 from avdec._catalog.packed import SHARD_NAME, read_header, set_aside
@@ -66,7 +67,7 @@ def add_shard(builder: Builder, path: str, root: str | None = None) -> None:
         if header:
             builder.declare(header.vocabulary)
         schema = Schema(builder.choices, has_usual_names=False)
-        for group in in_blocks(_samples(name, files, builder.choices.takes_all_media)):
+        for group in in_blocks(_samples(name, files, builder.choices)):
             records = []
             for media, notes in group:
                 try:
@@ -122,11 +123,12 @@ def _check_ending(file: IO[bytes], end: int) -> None:
 
 
 def _samples(
-    name: str, files: Sequence[_File], takes_all: bool
+    name: str, files: Sequence[_File], choices: Choices
 ) -> Iterator[tuple[_File, list[_File]]]:
     """Each piece of media with its notes. A sample is a run of members that share a key."""
     has_video = any(suffix_of(file.name) in VIDEO_SUFFIXES for file in files)
-    suffixes = VIDEO_SUFFIXES if has_video and not takes_all else MEDIA_SUFFIXES
+    takes_audio = not has_video or choices.takes_all_media or choices.is_for_sound
+    suffixes = MEDIA_SUFFIXES if takes_audio else VIDEO_SUFFIXES
     keys = {file.key for file in files if suffix_of(file.name) in suffixes}
     for key, run in itertools.groupby(files, lambda file: file.key):
         sample = list(run)
@@ -142,6 +144,8 @@ def _samples(
         shared: list[_File] = []
         for note in notes:
             own.get(note.stem, shared).append(note)
+        if choices.is_for_sound and len(media) > 1:
+            media = [file for file in media if suffix_of(file.name) in AUDIO_SUFFIXES] or media
         for file in media:
             yield file, shared + own[file.stem]
 

@@ -16,7 +16,7 @@ from avdec._catalog import arrow
 from avdec._catalog.builder import Builder
 from avdec._catalog.cells import Block, as_cell, in_blocks, listed, shown
 from avdec._catalog.choices import Choices
-from avdec._catalog.files import MEDIA_SUFFIXES, VIDEO_SUFFIXES
+from avdec._catalog.files import MEDIA_SUFFIXES, VIDEO_SUFFIXES, for_their_sound
 from avdec._catalog.folders import add_folder, is_cached_video
 from avdec._catalog.json_rows import cells_of
 from avdec._catalog.lines import path_and_label
@@ -109,26 +109,28 @@ def _add_pattern(builder: Builder, pattern: str) -> None:
     else:
         fixed = itertools.takewhile(lambda part: glob.escape(part) == part, pattern.split("/"))
         root = absolute("".join(f"{part}/" for part in fixed))
-        for path in _matches(pattern, builder.choices.takes_all_media):
+        for path in _matches(pattern, builder.choices):
             _add_path(builder, path, root)
 
 
-def _matches(pattern: str, takes_all: bool) -> list[str]:
+def _matches(pattern: str, choices: Choices) -> list[str]:
     """A glob's files of the first kind that it has any of, or else its folders."""
     matches = sorted(glob.iglob(pattern, recursive=True))
     if not matches:
         raise FileNotFoundError(errno.ENOENT, "No such file or folder", pattern)
     files = [path for path in matches if not os.path.isdir(path) and not is_cached_video(path)]
-    kinds = [VIDEO_SUFFIXES] * (not takes_all) + [
-        MEDIA_SUFFIXES,
-        _TABLE_SUFFIXES - {".json"},
-        {".json"},
-    ]
-    choices = [
+    media = [path for path in files if suffix_of(path) in MEDIA_SUFFIXES]
+    if choices.is_for_sound:
+        media = for_their_sound(media)
+    elif not choices.takes_all_media:
+        media = [path for path in media if suffix_of(path) in VIDEO_SUFFIXES] or media
+    tables = _TABLE_SUFFIXES - {".json"}, {".json"}
+    kinds = [
         [*filter(has_shard_name, files)],
-        *([p for p in files if suffix_of(p) in kind] for kind in kinds),
+        media,
+        *([path for path in files if suffix_of(path) in kind] for kind in tables),
     ]
-    return next(filter(None, choices), None) or list(filter(os.path.isdir, matches))
+    return next(filter(None, kinds), None) or list(filter(os.path.isdir, matches))
 
 
 def _add_path(builder: Builder, path: str, root: str | None = None) -> None:

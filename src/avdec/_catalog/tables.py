@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from avdec._base.url_secrets import without_secrets
-from avdec._catalog import arrow
+from avdec._catalog import arrow, common_voice
 from avdec._catalog.builder import Builder
 from avdec._catalog.cells import Block
 from avdec._catalog.choices import Choices
@@ -51,7 +51,11 @@ def add_table(
         origin, blocks = arrow.read_parquet(builder, path, origin)
     else:
         blocks = read_blocks(path, text, schema, builder.choices.names)
+    may_have_clips = choices is None and builder.choices.root is None
     for block in map(_with_dimensions_aside, blocks) if has_dimensions_of_sources else blocks:
+        if may_have_clips and block.lines:
+            origin = origin._replace(root=common_voice.root_of(block, origin.root))
+            may_have_clips = False
         builder.add(
             origin,
             block.with_constants(constants or {}),

@@ -1,11 +1,22 @@
-"""From a folder of videos to training batches (docs/data.md)."""
+"""From a folder of videos or sounds to training batches (docs/data.md, docs/speech.md)."""
 
 from avdec._base.optional_torch import needs_torch
 
 with needs_torch("avdec.data"):
+    from avdec.data._audio_dataset import AudioDataset
     from avdec.data._augment import ColorJitter, RandAugment, RandomErasing
     from avdec.data._batch import collate
     from avdec.data._dataset import ClipDataset
     from avdec.data._loader import ClipLoader
+    from avdec.data._log_mel import LogMel
 
-__all__ = ["ClipDataset", "ClipLoader", "ColorJitter", "RandAugment", "RandomErasing", "collate"]
+__all__ = [
+    "AudioDataset",
+    "ClipDataset",
+    "ClipLoader",
+    "ColorJitter",
+    "LogMel",
+    "RandAugment",
+    "RandomErasing",
+    "collate",
+]

@@ -48,7 +48,7 @@ class Host:
 
     def __init__(self, accelerator: Any, batch_size: int, device_placement: bool | None) -> None:
         if accelerator.split_batches and not batch_size:
-            raise ValueError("Accelerate's split_batches needs a batch_size, not a batch_sampler")
+            raise ValueError("Accelerate's split_batches needs a loader with a batch_size")
         empty: DataLoader[Any] = DataLoader([], batch_size or 1)  # type: ignore[arg-type]
         self._prepared = accelerator.prepare_data_loader(empty, device_placement)
         dealer = self._prepared.batch_sampler

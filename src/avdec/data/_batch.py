@@ -17,7 +17,7 @@ from avdec._base.url_secrets import without_secrets
 
 # A tensor, and the same memory as an array, in which bfloat16 is int16.
 Memory: TypeAlias = tuple[torch.Tensor, NDArray[Any]]
-# Gives the contiguous memory for a sample's video of this shape, and of the type with this name.
+# Gives the contiguous memory for a sample's media of this shape, and of the type with this name.
 Room: TypeAlias = Callable[[tuple[int, ...], str], Memory]
 
 _UNCOLLATED = "avdec_uncollated"  # marks a batch's memory, which nothing else may be taken for
@@ -81,17 +81,17 @@ class Batch:
 def collate(samples: Sequence[Any]) -> Any:
     """Make a batch as torch's `default_collate` does. Call it in a `collate_fn` of your own.
 
-    Videos that a `ClipLoader` has decoded into one batch are not copied. Sound is padded to the
+    What a `ClipLoader` has decoded into one batch is not copied. Sound is padded to the
     longest, and a column that only some samples have is "" in the others.
 
     Args:
-        samples: Those of a `ClipDataset`, or anything else that `default_collate` takes.
+        samples: Those of avdec's data sets, or anything else that `default_collate` takes.
 
     Returns:
         The same structure, with a leading axis in each tensor.
 
     Raises:
-        ValueError: The videos differ in shape, or the samples in their keys.
+        ValueError: The videos differ in shape, the sounds in form, or the samples in their keys.
 
     Example:
         >>> dataset = avdec.data.ClipDataset("videos", num=8, width=112, height=112)
@@ -135,11 +135,36 @@ def _made_alike(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
     for sample in samples[1:]:
         _check_alike(samples[0], sample)
     if "audio_length" in samples[0] and torch.is_tensor(samples[0].get("audio")):
-        longest = max(sample["audio"].shape[-1] for sample in samples)
-        for sample in samples:
-            if missing := longest - sample["audio"].shape[-1]:
-                sample["audio"] = torch.nn.functional.pad(sample["audio"], (0, missing))
+        _pad_sounds(samples)
     return samples
+
+
+def _pad_sounds(samples: list[dict[str, Any]]) -> None:
+    """Into the memory of a batch, so that each is copied once."""
+    first = samples[0]
+    for sample in samples:
+        if _form_of_sound(sample) != _form_of_sound(first):
+            gives = [f"{_name_of(each)} gives {_form_of_sound(each)}" for each in (first, sample)]
+            raise ValueError(
+                f"a batch needs sound of one rate, type and channels, but {' and '.join(gives)}"
+            )
+    sounds = [sample["audio"] for sample in samples]
+    lengths = [sound.shape[-1] for sound in sounds]
+    if min(lengths) == max(lengths):
+        return
+    shape = (len(sounds), *sounds[0].shape[:-1], max(lengths))
+    whole, array = new_memory(shape, str(sounds[0].dtype).removeprefix("torch."), is_batch=True)
+    # Not by torch, which would spread each copy over threads.
+    for place, sound, length in zip(array, sounds, lengths, strict=True):
+        plain = sound.view(torch.int16) if sound.dtype == torch.bfloat16 else sound
+        place[..., :length], place[..., length:] = plain.numpy(force=True), 0
+    setattr(whole, _UNCOLLATED, True)
+    for sample, padded in zip(samples, whole.unbind(), strict=True):
+        sample["audio"] = padded
+
+
+def _form_of_sound(sample: dict[str, Any]) -> tuple[Any, ...]:
+    return sample.get("sample_rate"), sample["audio"].dtype, tuple(sample["audio"].shape[:-1])
 
 
 def _check_alike(first: dict[str, Any], other: dict[str, Any]) -> None:

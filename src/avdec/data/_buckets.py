@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm.auto import tqdm
 
-from avdec import AVDecError
 from avdec._api.open_video import OpenVideo, with_open_video
 from avdec._base.arguments import checked_integer
-from avdec._base.machine import usable_cores
-from avdec._catalog.cells import in_blocks
 from avdec._catalog.rows import Rows
-from avdec._catalog.schema import squeezed
 from avdec.data._draws import Bucket
+from avdec.data._probing import numbers_in, probe
 from avdec.data._timing import Timing
 
 _COLUMN_NAMES = (
@@ -30,7 +24,6 @@ _COLUMN_NAMES = (
     ("duration", "seconds"),
 )
 _WIDTH, _HEIGHT, _FRAMES, _FPS, _SECONDS = range(len(_COLUMN_NAMES))
-_PROBES_FOR_EACH_CORE = 4  # they mostly wait for storage
 
 
 def checked_buckets(buckets: Any) -> list[Bucket]:
@@ -52,14 +45,24 @@ def sort_into_buckets(
     aspects = {Fraction(bucket.width, bucket.height) for bucket in buckets}
     length_matters = len({(Fraction(b.width, b.height), b.num) for b in buckets}) > len(aspects)
     is_by_time = bool(timings[buckets[0]].fps)
-    facts = np.stack([_column(rows, names) for names in _COLUMN_NAMES])
+    facts = np.stack([numbers_in(rows, names) for names in _COLUMN_NAMES])
     times = rows.times()
 
     def unknown_rows() -> NDArray[np.bool_]:
         lacks_length = length_matters & np.isnan(_lengths(facts, times, is_by_time))
         return np.isnan(facts[_WIDTH] * facts[_HEIGHT]) | lacks_length  # type: ignore[no-any-return]
 
-    _probe(rows, np.flatnonzero(unknown_rows()).tolist(), facts, square_pixels, decoder_options)
+    def describe(video: OpenVideo) -> tuple[float, ...]:
+        return *video.shown_size(square_pixels), video.num_frames, video.fps(), video.duration()
+
+    probe(
+        rows,
+        np.flatnonzero(unknown_rows()).tolist(),
+        facts,
+        lambda decoder: with_open_video(decoder, describe),
+        decoder_options,
+        "Finding the videos' sizes",
+    )
     numbers: NDArray[np.intp] = _best_buckets(
         timings, facts[_WIDTH], facts[_HEIGHT], _lengths(facts, times, is_by_time)
     )
@@ -104,57 +107,3 @@ def _lengths(facts: NDArray[np.float64], times: NDArray[np.float64], in_seconds:
         return seconds
     is_whole = np.isnan(ends) & ~(starts > 0) & ~np.isnan(frames)
     return np.where(is_whole, frames, np.floor(seconds * fps + 0.01))
-
-
-def _column(rows: Rows, names: tuple[str, ...]) -> NDArray[np.float64]:
-    """NaN for a cell that is no positive number."""
-    found = {squeezed(name): name for name in reversed(rows.column_names)}
-    name = next((found[each] for each in names if each in found), None)
-    if name is None:
-        return np.full(len(rows), math.nan)
-    texts = rows.column(name)
-    numbers = {text: _positive_number(text) for text in set(texts)}
-    return np.fromiter(map(numbers.__getitem__, texts), np.float64)
-
-
-def _positive_number(text: str) -> float:
-    """ffprobe writes a rate as a fraction."""
-    numerator, _, denominator = text.partition("/")
-    with contextlib.suppress(ValueError, ZeroDivisionError):
-        if 0 < (number := float(numerator) / float(denominator or 1)) < math.inf:
-            return number
-    return math.nan
-
-
-def _probe(
-    rows: Rows,
-    numbers: list[int],
-    facts: NDArray[np.float64],
-    square_pixels: bool,
-    decoder_options: dict[str, Any],
-) -> None:
-    """Put each file's own facts in the place of these rows' columns."""
-    if not numbers:
-        return
-    rows_of_file: dict[object, list[int]] = {}
-    for number in numbers:
-        file, member, embedded = rows.location(number)
-        rows_of_file.setdefault((file, member, embedded and number), []).append(number)
-
-    def describe(video: OpenVideo) -> tuple[float, ...]:
-        return *video.shown_size(square_pixels), video.num_frames, video.fps(), video.duration()
-
-    def probe(own_rows: list[int]) -> None:
-        with (
-            contextlib.suppress(AVDecError, OSError),  # drawing the row will report it
-            rows.location(own_rows[0]).open(**decoder_options) as decoder,
-        ):
-            facts[:, own_rows] = np.array(with_open_video(decoder, describe))[:, None]
-
-    with (
-        ThreadPoolExecutor(_PROBES_FOR_EACH_CORE * usable_cores()) as pool,
-        tqdm(desc="Finding the videos' sizes", total=len(rows_of_file), unit="video") as bar,
-    ):
-        for block in in_blocks(rows_of_file.values()):
-            for _ in pool.map(probe, block):
-                bar.update()

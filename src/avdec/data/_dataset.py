@@ -2,59 +2,31 @@
 
 from __future__ import annotations
 
-import functools
-import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
-import torch
-
-from avdec import InvalidMediaError
-from avdec._base.arguments import (
-    checked_channels,
-    checked_choice,
-    checked_integer,
-    checked_sample_rate,
-)
-from avdec._base.index_memory import IndexMemory
-from avdec._catalog.catalog import Catalog, Source, catalog_of, rows_of
+from avdec._base.arguments import checked_channels, checked_integer, checked_sample_rate
+from avdec._catalog.catalog import Source
 from avdec._catalog.choices import Choices
 from avdec._catalog.sources import name_of
-from avdec.data._askers import InUse, in_use_by_starting_loader, split_that_asks_for
 from avdec.data._augment import Augmenter, Step
 from avdec.data._buckets import checked_buckets, sort_into_buckets
-from avdec.data._draws import LAST_EPOCH, Bucket, ask, asked_draw, is_asking
+from avdec.data._clip_samples import ClipSamples
+from avdec.data._draws import Bucket
 from avdec.data._framing import Crop, Framing
-from avdec.data._parts import Parts
-from avdec.data._recipe import Recipe, Sample
-from avdec.data._samples import LOG, BadFile, Samples, Transform
-from avdec.data._stand_ins import read_stand_in
+from avdec.data._recipe import Recipe
+from avdec.data._row_dataset import (
+    RowDataset,
+    check_transform,
+    checked_options,
+    checked_rows,
+    replaces_bad,
+)
+from avdec.data._samples import Transform
 from avdec.data._timing import Timing
 
 
-def _with_stand_ins(get_item: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """The outermost reader replaces a bad file, since a subclass may add a label by the index."""
-
-    @functools.wraps(get_item)
-    def __getitem__(dataset: Any, index: Any) -> Any:
-        if is_asking():
-            return get_item(dataset, index)
-        own_get_item = functools.partial(get_item, dataset)
-        try:
-            return ask(own_get_item, index, None)
-        except BadFile as failure:
-            parts, own_indices = dataset._split_for(failure)  # noqa: SLF001
-            (part,) = (part for part in parts.parts if part.dataset is dataset)
-            if hasattr(index, "__index__"):
-                index = operator.index(index) % len(dataset)
-            return read_stand_in(
-                failure, parts, part._replace(get_item=own_get_item), index, own_indices
-            )
-
-    return __getitem__
-
-
-class ClipDataset(torch.utils.data.Dataset[Sample]):
+class ClipDataset(RowDataset):
     """A clip of each video, in the form that a model takes. No video is opened before it is drawn.
 
     Every draw of a row is fresh, and a run is repeatable from `seed`. `dataset[row]` is a dict of:
@@ -63,8 +35,8 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
     - `indices`, `seconds`, `valid`: (num,). Where a video is too short, its last frame repeats and
       `valid` is false.
     - `path`, `index`: the video and its row.
-    - `audio`, `audio_length`: float32 (channels, samples), and how many of those samples are real,
-      if `sample_rate` is given.
+    - `audio`, `audio_length`, `sample_rate`: float32 (channels, samples), how many of those samples
+      are real, and their rate, if `sample_rate` is given.
     - `label`, `columns`: a number or a vector, and a dict of texts, if the source has them.
 
     Args:
@@ -108,8 +80,10 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
         (torch.Size([8, 3, 112, 112]), 1)
     """
 
-    _is_told_to_replace = False  # which stored pickles lack
-    _sent_in_use: InUse | None = None  # in a spawned worker
+    _doubt_remedy = (
+        "Use ClipLoader, or give on_error='replace' if any row will do and labels go by "
+        "sample['index']"
+    )
 
     def __init__(
         self,
@@ -143,8 +117,7 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
             )
         if channels is not None and sample_rate is None:
             raise ValueError("channels needs a sample_rate")
-        if not (transform is None or callable(transform)):
-            raise TypeError(f"transform must be a function, not {type(transform).__name__}")
+        check_transform(transform)
 
         def recipe(num: int, keywords: dict[str, Any]) -> Recipe:
             framing = Framing(keywords, crop, flip, crop_scale, crop_ratio)
@@ -177,116 +150,18 @@ class ClipDataset(torch.utils.data.Dataset[Sample]):
                 for bucket in checked_buckets(buckets)
             }
         self._is_told_to_replace = on_error == "replace"
-        if on_error is None:
-            on_error = "raise" if views else "replace"
-        replaces_bad = checked_choice("on_error", on_error, ("replace", "raise")) == "replace"
-        seed, options = checked_integer("seed", seed, 0), _checked_options(decoder_options or {})
+        replaces = replaces_bad(("raise" if views else "replace") if on_error is None else on_error)
+        seed, options = checked_integer("seed", seed, 0), checked_options(decoder_options)
 
-        rows = rows_of(source, Choices(), LOG)
-        if not rows:
-            raise ValueError("the catalogue has no rows")
-        rows.require_video(name_of(source))
-        rows.location(0)._replace(embedded=None).open(**options)  # checks them, and reads nothing
+        rows = checked_rows(source, Choices(), options)
+        if rows.has_only_audio():
+            raise ValueError(
+                f"there are no videos in {name_of(source)}, only sound, which AudioDataset reads"
+            )
         numbers = None
         if timings := {bucket: each.timing for bucket, each in recipes.items() if bucket}:
             numbers = sort_into_buckets(rows, timings, picture.get("square_pixels", False), options)
-        self._samples = Samples(rows, recipes, numbers, transform, seed, replaces_bad, options)
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        super().__init_subclass__(**keywords)
-        if cls.__getitem__ is not ClipDataset.__getitem__:
-            cls.__getitem__ = _with_stand_ins(cls.__getitem__)  # type: ignore[method-assign]
-
-    def __getstate__(self) -> dict[str, Any]:
-        in_use = in_use_by_starting_loader()
-        return vars(self) if in_use is None else vars(self) | {"_sent_in_use": in_use}
-
-    def _split_for(self, failure: BadFile) -> tuple[Parts, Any]:
-        """What a stand-in may come from, outside a `ClipLoader`."""
-        parts, in_use = split_that_asks_for(self, self._sent_in_use)
-        if in_use.doubt and not self._is_told_to_replace:
-            raise InvalidMediaError(
-                f"{failure}. No other row takes its place, because {in_use.doubt}. Use ClipLoader, "
-                "or give on_error='replace' if any row will do and labels go by sample['index']"
-            ) from failure.__cause__
-        return parts, in_use.indices
-
-    @property
-    def catalog(self) -> Catalog:
-        """Its rows, with their labels and columns.
-
-        Example:
-            >>> avdec.data.ClipDataset("videos", num=8).catalog.labels.tolist()
-            [0, 0, 1, 1]
-        """
-        return catalog_of(self._samples.rows)
-
-    @property
-    def classes(self) -> list[str]:
-        """The name of each label. Empty where the labels are numbers, or there are none.
-
-        Example:
-            >>> avdec.data.ClipDataset("videos", num=8).classes
-            ['cats', 'dogs']
-        """
-        return self.catalog.classes
-
-    def set_epoch(self, epoch: int) -> None:
-        """Begin this epoch's draws, in a DataLoader's workers and in each `ClipLoader` too.
-
-        Args:
-            epoch: From 0 on.
-
-        Example:
-            >>> dataset = avdec.data.ClipDataset("videos", num=2, stride=1)
-            >>> first, second = dataset[0]["indices"], dataset[0]["indices"]
-            >>> dataset.set_epoch(0)
-            >>> first.equal(second), first.equal(dataset[0]["indices"])
-            (False, True)
-        """
-        self._samples.counts.set_epoch(checked_integer("epoch", epoch, 0, LAST_EPOCH))
-
-    def state_dict(self) -> dict[str, Any]:
-        """Tell the epoch and what has been drawn in it. `StatefulDataLoader` saves this.
-
-        Returns:
-            A dict for `load_state_dict`. A `ClipLoader` has a state of its own instead.
-
-        Example:
-            >>> avdec.data.ClipDataset("videos", num=8).state_dict()["epoch"]
-            0
-        """
-        return self._samples.counts.state_dict()
-
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Go on with the draws from there, unless a later epoch has just been set.
-
-        Args:
-            state: From `state_dict()`.
-
-        Raises:
-            ValueError: It is of another number of rows, or of a newer avdec.
-
-        Example:
-            >>> dataset = avdec.data.ClipDataset("videos", num=2, stride=1)
-            >>> state, first = dataset.state_dict(), dataset[0]["indices"]
-            >>> dataset.load_state_dict(state)
-            >>> first.equal(dataset[0]["indices"])
-            True
-        """
-        self._samples.counts.load_state_dict(state)
-
-    def __len__(self) -> int:
-        return len(self._samples.rows)
-
-    @_with_stand_ins
-    def __getitem__(self, index: int) -> Any:
-        samples = self._samples
-        row, count = operator.index(index), len(samples.rows)
-        if not -count <= row < count:
-            raise IndexError(f"row {row} is out of range: the data set has {count}")
-        row %= count
-        return samples.read(row, asked_draw(row) or samples.counts.next_draw(row))
+        self._samples = ClipSamples(rows, recipes, numbers, transform, seed, replaces, options)
 
 
 def _checked_pair(name: str, pair: Any) -> tuple[int, int] | None:
@@ -304,10 +179,3 @@ def _refuse_with_views(**is_given: object) -> None:
             f"nothing is random in views, so {name} cannot be given with them; "
             "for random clips and crops, give repeats in place of views"
         )
-
-
-def _checked_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    for name in "offset", "length", "index", "output":
-        if name in options:
-            raise ValueError(f"decoder_options cannot hold {name!r}, which the data set decides")
-    return {**options, "index_memory": IndexMemory()}

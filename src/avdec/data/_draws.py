@@ -8,6 +8,7 @@ Without a loader, `DrawCounts` gives it.
 from __future__ import annotations
 
 import enum
+import math
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ class Purpose(enum.IntEnum):
     ORDER = 3
     TRANSFORM = 4
     SAMPLER = 5
+    BATCHES = 6
 
 
 class Bucket(NamedTuple):
@@ -57,6 +59,8 @@ class Draw(NamedTuple):
     bucket: Bucket | None = None  # if it is not the row's own
     is_filler: bool = False
     is_for_collate: bool = False  # and nothing else, so that it may have arrays for small tensors
+    is_evaluation: bool = False  # so every row comes exactly once
+    most_seconds: float = math.inf  # its share of a loader's `batch_seconds`
 
     def seeds(self, purpose: Purpose, seed: int, row: int = 0) -> np.random.SeedSequence:
         key = () if self.variant == FIRST else self.variant
@@ -109,4 +113,6 @@ def asked_draw(row: int) -> Draw | None:
     if not (call or asked):
         return draw
     variant = draw.variant._replace(asked=asked, call=call)
-    return draw._replace(variant=variant, room=new_memory if call else draw.room)
+    if call:  # It has no place of its own in the batch.
+        return draw._replace(variant=variant, room=new_memory, most_seconds=math.inf)
+    return draw._replace(variant=variant)

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch.utils.data import BatchSampler, DataLoader, IterableDataset
 
-from avdec._base.arguments import checked_integer
+from avdec._base.arguments import checked_integer, checked_positive
 from avdec._base.machine import cores_for_each_rank
 from avdec._base.options import MOST_THREADS
 from avdec.data import _accelerate
@@ -28,9 +28,12 @@ class ClipLoader(DataLoader[Any]):
     refers to it any more. Each pass is of the next epoch, also after one that was left early.
 
     Args:
-        dataset: A `ClipDataset`, a subclass, `Subset`, `ConcatDataset` or wrapper of one, or any
-            other data set with `__getitem__`.
-        batch_size: Clips in a batch, on each rank.
+        dataset: A `ClipDataset` or an `AudioDataset`; a subclass, `Subset`, `ConcatDataset` or
+            wrapper of one; or any other data set with `__getitem__`.
+        batch_size: Samples in a batch, on each rank.
+        batch_seconds: In place of `batch_size`, for an `AudioDataset`: batch sounds of like lengths
+            up to so many seconds, padding included. Files whose lengths the source does not state
+            are opened at once.
         shuffle: Take the rows in an order that follows from the seed and the epoch. That is the
             default, unless there is a sampler. With False, the ranks together give every row once.
         sampler, batch_sampler, collate_fn: As in torch's DataLoader. The default `collate_fn` is
@@ -44,7 +47,8 @@ class ClipLoader(DataLoader[Any]):
         seed: Of the order. By default the data set's.
 
     Raises:
-        TypeError, ValueError: An argument is wrong, or the videos of a batch differ in size.
+        TypeError, ValueError: An argument is wrong, the videos of a batch differ in size, or a
+            sound is longer than `batch_seconds`.
 
     Example:
         >>> dataset = avdec.data.ClipDataset("videos", num=8, stride=2, width=112, height=112)
@@ -58,6 +62,7 @@ class ClipLoader(DataLoader[Any]):
         dataset: Any,
         batch_size: int | None = None,
         *,
+        batch_seconds: float | None = None,
         shuffle: bool | None = None,
         sampler: Iterable[Any] | None = None,
         batch_sampler: Iterable[Iterable[Any]] | None = None,
@@ -71,7 +76,7 @@ class ClipLoader(DataLoader[Any]):
         seed: int | None = None,
     ) -> None:
         _check_dataset(dataset)
-        _check_order(sampler, batch_sampler, batch_size, shuffle, drop_last)
+        _check_order(sampler, batch_sampler, batch_size, batch_seconds, shuffle, drop_last)
         if type(batch_sampler) is BatchSampler or type(batch_sampler) is OwnBatchSampler:
             # Its parts say the same, and Lightning would lose the batch size of the whole.
             sampler, batch_size = batch_sampler.sampler, batch_sampler.batch_size
@@ -82,9 +87,11 @@ class ClipLoader(DataLoader[Any]):
             raise TypeError(f"collate_fn must be a function, not {type(collate_fn).__name__}")
         if pin_memory and not torch.cuda.is_available():
             warnings.warn("pin_memory has no effect, because there is no GPU", stacklevel=3)
+        has_size = batch_sampler is None and batch_seconds is None
         passes = self._passes = Passes(
             dataset,
-            checked_integer("batch_size", batch_size, 1) if batch_sampler is None else 0,
+            checked_integer("batch_size", batch_size, 1) if has_size else 0,
+            None if batch_seconds is None else checked_positive("batch_seconds", batch_seconds),
             given is None if shuffle is None else bool(shuffle),
             given,
             collate_fn or collate,
@@ -102,12 +109,13 @@ class ClipLoader(DataLoader[Any]):
 
         own = OwnSampler(passes)
         if batch_sampler is None:
-            batch_sampler = OwnBatchSampler(own, passes.batch_size, passes.drop_last)
+            batch_sampler = OwnBatchSampler(own, passes.batch_size or 1, passes.drop_last)
             sampler = own if sampler is None else sampler
         super().__init__(dataset, batch_sampler=batch_sampler, collate_fn=passes.collate_fn)  # type: ignore[arg-type]
         # Lightning makes a loader anew from the attributes that are named as its arguments.
         vars(self).update(
             batch_size=passes.batch_size or None,
+            batch_seconds=batch_seconds,
             sampler=UnusedSampler(passes) if sampler is None else sampler,
             drop_last=passes.drop_last,
             threads=threads,
@@ -220,12 +228,16 @@ def _check_dataset(dataset: Any) -> None:
 
 
 def _check_order(
-    sampler: Any, batches: Any, batch_size: Any, shuffle: Any, drop_last: bool
+    sampler: Any, batches: Any, batch_size: Any, batch_seconds: Any, shuffle: Any, drop_last: bool
 ) -> None:
     if batches is not None:
         if batch_size not in (None, 1) or shuffle or sampler is not None or drop_last:
             raise ValueError("a batch_sampler excludes batch_size, shuffle, sampler and drop_last")
-    elif batch_size is None:
-        raise TypeError("ClipLoader needs a batch_size, or a batch_sampler")
+        if batch_seconds is not None and type(batches) is not OwnBatchSampler:
+            raise ValueError("give one of batch_sampler and batch_seconds, not both")
+    elif batch_size is None and batch_seconds is None:
+        raise TypeError("ClipLoader needs a batch_size, batch_seconds or a batch_sampler")
+    elif batch_size is not None and batch_seconds is not None:
+        raise ValueError("give one of batch_size and batch_seconds, not both")
     if sampler is not None and shuffle:
         raise ValueError("give one of sampler and shuffle, not both")

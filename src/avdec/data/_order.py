@@ -36,12 +36,13 @@ class Filler(Padding):
 
 
 class Dealing(NamedTuple):
-    batch_size: int  # 0 where a batch sampler decides
+    batch_size: int  # 0 where a batch sampler or `batch_seconds` decides
     rank_count: int
     drop_last: bool
     is_evaluation: bool  # so every row comes exactly once
     has_buckets: bool
     fills_batches: bool  # since Accelerate gathers only batches of one size
+    batch_seconds: float | None = None
 
     def batch_count(self, row_counts: Iterable[int]) -> int:
         """For so many rows in each bucket."""
@@ -58,12 +59,12 @@ class Dealing(NamedTuple):
     def step_count(self, batch_count: int) -> int:
         return (batch_count + (0 if self.drop_last else self.rank_count - 1)) // self.rank_count
 
-    def own_step_count(self, row_counts: Sequence[int]) -> int:
+    def own_step_count(self, batch_count: int, row_count: int) -> int:
         """In the loader's own order, where training leaves out a few rows and repeats none."""
-        count = self.step_count(self.batch_count(row_counts))
+        count = self.step_count(batch_count)
         if self.is_evaluation or self.fills_batches:
             return count
-        rows_of_a_rank = sum(row_counts) // self.rank_count
+        rows_of_a_rank = row_count // self.rank_count
         return (
             min(count, rows_of_a_rank) if self.has_buckets else self.batch_count([rows_of_a_rank])
         )

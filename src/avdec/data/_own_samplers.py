@@ -26,6 +26,8 @@ def remade_by_lightning(init: _Init) -> _Init:
     def __init__(loader: Any, *arguments: Any, **keywords: Any) -> None:
         if keywords.get("batch_sampler") is not None and "batch_size" in keywords:
             arguments = arguments[:1]
+            if type(keywords["batch_sampler"]).__name__ == "_IndexBatchSamplerWrapper":
+                keywords.pop("batch_seconds", None)  # To predict, it wraps the finished batches.
         init(loader, *arguments, **keywords)
 
     return cast(_Init, __init__)

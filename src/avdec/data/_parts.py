@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import ConcatDataset, Subset
 
+from avdec.data._audio_samples import AudioSamples
 from avdec.data._draws import Bucket
+from avdec.data._length_batches import LENGTH_BUCKET_COUNT, bucket_of_length
 from avdec.data._samples import Samples
 
 _DEEPEST_WRAPPING = 4
@@ -18,30 +20,41 @@ _MOST_ITEMS_SEARCHED = 256  # a longer list holds rows
 
 
 class Part(NamedTuple):
-    """A `ClipDataset`, or any other data set that has to be asked for its items."""
+    """One of avdec's data sets, or any other data set that has to be asked for its items."""
 
     dataset: Any
     get_item: Callable[[Any], Any]
     number: int
     is_plain: bool  # its indices are the rows of its `samples`
-    samples: list[Samples]  # of the ClipDatasets in it
+    samples: list[Samples]  # of avdec's data sets in it
 
 
 class Parts:
-    """Index `i` of the whole is index `inner[i]` of `parts[part_numbers[i]]`."""
+    """Index `i` of the whole is index `inner[i]` of `parts[part_numbers[i]]`.
 
-    def __init__(self, dataset: Any) -> None:
+    With `is_by_length` the buckets are those of `_length_batches`, and `durations` has each index's
+    longest possible sample in seconds.
+    """
+
+    def __init__(self, dataset: Any, is_by_length: bool = False) -> None:
         self.whole = dataset
         self.parts: list[Part] = []
         self.part_numbers, self.inner = self._resolve(dataset)
         self.samples = list(dict.fromkeys(each for part in self.parts for each in part.samples))
         # None stands for the rows of the data sets that have no buckets.
         self.buckets = list(dict.fromkeys(b for each in self.samples for b in each.buckets))
-        self.bucket_numbers = self._bucket_numbers() if any(self.buckets) else None
+        self.bucket_numbers: NDArray[np.integer[Any]] | None = None
+        self.durations: NDArray[np.float64] | None = None
+        if is_by_length:
+            self.durations = _with_guesses(self.durations_at(slice(None), has_slack=True))
+            self.bucket_numbers = bucket_of_length(self.durations)
+        elif any(self.buckets):
+            self.bucket_numbers = self._bucket_numbers()
+        bucket_count = LENGTH_BUCKET_COUNT if is_by_length else len(self.buckets)
         self.row_counts: list[int] = (
             [len(self)]
             if self.bucket_numbers is None
-            else np.bincount(self.bucket_numbers, minlength=len(self.buckets)).tolist()
+            else np.bincount(self.bucket_numbers, minlength=bucket_count).tolist()
         )
 
     def __len__(self) -> int:
@@ -59,7 +72,7 @@ class Parts:
         count = len(dataset) if hasattr(dataset, "__len__") else 0
         if part is None:
             samples = list(held_by(dataset, lambda value: isinstance(value, Samples)))
-            if is_plain := _is_clip_dataset(dataset):
+            if is_plain := _is_own_dataset(dataset):
                 samples.sort(key=lambda each: each is not dataset._samples)  # noqa: SLF001
                 is_plain = count == len(samples[0].rows)
             self.parts.append(
@@ -76,6 +89,15 @@ class Parts:
             renumbered = np.array([self.buckets.index(bucket) for bucket in buckets])
             numbers[is_own] = renumbered[0 if by_index is None else by_index[self.inner[is_own]]]
         return numbers
+
+    def durations_at(self, indices: Any, has_slack: bool) -> NDArray[np.float64]:
+        """Of these items in seconds, or NaN for a bad file. See `Durations` for the slack."""
+        part_numbers, inner = self.part_numbers[indices], self.inner[indices]
+        durations = np.zeros(len(inner))
+        for part in self.parts:
+            is_own = part_numbers == part.number
+            durations[is_own] = _durations_of(part, inner[is_own], has_slack)
+        return durations
 
     def has(self, index: Any) -> bool:
         """A sampler may give keys of any kind, which only the data set itself understands."""
@@ -100,7 +122,8 @@ class Parts:
 
     def checksum(self) -> int:
         checksums = np.array([each.checksum() for each in self.samples], np.int64)
-        numbers = np.concatenate([checksums, self.part_numbers, self.inner])
+        kind = np.full(int(self.durations is not None), LENGTH_BUCKET_COUNT)
+        numbers = np.concatenate([checksums, self.part_numbers, self.inner, kind])
         return zlib.crc32(numbers.astype("<i8").tobytes())
 
 
@@ -113,20 +136,45 @@ def _draw_alike(one: Part, other: Part) -> bool:
     return may_be_alike and first.checksum() == second.checksum()
 
 
-def _buckets_of(part: Part) -> tuple[list[Bucket | None], NDArray[np.intp] | None]:
-    """A wrapper is taken to keep the order of a data set that is as long as itself."""
+def _buckets_of(part: Part) -> tuple[list[Bucket | None], NDArray[np.integer[Any]] | None]:
     if part.is_plain:
         return part.samples[0].buckets, part.samples[0].bucket_numbers
     if any(any(each.buckets) for each in part.samples):
-        for held in vars(part.dataset).values():
-            if hasattr(held, "__getitem__") and any(held_by(held, _is_clip_dataset, 2)):
-                parts = Parts(held)
-                if len(parts) == len(part.dataset) and parts.bucket_numbers is not None:
-                    return parts.buckets, parts.bucket_numbers
+        for parts in _wrapped_by(part):
+            if parts.bucket_numbers is not None:
+                return parts.buckets, parts.bucket_numbers
     return [None], None
 
 
-def _is_clip_dataset(value: Any) -> bool:
+def _durations_of(part: Part, items: NDArray[np.intp], has_slack: bool) -> NDArray[np.float64]:
+    if part.is_plain and isinstance(part.samples[0], AudioSamples):
+        return part.samples[0].padded_durations(items, has_slack)
+    if not part.is_plain and (wrapped := next(_wrapped_by(part), None)) is not None:
+        return wrapped.durations_at(items, has_slack)
+    raise ValueError(
+        f"batch_seconds needs the lengths of the sounds, which {type(part.dataset).__name__} does "
+        "not tell; give an AudioDataset, or a Subset, ConcatDataset or equally long wrapper of one"
+    )
+
+
+def _with_guesses(durations: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A file that cannot be read gets a place that half of the others would fit."""
+    is_bad = np.isnan(durations)
+    if is_bad.any():
+        durations[is_bad] = 1 if is_bad.all() else np.median(durations[~is_bad])
+    return durations
+
+
+def _wrapped_by(part: Part) -> Iterator[Parts]:
+    """A wrapper is taken to keep the order of a data set that is as long as itself."""
+    for held in getattr(part.dataset, "__dict__", {}).values():
+        if hasattr(held, "__getitem__") and any(held_by(held, _is_own_dataset, 2)):
+            parts = Parts(held)
+            if len(parts) == len(part.dataset):
+                yield parts
+
+
+def _is_own_dataset(value: Any) -> bool:
     return isinstance(getattr(value, "__dict__", {}).get("_samples"), Samples)
 
 

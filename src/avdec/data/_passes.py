@@ -8,12 +8,15 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sized
 from typing import Any
 
+import numpy as np
 from torch.utils.data._utils.pin_memory import pin_memory
 
 from avdec._base.machine import cores_for_each_rank
 from avdec._base.output_memory import steady_reuse
+from avdec._base.text import counted
 from avdec.data._accelerate import Host
 from avdec.data._given_sampler import GivenSampler
+from avdec.data._length_batches import share_of
 from avdec.data._order import Dealing, Ranks, running_ranks
 from avdec.data._parts import Parts
 from avdec.data._prefetch import read_ahead
@@ -27,7 +30,8 @@ class Passes:
     """The fields are `ClipLoader`'s arguments, checked."""
 
     dataset: Any
-    batch_size: int  # 0 with a batch sampler
+    batch_size: int  # 0 with a batch sampler or `batch_seconds`
+    batch_seconds: float | None
     shuffle: bool
     sampler: GivenSampler | None
     collate_fn: Callable[[list[Any]], Any]
@@ -41,9 +45,15 @@ class Passes:
     host: Host | None = None  # once Accelerate has prepared the loader
 
     def __post_init__(self) -> None:
-        self.parts = Parts(self.dataset)
+        self.parts = self._current_parts()
         self._progress = Progress(self.sampler)
         _warn_of_other_classes(self.parts)
+
+    def _current_parts(self) -> Parts:
+        parts = Parts(self.dataset, is_by_length=bool(self.batch_seconds))
+        if self.batch_seconds:
+            _refuse_too_long(parts, self.batch_seconds)
+        return parts
 
     @property
     def seed(self) -> int:
@@ -60,6 +70,16 @@ class Passes:
         """Those that share the order. A trainer may start them after it has made the loader."""
         is_asked_for = self.world_size is not None or self.host is not None
         if self.sampler and (self.sampler.rank is not None or not is_asked_for):
+            if (
+                self.batch_seconds
+                and running_ranks().count > 1
+                and isinstance(self.sampler.sampler, Sized)
+            ):
+                raise ValueError(
+                    "with batch_seconds, ranks that each have a sampler would get unequally many "
+                    "batches and wait for each other. Leave out the sampler, or give every rank "
+                    "the same one and world_size, and Lightning use_distributed_sampler=False"
+                )
             return Ranks()
         running = self.host.ranks if self.host else running_ranks()
         count = self.world_size or running.count
@@ -79,17 +99,19 @@ class Passes:
 
     def schedule(self, rank_count: int) -> Schedule:
         if isinstance(self.dataset, Sized) and len(self.dataset) != len(self.parts):
-            self.parts = Parts(self.dataset)
+            self.parts = self._current_parts()
         has_buckets = self.parts.bucket_numbers is not None
         is_evaluation = not (self.shuffle or self.sampler)
         host = self.host if rank_count > 1 else None
+        can_fill = bool(host and host.evens_batches) and not self.batch_seconds
         dealing = Dealing(
             self.batch_size // (rank_count if host and host.splits_batches else 1),
             rank_count,
             self.drop_last,
             is_evaluation,
             has_buckets,
-            fills_batches=bool(host and host.evens_batches) and (is_evaluation or not has_buckets),
+            fills_batches=can_fill and (is_evaluation or not has_buckets),
+            batch_seconds=self.batch_seconds,
         )
         return Schedule(self.parts, dealing, self.sampler, self.shuffle, self.seed)
 
@@ -113,7 +135,7 @@ class Passes:
 
     def batches(self, skipped_count: int = 0) -> Generator[Any, None, None]:
         """One pass. Nothing is settled before its first batch is asked for."""
-        self.parts = Parts(self.dataset)  # a curriculum may have changed a Subset's indices
+        self.parts = self._current_parts()  # a curriculum may have changed a Subset's indices
         (rank, rank_count), host = self.ranks(), self.host
         if host and self.sampler and rank_count > 1:
             host.synchronize(self.sampler.generators())
@@ -142,6 +164,21 @@ class Passes:
                 place.rows_done, place.sampler_checksum = turn.rows_done, turn.sampler_checksum
                 yield finished.pop()
         self.progress.end_pass(place, sets_sampler=bool(host))
+
+
+def _refuse_too_long(parts: Parts, batch_seconds: float) -> None:
+    """To cut such a sound would falsify its transcript, and to leave it out would go unnoticed."""
+    durations = parts.durations_at(slice(None), has_slack=False)
+    if not (count := int((durations > share_of(batch_seconds, 1)).sum())):
+        return
+    longest = int(np.nanargmax(durations))
+    part, inner = parts.locate(longest)
+    name = part.samples[0].rows.location(inner).name if part.is_plain else f"item {longest}"
+    raise ValueError(
+        f"batch_seconds={batch_seconds:g} is too short for {counted(count, 'row')}, such as {name} "
+        f"of {durations[longest]:g} s. Raise it, give the data set seconds=, or take "
+        "a Subset of the rows by dataset.durations()"
+    )
 
 
 def _warn_of_other_classes(parts: Parts) -> None:

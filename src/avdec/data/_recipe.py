@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,9 +20,8 @@ from avdec._catalog.rows import Row
 from avdec.data._augment import Augmenter
 from avdec.data._batch import Room, scratch_array
 from avdec.data._framing import Framing
+from avdec.data._samples import Sample
 from avdec.data._timing import Timing
-
-Sample: TypeAlias = dict[str, Any]
 
 
 class _Decoded(NamedTuple):
@@ -93,6 +92,7 @@ class Recipe:
             has_views = self.views or self.repeats
             sample["audio"] = torch.from_numpy(np.stack(sounds) if has_views else sounds[0])
             sample["audio_length"] = torch.tensor(lengths) if has_views else lengths[0]
+            sample["sample_rate"] = self.sample_rate
         return sample, facts
 
     def can_prepare(self, decoder_options: dict[str, Any]) -> bool:

@@ -9,9 +9,11 @@ from collections.abc import Iterable, Iterator, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from avdec.data._draws import Draw, Purpose, Variant
 from avdec.data._given_sampler import GivenSampler
+from avdec.data._length_batches import LengthBatches
 from avdec.data._order import Dealing, Padding, Step, batched, dealt, in_turn
 from avdec.data._parts import Parts
 from avdec.data._progress import Place
@@ -46,8 +48,16 @@ class Schedule:
     def step_count(self) -> int:
         """Raises TypeError for a sampler without a length."""
         dealing, row_counts = self.dealing, self.parts.row_counts
+        if dealing.batch_seconds:
+            if self._sampler:
+                raise TypeError(
+                    "a loader with a sampler and batch_seconds has no length, because the number "
+                    "of its batches depends on the rows that the sampler draws"
+                )
+            count = len(self._by_length(np.arange(len(self.parts))))
+            return dealing.own_step_count(count, len(self.parts))
         if self._sampler is None:
-            return dealing.own_step_count(row_counts)
+            return dealing.own_step_count(dealing.batch_count(row_counts), len(self.parts))
         length = len(self._sampler.sampler)  # type: ignore[arg-type]
         if self._sampler.gives_batches:
             return dealing.step_count(length)
@@ -91,18 +101,23 @@ class Schedule:
         if self._shuffle:
             Draw(epoch).random(Purpose.ORDER, self._seed).shuffle(order)
         buckets = self.parts.bucket_numbers
-        for bucket, count in enumerate(rows_done):
-            own = (
-                np.arange(len(order))
-                if buckets is None
-                else np.flatnonzero(buckets[order] == bucket)
-            )
-            order = np.delete(order, own[:count])
-        if buckets is None and not self.dealing.fills_batches:
-            return in_turn(order.data, self.dealing)
+        dealing = self.dealing
+        if any(rows_done):
+            order = order[rows_done[0] :] if buckets is None else _rest(order, buckets, rows_done)
+        if dealing.batch_seconds:
+            by_length = self._by_length(order)
+            random = Draw(epoch).random(Purpose.BATCHES, self._seed) if self._shuffle else None
+            count = dealing.own_step_count(len(by_length), len(order))
+            return dealt(by_length.batches(random), dealing, count)
+        if buckets is None and not dealing.fills_batches:
+            return in_turn(order.data, dealing)
         row_counts = [len(order)] if buckets is None else np.bincount(buckets[order]).tolist()
-        batches = batched(order.data, self.dealing, self._bucket_of)
-        return dealt(batches, self.dealing, self.dealing.own_step_count(row_counts))
+        count = dealing.own_step_count(dealing.batch_count(row_counts), len(order))
+        return dealt(batched(order.data, dealing, self._bucket_of), dealing, count)
+
+    def _by_length(self, indices: NDArray[np.intp]) -> LengthBatches:
+        assert self.parts.durations is not None and self.dealing.batch_seconds
+        return LengthBatches(indices, self.parts.durations[indices], self.dealing.batch_seconds)
 
     def _given_steps(self, place: Place) -> Iterator[Step]:
         sampler, dealing = self._sampler, self.dealing
@@ -112,6 +127,11 @@ class Schedule:
         first = next(blocks, [])
         indices = itertools.chain.from_iterable(first) if sampler.gives_batches else first
         self.own_indices = [index for index in indices if self.parts.has(index)]
+        if dealing.batch_seconds:
+            random = draw.random(Purpose.BATCHES, self._seed)
+            by_length = map(self._block_by_length, itertools.chain([first], blocks))
+            batches = itertools.chain.from_iterable(each.batches(random) for each in by_length)
+            return dealt(batches, dealing, None)
         items = itertools.chain(first, itertools.chain.from_iterable(blocks))
         if sampler.gives_batches:
             return dealt(items, dealing, None)
@@ -122,6 +142,11 @@ class Schedule:
             else None
         )
         return dealt(batched(items, dealing, self._bucket_of), dealing, count)
+
+    def _block_by_length(self, block: list[Any]) -> LengthBatches:
+        for index in itertools.filterfalse(self.parts.has, block):
+            raise ValueError(f"batch_seconds needs a sampler of rows, but it gives {index!r}")
+        return self._by_length(np.array(block, np.intp))
 
     def _bucket_of(self, index: Any) -> int:
         return self._buckets[index] if self._buckets and self.parts.has(index) else 0
@@ -134,11 +159,26 @@ class Schedule:
         for number, step in enumerate(steps, first_number):
             counts = [list(map(occurrences.count, batch)) for batch in step]
             for batch in step:
-                real_count = sum(not isinstance(index, Padding) for index in batch)
-                rows_done[self._bucket_of(batch[0])] += real_count
+                real = [index for index in batch if not isinstance(index, Padding)]
+                if self.dealing.batch_seconds:  # whose batches may span buckets
+                    for bucket in map(self._bucket_of, real):
+                        rows_done[bucket] += 1
+                else:
+                    rows_done[self._bucket_of(batch[0])] += len(real)
             if self._sampler:
                 checksum = zlib.crc32(repr(step).encode(), checksum)
             yield Turn(number, step[rank], counts[rank], step, tuple(rows_done), checksum)
+
+
+def _rest(
+    order: NDArray[np.intp], buckets: NDArray[np.integer[Any]], rows_done: tuple[int, ...]
+) -> NDArray[np.intp]:
+    """The order without so many of the first rows of each bucket."""
+    own_buckets, is_left = buckets[order], np.ones(len(order), bool)
+    for bucket, count in enumerate(rows_done):
+        if count:
+            is_left[np.flatnonzero(own_buckets == bucket)[:count]] = False
+    return order[is_left]
 
 
 class _Occurrences:

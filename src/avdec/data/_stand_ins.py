@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from avdec import InvalidMediaError
 from avdec.data._draws import Draw, Purpose, ask
+from avdec.data._length_batches import bucket_of_length
 from avdec.data._parts import Part, Parts
 from avdec.data._samples import BadFile
 
@@ -21,47 +22,106 @@ _MOST_ROWS_SURVEYED = 1000
 _FEWEST_BAD_ROWS_TO_STOP = 5
 
 
-def read_stand_in(failure: BadFile, parts: Parts, part: Part, index: Any, own_indices: Any) -> Any:
-    """For the part's item `index`. It is one of the part's items among `own_indices` of the whole.
+class StandIns:
+    """Each is an item of the bad file's own part, and is among `own_indices` of the whole."""
 
-    One of the same bucket is preferred, and any other is decoded in that bucket's shape.
-    """
-    if not (isinstance(index, int) and len(parts)):  # so there is no telling what else to ask for
-        raise failure.__cause__ or failure
-    is_own = np.zeros(len(parts), bool)
-    is_own[own_indices] = True
-    is_own &= (parts.part_numbers == part.number) & (parts.inner != index)
-    others = np.unique(parts.inner[is_own])
-    random = failure.draw.random(Purpose.STAND_INS, failure.seed, index)
-    candidates = _some_of(others, _MOST_FAILURES_IN_A_ROW - 1, random)
-    if parts.bucket_numbers is not None:
-        is_own &= parts.bucket_numbers == parts.buckets.index(failure.draw.bucket)
-        alike = _some_of(np.unique(parts.inner[is_own]), _MOST_FAILURES_IN_A_ROW // 2, random)
-        candidates = list(dict.fromkeys(alike + candidates))[: len(candidates)]
+    def __init__(self, parts: Parts, own_indices: Any) -> None:
+        self._parts = parts
+        self._own_indices = own_indices
+        # By part and bucket. Listing them for each bad file would take the square of the rows.
+        self._known_items: dict[tuple[int, int | None], NDArray[np.intp]] = {}
+        self._known_durations: dict[int, NDArray[np.float64]] = {}
 
-    draw = failure.draw._replace(variant=failure.draw.variant._replace(replaced=index + 1))
-    last_cause = str(failure)
-    for tried, candidate in enumerate(candidates):
-        try:
-            item = ask(part.get_item, candidate, draw)
-        except BadFile as error:
-            last_cause = str(error)
-            continue
-        if tried:
-            rows = _some_of(np.append(others, index), _MOST_ROWS_SURVEYED, random)
-            _require_most(rows, lambda row: _can_read(part, row, draw.epoch), last_cause)
-        return item
-    count = len(candidates) + 1
-    summary = (
-        f"none of the {count} videos can be read"
-        if len(candidates) == len(others)
-        else f"{count} videos in a row could not be read"
-    )
-    raise InvalidMediaError(f"{summary}; the last: {last_cause}") from None
+    def read(self, failure: BadFile, part: Part, index: Any) -> Any:
+        """For the part's item `index`."""
+        if not (isinstance(index, int) and len(self._parts)):  # so there is nothing else to ask for
+            raise failure.__cause__ or failure
+        random = failure.draw.random(Purpose.STAND_INS, failure.seed, index)
+        own_items = self._items(part, None)
+        candidates = self._candidates(failure.draw, part, index, random)
+
+        draw = failure.draw._replace(variant=failure.draw.variant._replace(replaced=index + 1))
+        last_cause, noun = str(failure), failure.noun
+        for tried, candidate in enumerate(candidates):
+            try:
+                item = ask(part.get_item, candidate, draw)
+            except BadFile as error:
+                last_cause = str(error)
+                continue
+            if tried:
+                rows = _some_of(own_items, None, _MOST_ROWS_SURVEYED, random)
+                _require_most(rows, lambda row: _can_read(part, row, draw.epoch), noun, last_cause)
+            return item
+        count = len(candidates) + 1
+        if count >= len(own_items):
+            summary = f"none of the {count} {noun}s can be read"
+        elif count < _MOST_FAILURES_IN_A_ROW:
+            summary = (
+                f"no {noun} that can be read fits a place of {draw.most_seconds:g} s in a batch"
+            )
+        else:
+            summary = f"{count} {noun}s in a row could not be read"
+        raise InvalidMediaError(f"{summary}; the last: {last_cause}") from None
+
+    def _candidates(
+        self, draw: Draw, part: Part, index: int, random: np.random.Generator
+    ) -> list[int]:
+        """Those of the same bucket come first. Any other video is decoded in its shape."""
+        parts, most = self._parts, _MOST_FAILURES_IN_A_ROW - 1
+        if parts.durations is not None:
+            return self._short_enough(part, index, draw.most_seconds, random)[:most]
+        candidates = _some_of(self._items(part, None), index, most, random)
+        if parts.bucket_numbers is None:
+            return candidates
+        alike = self._items(part, parts.buckets.index(draw.bucket))
+        preferred = _some_of(alike, index, _MOST_FAILURES_IN_A_ROW // 2, random)
+        return list(dict.fromkeys(preferred + candidates))[: len(candidates)]
+
+    def _short_enough(
+        self, part: Part, index: int, most_seconds: float, random: np.random.Generator
+    ) -> list[int]:
+        """The longest come first, since they leave the least padding."""
+        durations, found = self._durations(part), []
+        for bucket in range(int(bucket_of_length(most_seconds)), -1, -1):
+            some = _some_of(self._items(part, bucket), index, _MOST_FAILURES_IN_A_ROW, random)
+            found += [item for item in some if durations[item] <= most_seconds]
+            if len(found) >= _MOST_FAILURES_IN_A_ROW:
+                break
+        return found
+
+    def _durations(self, part: Part) -> NDArray[np.float64]:
+        """By the part's own indices."""
+        parts = self._parts
+        if part.number not in self._known_durations:
+            assert parts.durations is not None
+            is_own = parts.part_numbers == part.number
+            durations = np.zeros(parts.inner[is_own].max() + 1)
+            durations[parts.inner[is_own]] = parts.durations[is_own]
+            self._known_durations[part.number] = durations
+        return self._known_durations[part.number]
+
+    def _items(self, part: Part, bucket: int | None) -> NDArray[np.intp]:
+        """In order, and each once."""
+        parts, key = self._parts, (part.number, bucket)
+        if key not in self._known_items:
+            is_own = np.zeros(len(parts), bool)
+            is_own[self._own_indices] = True
+            is_own &= parts.part_numbers == part.number
+            if bucket is not None:
+                is_own &= parts.bucket_numbers == bucket
+            self._known_items[key] = np.flatnonzero(np.bincount(parts.inner[is_own]))
+        return self._known_items[key]
 
 
-def _some_of(rows: NDArray[np.intp], most: int, random: np.random.Generator) -> list[int]:
-    chosen: list[int] = rows[random.choice(len(rows), min(len(rows), most), replace=False)].tolist()
+def _some_of(
+    items: NDArray[np.intp], left_out: int | None, most: int, random: np.random.Generator
+) -> list[int]:
+    place = len(items) if left_out is None else int(items.searchsorted(left_out))
+    count = len(items) - (place < len(items) and items.item(place) == left_out)
+    places = random.choice(count, min(count, most), replace=False)
+    if count < len(items):
+        places += places >= place
+    chosen: list[int] = items[places].tolist()
     return chosen
 
 
@@ -75,7 +135,7 @@ def _can_read(part: Part, index: int, epoch: int) -> bool:
     return True
 
 
-def _require_most(rows: list[int], can_read: Callable[[int], bool], cause: str) -> None:
+def _require_most(rows: list[int], can_read: Callable[[int], bool], noun: str, cause: str) -> None:
     """A run on a data set that is mostly missing would train on the rest again and again."""
     good = bad = 0
     for row in rows:
@@ -85,6 +145,6 @@ def _require_most(rows: list[int], can_read: Callable[[int], bool], cause: str) 
             break
     if bad > good and bad >= _FEWEST_BAD_ROWS_TO_STOP:
         raise InvalidMediaError(
-            f"most videos cannot be read: {bad} of {good + bad} that were tried at random, "
+            f"most {noun}s cannot be read: {bad} of {good + bad} that were tried at random, "
             f"such as {cause}"
         ) from None

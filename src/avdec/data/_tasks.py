@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import functools
+import math
 from typing import Any
 
 from avdec.data._batch import Batch, Room, collate
-from avdec.data._dataset import ClipDataset
+from avdec.data._clip_samples import ClipSamples
 from avdec.data._draws import Draw, Variant, ask
+from avdec.data._length_batches import share_of
 from avdec.data._order import Filler
 from avdec.data._parts import Part, reads_as
 from avdec.data._prefetch import Task
 from avdec.data._progress import Place
+from avdec.data._row_dataset import RowDataset
 from avdec.data._samples import BadFile
 from avdec.data._schedule import Schedule, Turn
-from avdec.data._stand_ins import read_stand_in
+from avdec.data._stand_ins import StandIns
 
 
 class Tasks:
@@ -27,35 +30,53 @@ class Tasks:
         self._place = place
         self._rank = rank
         self._is_pinned = is_pinned
-        # For the parts whose items are their samples, with no code of the user's around them.
-        self._plain_readers = {
-            part.number: part.samples[0].plain_reader()
+        self._stand_ins: StandIns | None = None
+        # The parts whose items are their samples, with no code of the user's around them.
+        plain = {
+            part.number: part.samples[0]
             for part in schedule.parts.parts
-            if part.is_plain and reads_as(part.dataset, ClipDataset)
+            if part.is_plain and reads_as(part.dataset, RowDataset)
+        }
+        self._preparers = {
+            number: functools.partial(samples.prepare, reader)
+            for number, samples in plain.items()
+            if isinstance(samples, ClipSamples) and (reader := samples.plain_reader())
         }
         self._is_for_collate = collate_fn is collate and all(
-            part.number in self._plain_readers and not part.samples[0].has_transform
+            part.number in plain and not plain[part.number].has_transform
             for part in schedule.parts.parts
         )
 
     def of(self, turn: Turn) -> list[Task]:
-        batch = Batch(len(turn.indices), self._is_pinned)
-        rooms = (functools.partial(batch.room, place) for place in range(len(turn.indices)))
-        return list(map(self._task, turn.indices, turn.occurrences, rooms))
+        size, schedule = len(turn.indices), self._schedule
+        if self._stand_ins is None:  # Only now has a sampler shown its indices.
+            self._stand_ins = StandIns(schedule.parts, schedule.own_indices)
+        batch = Batch(size, self._is_pinned)
+        rooms = (functools.partial(batch.room, place) for place in range(size))
+        batch_seconds = schedule.dealing.batch_seconds
+        task = functools.partial(self._task, share_of(batch_seconds or math.inf, size))
+        return list(map(task, turn.indices, turn.occurrences, rooms))
 
-    def _task(self, index: Any, occurrence: int, room: Room) -> Task:
+    def _task(self, most_seconds: float, index: Any, occurrence: int, room: Room) -> Task:
         part, inner = self._schedule.parts.locate(index)
         wrapper_number = 0 if part.is_plain else part.number
-        variant = Variant(occurrence, self._place.lap, self._rank, part=wrapper_number)
-        is_filler = isinstance(index, Filler)
-        draw = Draw(self._place.epoch, variant, room, None, is_filler, self._is_for_collate)
+        draw = Draw(
+            self._place.epoch,
+            Variant(occurrence, self._place.lap, self._rank, part=wrapper_number),
+            room,
+            None,
+            isinstance(index, Filler),
+            self._is_for_collate,
+            self._schedule.dealing.is_evaluation,
+            most_seconds,
+        )
         return functools.partial(self._read, self._reading(part, inner, draw), part, inner)
 
     def _reading(self, part: Part, index: Any, draw: Draw) -> Task:
-        reader = self._plain_readers.get(part.number) if part.is_plain else None
-        if reader is None:
+        prepare = self._preparers.get(part.number) if part.is_plain else None
+        if prepare is None:
             return functools.partial(ask, part.get_item, index, draw)
-        read = part.samples[0].prepare(reader, index, draw)
+        read = prepare(index, draw)
         if not part.samples[0].has_transform:
             return read
         # A transform may draw further samples, as to mix them in.
@@ -65,5 +86,5 @@ class Tasks:
         try:
             return read()
         except BadFile as failure:
-            schedule = self._schedule
-            return read_stand_in(failure, schedule.parts, part, index, schedule.own_indices)
+            assert self._stand_ins
+            return self._stand_ins.read(failure, part, index)
