@@ -18,6 +18,7 @@ import av
 from avdec._base.text import printable, readable_seconds
 from benchmarks import chart, gil, input_memory, manifest, own_clips, report
 from benchmarks.access_workloads import ACCESS_WORKLOADS
+from benchmarks.audio_workloads import AUDIO_WORKLOADS
 from benchmarks.cache import Cache
 from benchmarks.contenders import LIBRARIES
 from benchmarks.drop_in_workloads import DROP_IN_WORKLOADS
@@ -28,12 +29,14 @@ from benchmarks.race import race
 from benchmarks.recipe_workloads import RECIPE_WORKLOADS
 from benchmarks.reference import reference_of
 from benchmarks.sizes import SIZE_ROWS, measure_sizes, size_lines
+from benchmarks.sounds import Sounds
 from benchmarks.worker import Worker
 from benchmarks.workloads import WORKLOADS
 
 _RESULTS_VERSION = 1
 _TIMED_ROWS = WORKLOADS | ACCESS_WORKLOADS | DROP_IN_WORKLOADS | PACK_WORKLOADS
-_TIMED_ROWS |= RECIPE_WORKLOADS | MODEL_INPUT_WORKLOADS | GRID_WORKLOADS
+_TIMED_ROWS |= RECIPE_WORKLOADS | MODEL_INPUT_WORKLOADS | AUDIO_WORKLOADS | GRID_WORKLOADS
+_SOUND_ROWS = {*AUDIO_WORKLOADS, "grid-audio"}
 # The rows that have a method of their own: the title, the measuring, and the lines of the result.
 _OTHER_ROWS = {
     "gil": (gil.TITLE, gil.measure_shares, gil.share_lines),
@@ -64,11 +67,12 @@ def _parser() -> argparse.ArgumentParser:
     def add_names(flag: str, names: Sequence[str], default: Sequence[str], text: str) -> None:
         add(flag, nargs="+", choices=names, default=list(default), metavar="NAME", help=text)
 
-    add("videos", nargs="?", type=Path, help="a JSONL manifest, a folder or a video")
+    add("videos", nargs="?", type=Path, help="a JSONL manifest, a folder, a video or a sound")
     add_names("--category", manifest.CATEGORIES, [], "only these: %(choices)s")
     add("--num-requests", type=_positive, metavar="N", help="draw a sample of N videos")
     add("--seed", type=int, default=0, help="of that sample (default: 0)")
-    add_names("--workloads", list(_ROWS), _DEFAULT_ROWS, "of those below (default: no grid)")
+    rows_text = "of those below, or audio for all rows of sound (default: no grid)"
+    add_names("--workloads", [*_ROWS, "audio"], _DEFAULT_ROWS, rows_text)
     add_names("--peers", [*_PEERS, "none"], _PEERS, "only these: %(choices)s")
     add("--threads", type=_positive, default=1, metavar="N", help="for everyone (default: 1)")
     add(
@@ -98,9 +102,16 @@ def _choose_videos(arguments: argparse.Namespace, cache: Cache) -> list[Path]:
     return videos
 
 
+def _choose_sounds(source: Path | None) -> Sounds:
+    sounds = Sounds.among(manifest.list_media(source) if source else [])
+    for sound in sounds.speech, sounds.music:
+        print(printable(f"The {sound.name} is {sound.source or 'tones over noise'}."))
+    return sounds
+
+
 def _run_workload(
     name: str,
-    videos: list[Path],
+    media: list[Path] | Sounds,
     workers: dict[str, Worker],
     arguments: argparse.Namespace,
     cache: Cache,
@@ -111,7 +122,7 @@ def _run_workload(
     rounds = arguments.rounds or workload.rounds
     print(f"\n{workload.title} [{name}]\n{report.case_heading()}", flush=True)
     cases = []
-    for case in workload.cases(videos, cache):
+    for case in workload.cases(media, cache):
         case = dataclasses.replace(case, request=dataclasses.replace(case.request, threads=threads))
         results = race(case, workers, measure, rounds, cache)
         facts = ("label", "most_bytes_read", "packing_cpu_seconds")
@@ -147,7 +158,11 @@ def run(arguments: argparse.Namespace) -> int:
     began = time.monotonic()
     cache = Cache(arguments.cache or arguments.output / "cache", arguments.kohakuclip)
     results = {"version": _RESULTS_VERSION, "machine": _machine(), "workloads": [], "sizes": []}
-    videos = _choose_videos(arguments, cache)
+    names = [
+        n for row in arguments.workloads for n in (AUDIO_WORKLOADS if row == "audio" else [row])
+    ]
+    videos = [] if _SOUND_ROWS.issuperset(names) else _choose_videos(arguments, cache)
+    sounds = None if _SOUND_ROWS.isdisjoint(names) else _choose_sounds(arguments.videos)
     arguments.output.mkdir(parents=True, exist_ok=True)
     json_path, chart_path = arguments.output / "results.json", arguments.output / "chart.svg"
     chart_path.unlink(missing_ok=True)
@@ -157,7 +172,7 @@ def run(arguments: argparse.Namespace) -> int:
             for library in LIBRARIES
             if library in ("avdec", *arguments.peers)
         }
-        for name in arguments.workloads:
+        for name in names:
             if name in SIZE_ROWS:
                 chosen = originals(videos, cache, SIZE_ROWS[name].codecs)
                 results["sizes"].append(measure_sizes(name, chosen, cache))
@@ -165,7 +180,8 @@ def run(arguments: argparse.Namespace) -> int:
                 _, measure, _ = _OTHER_ROWS[name]
                 results[name] = measure(videos, cache)
             else:
-                results["workloads"].append(_run_workload(name, videos, workers, arguments, cache))
+                media = sounds if name in _SOUND_ROWS else videos
+                results["workloads"].append(_run_workload(name, media, workers, arguments, cache))
             results["versions"] = {
                 library: worker.version
                 for library, worker in workers.items()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 from benchmarks.cache import Cache
 from benchmarks.request import Request
@@ -28,7 +28,7 @@ class Case:
 @dataclass(frozen=True)
 class Workload:
     title: str
-    cases: Callable[[list[Path], Cache], Iterator[Case]]
+    cases: Callable[[Any, Cache], Iterator[Case]]  # of the videos, or for audio of the `Sounds`
     # How many times as fast as its rival avdec must be, and what it aims for.
     target: float | None = None
     aim: str = ""

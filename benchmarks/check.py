@@ -7,20 +7,23 @@ from typing import Any
 import numpy as np
 
 from benchmarks.cache import Cache
-from benchmarks.reference import Reference, reference_of, samples_of, thumbnail
-from benchmarks.request import MEAN, STD, VIEWS, Request
+from benchmarks.reference import Reference, reference_of, samples_of, thumbnail, whisper_features_of
+from benchmarks.request import BATCH_SIZE, MEAN, STD, VIEWS, Request
 
 _MOST_COMPARED_FRAMES = 64
 # Root mean square differences between thumbnails, in levels of 255.
 _MOST_DIFFERENCE = 10.0
 _LEAST_TELLING_DIFFERENCE = 0.4
 _MOST_AUDIO_DIFFERENCE = 0.005
+_MOST_FEATURE_DIFFERENCE = 0.001
+_PASSED_SHARE = 0.9  # of the lower Nyquist rate, above which good resamplers differ
 _LEAST_SHARE_IN_RANGE = 0.9  # erasing fills up to a third with noise, a little of which is outside
 
 
 @dataclass
 class Output:
-    """A contender's result: frames as (N, H, W, 3), views of them, or (channels, samples)."""
+    """A contender's result: frames as (N, H, W, 3), views of them, sound as (channels, samples),
+    its duration, or a batch of its features."""
 
     data: Any
     indices: Sequence[int] | None = None  # where a tolerance leaves the choice to the contender
@@ -52,7 +55,7 @@ def digest(output: Output) -> Digest:
     elif data.ndim == 4:
         values = np.array([thumbnail(data[place]) for place in _compared(len(data))])
     else:
-        values = data / np.float32(1 if data.dtype.kind == "f" else -np.iinfo(data.dtype).min)
+        values = data
     indices = None if output.indices is None else [int(index) for index in output.indices]
     return Digest(data.shape, values, indices)
 
@@ -66,9 +69,14 @@ def fault(request: Request, digests: list[Digest], cache: Cache, has_size: bool)
     parts = request.parts or (request,)
     if len(digests) != len(parts):
         return f"{len(digests)} results instead of {len(parts)}"
+    if parts[0].kind == "audio":
+        sounds = samples_of(request.path, [part.indices for part in parts], cache)
+        return next(filter(None, map(_audio_fault, parts, sounds, digests)), None)
     for part, result in zip(parts, digests, strict=True):
-        if part.kind == "audio":
-            found = _audio_fault(samples_of(part.path, part.indices, cache), result.values)
+        if part.kind == "duration":
+            found = _duration_fault(part, float(result.values))
+        elif part.kind == "features":
+            found = _features_fault(whisper_features_of(part.base, cache), result.values)
         elif part.kind == "augmented":
             found = _views_fault(part, result)
         else:
@@ -80,11 +88,39 @@ def fault(request: Request, digests: list[Digest], cache: Cache, has_size: bool)
     return None
 
 
-def _audio_fault(expected: np.ndarray, samples: np.ndarray) -> str | None:
-    if samples.shape != expected.shape:
-        return f"samples of shape {samples.shape} instead of {expected.shape}"
-    difference = np.abs(samples - expected).max()
+def _audio_fault(request: Request, expected: np.ndarray, result: Digest) -> str | None:
+    samples, rate = result.values, request.new_sample_rate or request.sample_rate
+    shape = len(expected), round(expected.shape[1] * rate / request.sample_rate)
+    if (samples.shape, samples.dtype) != (shape, np.float32):
+        return f"{samples.dtype} samples of shape {samples.shape} instead of {shape}"
+    if request.new_sample_rate:
+        expected, samples = (_passed(sound, shape[1]) for sound in (expected, samples))
+    most_shift = round(request.tolerance * rate)
+    kept = shape[1] - 2 * most_shift
+    difference = min(
+        np.abs(samples[:, first:][:, :kept] - expected[:, most_shift:][:, :kept]).max()
+        for first in range(2 * most_shift + 1)
+    )
     return None if difference <= _MOST_AUDIO_DIFFERENCE else f"samples off by {difference:.3f}"
+
+
+def _passed(sound: np.ndarray, count: int) -> np.ndarray:
+    """What any resampler to `count` samples must keep. It fades at the ends, where they differ."""
+    fade = np.sin(np.pi * np.arange(sound.shape[1]) / sound.shape[1])
+    spectrum = np.fft.rfft(sound * fade, norm="forward")
+    return np.fft.irfft(spectrum[:, : round(_PASSED_SHARE * count / 2)], count, norm="forward")
+
+
+def _duration_fault(request: Request, seconds: float) -> str | None:
+    count = round(seconds * request.sample_rate)
+    return None if count == len(request.indices) else f"{count} samples, not {len(request.indices)}"
+
+
+def _features_fault(expected: np.ndarray, batch: np.ndarray) -> str | None:
+    if batch.shape != (shape := (BATCH_SIZE, *expected.shape)):
+        return f"features of shape {batch.shape} instead of {shape}"
+    difference = np.abs(batch - expected).max()
+    return None if difference <= _MOST_FEATURE_DIFFERENCE else f"features off by {difference:.3f}"
 
 
 def _views_fault(request: Request, result: Digest) -> str | None:

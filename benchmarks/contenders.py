@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import jobs, loaders, recipes
+from benchmarks.audio_ways import AUDIO_WAYS, FEATURE_WAYS
 from benchmarks.calls import CALL_WAYS
 from benchmarks.check import Output
 from benchmarks.model_inputs import INPUT_WAYS, qwen_utilities
@@ -26,6 +27,10 @@ LIBRARIES = {
     "energon": ("megatron.energon.av", "megatron-energon"),
     "pyav": ("av", "av"),
     "soundfile": ("soundfile", "soundfile"),
+    "pedalboard": ("pedalboard", "pedalboard"),
+    "sphn": ("sphn", "sphn"),
+    "soxr": ("soxr", "soxr"),
+    "lhotse": ("lhotse", "lhotse"),
     "qwen-vl-utils": ("qwen_vl_utils", "qwen-vl-utils"),
     "transformers": ("transformers", "transformers"),
     "spdl": ("spdl.io", "spdl-io"),
@@ -33,8 +38,6 @@ LIBRARIES = {
     "ffmpeg": ("av", "av"),  # the command, whose version the results do not have
     "floor": ("av", "av"),
 }
-
-_LOSSY_PREROLL_SAMPLES = 4096
 
 
 def _size_arguments(request: Request) -> dict[str, int]:
@@ -102,13 +105,6 @@ def avdec_qwen(request: Request) -> Output:
     return Output(_channels_last(videos[0]))
 
 
-def avdec_audio(request: Request) -> Output:
-    import avdec
-
-    with avdec.AVDecoder(request.path) as decoder:
-        return Output(decoder.audio(*request.seconds).data)
-
-
 def torchcodec_frames(
     request: Request, seek_mode: str, resizes_after: bool = False, library: str = "torchcodec"
 ) -> Output:
@@ -126,12 +122,6 @@ def torchcodec_frames(
     else:
         frames = decoder.get_frames_at(list(indices)).data
     return Output(_resized_afterwards(frames, request.size) if resizes_after else frames)
-
-
-def torchcodec_audio(request: Request, decoder_name: str, library: str = "torchcodec") -> Output:
-    decoders = importlib.import_module(f"{library}.decoders")
-    decoder = getattr(decoders, decoder_name)(request.path)
-    return Output(decoder.get_samples_played_in_range(*request.seconds).data)
 
 
 def kohakuclip_frames(request: Request) -> Output:
@@ -162,14 +152,6 @@ def energon_frames(request: Request, resizes_after: bool = False) -> Output:
         clips, _ = AVDecoder(file, True).get_video_clips(ranges, "frames", size)
     frames = _channels_last(clips[0] if len(clips) == 1 else torch.cat(clips))
     return Output(_resized_afterwards(frames, request.size) if resizes_after else frames)
-
-
-def energon_audio(request: Request) -> Output:
-    from megatron.energon.av import AVDecoder
-
-    with request.path.open("rb") as file:
-        clips, _ = AVDecoder(file, True).get_audio_clips([request.seconds])
-    return Output(clips[0])
 
 
 def pyav_frames(request: Request) -> Output:
@@ -208,31 +190,6 @@ def _pyav_seek_each(stream: Any, request: Request) -> Iterator[Any]:
         yield frame
 
 
-def pyav_audio(request: Request) -> Output:
-    import av
-
-    first, last = request.indices[0], request.indices[-1]
-    with av.open(request.path) as container:
-        stream, frames = container.streams.audio[0], []
-        preroll = 0 if stream.codec_context.codec.lossless else _LOSSY_PREROLL_SAMPLES
-        container.seek(max(0, first - preroll), stream=stream)  # a tick is a sample in these files
-        for frame in container.decode(stream):
-            frames.append(frame)
-            if frame.pts + frame.samples > last:
-                break
-        samples = np.concatenate([frame.to_ndarray() for frame in frames], axis=1)
-        if not frame.format.is_planar:
-            samples = samples.reshape(-1, stream.channels).T
-    return Output(samples[:, first - frames[0].pts : last + 1 - frames[0].pts])
-
-
-def soundfile_audio(request: Request) -> Output:
-    import soundfile
-
-    start, count = request.indices[0], len(request.indices)
-    return Output(soundfile.read(request.path, count, start, dtype="float32", always_2d=True)[0].T)
-
-
 def qwen_video(request: Request, backend: str) -> Output:
     vision_process = qwen_utilities(backend, request.threads)
     _, videos = vision_process.process_vision_info(_conversation(request))[:2]
@@ -248,12 +205,12 @@ WAYS: dict[tuple[str, str], Callable[[Request], Output | jobs.Finished]] = {
     ("avdec", "iter_frames"): avdec_walk,
     ("avdec", "process_vision_info"): avdec_qwen,
     ("avdec", "preencode"): jobs.preencode,
-    ("avdec", "audio"): avdec_audio,
     ("avdec", "as decord"): partial(decord_frames, library="avdec.compat.decord"),
     ("avdec", "as torchcodec"): partial(
         torchcodec_frames, seek_mode="exact", library="avdec.compat.torchcodec"
     ),
     **CALL_WAYS,
+    **AUDIO_WAYS,
     **{
         (library, mode + after): partial(
             torchcodec_frames, seek_mode=mode, resizes_after=bool(after), library=library
@@ -262,22 +219,14 @@ WAYS: dict[tuple[str, str], Callable[[Request], Output | jobs.Finished]] = {
         for mode in ("exact", "approximate")
         for after in ("", ", resized after")
     },
-    ("tensorcodec", "AudioDecoder"): partial(
-        torchcodec_audio, decoder_name="AudioDecoder", library="tensorcodec"
-    ),
-    ("torchcodec", "AudioDecoder"): partial(torchcodec_audio, decoder_name="AudioDecoder"),
-    ("torchcodec", "WavDecoder"): partial(torchcodec_audio, decoder_name="WavDecoder"),
     ("decord", "get_batch"): decord_frames,
     ("decord", "get_batch, resized after"): partial(decord_frames, resizes_after=True),
     ("energon", "get_video_clips"): energon_frames,
     ("energon", "get_video_clips, resized after"): partial(energon_frames, resizes_after=True),
-    ("energon", "get_audio_clips"): energon_audio,
     ("kohakuclip", "Reader"): kohakuclip_frames,
     ("avdec", "pack"): jobs.pack,
     ("ffmpeg", "command"): jobs.ffmpeg,
     ("pyav", "video"): pyav_frames,
-    ("pyav", "audio"): pyav_audio,
-    ("soundfile", "read"): soundfile_audio,
     ("qwen-vl-utils", "torchcodec"): partial(qwen_video, backend="torchcodec"),
     ("qwen-vl-utils", "decord"): partial(qwen_video, backend="decord"),
     ("qwen-vl-utils", "pool, torchcodec"): partial(jobs.qwen_pool, backend="torchcodec"),
@@ -298,4 +247,5 @@ PREPARED_WAYS = DATA_LOADER_WAYS | {
     ("spdl", "pipeline"): loaders.spdl_pipeline,
     **recipes.recipe_ways(decord_frames, WAYS["decord", "get_batch, resized after"]),
     **INPUT_WAYS,
+    **FEATURE_WAYS,
 }

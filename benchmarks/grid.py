@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import variants
+from benchmarks.audio_workloads import long_music, read_case
 from benchmarks.cache import Cache
 from benchmarks.case import Case, Workload
 from benchmarks.request import Request
-from benchmarks.workloads import VIDEO_PEERS, audio_case, large_videos, spread_indices
+from benchmarks.sounds import Sounds
+from benchmarks.workloads import VIDEO_PEERS, large_videos, spread_indices
 
 _CONTAINERS = {
     "h264": ("mkv", "fragmented mp4", "ts"),
@@ -64,11 +66,10 @@ def video_cells(videos: list[Path], cache: Cache) -> Iterator[Case]:
             yield Case(f"{label} of {path.name}", request, peers=VIDEO_PEERS, has_floor=False)
 
 
-def audio_cells(videos: list[Path], cache: Cache) -> Iterator[Case]:
-    for suffix in variants.AUDIO_CODECS:
+def audio_cells(sounds: Sounds, cache: Cache) -> Iterator[Case]:
+    for suffix in "wav", "flac", "m4a", "mp3":
         for seconds in _AUDIO_SECONDS:
-            case = audio_case(suffix, seconds, videos, cache)
-            yield dataclasses.replace(case, label=f"{seconds} s of {case.label}")
+            yield read_case(long_music(sounds, suffix, cache), seconds, cache)
 
 
 GRID_WORKLOADS = {

@@ -1,11 +1,11 @@
-"""Which videos a run uses."""
+"""Which videos and sounds a run uses."""
 
 import json
 import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from avdec._catalog.files import VIDEO_SUFFIXES, find_files
+from avdec._catalog.files import MEDIA_SUFFIXES, VIDEO_SUFFIXES, find_files
 
 CATEGORIES = ("low_entropy", "mixed", "high_entropy")
 _PATH_KEYS = ("video_path", "video", "path")
@@ -31,6 +31,17 @@ def read_rows(source: Path) -> list[Row]:
         except ValueError as error:
             raise ValueError(f"{source}, line {number}: {error}") from None
     return rows
+
+
+def list_media(source: Path) -> list[Path]:
+    """Likewise, but with the files of sound alone, which come first."""
+    if source.is_dir():
+        paths = [Path(path).absolute() for path in find_files(str(source), MEDIA_SUFFIXES)]
+    elif source.suffix.lower() in MEDIA_SUFFIXES and source.is_file():
+        paths = [source.absolute()]
+    else:
+        paths = [row.path for row in read_rows(source)]
+    return sorted(paths, key=lambda path: path.suffix.lower() in VIDEO_SUFFIXES)
 
 
 def _parse_row(fields: object, folder: Path) -> Row:

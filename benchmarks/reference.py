@@ -2,6 +2,8 @@
 
 import functools
 import pickle
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +28,6 @@ class Reference:
     codec: str
     size: tuple[int, int]  # upright width and height
     fps: float
-    has_audio: bool
     packets: list[PacketFacts]
     thumbnails: np.ndarray
 
@@ -81,7 +82,6 @@ def _decode(video: Path) -> Reference:
             stream.codec_context.codec.canonical_name,
             size,
             float(stream.average_rate or stream.guessed_rate),
-            bool(container.streams.audio),
             [PacketFacts(frame_indices.get(p.pts), p.is_keyframe, p.size) for p in packets],
             np.stack(thumbnails),
         )
@@ -108,14 +108,49 @@ def _cell_weights(length: int) -> np.ndarray:
     return (covered / covered.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def samples_of(audio: Path, wanted: range, cache: Cache) -> np.ndarray:
-    """Floats as (channels, samples)."""
+def _decoded_sound(audio: Path) -> Iterator[np.ndarray]:
+    """Floats as (channels, samples), a frame at a time."""
+    resampler = av.AudioResampler("fltp")
+    with av.open(audio) as container:
+        for frame in container.decode(audio=0):
+            yield from (part.to_ndarray() for part in resampler.resample(frame))
+
+
+def rate_and_length_of(audio: Path, cache: Cache) -> tuple[int, int]:
+    def write(path: Path) -> None:
+        with av.open(audio) as container:
+            rate = container.streams.audio[0].rate
+        path.write_text(f"{rate} {sum(part.shape[1] for part in _decoded_sound(audio))}")
+
+    rate, length = map(int, cache.file(f"{audio.name}.length", audio, write).read_text().split())
+    return rate, length
+
+
+def samples_of(audio: Path, ranges: Sequence[range], cache: Cache) -> list[np.ndarray]:
+    """Floats as (channels, samples) for each range, from one pass over the file."""
 
     def write(path: Path) -> None:
-        resampler = av.AudioResampler("fltp")
-        with av.open(audio) as container:
-            frames = container.decode(audio=0)
-            parts = [part.to_ndarray() for frame in frames for part in resampler.resample(frame)]
-        np.save(path, np.concatenate(parts, axis=1)[:, wanted.start : wanted.stop])
+        kept, first = [[] for _ in ranges], 0
+        for part in _decoded_sound(audio):
+            for parts, wanted in zip(kept, ranges, strict=True):
+                if wanted.start - part.shape[1] < first < wanted.stop:
+                    parts.append(part[:, max(wanted.start - first, 0) : wanted.stop - first])
+            first += part.shape[1]
+        np.savez(path, *(np.concatenate(parts, axis=1) for parts in kept))
 
-    return np.load(cache.file(f"{audio.name}.{wanted.start}-{wanted.stop}.npy", audio, write))
+    name = f"{audio.name}.{zlib.crc32(repr(list(ranges)).encode()):08x}.npz"
+    with np.load(cache.file(name, audio, write)) as arrays:
+        return list(arrays.values())
+
+
+def whisper_features_of(audio: Path, cache: Cache) -> np.ndarray:
+    """By transformers' extractor, of a file of mono sound at its rate."""
+
+    def write(path: Path) -> None:
+        from transformers import WhisperFeatureExtractor
+
+        (sound,) = np.concatenate(list(_decoded_sound(audio)), axis=1)
+        rate, _ = rate_and_length_of(audio, cache)
+        np.save(path, WhisperFeatureExtractor()(sound, sampling_rate=rate).input_features[0])
+
+    return np.load(cache.file(f"{audio.name}.features.npy", audio, write))

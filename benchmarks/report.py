@@ -43,6 +43,7 @@ def summarize(
             (fastest(c, "avdec", measure)["bytes_read"], c["most_bytes_read"]) for c in limited
         ]
         verdict = "met" if all(read <= most for read, most in reads) else "MISSED"
+        verdict = verdict if reads else "no target"
     elif speedup is None:
         verdict = "no peer"
     else:
@@ -100,7 +101,7 @@ def _case_row(name: str, cells: Sequence[str]) -> str:
 
 
 def _milliseconds(seconds: float) -> str:
-    return f"{seconds * 1000:.{2 if seconds < 0.1 else 0}f}"
+    return f"{seconds * 1000:.{3 if seconds < 0.001 else 2 if seconds < 0.1 else 0}f}"
 
 
 def _ratio(value: float | None) -> str:
@@ -114,7 +115,7 @@ def summary_lines(workloads: list[Json]) -> Iterator[str]:
         rows.append(
             (
                 workload["title"],
-                workload["rival"] if workload["target"] else "the limit on bytes read",
+                workload["rival"],
                 "CPU" if workload["measure"] == "cpu_seconds" else "wall",
                 _ratio(workload["speedup"]),
                 _ratio(workload["target"]),

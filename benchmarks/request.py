@@ -23,6 +23,9 @@ class Request:
         "qwen",
         "job",
         "audio",
+        "duration",
+        "reads",
+        "features",
         "batches",
         "packing",
         "samples",
@@ -33,10 +36,13 @@ class Request:
     indices: tuple[int, ...] | range = ()
     size: tuple[int, int] | None = None  # the width and height to resize to
     fit: str = "stretch"
-    tolerance: float = 0
+    tolerance: float = 0  # in seconds, by which frames or samples may lie elsewhere
     sample_rate: int = 0
-    base: Path | None = None  # the video that the result must look like, if not `path`
-    parts: tuple[Request, ...] = ()  # of a job, whose `path` is the folder that holds them
+    new_sample_rate: int = 0  # to resample to
+    is_whole: bool = False  # the samples are all that the file has, so no reader needs a range
+    base: Path | None = None  # the file that the result must look like, if not `path`
+    parts: tuple[Request, ...] = ()  # of reads, or of a job, whose `path` is their folder
+    times: int = 1  # that a turn of reads makes each
     # Of batches, samples or calls. `indices` are then the frames of those clips that are checked.
     clips: tuple[tuple[int, ...] | range, ...] = ()
     num_samples: int = 0  # that the clips are in

@@ -1,4 +1,4 @@
-"""The short, long, low-resolution, VP9 and audio files that are made from the given videos."""
+"""The short, long, low-resolution and VP9 files that are made from the given videos."""
 
 import itertools
 import math
@@ -14,10 +14,6 @@ from avdec._encoding.scheduling import keeping_priority
 from benchmarks.cache import Cache
 from benchmarks.reference import reference_of
 from benchmarks.request import central_part
-
-SAMPLE_RATE = 44100
-AUDIO_SECONDS = 300
-AUDIO_CODECS = {"wav": "pcm_s16le", "flac": "flac", "m4a": "aac", "mp3": "libmp3lame"}
 
 _SMALL_SIDE = 256
 _MOST_WHOLE_BYTES = 10**9
@@ -196,38 +192,3 @@ def _copy(
                 packet.dts = None if dts is None else dts + turn * period
                 packet.duration = duration
                 output.mux(packet)
-
-
-def audio(videos: list[Path], suffix: str, cache: Cache) -> Path:
-    """Five minutes of stereo: the first sound track repeated, or tones over noise if none."""
-    source = next((video for video in videos if reference_of(video, cache).has_audio), None)
-
-    def write(path: Path) -> None:
-        sound = _sound_of(source) if source else _tones()
-        samples = np.resize(sound, (1, 2 * SAMPLE_RATE * AUDIO_SECONDS))
-        # Noise substitution would make the samples depend on where decoding starts.
-        options = {"aac_pns": "0", "aac_coder": "fast"} if suffix == "m4a" else {}
-        with av.open(path, "w") as output:
-            stream = output.add_stream(AUDIO_CODECS[suffix], SAMPLE_RATE, options, layout="stereo")
-            for start in range(0, samples.size, 8192):
-                frame = av.AudioFrame.from_ndarray(samples[:, start : start + 8192], "s16")
-                frame.sample_rate, frame.pts = SAMPLE_RATE, start // 2
-                output.mux(stream.encode(frame))
-            output.mux(stream.encode())
-
-    return cache.file(f"{source.stem if source else 'tones'}_5min.{suffix}", source, write)
-
-
-def _sound_of(video: Path) -> np.ndarray:
-    resampler = av.AudioResampler("s16", "stereo", SAMPLE_RATE)
-    with av.open(video) as source:
-        frames = itertools.islice(source.decode(audio=0), 50 * AUDIO_SECONDS)
-        parts = [part.to_ndarray() for frame in frames for part in resampler.resample(frame)]
-    return np.concatenate(parts, axis=1)
-
-
-def _tones() -> np.ndarray:
-    rng = np.random.default_rng(0)
-    seconds = np.arange(7 * SAMPLE_RATE)[:, None] / SAMPLE_RATE
-    chord = sum(np.sin(2 * np.pi * rng.uniform(100, 3000, 2) * seconds) for _ in range(6))
-    return (3000 * chord + rng.normal(0, 200, (len(seconds), 2))).astype(np.int16)

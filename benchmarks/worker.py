@@ -21,7 +21,7 @@ from typing import Any
 
 from benchmarks import floor, jobs
 from benchmarks.cache import Cache
-from benchmarks.check import Digest, digest
+from benchmarks.check import Digest, Output, digest
 from benchmarks.contenders import LIBRARIES, PREPARED_WAYS, WAYS
 from benchmarks.request import Request
 
@@ -130,7 +130,7 @@ def _ffmpeg_links(cache: Cache) -> Path:
 
 
 def _load(module: str, distribution: str) -> str:
-    if module not in ("av", "soundfile", "kohakuclip"):
+    if module not in ("av", "soundfile", "pedalboard", "sphn", "soxr", "kohakuclip"):
         import torch  # noqa: F401  # before decord, whose libraries would otherwise clash with it
 
     imported = importlib.import_module(module)
@@ -157,7 +157,28 @@ def _measure(library: str, way: str, request: Request, is_trimmed: bool, cache: 
     if (library, way) in PREPARED_WAYS:
         with PREPARED_WAYS[library, way](request) as call:
             return _timed(call, is_trimmed)
+    if request.kind == "reads":
+        return _timed_reads(WAYS[library, way], request, is_trimmed)
     return _timed(functools.partial(WAYS[library, way], request), is_trimmed)
+
+
+def _timed_reads(read: Callable[[Request], Output], request: Request, is_trimmed: bool) -> Sample:
+    """The mean cost of a read. Results are dropped as they come, and read again for the check."""
+    parts = request.parts * request.times
+
+    def read_all() -> Output:
+        for part in parts:
+            read(part)
+        return Output(())
+
+    whole = _timed(read_all, is_trimmed)
+    return Sample(
+        whole.cpu_seconds / len(parts),
+        whole.wall_seconds / len(parts),
+        whole.peak_bytes,
+        whole.bytes_read // len(parts),
+        [digest(read(part)) for part in request.parts],
+    )
 
 
 def _timed(call: Callable[[], Any], is_trimmed: bool) -> Sample:

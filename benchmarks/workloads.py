@@ -36,12 +36,6 @@ RESIZING_PEERS = (
     *((library, f"{way}, resized after") for library, way in VIDEO_PEERS if library != "pyav"),
 )
 _LOADER_PEERS = ("decord", "torchcodec")
-_AUDIO_PEERS = (
-    ("torchcodec", "AudioDecoder"),
-    ("tensorcodec", "AudioDecoder"),
-    ("energon", "get_audio_clips"),
-    ("pyav", "audio"),
-)
 
 
 def spread_indices(num_frames: int, count: int) -> tuple[int, ...]:
@@ -140,21 +134,6 @@ def keyframe(videos: list[Path], cache: Cache) -> Iterator[Case]:
         middle = num_frames // 2 - num_frames // 2 % reference.num_frames
         request = dataclasses.replace(request, indices=(middle,))
         yield Case(request.path.name, request, peers=(("torchcodec", "approximate"),))
-
-
-def audio_case(suffix: str, seconds: float, videos: list[Path], cache: Cache) -> Case:
-    rate = variants.SAMPLE_RATE
-    first = variants.AUDIO_SECONDS // 2 * rate
-    soundfile = ("soundfile", "read")
-    special = {"wav": (soundfile, ("torchcodec", "WavDecoder")), "m4a": ()}
-    path = variants.audio(videos, suffix, cache)
-    request = Request("audio", path, range(first, first + round(seconds * rate)), sample_rate=rate)
-    peers = _AUDIO_PEERS + special.get(suffix, (soundfile,))
-    return Case(path.name, request, ("avdec", "audio"), peers)
-
-
-def audio(videos: list[Path], cache: Cache) -> Iterator[Case]:
-    return (audio_case(suffix, 3, videos, cache) for suffix in ("wav", "flac", "m4a"))
 
 
 def clip_request(video: Path, cache: Cache) -> Request:
@@ -275,7 +254,6 @@ WORKLOADS = {
     "keyframe": Workload(
         "Open a 1 h MP4, read one keyframe", keyframe, 0.9, "1.5x", "torchcodec, approximate"
     ),
-    "audio": Workload("Open 5 min of WAV, FLAC or AAC, read 3 s", audio, 1.0, "2x"),
     "threads-spread": Workload(
         "threads=2, spread frames",
         partial(against_one_thread, spread),
@@ -324,5 +302,7 @@ WORKLOADS = {
         rounds=25,
         is_for_each_file=True,
     ),
-    "growth": Workload("Cost at ten times the length", growth, rounds=2),
+    "growth": Workload(
+        "Cost at ten times the length", growth, rival="the limit on bytes read", rounds=2
+    ),
 }

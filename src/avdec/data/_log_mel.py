@@ -98,9 +98,11 @@ def _unpadded_sound(sample: Mapping[str, Any]) -> torch.Tensor:
 def _as_floats(sound: torch.Tensor) -> NDArray[np.float32]:
     """By NumPy, since torch would spread the work over threads."""
     if sound.dtype == torch.bfloat16:  # the upper half of a float32
-        return (sound.view(torch.int16).numpy().astype(np.int32) << 16).view(np.float32)
+        halves: NDArray[np.int16] = sound.view(torch.int16).numpy()
+        return (halves.astype(np.int32) << 16).view(np.float32)
     if sound.dtype == torch.int16:
-        return sound.numpy() * _INT16_STEP
+        floats: NDArray[np.float32] = sound.numpy() * _INT16_STEP
+        return floats
     if not sound.is_floating_point():
         raise TypeError(f"LogMel needs audio of floats or of int16, not of {sound.dtype}")
     return np.ascontiguousarray(sound.numpy(), np.float32)
