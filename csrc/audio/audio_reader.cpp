@@ -5,6 +5,8 @@
 
 #include "audio/audio_index.h"
 #include "audio/channel_picker.h"
+#include "audio/high_resampler.h"
+#include "audio/resampler.h"
 #include "audio/source_choice.h"
 
 namespace avdec {
@@ -43,8 +45,10 @@ SampleRanges AudioReader::read(const AudioSpan& span, int64_t first, int sample_
   if (sample_rate == span.sample_rate) {
     read(span.first_sample + first, target.length, writer);
   } else {
-    read_resampled(read, span, first, sample_rate, options.resampler, container_->input().watch(),
-                   writer);
+    check_reduction(span.sample_rate, sample_rate);
+    const auto resample =
+        options.resampler == ResamplerKind::kHigh ? read_finely_resampled : read_resampled;
+    resample(read, span, first, sample_rate, container_->input().watch(), writer);
   }
   const auto place_of = [&](int64_t sample) {
     const int64_t resampled =

@@ -3,12 +3,13 @@
 
 #include <optional>
 
-#include "audio/resampler.h"
 #include "audio/sample_writer.h"
 #include "audio/silencer.h"
 #include "demux/container.h"
 
 namespace avdec {
+
+enum class ResamplerKind { kDefault, kHigh };
 
 struct AudioReadOptions {
   bool precise;

@@ -32,6 +32,30 @@ void channel_to_float(const AVFrame& frame, int channel, int offset, int count, 
   });
 }
 
+void channels_to_float(const AVFrame& frame, int offset, int count, float* target,
+                       ptrdiff_t stride) {
+  with_sample_type(frame.format, [&]<typename Sample>(Sample) {
+    copy_channels<Sample>(frame, offset, count, target, stride,
+                          [](Sample sample) { return to_float(sample); });
+  });
+}
+
+// In one pass. The sum starts from 0, as that of more channels does, which shows in a zero's sign.
+template <typename Sample>
+void add_stereo(const AVFrame& frame, int offset, int count, float left_weight, float right_weight,
+                float* __restrict target) {
+  const auto sum = [=](Sample left, Sample right) {
+    return 0.0f + left_weight * to_float(left) + right_weight * to_float(right);
+  };
+  const auto [left, step] = ChannelSamples<Sample>(frame, 0, offset);
+  if (step == 2) {
+    for (ptrdiff_t i = 0; i < count; ++i) target[i] = sum(left[2 * i], left[2 * i + 1]);
+  } else {
+    const Sample* right = ChannelSamples<Sample>(frame, 1, offset).first;
+    for (ptrdiff_t i = 0; i < count; ++i) target[i] = sum(left[i], right[i]);
+  }
+}
+
 // Empty where FFmpeg does not know the speakers of both layouts.
 std::vector<double> speaker_matrix(const AVChannelLayout& layout, int channels, Mix mix) {
   AVChannelLayout from = layout;
@@ -58,13 +82,18 @@ std::vector<double> speaker_matrix(const AVChannelLayout& layout, int channels, 
 void ChannelMixer::mix(const AVFrame& frame, int offset, int count, float* target,
                        ptrdiff_t stride) {
   const int sources = frame.ch_layout.nb_channels;
-  if (sources == channels_ || (sources == 1 && mix_ == Mix::kAverage)) {
-    for (int c = 0; c < channels_; ++c) {
-      channel_to_float(frame, c % sources, offset, count, target + c * stride);
-    }
+  if (sources == channels_) return channels_to_float(frame, offset, count, target, stride);
+  if (sources == 1 && mix_ == Mix::kAverage) {
+    for (int c = 0; c < channels_; ++c)
+      channel_to_float(frame, 0, offset, count, target + c * stride);
     return;
   }
   choose_weights(frame.ch_layout);
+  if (sources == 2 && channels_ == 1 && weights_[0] != 0 && weights_[1] != 0) {
+    return with_sample_type(frame.format, [&]<typename Sample>(Sample) {
+      add_stereo<Sample>(frame, offset, count, weights_[0], weights_[1], target);
+    });
+  }
   plane_.resize(count);
   for (int c = 0; c < channels_; ++c) std::fill_n(target + c * stride, count, 0.0f);
   for (int source = 0; source < sources; ++source) {

@@ -53,15 +53,25 @@ void with_sample_type(int format, Visit visit) {
   }
 }
 
+// Where the samples of one channel of a frame lie, from an offset on.
+template <typename Sample>
+struct ChannelSamples {
+  ChannelSamples(const AVFrame& frame, int channel, int offset) {
+    const bool is_planar = ff::av_sample_fmt_is_planar(static_cast<AVSampleFormat>(frame.format));
+    step = is_planar ? 1 : frame.ch_layout.nb_channels;
+    first = reinterpret_cast<const Sample*>(frame.extended_data[is_planar ? channel : 0]) +
+            offset * step + (is_planar ? 0 : channel);
+  }
+
+  const Sample* first;
+  ptrdiff_t step;
+};
+
 // Stores convert(sample) for `count` samples of one channel of a frame.
 template <typename Sample, typename Target, typename Convert>
 void copy_channel(const AVFrame& frame, int channel, int offset, int count,
                   Target* __restrict target, Convert convert) {
-  const bool is_planar = ff::av_sample_fmt_is_planar(static_cast<AVSampleFormat>(frame.format));
-  const ptrdiff_t step = is_planar ? 1 : frame.ch_layout.nb_channels;
-  const Sample* source =
-      reinterpret_cast<const Sample*>(frame.extended_data[is_planar ? channel : 0]) +
-      offset * step + (is_planar ? 0 : channel);
+  const auto [source, step] = ChannelSamples<Sample>(frame, channel, offset);
   // The compiler vectorises only a step that it knows.
   if (step == 1) {
     for (ptrdiff_t i = 0; i < count; ++i) target[i] = convert(source[i]);
@@ -69,6 +79,23 @@ void copy_channel(const AVFrame& frame, int channel, int offset, int count,
     for (ptrdiff_t i = 0; i < count; ++i) target[i] = convert(source[2 * i]);
   } else {
     for (ptrdiff_t i = 0; i < count; ++i) target[i] = convert(source[step * i]);
+  }
+}
+
+// The same for every channel. Channel c starts at target[c * stride].
+template <typename Sample, typename Target, typename Convert>
+void copy_channels(const AVFrame& frame, int offset, int count, Target* target, ptrdiff_t stride,
+                   Convert convert) {
+  const auto [source, step] = ChannelSamples<Sample>(frame, 0, offset);
+  if (step == 2) {  // in one pass
+    for (ptrdiff_t i = 0; i < count; ++i) {
+      target[i] = convert(source[2 * i]);
+      target[stride + i] = convert(source[2 * i + 1]);
+    }
+    return;
+  }
+  for (int c = 0; c < frame.ch_layout.nb_channels; ++c) {
+    copy_channel<Sample>(frame, c, offset, count, target + c * stride, convert);
   }
 }
 

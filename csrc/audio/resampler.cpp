@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "audio/spare_filters.h"
 #include "base/error.h"
 
 namespace avdec {
@@ -14,26 +15,11 @@ constexpr int64_t kLargestReduction = 256;
 // libswresample's filter has 32 taps over 0.97 of the lower rate. A margin longer than all of it
 // keeps its handling of a first and a last block away from the wanted samples.
 constexpr int64_t kMarginPerReduction = 40;
-constexpr int kHighTaps = 240;
+constexpr int kTapsPerReduction = 33;
+constexpr int kMostPhases = 1024;
 
-Owned<SwrContext> open_resampler(int channels, int from_rate, int to_rate, ResamplerKind kind) {
-  AVChannelLayout layout{};
-  layout.order = AV_CHANNEL_ORDER_UNSPEC;
-  layout.nb_channels = channels;
-  SwrContext* context = nullptr;
-  int status = ff::swr_alloc_set_opts2(&context, &layout, AV_SAMPLE_FMT_FLTP, to_rate, &layout,
-                                       AV_SAMPLE_FMT_FLTP, from_rate, 0, nullptr);
-  Owned<SwrContext> owned(context);
-  if (status >= 0 && kind == ResamplerKind::kHigh) {
-    ff::av_opt_set_int(context, "filter_size", kHighTaps, 0);
-    ff::av_opt_set_int(context, "kaiser_beta", 11, 0);
-  }
-  if (status >= 0) status = ff::swr_init(context);
-  if (status < 0) {
-    throw Error(ErrorKind::kInvalidMedia, "cannot resample ", channels, " channels from ",
-                from_rate, " Hz to ", to_rate, " Hz: ", ff::describe(status));
-  }
-  return owned;
+int64_t reduction_of(int from_rate, int to_rate) {
+  return (int64_t{from_rate} + to_rate - 1) / to_rate;
 }
 
 // One chunk of float samples for each channel.
@@ -47,31 +33,81 @@ struct Chunk {
   std::vector<uint8_t*> planes;
 };
 
+// libswresample's filter, with the memory to run it.
+class SwrFilter {
+ public:
+  explicit SwrFilter(const FilterKey& key) : input(key.channels), output(key.channels), key_(key) {
+    AVChannelLayout layout{};
+    layout.order = AV_CHANNEL_ORDER_UNSPEC;
+    layout.nb_channels = key.channels;
+    SwrContext* context = nullptr;
+    const int status =
+        ff::swr_alloc_set_opts2(&context, &layout, AV_SAMPLE_FMT_FLTP, key.to_rate, &layout,
+                                AV_SAMPLE_FMT_FLTP, key.from_rate, 0, nullptr);
+    context_.reset(context);
+    check(status);
+  }
+
+  const FilterKey& key() const { return key_; }
+
+  // An estimate. The context buffers about two more chunks.
+  size_t size_bytes() const {
+    const int phases = std::min(key_.to_rate / std::gcd(key_.from_rate, key_.to_rate), kMostPhases);
+    const int64_t taps = kTapsPerReduction * reduction_of(key_.from_rate, key_.to_rate);
+    return (phases * taps + 4 * input.samples.size()) * sizeof(float);
+  }
+
+  // swr_init forgets all the samples, but keeps a filter whose parameters have not changed.
+  void restart() { check(ff::swr_init(context_.get())); }
+
+  // From `input`, or with null for the end. Returns how many samples `output` then has.
+  int convert(uint8_t* const* planes, int count) {
+    const int made =
+        ff::swr_convert(context_.get(), output.planes.data(), kChunkSamples, planes, count);
+    check_allocation(made);
+    return made;
+  }
+
+  Chunk input;
+  Chunk output;
+
+ private:
+  void check(int status) const {
+    if (status >= 0) return;
+    throw Error(ErrorKind::kInvalidMedia, "cannot resample ", key_.channels, " channels from ",
+                key_.from_rate, " Hz to ", key_.to_rate, " Hz: ", ff::describe(status));
+  }
+
+  FilterKey key_;
+  Owned<SwrContext> context_;
+};
+
+constinit SpareFilters<SwrFilter> spare_swr_filters;
+
 class ResamplingSink final : public SampleSink {
  public:
-  ResamplingSink(int from_rate, int to_rate, ResamplerKind kind, int64_t unwanted, Watch& watch,
-                 SampleWriter& writer)
-      : context_(open_resampler(writer.channels(), from_rate, to_rate, kind)),
+  ResamplingSink(SwrFilter& filter, int64_t unwanted, Watch& watch, SampleWriter& writer)
+      : filter_(filter),
         mixer_(writer.channels(), writer.mix()),
-        input_(writer.channels()),
-        output_(writer.channels()),
         unwanted_(unwanted),
         watch_(watch),
-        writer_(writer) {}
+        writer_(writer) {
+    filter.restart();
+  }
 
   void write(const AVFrame& frame, int offset, int count) override {
     for (int done = 0; done < count; done += kChunkSamples) {
       const int size = std::min(count - done, kChunkSamples);
-      mixer_.mix(frame, offset + done, size, input_.samples.data(), kChunkSamples);
-      convert(input_.planes.data(), size);
+      mixer_.mix(frame, offset + done, size, filter_.input.samples.data(), kChunkSamples);
+      convert(filter_.input.planes.data(), size);
     }
   }
 
   // Flushing mirrors the last samples, which may leave the filter short of a few more.
   void finish() {
     convert(nullptr, 0);
-    std::ranges::fill(input_.samples, 0.0f);
-    while (writer_.room() > 0) convert(input_.planes.data(), kChunkSamples);
+    if (writer_.room() > 0) std::ranges::fill(filter_.input.samples, 0.0f);
+    while (writer_.room() > 0) convert(filter_.input.planes.data(), kChunkSamples);
   }
 
  private:
@@ -79,19 +115,16 @@ class ResamplingSink final : public SampleSink {
     int made = kChunkSamples;
     for (; made == kChunkSamples && writer_.room() > 0; count = 0) {
       watch_.check();
-      made = ff::swr_convert(context_.get(), output_.planes.data(), kChunkSamples, planes, count);
-      check_allocation(made);
+      made = filter_.convert(planes, count);
       const int dropped = static_cast<int>(std::min<int64_t>(unwanted_, made));
       unwanted_ -= dropped;
-      writer_.write_floats(output_.samples.data() + dropped, kChunkSamples,
+      writer_.write_floats(filter_.output.samples.data() + dropped, kChunkSamples,
                            static_cast<int>(std::min<int64_t>(made - dropped, writer_.room())));
     }
   }
 
-  Owned<SwrContext> context_;
+  SwrFilter& filter_;
   ChannelMixer mixer_;
-  Chunk input_;
-  Chunk output_;
   int64_t unwanted_;
   Watch& watch_;
   SampleWriter& writer_;
@@ -99,30 +132,33 @@ class ResamplingSink final : public SampleSink {
 
 }  // namespace
 
+void check_reduction(int from_rate, int to_rate) {
+  if (reduction_of(from_rate, to_rate) <= kLargestReduction) return;
+  throw Error(ErrorKind::kLimit, "cannot resample from ", from_rate, " Hz to ", to_rate,
+              " Hz: the rate can fall by a factor of ", kLargestReduction, " at most");
+}
+
 void read_resampled(const ReadSamples& read, const AudioSpan& span, int64_t first, int sample_rate,
-                    ResamplerKind kind, Watch& watch, SampleWriter& writer) {
-  const int64_t reduction = (int64_t{span.sample_rate} + sample_rate - 1) / sample_rate;
-  if (reduction > kLargestReduction) {
-    throw Error(ErrorKind::kLimit, "cannot resample from ", span.sample_rate, " Hz to ",
-                sample_rate, " Hz: the rate can fall by a factor of ", kLargestReduction,
-                " at most");
-  }
+                    Watch& watch, SampleWriter& writer) {
   const auto in_source = [&](int64_t sample) {
     return ff::av_rescale_q(sample, {1, sample_rate}, {1, span.sample_rate});
   };
   // The two grids meet once a period. Starting there gives every sample the whole span's phase.
   const int periods_per_second = std::gcd(span.sample_rate, sample_rate);
   const int source_period = span.sample_rate / periods_per_second;
-  const int64_t margin =
-      (kind == ResamplerKind::kHigh ? 2 * kHighTaps : kMarginPerReduction) * reduction;
+  const int64_t margin = kMarginPerReduction * reduction_of(span.sample_rate, sample_rate);
   const int64_t periods = std::max<int64_t>(0, in_source(first) - margin) / source_period;
   const int64_t begin = periods * source_period;
   const int64_t end = std::min(span.length, in_source(first + writer.room()) + margin);
 
   const int64_t unwanted = first - periods * (sample_rate / periods_per_second);
-  ResamplingSink sink(span.sample_rate, sample_rate, kind, unwanted, watch, writer);
+  const FilterKey key{span.sample_rate, sample_rate, writer.channels()};
+  std::unique_ptr<SwrFilter> filter = spare_swr_filters.take(key);
+  if (!filter) filter = std::make_unique<SwrFilter>(key);
+  ResamplingSink sink(*filter, unwanted, watch, writer);
   read(span.first_sample + begin, end - begin, sink);
   sink.finish();
+  spare_swr_filters.keep(std::move(filter));
 }
 
 }  // namespace avdec

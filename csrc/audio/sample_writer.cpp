@@ -1,7 +1,5 @@
 #include "audio/sample_writer.h"
 
-#include <hwy/base.h>
-
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -23,16 +21,12 @@ Sample from_float(float value) {
     const double scaled = std::nearbyint(value * -static_cast<double>(Range::min()));
     if (scaled >= static_cast<double>(Range::max())) return Range::max();
     return scaled > static_cast<double>(Range::min()) ? static_cast<Sample>(scaled) : Range::min();
-  } else if constexpr (std::is_same_v<Sample, hwy::float16_t>) {
-    return hwy::F16FromF32(value);
-  } else if constexpr (std::is_same_v<Sample, hwy::bfloat16_t>) {
-    return hwy::BF16FromF32(value);
   } else {
     return value;
   }
 }
 
-// Calls `visit` with a zero of the type.
+// Calls `visit` with a zero of the type. That of the half floats is their bits.
 template <typename Visit>
 void with_audio_type(AudioType type, Visit visit) {
   switch (type) {
@@ -45,9 +39,8 @@ void with_audio_type(AudioType type, Visit visit) {
     case AudioType::kInt64:
       return visit(int64_t{});
     case AudioType::kFloat16:
-      return visit(hwy::float16_t{});
     case AudioType::kBfloat16:
-      return visit(hwy::bfloat16_t{});
+      return visit(uint16_t{});
     case AudioType::kFloat32:
       return visit(float{});
     case AudioType::kFloat64:
@@ -80,9 +73,7 @@ void SampleWriter::write(const AVFrame& frame, int offset, int count) {
   } else if (stores_as(frame.format, target_.type) &&
              frame.ch_layout.nb_channels == target_.channels) {
     with_sample_type(frame.format, [&]<typename Sample>(Sample) {
-      for (int c = 0; c < target_.channels; ++c) {
-        copy_channel<Sample>(frame, c, offset, count, next<Sample>(c), std::identity());
-      }
+      copy_channels<Sample>(frame, offset, count, next<Sample>(0), target_.stride, std::identity());
     });
     written_ += count;
   } else {
@@ -97,8 +88,15 @@ void SampleWriter::write_floats(const float* planes, ptrdiff_t stride, int count
   with_audio_type(target_.type, [&]<typename Sample>(Sample) {
     for (int c = 0; c < target_.channels; ++c) {
       const float* plane = planes + c * stride;
-      std::transform(plane, plane + count, next<Sample>(c),
-                     [](float value) { return from_float<Sample>(value); });
+      if constexpr (std::is_same_v<Sample, int16_t>) {
+        kernels_.to_int16(next<Sample>(c), plane, count);
+      } else if constexpr (std::is_same_v<Sample, uint16_t>) {
+        const bool is_ieee = target_.type == AudioType::kFloat16;
+        (is_ieee ? kernels_.to_float16 : kernels_.to_bfloat16)(next<Sample>(c), plane, count);
+      } else {
+        std::transform(plane, plane + count, next<Sample>(c),
+                       [](float value) { return from_float<Sample>(value); });
+      }
     }
   });
   written_ += count;

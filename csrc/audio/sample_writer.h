@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "audio/channel_mixer.h"
+#include "audio/sample_kernels.h"
 #include "audio/sample_source.h"
 
 namespace avdec {
@@ -45,6 +46,7 @@ class SampleWriter final : public SampleSink {
 
   SamplePlanes target_;
   int64_t written_ = 0;
+  const SampleKernels& kernels_ = fastest_sample_kernels();
   ChannelMixer mixer_;
   std::vector<float> mixed_;
 };
