@@ -191,6 +191,7 @@ class AudioReader:
 AUDIO_HISTORY_VALUES: int
 
 def check_audio_bytes(count: float, max_output_bytes: int) -> None: ...
+def write_log_mel(features: NDArray[Any], sound: NDArray[Any], padded_samples: int) -> bool: ...
 
 class ClipAugmentations:
     def __init__(

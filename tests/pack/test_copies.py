@@ -210,7 +210,7 @@ def test_the_sound_keeps_its_channels_and_outlasts_the_picture(rate, channels, w
     write_video(source, frames=5, audio="pcm_f32le", sound=sound, sample_rate=rate)
     copy = opened(copy_of(source, tmp_path))
     assert (copy.info.audio.sample_rate, copy.info.audio.channels) == wanted
-    assert copy.info.audio.duration == pytest.approx(6, abs=1e-3)
+    assert copy.get_audio_duration() == pytest.approx(6, abs=1e-3)
     got = copy.audio(0.1, 5.9, sample_rate=rate).data
     errors = np.abs(got - sound[:, rate // 10 : -rate // 10]).mean(axis=1)
     assert np.delete(errors, [3] if channels > 5 else []).max() < 0.02  # That one is for the bass.
