@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support.pool_jobs import act
+from support.pool_jobs import act, with_pid
 
 from avdec._catalog.files import MEDIA_SUFFIXES, VIDEO_SUFFIXES, find_files
 from avdec._jobs.worker_pool import WorkerFailure, WorkerPool
@@ -31,6 +31,25 @@ def test_items_are_drawn_as_needed():
     with WorkerPool(act, 1) as pool:
         assert list(itertools.islice(pool.run(numbers), 3)) == [(0, 0), (1, 2), (2, 4)]
     assert next(numbers) == 4
+
+
+def test_items_with_one_key_go_to_one_worker_until_another_has_nothing_left():
+    items = [(name, number) for name in "abcdef" for number in range(8)]
+    with WorkerPool(with_pid, 2, key=lambda item: item[0]) as pool:
+        outcomes = list(pool.run(items))
+        assert sorted(item for item, _ in outcomes) == items
+        # Only the one that is at work last can have been shared.
+        assert len({(name, pid) for (name, _), pid in outcomes}) <= 6 + 1
+        pids = {pid for _, pid in outcomes}
+        while len(pids) < 2:  # The second may take long to start.
+            pids = {pid for _, pid in pool.run([("g", 0), ("h", 0)])}
+        assert {pid for _, pid in pool.run([("i", 0), ("i", 1)])} == pids
+
+
+def test_a_crash_does_not_cost_the_other_items_of_its_key():
+    with WorkerPool(act, 1, key=lambda item: 0) as pool:
+        outcomes = dict(pool.run([1, "abort", 2, 3]))
+    assert outcomes.pop("abort").cause == "crash" and outcomes == {1: 2, 2: 4, 3: 6}
 
 
 def test_a_worker_that_dies_while_idle_is_replaced():

@@ -14,7 +14,7 @@ from support.odd_streams import KINDS, with_large_head
 from support.reference import DATA, decode_linearly, reference, video_files
 from support.sound import remux
 
-from avdec import DamagedMediaError, NoStreamError, pack, write
+from avdec import DamagedMediaError, pack, write
 from avdec._encoding import writer
 from avdec.pack import _copy, _recipe
 
@@ -242,7 +242,6 @@ def test_a_copy_that_outgrows_its_source_is_encoded_again_unless_crf_is_given(tm
         ("h264_blank_packet.mp4", (None, None), DamagedMediaError, "frame 49 is damaged"),
         ("h264_truncated.mp4", (None, None), DamagedMediaError, "is truncated: 30%"),
         ("h264_truncated.mp4", (1, 3.9), DamagedMediaError, "is truncated"),
-        ("aac_priming.m4a", (None, None), NoStreamError, "no video stream"),
         ("h264_plain.mp4", (60, 70), IndexError, "second 60 is out of range"),
         ("missing.mp4", (None, None), FileNotFoundError, "No such file"),
     ],

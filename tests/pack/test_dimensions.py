@@ -12,7 +12,7 @@ from support.encoding import write_video
 from support.reference import DATA
 
 import avdec
-from avdec.pack._dimensions import Dimensions
+from avdec.pack import _dimensions
 from avdec.pack._job import PackJob
 
 pytestmark = pytest.mark.integration
@@ -69,7 +69,7 @@ def test_the_sources_own_are_kept_through_copies_of_copies(pack):
 
 
 def test_a_job_array_and_its_resumption_open_no_copy_again(pack, monkeypatch):
-    monkeypatch.setattr(Dimensions, "measure", None)  # in this process, and not in the workers
+    monkeypatch.setattr(_dimensions, "measure", None)  # in this process, and not in the workers
     for part in 1, 0:
         pack("in", shard=(part, 2))
     assert pack("in").skipped == 2

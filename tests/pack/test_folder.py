@@ -256,7 +256,7 @@ def test_a_wrong_setting_writes_nothing(settings, message, videos, out):
 
 def test_two_videos_cannot_become_one(videos, out):
     shutil.copy(videos / "2/b.mkv", videos / "cat/d.mkv")
-    with pytest.raises(ValueError, match=r"would both become cat/d\.mp4"):
+    with pytest.raises(ValueError, match=r"would both have a copy named cat/d"):
         pack(videos, out)
 
 
@@ -281,10 +281,21 @@ def test_a_stored_folder_is_read_and_resumed(name, tmp_path):
     assert avdec.Catalog(out)[0]["columns"].items() >= dimensions.items()
 
 
+def test_an_earlier_releases_failure_is_retried_with_its_settings(tmp_path):
+    out = shutil.copytree(DATA / "stored/pack-files-2", tmp_path / "out")
+    (out / "failures.csv").write_text(
+        f"video_path,id,cause,message\n{DATA}/wav_plain.wav,lost,x,y\n"
+    )
+    listing = out / "avdec_pack.jsonl"
+    listing.write_text(listing.read_text().replace("/data/lost.mp4", f"{DATA}/wav_plain.wav"))
+    assert pack(out / "failures.csv", out, no_video=False).sound_only == 1
+    assert avdec.Catalog(out).labels.tolist() == [1, 0]
+
+
 def test_a_newer_listing_is_refused(videos, out):
     out.mkdir()
-    (out / "avdec_pack.jsonl").write_text('{"version": 3}\n')
+    (out / "avdec_pack.jsonl").write_text('{"version": 4}\n')
     (out / "manifest.csv").write_text("video_path\na.mp4\n")
     for call in lambda: pack(videos, out), lambda: ClipDataset(out, num=1):
-        with pytest.raises(ValueError, match="has version 3, and this avdec reads 1 and 2"):
+        with pytest.raises(ValueError, match="has version 4, and this avdec reads 1 to 3"):
             call()

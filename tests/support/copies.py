@@ -15,11 +15,14 @@ from avdec.pack._folder import Folder
 from avdec.pack._settings import Settings
 
 
+def copier_for(output_dir, skip_existing=False, **settings):
+    return Copier(Folder(os.path.realpath(output_dir), False), Settings(**settings), skip_existing)
+
+
 def copy_of(source, output_dir, cut=(None, None), **settings):
     """One copy, made in this process."""
-    copier = Copier(Folder(os.path.realpath(output_dir), False), Settings(**settings), False)
-    copier.encode(Task(str(source), "copy", "", "", *cut))
-    return Path(output_dir, "copy.mp4")
+    written = copier_for(output_dir, **settings).encode(Task(str(source), "copy", "", "", *cut))
+    return Path(output_dir, "copy" + written.suffix)
 
 
 def opened(path, **options):

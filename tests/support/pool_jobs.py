@@ -21,3 +21,8 @@ def act(item):
     if item == "torch":
         return "torch" in sys.modules
     return item * 2
+
+
+def with_pid(item):
+    time.sleep(0.005)
+    return os.getpid()

@@ -17,7 +17,7 @@ from avdec._catalog.files import (
 )
 from avdec._catalog.labels import Vocabulary
 from avdec._catalog.lines import SPLIT_NAME
-from avdec._catalog.packed import COPY_SUFFIX, LISTING_NAME, SHARD_NAME, read_listing
+from avdec._catalog.packed import COPY_SUFFIXES, LISTING_NAME, SHARD_NAME, read_listing
 from avdec._catalog.paths import as_file_name, as_text, suffix_of
 from avdec._catalog.rows import Origin
 from avdec._catalog.schema import OTHER
@@ -72,7 +72,8 @@ def is_cached_video(path: str) -> bool:
 
 def _copies_in(folder: str, packed: str) -> Iterator[str]:
     for row in itertools.islice(read_listing(folder + packed), 1, None):
-        yield os.path.join(packed, as_file_name(row.get("entry", "")) + COPY_SUFFIX)
+        for suffix in COPY_SUFFIXES:
+            yield os.path.join(packed, as_file_name(row.get("entry", "")) + suffix)
 
 
 def add_folder(builder: Builder, folder: str, root: str | None = None) -> None:

@@ -12,16 +12,18 @@ from avdec._catalog.labels import Vocabulary
 from avdec._catalog.location import open_file
 from avdec._catalog.schema import squeezed
 
-VERSION = 2
+VERSION = 3
 
 MANIFEST_NAME = "manifest.csv"
 LISTING_NAME = "avdec_pack.jsonl"
-COPY_SUFFIX = ".mp4"
+VIDEO_COPY_SUFFIX, SOUND_COPY_SUFFIX = COPY_SUFFIXES = ".mp4", ".flac"
 SHARD_NAME = re.compile(r"shard(-\d+-of-\d+)?-\d{6,}\.tar")
 # The manifest's columns that locate a member of a tar shard.
 TAR_COLUMNS = ("tar_path", "tar_offset", "tar_length")
-# Those that describe a copy. In version 1, columns of these names are the source's.
+# Those that describe an MP4 copy. In version 1, columns of these names are the source's.
 DIMENSION_COLUMNS = ("width", "height", "num_frames", "fps")
+# Those that describe a FLAC copy. In the row of an MP4 copy they are the source's.
+SOUND_COLUMNS = ("sample_rate", "channels", "num_samples", "duration")
 
 _Cell = TypeVar("_Cell")
 
@@ -69,11 +71,11 @@ def read_header(folder: str) -> Header | None:
     if values is None:
         return None
     path, version = os.path.join(folder, LISTING_NAME), values.get("version")
-    if version not in (1, VERSION):
-        raise ValueError(f"{path} has version {version!r}, and this avdec reads 1 and {VERSION}")
+    if version not in (1, 2, VERSION):
+        raise ValueError(f"{path} has version {version!r}, and this avdec reads 1 to {VERSION}")
     try:
         labels = tuple(values["labels"])
-        if version == VERSION:
+        if version != 1:
             vocabulary = Vocabulary(tuple(values["classes"]), values["is_ordered"], labels)
         else:  # Its subfolders were the labels only if the manifests had none.
             vocabulary = Vocabulary(

@@ -20,10 +20,10 @@ from avdec._cli.options import Options, add_option
 
 if TYPE_CHECKING:
     from avdec._jobs.engine import Engine
-    from avdec._jobs.estimate import Estimate
     from avdec._jobs.job import Job
     from avdec._jobs.layout import Task
-    from avdec._jobs.plan import Inputs, Plan
+    from avdec._jobs.plan import Inputs
+    from avdec._jobs.request import Request
     from avdec._jobs.summary import Summary
 
 _INPUTS: Options = {
@@ -32,11 +32,11 @@ _INPUTS: Options = {
 _RUNNING: Options = {
     "num_workers": (int, "worker processes (default: 8; on Ray, one for each CPU)"),
     "skip_existing": (bool, "keep what is whole, if its source and settings are unchanged"),
-    "timeout": (float, "seconds after which a video fails (default: none)"),
+    "timeout": (float, "seconds after which a file fails (default: none)"),
     "shard": ("I/N", "do only part I of N, counted from 0"),
     "engine": (("local", "ray"), "a process pool (default) or a Ray cluster"),
     "ray_address": ("ADDRESS", "the Ray cluster to join (default: RAY_ADDRESS, or a new one)"),
-    "dry_run": (bool, "count the videos and estimate the disk space; write nothing"),
+    "dry_run": (bool, "count the files and estimate the disk space; write nothing"),
 }
 
 
@@ -82,7 +82,9 @@ def _parse_shard(text: str) -> tuple[int, int]:
 
 
 def run_with_progress(
-    job: Job[Any], on_outcome: Callable[[Task, object], None] = lambda task, outcome: None
+    job: Job[Any],
+    noun: str,
+    on_outcome: Callable[[Task, object], None] = lambda task, outcome: None,
 ) -> str:
     """Returns how long it took."""
     from tqdm import tqdm
@@ -99,7 +101,7 @@ def run_with_progress(
     # A scheduler's notice to stop gets the same tidy end as Ctrl-C.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with tqdm(total=job.summary.remaining, unit="video", mininterval=interval) as bar:
+        with tqdm(total=job.summary.remaining, unit=noun, mininterval=interval) as bar:
             job.run(advance)
     except KeyboardInterrupt:
         _print_counts(job.summary)
@@ -110,11 +112,11 @@ def run_with_progress(
     return readable_seconds(time.monotonic() - began)
 
 
-def print_ending(summary: Summary, name: str, output_dir: str, whose: str) -> int:
+def print_ending(summary: Summary, noun: str, name: str, output_dir: str, whose: str) -> int:
     """Returns the exit status of the command of that name."""
     _print_counts(summary)
     if summary.remaining:
-        left = counted(summary.remaining, "video")
+        left = counted(summary.remaining, noun)
         print(f"{left} not tried. Make room, then run the same command with --skip_existing.")
     if summary.failure_list:
         _print_retry_hint(name, output_dir, os.path.basename(summary.failure_list), whose)
@@ -137,7 +139,8 @@ def _print_counts(summary: Summary) -> None:
         print(f"[{printable(split or 'all')}] {text}")
 
 
-def print_dry_run(plan: Plan, result: Estimate) -> int:
+def print_dry_run(request: Request) -> int:
+    plan, result = request.plan, request.estimate()
     problems = [f"missing: {task.origin}" for task in plan.missing]
     problems += [f"would fail: {failure.message}" for failure in plan.ambiguous]
     problems += [f"would fail: {task.origin}: {why.message}" for task, why in result.unreadable]
@@ -145,7 +148,9 @@ def print_dry_run(plan: Plan, result: Estimate) -> int:
         print(printable(problem), file=sys.stderr)
     others = {"missing": len(plan.missing), "ambiguous": len(plan.ambiguous)}
     print(
-        counted(len(plan.tasks), "video"), *(f"{n:,} {s}" for s, n in others.items() if n), sep=", "
+        counted(len(plan.tasks), request.noun),
+        *(f"{n:,} {s}" for s, n in others.items() if n),
+        sep=", ",
     )
     basis = f"{result.sampled} opened"
     basis += f", {result.up_to_date} of them already done" * bool(result.up_to_date)

@@ -69,14 +69,14 @@ def run(arguments: argparse.Namespace) -> int:
     with jobs.shown(LOG):
         request = prepare(*jobs.request_arguments(arguments, "the cache", _SETTINGS))
         if arguments.dry_run:
-            return jobs.print_dry_run(request.plan, request.estimate())
+            return jobs.print_dry_run(request)
         with request.job() as job:
-            took = jobs.run_with_progress(job, note)
+            took = jobs.run_with_progress(job, request.noun, note)
     if done := job.summary.done:
         size = readable_size(job.summary.size_bytes)
         print(f"Wrote {counted(done, 'entry', 'entries')}, {size}, in {took}:")
         _print_entries(listed, done)
-    return jobs.print_ending(job.summary, "preencode", output_dir, "the cache's")
+    return jobs.print_ending(job.summary, request.noun, "preencode", output_dir, "the cache's")
 
 
 def _print_entries(listed: dict[str, Written], total: int) -> None:

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from av import AudioFrame, Packet, VideoFrame
     from av.container import OutputContainer
 
-MOST_CHANNELS = 8
+MOST_CHANNELS = 8  # of AAC and of FLAC
+CHANNEL_LAYOUTS = ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1", "7.1")
 
 _LEAST_AV1_SIDE = 16  # SVT-AV1 corrupts its heap on pictures of 8x8
-_LAYOUTS = ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1", "7.1")
 # Where FFmpeg's options know a tag by another name than its frames do.
 _OPTION_NAMES = {"color_trc": {"bt470m": "gamma22", "bt470bg": "gamma28"}}
 
@@ -166,7 +166,7 @@ class _SoundEncoder:
         self._output = output
         self._chunks = as_input(sound.chunks)
         self._sample_rate = sound.sample_rate
-        self._layout = _LAYOUTS[sound.channels - 1]
+        self._layout = CHANNEL_LAYOUTS[sound.channels - 1]
         self._num_samples = 0
         # Noise in place of a band would differ with where a reader began to decode.
         options = {"aac_coder": "fast", "aac_pns": "0", "b": str(sound.bits_per_second)}

@@ -32,8 +32,12 @@ class Engine:
             raise ValueError(f"timeout must be above 0 seconds, not {self.timeout}")
 
     def start(
-        self, function: Callable[[Item], Result], shared_path: str
+        self,
+        function: Callable[[Item], Result],
+        shared_path: str,
+        key: Callable[[Item], object] | None = None,
     ) -> WorkerPool[Item, Result] | RayPool[Item, Result]:
+        """`key` is the local pool's. Ray chooses its own worker for each item."""
         if self.name == "ray":
             return RayPool(function, self.num_workers, self.timeout, self.ray_address, shared_path)
-        return WorkerPool(function, self.num_workers or DEFAULT_WORKERS, self.timeout)
+        return WorkerPool(function, self.num_workers or DEFAULT_WORKERS, self.timeout, key)

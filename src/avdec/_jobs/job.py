@@ -112,7 +112,9 @@ class Job(Generic[Result]):
             self._record(task, failure)
             on_outcome(task, failure)
         full_disk_streak = 0
-        with self._engine.start(work.encode, self._journal_path) as pool:
+        with self._engine.start(
+            work.encode, self._journal_path, lambda task: task.location
+        ) as pool:
             for task, outcome in pool.run(self._tracked(plan.tasks)):
                 if isinstance(outcome, WorkerFailure):
                     work.clean_up(task)

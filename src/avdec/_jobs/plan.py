@@ -56,19 +56,25 @@ def make_plan(
     output_dir: str | None = None,
     reserved_names: Set[str] = frozenset(),
     kept_columns: Set[str] | None = None,
+    takes_sound: bool = False,
+    is_for_sound: bool = False,
 ) -> Plan:
     """Raises ValueError for whatever is wrong with the inputs, an unreadable one included.
 
     `name_tasks` sees the rows of all shards. `output_dir` has its links resolved. `reserved_names`
-    are those of the files in an entry, which no folder may take.
+    are those of the files in an entry, which no folder may take. A job that `takes_sound` accepts
+    a folder without videos, and one that `is_for_sound` lists audio files beside videos too.
     """
     shard = Shard(*inputs.shard)
     if not 0 <= shard.number < shard.total:
         raise ValueError(f"shards count from 0, so there is no shard {shard.number}/{shard.total}")
-    choices = Choices(**inputs.keywords, is_command=True, kept_columns=kept_columns)
+    choices = Choices(
+        **inputs.keywords, is_command=True, is_for_sound=is_for_sound, kept_columns=kept_columns
+    )
     try:
         rows, unfound = _read(inputs, choices, log)
-        rows.require_video(name_of(inputs.source))
+        if not takes_sound:
+            rows.require_video(name_of(inputs.source))
         named, is_retry = name_tasks(rows), _is_retry(rows, output_dir)
     except FileNotFoundError as error:
         raise ValueError(f"no such file or folder: {error.filename}") from error

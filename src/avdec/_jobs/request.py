@@ -19,6 +19,7 @@ class Request:
     parts: Sequence[tuple[Plan, Work[Any]]]  # The plan, split by the settings that its videos need.
     engine: Engine
     make_job: Callable[[Sequence[Any], Engine], Job[Any]]
+    noun: str = "video"  # What messages call a task.
 
     def estimate(self) -> Estimate:
         return estimate(self.parts, self.engine)
@@ -33,6 +34,6 @@ class Request:
         job = self.job()
         with (
             job,
-            tqdm(total=job.summary.remaining, unit="video", disable=not shows_progress) as bar,
+            tqdm(total=job.summary.remaining, unit=self.noun, disable=not shows_progress) as bar,
         ):
             return job.run(lambda task, outcome: bar.update())

@@ -17,7 +17,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any, Generic, TypeVar
 
@@ -47,10 +47,17 @@ class WorkerPool(Generic[Item, Result]):
 
     The function, its items and its results must pickle. Closing the pool kills the workers, and
     so does the death of this process. Ctrl-C reaches only this process.
+
+    Consecutive items with an equal `key` go to one worker, which may keep what they share. Others
+    take over some of them only when nothing else is left.
     """
 
     def __init__(
-        self, function: Callable[[Item], Result], num_workers: int, timeout: float | None = None
+        self,
+        function: Callable[[Item], Result],
+        num_workers: int,
+        timeout: float | None = None,
+        key: Callable[[Item], object] | None = None,
     ) -> None:
         if num_workers < 1:
             raise ValueError(f"num_workers must be at least 1, not {num_workers}")
@@ -59,7 +66,9 @@ class WorkerPool(Generic[Item, Result]):
         self._function = function
         self._num_workers = num_workers
         self._timeout = timeout or float("inf")
+        self._key = key
         self._workers: list[_Worker] = []
+        self._waiting: deque[deque[Item]] = deque()  # Queues that have no worker yet.
         self._failed_starts = 0
 
     def __enter__(self) -> Self:
@@ -69,33 +78,52 @@ class WorkerPool(Generic[Item, Result]):
         self.close()
 
     def close(self) -> None:
+        self._waiting.clear()
         while self._workers:
             self._workers.pop().kill()
 
     def run(self, items: Iterable[Item]) -> Iterator[tuple[Item, Result | WorkerFailure]]:
         """Each item with its outcome, as they finish. Items are drawn only as they are needed."""
-        remaining = iter(items)
-        waiting: deque[Item] = deque()
+        key = self._key
+        groups = (group for _, group in groupby(items, key)) if key else zip(items)
+        queues = map(deque[Item], groups)
         finished: list[tuple[Item, Result | WorkerFailure]] = []
         while True:
-            busy = sum(worker.is_busy for worker in self._workers)
-            waiting.extend(islice(remaining, self._num_workers - busy - len(waiting)))
-            self._hand_out(waiting)
+            self._waiting.extend(islice(queues, self._vacancies))
+            self._split_queues()
+            self._hand_out()
             # Only now, so that the workers are not idle while the caller handles these.
             yield from finished
-            if not waiting and not any(worker.is_busy for worker in self._workers):
+            if self._vacancies == self._num_workers:
                 return
             finished = list(self._collect())
 
-    def _hand_out(self, waiting: deque[Item]) -> None:
+    @property
+    def _vacancies(self) -> int:
+        at_work = sum(worker.has_work for worker in self._workers)
+        return self._num_workers - at_work - len(self._waiting)
+
+    def _split_queues(self) -> None:
+        """Each worker that would be idle gets the later half of the longest."""
+        for _ in range(self._vacancies):
+            queues = [(worker.queue, worker.is_busy) for worker in self._workers]
+            queues += [(queue, False) for queue in self._waiting]
+            queue, begun = max(queues, key=lambda q: len(q[0]) + q[1], default=(deque(), False))
+            if not (count := (len(queue) + begun) // 2):
+                return
+            self._waiting.append(deque(reversed([queue.pop() for _ in range(count)])))
+
+    def _hand_out(self) -> None:
         for worker in list(self._workers):
-            if waiting and worker.is_ready and not worker.is_busy:
+            if self._waiting and worker.is_ready and not worker.has_work:
+                worker.queue = self._waiting.popleft()
+            if worker.queue and not worker.is_busy:
                 try:
-                    worker.begin(waiting[0], self._timeout)
-                    waiting.popleft()
+                    worker.begin(worker.queue[0], self._timeout)
+                    worker.queue.popleft()
                 except OSError:  # It died while idle, which is not the item's fault.
                     self._retire(worker)
-        for _ in range(len(waiting) - sum(not worker.is_busy for worker in self._workers)):
+        for _ in range(len(self._waiting) - sum(not worker.is_busy for worker in self._workers)):
             self._workers.append(_Worker(self._function))
 
     def _collect(self) -> Iterator[tuple[Item, Result | WorkerFailure]]:
@@ -133,6 +161,8 @@ class WorkerPool(Generic[Item, Result]):
     def _retire(self, worker: _Worker) -> str:
         """Drop a worker, and say how it ended."""
         self._workers.remove(worker)
+        if worker.queue:
+            self._waiting.appendleft(worker.queue)
         status = worker.kill()
         if status is None or status >= 0:
             return f"exited with status {status}"
@@ -145,6 +175,7 @@ class _Worker:
         self.is_ready = False
         self.is_busy = False
         self.item: Any = None
+        self.queue: deque[Any] = deque()  # The items after that one.
         self.deadline = 0.0
         self.connection, theirs = Pipe()
         # The child inherits the mask, so Ctrl-C cannot reach it even while it starts.
@@ -162,6 +193,10 @@ class _Worker:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         with contextlib.suppress(OSError):  # Its death shows when the connection is read.
             self.connection.send(function)
+
+    @property
+    def has_work(self) -> bool:
+        return self.is_busy or bool(self.queue)
 
     def begin(self, item: Any, timeout: float) -> None:
         self.connection.send(item)

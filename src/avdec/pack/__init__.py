@@ -1,4 +1,4 @@
-"""Writes small copies of videos, encoded so that avdec reads them fast (docs/pack.md)."""
+"""Writes small copies of videos and sound, encoded so that avdec reads them fast (docs/pack.md)."""
 
 from __future__ import annotations
 
@@ -34,13 +34,17 @@ def run(
     codec: str | None = None,
     crf: int | None = None,
     audio_sample_rate: int | None = None,
+    audio_channels: int | None = None,
     no_audio: bool | None = None,
+    no_video: bool | None = None,
     tonemap: bool | None = None,
     shard_size: int | str | None = None,
 ) -> Summary:
     """Write training copies, as `avdec pack` does. Each keyword is the flag of that name.
 
-    A video that fails raises nothing: it is counted, listed in the folder's `failures.csv`, and
+    A video becomes a small MP4 file, and a source without video a FLAC file.
+
+    A source that fails raises nothing: it is counted, listed in the folder's `failures.csv`, and
     logged to the logger "avdec.pack".
 
     The keywords from `short_side` on are the settings. One that is None has the folder's value,
@@ -48,7 +52,7 @@ def run(
 
     Args:
         inputs: A `Catalog`, or any source of one. Give `[]` to read `annot_dir` alone.
-        output_dir: Each video keeps its path in here, with the suffix ".mp4".
+        output_dir: Each source keeps its path in here, with the suffix ".mp4" or ".flac".
         video_root, annot_dir, splits, shard: Which videos to take, as in `avdec.preencode.run`.
         skip_existing: Keep whole copies whose source and settings are unchanged.
         overwrite: Let a copy replace that of another source or cut.
@@ -57,12 +61,14 @@ def run(
         fps: Keep the frames on screen at this rate. By default every frame.
         codec: "h264" (the default), or "av1", which is smaller and slower.
         crf: Lower is better and larger.
-        audio_sample_rate, no_audio: Resample the sound, or leave it out.
+        audio_sample_rate, audio_channels: Resample and mix the sound. By default the source's.
+        no_audio: Leave out the sound of videos.
+        no_video: Copy only the sound of videos, as FLAC.
         tonemap: Turn HDR video into SDR.
         shard_size: Put the copies in WebDataset tar shards of this size: bytes, or such as "1GB".
 
     Returns:
-        A `Summary`, with the counts of videos and their size before and after.
+        A `Summary`, with the counts of copies and their size before and after.
 
     Raises:
         TypeError, ValueError: An argument or a manifest is wrong, or a copy would overwrite a
@@ -72,6 +78,9 @@ def run(
         >>> summary = avdec.pack.run("videos", "copies", short_side=64)
         >>> avdec.data.ClipDataset("copies", num=4).classes
         ['cats', 'dogs']
+        >>> summary = avdec.pack.run("clip.mp4", "sound", no_video=True, audio_sample_rate=16_000)
+        >>> avdec.AVDecoder("sound/clip.flac").audio(0, 2).data.shape
+        torch.Size([1, 32000])
     """
     settings = {
         "short_side": short_side,
@@ -79,7 +88,9 @@ def run(
         "codec": codec,
         "crf": crf,
         "audio_sample_rate": audio_sample_rate,
+        "audio_channels": audio_channels,
         "no_audio": no_audio,
+        "no_video": no_video,
         "tonemap": tonemap,
         "shard_size": shard_size,
     }

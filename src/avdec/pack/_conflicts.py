@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from avdec._catalog.packed import COPY_SUFFIX
-from avdec._jobs.fingerprint import is_unchanged
+from avdec._catalog.packed import VIDEO_COPY_SUFFIX
+from avdec._jobs.fingerprint import Hasher, is_unchanged, size_and_hash
 from avdec._jobs.layout import Task
 from avdec.pack._listing import Listing
 from avdec.pack._naming import Wanted, source_of
-from avdec.pack._record import has_cut, identity_of
+from avdec.pack._record import has_cut, identity_of, suffix_of_copy
 from avdec.pack._shards import Copies
 
 _HASHING_THREADS = 8
@@ -25,13 +26,25 @@ def check_replacements(wanted: Wanted, copies: Copies, may_overwrite: bool) -> N
     if copies.folder.has_shards:  # A member that is not listed was given up by a killed run.
         strangers = [task for task in strangers if task.entry in wanted.earlier.copies]
     pairs = [(task, record) for task in strangers if (record := copies.record(task.entry))]
+    hasher = functools.cache(size_and_hash)
     with ThreadPoolExecutor(_HASHING_THREADS) as pool:
-        verdicts = list(pool.map(lambda pair: _is_copy_of(*pair), pairs))
+        verdicts = list(pool.map(lambda pair: _is_copy_of(pair[0], pair[1], hasher), pairs))
     for (task, record), is_same in zip(pairs, verdicts, strict=True):
         if is_same:
             wanted.listing.copies[task.entry].made_from = identity_of(record)
         elif not may_overwrite:
-            raise _replacement_error(task, wanted.earlier, verdicts.count(False))
+            raise _replacement_error(task, record, wanted.earlier, verdicts.count(False))
+
+
+def check_loss_of_pictures(wanted: Wanted, copies: Copies) -> None:
+    """For a run that copies only the sound, whose copies would take the place of the videos."""
+    for task in wanted.tasks if wanted.earlier.copies else ():
+        record = copies.record(task.entry)
+        if record and suffix_of_copy(record) == VIDEO_COPY_SUFFIX:
+            raise ValueError(
+                f"no_video would replace {task.entry}{VIDEO_COPY_SUFFIX} with its sound; "
+                "use another output folder, or give overwrite (--overwrite)"
+            )
 
 
 def check_meanwhile(wanted: Wanted, listing: Listing) -> None:
@@ -45,12 +58,15 @@ def check_meanwhile(wanted: Wanted, listing: Listing) -> None:
             )
 
 
-def _replacement_error(task: Task, listing: Listing, count: int = 1) -> ValueError:
-    old = listing.copies.get(task.entry)
-    what = "another cut" if old and source_of(task) in old.sources else "another video"
+def _replacement_error(
+    task: Task, record: dict[str, Any], listing: Listing, count: int
+) -> ValueError:
+    old, suffix = listing.copies.get(task.entry), suffix_of_copy(record)
+    kind = "video" if suffix == VIDEO_COPY_SUFFIX else "source"
+    what = "another cut" if old and source_of(task) in old.sources else f"another {kind}"
     what += f" ({old.sources[-1]})" if old and old.sources else ""
     return ValueError(
-        f"{task.origin} would replace {task.entry}{COPY_SUFFIX}, which is a copy of {what}"
+        f"{task.origin} would replace {task.entry}{suffix}, which is a copy of {what}"
         + f", as would {count - 1:,} more" * (count > 1)
         + "; use another output folder, or give overwrite (--overwrite)"
     )
@@ -61,9 +77,9 @@ def _is_listed(listing: Listing, task: Task) -> bool:
     return copy is not None and copy.cut == task.cut and source_of(task) in copy.sources
 
 
-def _is_copy_of(task: Task, record: dict[str, Any]) -> bool:
+def _is_copy_of(task: Task, record: dict[str, Any], hasher: Hasher) -> bool:
     with contextlib.suppress(OSError, KeyError, TypeError):
-        return has_cut(record, task.cut) and is_unchanged(task.location, record["source"])
+        return has_cut(record, task.cut) and is_unchanged(task.location, record["source"], hasher)
     return False
 
 
@@ -75,7 +91,7 @@ def find_moved(wanted: Wanted, copies: Copies) -> set[str]:
         if task.location.is_local_file and not _is_listed(wanted.earlier, task):
             with contextlib.suppress(OSError):
                 by_size[os.path.getsize(task.path)].append(task)
-    moved = set()
+    moved, hasher = set(), functools.cache(size_and_hash)
     for entry in unlisted if by_size else ():
         sources = wanted.earlier.copies[entry].sources
         if not any(map(_may_exist, sources)) and (record := copies.record(entry)):
@@ -84,7 +100,7 @@ def find_moved(wanted: Wanted, copies: Copies) -> set[str]:
             alike = [
                 t for t in alike if sources or os.path.basename(t.entry) == os.path.basename(entry)
             ]
-            if any(_is_copy_of(task, record) for task in alike):
+            if any(_is_copy_of(task, record, hasher) for task in alike):
                 moved.add(entry)
     return moved
 

@@ -1,42 +1,58 @@
-"""What one video becomes: the `Work` that a packing job does."""
+"""What one source becomes: the `Work` that a packing job does."""
 
 from __future__ import annotations
 
 import os
 import time
-from dataclasses import dataclass
-from typing import IO, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from avdec import AVDecError, AVDecoder, DamagedMediaError
-from avdec._base.staging import reading_input, remove_file
-from avdec._catalog.packed import MANIFEST_NAME
+from avdec._base.staging import Writer, reading_input, remove_file
+from avdec._catalog.packed import MANIFEST_NAME, SOUND_COPY_SUFFIX, VIDEO_COPY_SUFFIX
 from avdec._jobs.layout import Task
-from avdec.pack._copy import estimate_bytes, open_source, plan_copy, write_copy
-from avdec.pack._dimensions import Dimensions
+from avdec.pack import _dimensions
+from avdec.pack._copy import estimate_bytes, plan_copy, write_copy
 from avdec.pack._folder import Folder
+from avdec.pack._latest_source import LatestSource
 from avdec.pack._record import (
     append_record,
+    first_record,
     identity_of,
     is_marked,
     is_up_to_date,
     make_record,
     read_record,
+    suffix_of_copy,
 )
+from avdec.pack._recording import Recording
 from avdec.pack._settings import Settings
+from avdec.pack._sound_copy import SoundCopy
 
 
 class Written(NamedTuple):
+    suffix: str
     size_bytes: int
     source_bytes: int  # Of a cut, its share.
     made_from: str  # The identity of the source.
-    dimensions: Dimensions | None
+    dimensions: _dimensions.Dimensions | None
     work_seconds: float
 
 
+class _Draft(NamedTuple):
+    """A copy that is planned."""
+
+    record: dict[str, Any]
+    source_bytes: int
+    write: Writer
+    is_still_true: Callable[[], bool]  # Reading can prove the source's index wrong.
+
+
 class _Renumbered(Exception):
-    """The source's own list of frames proved wrong while they were read."""
+    """The source's own list of frames or samples proved wrong while they were read."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,7 @@ class Copier:
     folder: Folder
     settings: Settings
     skip_existing: bool
+    _source: LatestSource = field(default_factory=LatestSource)
 
     @property
     def output_dir(self) -> str:
@@ -55,14 +72,12 @@ class Copier:
         if self.skip_existing and self._is_up_to_date(task):
             self.clean_up(task)
             return None
-        path = self.folder.copy_path(task.entry)
-        if os.path.exists(path) and not is_marked(path) and _is_media(path):
-            raise FileExistsError(f"{path} is in the way of its copy, and was not made by avdec")
-        is_whole = task.cut == (None, None)
-        with open_source(task, self.settings, is_whole) as decoder:
-            while True:  # It ends, because there are only three ways to index a video.
+        with self._source.opened(task.location, self.settings, task.cut == (None, None)) as source:
+            while True:  # It ends, because there are only three ways to index a stream.
                 try:
-                    return Written(*self._publish(path, decoder, task), time.monotonic() - began)
+                    if isinstance(source, Recording):
+                        return self._publish(task, self._draft_sound(source, task), began)
+                    return self._publish(task, self._draft_video(source, task), began)
                 except _Renumbered:
                     continue
                 except DamagedMediaError as error:  # Its advice is for the decoder's callers.
@@ -72,47 +87,94 @@ class Copier:
         """About how many bytes `encode` would write, or None if it would skip the task."""
         if self.skip_existing and self._is_up_to_date(task):
             return None
-        with open_source(task, self.settings, is_read_whole=False) as decoder:
-            return estimate_bytes(decoder, plan_copy(decoder, task, self.settings), self.settings)
+        with self._source.opened(task.location, self.settings, is_read_whole=False) as source:
+            if isinstance(source, Recording):
+                return SoundCopy.of(source, task.cut, self.settings).estimate_bytes()
+            return estimate_bytes(source, plan_copy(source, task, self.settings), self.settings)
 
     def clean_up(self, task: Task) -> None:
         """Remove what an attempt that failed or was killed has left."""
-        self.folder.discard_unfinished(self.folder.copy_path(task.entry))
+        for path in self.folder.copy_paths(task.entry):
+            self.folder.discard_unfinished(path)
 
-    def _publish(
-        self, path: str, decoder: AVDecoder, task: Task
-    ) -> tuple[int, int, str, Dimensions | None]:
-        """Returns all of `Written` but the time."""
-        # Taken first, so that a file that changes meanwhile is done again by the next run.
-        record = make_record(task, self.settings)
+    def _draft_video(self, decoder: AVDecoder, task: Task) -> _Draft:
+        record = self._record(task, VIDEO_COPY_SUFFIX, has_video=True)
         recipe = plan_copy(decoder, task, self.settings)
-        source_bytes = max(1, round(record["source"]["size_bytes"] * recipe.share_of_source))
-        planned_seconds = decoder.frame_seconds
+        source_bytes, planned_seconds = (
+            _bytes_of(record, recipe.share_of_source),
+            decoder.frame_seconds,
+        )
+
+        def write(file: IO[bytes]) -> None:
+            write_copy(file, decoder, recipe, self.settings, source_bytes)
+            append_record(file, record)
+
+        return _Draft(
+            record,
+            source_bytes,
+            write,
+            lambda: np.array_equal(decoder.frame_seconds, planned_seconds),
+        )
+
+    def _draft_sound(self, recording: Recording, task: Task) -> _Draft:
+        record = self._record(task, SOUND_COPY_SUFFIX, recording.has_video)
+        copy = SoundCopy.of(recording, task.cut, self.settings)
+        return _Draft(
+            record,
+            _bytes_of(record, copy.share_of_source),
+            lambda file: copy.write(file, record),
+            lambda: recording.span == copy.span,
+        )
+
+    def _record(self, task: Task, suffix: str, has_video: bool) -> dict[str, Any]:
+        """Taken first, so that a file that changes meanwhile is done again by the next run."""
+        return make_record(task, self.settings, self._source.size_and_hash, suffix, has_video)
+
+    def _publish(self, task: Task, draft: _Draft, began: float) -> Written:
+        folder, record, suffix = self.folder, draft.record, suffix_of_copy(draft.record)
+        path = folder.copy_path(task.entry, suffix)
+        if os.path.exists(path) and not is_marked(path) and _is_media(path):
+            raise FileExistsError(f"{path} is in the way of its copy, and was not made by avdec")
+        others = (other for other in folder.copy_paths(task.entry) if other != path)
+        replaced = [other for other in others if os.path.isfile(other) and is_marked(other)]
 
         def write(file: IO[bytes]) -> None:
             try:
-                write_copy(file, decoder, recipe, self.settings, source_bytes)
+                draft.write(file)
             finally:
                 with reading_input():
-                    if not np.array_equal(decoder.frame_seconds, planned_seconds):
+                    if not draft.is_still_true():
                         raise _Renumbered
-            append_record(file, record)
             # It has the dimensions of the copy that this one replaces.
-            if not self.folder.has_shards and os.path.exists(path) and read_record(path) != record:
-                remove_file(os.path.join(self.folder.path, MANIFEST_NAME))
+            is_changed = replaced or (os.path.exists(path) and read_record(path) != record)
+            if is_changed and not folder.has_shards:
+                remove_file(os.path.join(folder.path, MANIFEST_NAME))
 
-        size_bytes = self.folder.publish(path, write, lambda: read_record(path) == record)
-        return size_bytes, source_bytes, identity_of(record), Dimensions.measure(record, path)
+        size_bytes = folder.publish(path, write, lambda: read_record(path) == record, replaced)
+        dimensions = _dimensions.measure(record, path)
+        return Written(
+            suffix,
+            size_bytes,
+            draft.source_bytes,
+            identity_of(record),
+            dimensions,
+            time.monotonic() - began,
+        )
 
     def _is_up_to_date(self, task: Task) -> bool:
-        record = read_record(self.folder.copy_path(task.entry))
+        record = first_record(self.folder.copy_paths(task.entry))
         if record is None and task.packed_at:
             record = read_record(*task.packed_at)
-        return is_up_to_date(record, task, self.settings)
+        return is_up_to_date(record, task, self.settings, self._source.size_and_hash)
+
+
+def _bytes_of(record: dict[str, Any], share_of_source: float) -> int:
+    size_bytes: int = record["source"]["size_bytes"]
+    return max(1, round(size_bytes * share_of_source))
 
 
 def _is_media(path: str) -> bool:
-    """A copy that was cut short is not, because its index came last."""
+    """An MP4 copy that was cut short is not, because its index came last."""
     try:
         with AVDecoder(path) as decoder:
             return decoder.has_video_stream() or decoder.has_audio_stream()

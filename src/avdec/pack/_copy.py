@@ -32,16 +32,12 @@ _HEADER_BYTES = 1500
 class BadCopyError(RuntimeError):
     """A copy does not hold what its source does."""
 
-
-def open_source(task: Task, settings: Settings, is_read_whole: bool) -> AVDecoder:
-    return task.location.open(
-        output="numpy",
-        audio_stream=False if settings.no_audio else None,
-        verify=is_read_whole,  # Its own list of frames then cannot prove wrong on the way.
-    )
+    def __init__(self, fault: str) -> None:
+        super().__init__(f"the copy was not kept, because it {fault}")
 
 
 def plan_copy(decoder: AVDecoder, task: Task, settings: Settings) -> Recipe:
+    settings.check_for_video()  # for a video whose name is that of a sound file
     recipe = Recipe.of(decoder, task, settings)
     is_spared = task.video_end is not None and task.video_end <= decoder.frame_seconds[-1]
     if not is_spared and (share := decoder.losses().missing_share):
@@ -93,7 +89,7 @@ def _check(path: str, recipe: Recipe) -> None:
     except AVDecError as error:
         fault = f"cannot be read: {error}"
     if fault:
-        raise BadCopyError(f"the copy was not kept, because it {fault}")
+        raise BadCopyError(fault)
 
 
 def _picture_fault(copy: AVDecoder, recipe: Recipe) -> str | None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from avdec._base.staging import Writer, discard_unfinished, publish
-from avdec._catalog.packed import COPY_SUFFIX
+from avdec._catalog.packed import COPY_SUFFIXES
 from avdec._jobs.layout import is_inside
 
 _WORK_FOLDER = ".avdec-work"
@@ -20,21 +20,35 @@ class Folder:
     path: str  # Absolute, with links resolved.
     has_shards: bool
 
-    def copy_path(self, entry: str) -> str:
+    def copy_path(self, entry: str, suffix: str) -> str:
         """Where a worker puts the copy. With shards it only waits there."""
         if self.has_shards:
-            return self._work_path(entry) + ".copy"
-        return os.path.join(self.path, entry + COPY_SUFFIX)
+            return self.waiting_path(entry)
+        return os.path.join(self.path, entry + suffix)
+
+    def copy_paths(self, entry: str) -> list[str]:
+        """Each place where it may be, since only its source tells whether it has pictures."""
+        return list(dict.fromkeys(self.copy_path(entry, suffix) for suffix in COPY_SUFFIXES))
+
+    def waiting_path(self, entry: str) -> str:
+        return self._work_path(entry) + ".copy"
 
     def publish(
-        self, path: str, write: Writer, is_published: Callable[[], bool] = lambda: False
+        self,
+        path: str,
+        write: Writer,
+        is_published: Callable[[], bool] = lambda: False,
+        replaced_paths: Iterable[str] = (),
     ) -> int:
-        """Write one file, whole or not at all. Returns its size in bytes."""
+        """Write one file, whole or not at all, in place of those beside it. Returns its bytes."""
         folder, name = os.path.split(path)
         if not is_inside(folder, self.path):
             raise ValueError(f"a link on the way to {path} leads outside {self.path}")
+        obsolete = list(map(os.path.basename, replaced_paths))
         try:
-            return publish(folder, {name: write}, (), is_published, self._staging_folder(path))
+            return publish(
+                folder, {name: write}, obsolete, is_published, self._staging_folder(path)
+            )
         finally:
             with contextlib.suppress(OSError):
                 os.rmdir(self._staging_folder(path))

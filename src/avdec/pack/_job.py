@@ -4,28 +4,28 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Callable, Sequence, Set
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
 from avdec._base.newer_typing import Self
 from avdec._base.staging import DiskFullError, remove_file
 from avdec._base.text import counted
-from avdec._catalog.packed import COPY_SUFFIX, MANIFEST_NAME
+from avdec._catalog.packed import MANIFEST_NAME, SOUND_COPY_SUFFIX, VIDEO_COPY_SUFFIX
 from avdec._jobs import summary
 from avdec._jobs.engine import Engine
 from avdec._jobs.job import Job, Outcome
 from avdec._jobs.layout import Task
 from avdec._jobs.plan import Plan
 from avdec._jobs.worker_pool import WorkerFailure
-from avdec.pack import _shards
+from avdec.pack import _dimensions, _shards
 from avdec.pack._conflicts import check_meanwhile
 from avdec.pack._copier import Copier, Written
-from avdec.pack._dimensions import Dimensions
 from avdec.pack._listing import ANY_SOURCE, Copy, Listing, locked
-from avdec.pack._manifest import write_manifest
+from avdec.pack._manifest import cells_for, write_manifest
 from avdec.pack._naming import Wanted
-from avdec.pack._record import has_cut, identity_of, is_marked, read_record
+from avdec.pack._record import has_cut, identity_of, is_marked, read_record, suffix_of_copy
 
 
 @dataclass
@@ -36,8 +36,9 @@ class Summary(summary.Summary):
         done, skipped, failed: Written, left as they were, and given up on.
         missing: Named in an annotation file, but not under the video root.
         remaining: Not tried, because the disk is full.
-        source_bytes, size_bytes: Of the videos that were done, before and after.
-        failure_list: The path of a manifest of the videos whose last attempt failed, or None.
+        source_bytes, size_bytes: Of the sources that were done, before and after.
+        sound_only: How many of those that were done are FLAC files.
+        failure_list: The path of a manifest of the sources whose last attempt failed, or None.
         by_split: The first four counts again, under "". Copies are not sorted into splits.
 
     Example:
@@ -47,6 +48,7 @@ class Summary(summary.Summary):
     """
 
     source_bytes: int = 0
+    sound_only: int = 0
 
 
 class PackJob(Job[Written]):
@@ -88,8 +90,8 @@ class PackJob(Job[Written]):
         listing = earlier.merged(self._wanted.listing, self._dropped, self._part.total)
         if listing.outdates(earlier) or self._renews_deleted_copy(earlier):
             remove_file(os.path.join(folder.path, MANIFEST_NAME))
-        for path in filter(os.path.isfile, map(folder.copy_path, self._dropped)):
-            if is_marked(path):
+        for path in (path for entry in self._dropped for path in folder.copy_paths(entry)):
+            if os.path.isfile(path) and is_marked(path):
                 remove_file(path)
         listing.write(folder)
 
@@ -99,7 +101,9 @@ class PackJob(Job[Written]):
         return any(
             (copy := earlier.copies.get(entry))
             and copy.dimensions
-            and not os.path.exists(self._folder.copy_path(entry))
+            and not os.path.exists(
+                self._folder.copy_path(entry, _dimensions.suffix_with(copy.dimensions))
+            )
             for entry in entries
         )
 
@@ -109,7 +113,9 @@ class PackJob(Job[Written]):
                 self._failed.add(task.entry)
             else:
                 self._written[task.entry] = outcome
-                self.summary.source_bytes += outcome.source_bytes if outcome else 0
+                if outcome:
+                    self.summary.source_bytes += outcome.source_bytes
+                    self.summary.sound_only += outcome.suffix == SOUND_COPY_SUFFIX
             on_outcome(task, outcome)
 
         super().run(note)
@@ -126,25 +132,34 @@ class PackJob(Job[Written]):
     def _finish(self, listing: Listing) -> None:
         folder, copies = self._folder, _shards.Copies(self._folder)
         self._note_outcomes(listing, copies)
-        whole = set()
+        whole: dict[str, str] = {}  # The suffix of each copy, by entry.
         for entry, copy in listing.copies.items():
             record = copies.record(entry)
             if record and _is_true(copy, record):
-                whole.add(entry)
+                whole[entry] = suffix_of_copy(record)
                 if not folder.has_shards:
-                    _measure(copy, record, folder.copy_path(entry))
-        places: dict[str, Sequence[str]] = {entry: [entry + COPY_SUFFIX] for entry in whole}
+                    _measure(copy, record, folder.copy_path(entry, whole[entry]))
+        places: dict[str, Sequence[str]] = {entry: [entry + whole[entry]] for entry in whole}
         if self._shard_size is not None:
             places = self._gather(listing, whole, self._shard_size)
         pending = sum(bool(copy.pending_parts) for copy in listing.copies.values())
         if listing.awaits_parts:
-            self._log.info("the manifest waits for %s of other parts", counted(pending, "video"))
+            self._log.info(
+                "the manifest waits for %s of other parts", counted(pending, "copy", "copies")
+            )
         elif not self.summary.remaining:
             write_manifest(folder, listing, places)
+            suffixes = Counter(whole.values())
+            if len(suffixes) > 1:
+                self._log.warning(
+                    "the manifest lists %s beside %s, because some sources have no video",
+                    counted(suffixes[SOUND_COPY_SUFFIX], "FLAC file"),
+                    counted(suffixes[VIDEO_COPY_SUFFIX], "video"),
+                )
             if pending:
                 self._log.warning(
                     "the manifest lacks %s of a run that has not finished",
-                    counted(pending, "video"),
+                    counted(pending, "copy", "copies"),
                 )
         listing.write(folder)
 
@@ -164,17 +179,17 @@ class PackJob(Job[Written]):
                 copy.made_from = identity_of(copies.record(entry) or {})
 
     def _gather(
-        self, listing: Listing, whole: Set[str], shard_size: int
+        self, listing: Listing, whole: Mapping[str, str], shard_size: int
     ) -> dict[str, Sequence[str]]:
         """Returns each copy's name in its shard, and its cells of TAR_COLUMNS."""
         folder, notes = self._folder, dict[str, bytes]()
         for entry, cells in listing.rows:
             if entry in whole:
-                notes.setdefault(entry, cells.encode())
+                notes.setdefault(entry, cells_for(whole[entry], cells).encode())
         ours = {task.entry for plan, _ in self._parts for task in plan.tasks}
         theirs = {e for e in self._wanted.listing.copies.keys() - ours if listing.awaits_parts}
-        for entry in self._failed - whole:
-            remove_file(folder.copy_path(entry))
+        for entry in self._failed - whole.keys():
+            remove_file(folder.waiting_path(entry))
 
         def is_unwanted(entry: str) -> bool:
             return entry not in listing.copies or (entry in self._failed and entry not in whole)
@@ -186,7 +201,8 @@ class PackJob(Job[Written]):
             record = read_record(*place)
             if record and entry in whole and _is_true(listing.copies[entry], record):
                 _measure(listing.copies[entry], record, *place)
-                places[entry] = [_shards.member_name(entry), name, str(offset), str(length)]
+                member = _shards.member_name(entry, suffix_of_copy(record))
+                places[entry] = [member, name, str(offset), str(length)]
         return places
 
 
@@ -199,5 +215,5 @@ def _measure(
     copy: Copy, record: dict[str, Any], path: str, offset: int = 0, length: int | None = None
 ) -> None:
     """Unless a worker has: the copy is of an earlier release, or of a run that was killed."""
-    if not (copy.dimensions and copy.dimensions.are_of(record)):
-        copy.dimensions = Dimensions.measure(record, path, offset, length)
+    if not _dimensions.are_of(copy.dimensions, record):
+        copy.dimensions = _dimensions.measure(record, path, offset, length)

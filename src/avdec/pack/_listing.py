@@ -28,7 +28,7 @@ from avdec._catalog import packed
 from avdec._catalog.labels import Labels, Vocabulary
 from avdec._catalog.paths import as_file_name, as_text
 from avdec._jobs.layout import Cut
-from avdec.pack._dimensions import Dimensions
+from avdec.pack._dimensions import Dimensions, from_json
 from avdec.pack._folder import Folder
 
 ANY_SOURCE = "any"  # Version 1 did not note which.
@@ -73,7 +73,7 @@ class Listing:
                 known = row.get("made_from", ANY_SOURCE), row.get("pending_parts", 0)
                 copy = listing.copies[entry] = Copy(sources, (start, end), *known)
                 if dimensions := row.get("dimensions"):
-                    copy.dimensions = Dimensions(**dimensions)
+                    copy.dimensions = from_json(dimensions)
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{folder}/{packed.LISTING_NAME} is damaged: {error!r}") from None
         if all(classes):  # In version 1, subfolders were the labels if every video was in one.

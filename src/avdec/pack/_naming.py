@@ -8,7 +8,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 
-from avdec._catalog.packed import COPY_SUFFIX, DIMENSION_COLUMNS, TAR_COLUMNS, set_aside
+from avdec._catalog.packed import DIMENSION_COLUMNS, TAR_COLUMNS, set_aside
 from avdec._catalog.rows import Row, Rows
 from avdec._jobs.layout import Cut, Task, clean_name, entry_name
 from avdec._jobs.naming import cut_suffix, is_failure, path_from, task_of
@@ -103,6 +103,6 @@ def _cells(row: Row, label: str) -> str:
 def _refuse_clash(one: Task, other: Task, name: str) -> None:
     if not one.has_source_of(other):
         raise ValueError(
-            f"{one.origin} and {other.origin} would both become {name}{COPY_SUFFIX}; "
-            "rename one, or give a folder that holds both as the input"
+            f"{one.origin} and {other.origin} would both have a copy named {name}; "
+            "rename one, leave it out with a glob, or give a folder that holds both as the input"
         )

@@ -155,5 +155,6 @@ def _sound(
     sample_rate = settings.audio_sample_rate or codecs.aac_sample_rate(audio.sample_rate)
     seconds = min(end_seconds, audio.start + audio.duration) - start_seconds
     num_samples = round(seconds * sample_rate)
-    channels = audio.channels if audio.channels <= writer.MOST_CHANNELS else 1
+    channels = settings.audio_channels or audio.channels
+    channels = channels if channels <= writer.MOST_CHANNELS else 1
     return Sound(start_seconds, num_samples, sample_rate, channels) if num_samples > 0 else None

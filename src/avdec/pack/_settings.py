@@ -6,13 +6,19 @@ import dataclasses
 import re
 from typing import Any
 
-from avdec._base.arguments import checked_choice, checked_integer
-from avdec._encoding.codecs import AAC_SAMPLE_RATES, checked_crf
+from avdec._base.arguments import checked_integer
+from avdec._encoding.codecs import AAC_SAMPLE_RATES, checked_crf, require_encoder
+from avdec._encoding.flac import HIGHEST_SAMPLE_RATE
 from avdec._encoding.timing import checked_fps
+from avdec._encoding.writer import MOST_CHANNELS
 
 _SIZE = re.compile(
     r"\s*(\d+\.?\d*(?:e\d{1,2})?)\s*(?:([kmgt])(i?))?b?\s*", re.ASCII | re.IGNORECASE
 )
+_OF_SOUND = ("audio_sample_rate", "audio_channels")
+_OF_VIDEO = ("short_side", "fps", "codec", "crf", "no_audio", "tonemap")
+# The values of the settings that earlier releases did not record.
+IMPLIED = {"audio_channels": None, "no_video": False}
 
 
 @dataclasses.dataclass
@@ -24,7 +30,9 @@ class Settings:
     codec: str = "h264"
     crf: int | None = None
     audio_sample_rate: int | None = None
+    audio_channels: int | None = None
     no_audio: bool = False
+    no_video: bool = False
     tonemap: bool = False
     shard_size: int | None = None  # In bytes, once it is checked.
 
@@ -34,11 +42,14 @@ class Settings:
             self.fps = checked_fps(self.fps)
         self.crf = checked_crf(self.codec, self.crf)
         self.no_audio, self.tonemap = bool(self.no_audio), bool(self.tonemap)
-        if self.audio_sample_rate is not None:
-            if self.no_audio:
-                raise ValueError("give audio_sample_rate or no_audio, not both")
-            rate = checked_integer("audio_sample_rate", self.audio_sample_rate, 1)
-            self.audio_sample_rate = checked_choice("audio_sample_rate", rate, AAC_SAMPLE_RATES)
+        self.no_video = bool(self.no_video)
+        if self.no_audio and self.no_video:
+            raise ValueError("give no_audio or no_video, not both")
+        for name, most in zip(_OF_SOUND, (HIGHEST_SAMPLE_RATE, MOST_CHANNELS), strict=True):
+            if (value := getattr(self, name)) is not None:
+                if self.no_audio:
+                    raise ValueError(f"give {name} or no_audio, not both")
+                setattr(self, name, checked_integer(name, value, 1, most))
         if self.shard_size is not None:
             self.shard_size = _size_bytes(self.shard_size)
 
@@ -49,14 +60,31 @@ class Settings:
         if flags.get("codec", earlier.get("codec")) != earlier.get("codec"):
             values["crf"] = None
         if flags.get("no_audio"):
-            values["audio_sample_rate"] = None
-        if "audio_sample_rate" in flags:
+            values |= dict.fromkeys(_OF_SOUND)
+        if flags.get("no_video") or not flags.keys().isdisjoint(_OF_SOUND):
             values["no_audio"] = False
-        return cls(**values | flags)
+        values |= flags
+        if values.get("no_video") and (name := next(filter(flags.get, _OF_VIDEO), None)):
+            raise ValueError(
+                f"give {name} or no_video, not both"
+                if flags.get("no_video")
+                else f"{name} is for video, and the folder was made with no_video; use another"
+            )
+        return cls(**values)
 
-    def of_copy(self) -> dict[str, Any]:
+    def check_for_video(self) -> None:
+        """Raises ValueError if no MP4 can be written with these. FLAC needs neither."""
+        if self.audio_sample_rate not in (None, *AAC_SAMPLE_RATES):
+            raise ValueError(
+                f"audio_sample_rate must be {' or '.join(map(str, AAC_SAMPLE_RATES))} "
+                f"for a copy with video, not {self.audio_sample_rate}"
+            )
+        require_encoder(self.codec)
+
+    def of_copy(self, source_has_video: bool) -> dict[str, Any]:
         """Those that its bytes depend on."""
-        return {k: v for k, v in dataclasses.asdict(self).items() if k != "shard_size"}
+        is_flac = self.no_video or not (source_has_video or self.no_audio)
+        return {name: getattr(self, name) for name in _OF_SOUND + (() if is_flac else _OF_VIDEO)}
 
 
 def _size_bytes(size: object) -> int:

@@ -13,11 +13,11 @@ from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
 
 from avdec._base.staging import remove_file
-from avdec._catalog.packed import COPY_SUFFIX, MANIFEST_NAME, SHARD_NAME
+from avdec._catalog.packed import MANIFEST_NAME, SHARD_NAME
 from avdec._catalog.paths import as_file_name, as_text
 from avdec._jobs.layout import Shard
 from avdec.pack._folder import Folder
-from avdec.pack._record import read_record
+from avdec.pack._record import first_record, read_record, suffix_of_copy
 
 _NOTE_SUFFIX = ".json"
 _BLOCK_BYTES = 1 << 20
@@ -30,7 +30,7 @@ class Packed(NamedTuple):
     note: bytes  # The JSON beside it.
 
 
-def member_name(entry: str, suffix: str = COPY_SUFFIX) -> str:
+def member_name(entry: str, suffix: str) -> str:
     """WebDataset ends a sample's name at its first dot, so none may come before the suffix."""
     return as_text(entry).replace("%", "%25").replace(".", "%2E") + suffix
 
@@ -44,10 +44,10 @@ def read_members(folder: Folder) -> dict[str, Packed]:
         try:
             with tarfile.open(path, "r:") as archive:
                 infos = archive.getmembers()
-                for video, note in zip(infos[::2], infos[1::2], strict=True):
+                for copy, note in zip(infos[::2], infos[1::2], strict=True):
                     text = (archive.extractfile(note) or io.BytesIO()).read()
-                    entry = as_file_name(unquote(video.name.removesuffix(COPY_SUFFIX)))
-                    members[entry] = Packed(name, video.offset_data, video.size, text)
+                    entry = as_file_name(unquote(copy.name.rpartition(".")[0]))
+                    members[entry] = Packed(name, copy.offset_data, copy.size, text)
         except (tarfile.TarError, ValueError) as error:
             raise ValueError(f"{path} is damaged ({error}); remove it, and run again") from None
     return members
@@ -73,7 +73,7 @@ class Copies:
 
     def record(self, entry: str) -> dict[str, Any] | None:
         """Of the newest."""
-        record, place = read_record(self.folder.copy_path(entry)), self.place_in_shard(entry)
+        record, place = first_record(self.folder.copy_paths(entry)), self.place_in_shard(entry)
         return read_record(*place) if record is None and place else record
 
 
@@ -93,7 +93,7 @@ def gather(
     own_notes = {entry: note for entry, note in notes.items() if entry not in others}
     freed = _dissolve_outdated(folder, own_notes, is_unwanted)
     ours = (entry for entry in notes if entry in freed or entry not in others)
-    waiting = [entry for entry in ours if os.path.exists(folder.copy_path(entry))]
+    waiting = [entry for entry in ours if os.path.exists(folder.waiting_path(entry))]
     paths = (os.path.join(folder.path, f"shard{part.label}-{n:06}.tar") for n in itertools.count())
     unused_paths = itertools.filterfalse(os.path.exists, paths)
     for entries, path in zip(
@@ -101,7 +101,7 @@ def gather(
     ):
         _write_shard(folder, path, entries, notes)
         for entry in entries:
-            remove_file(folder.copy_path(entry))
+            remove_file(folder.waiting_path(entry))
 
 
 def _dissolve_outdated(
@@ -117,7 +117,7 @@ def _dissolve_outdated(
             entry in notes
             and (
                 json.loads(notes[entry]) != json.loads(member.note)
-                or os.path.exists(folder.copy_path(entry))
+                or os.path.exists(folder.waiting_path(entry))
             )
         )
     }
@@ -126,7 +126,7 @@ def _dissolve_outdated(
     for name, held in itertools.groupby(members.items(), lambda item: item[1].tar_name):
         if name in outdated:
             for entry, member in held:
-                if not is_unwanted(entry) and not os.path.exists(folder.copy_path(entry)):
+                if not is_unwanted(entry) and not os.path.exists(folder.waiting_path(entry)):
                     _extract(folder, entry, member)
             remove_file(os.path.join(folder.path, name))
     return {entry for entry, member in members.items() if member.tar_name in outdated}
@@ -139,7 +139,7 @@ def _extract(folder: Folder, entry: str, member: Packed) -> None:
                 count = min(_BLOCK_BYTES, member.length - done)
                 file.write(os.pread(archive.fileno(), count, member.offset + done))
 
-    folder.publish(folder.copy_path(entry), write)
+    folder.publish(folder.waiting_path(entry), write)
 
 
 def _groups(
@@ -167,9 +167,9 @@ def _write_shard(
     def write(file: IO[bytes]) -> None:
         with tarfile.open(fileobj=file, mode="w") as archive:
             for entry in entries:
-                video, note = _infos(folder, entry, notes[entry])
-                with open(folder.copy_path(entry), "rb") as copy:
-                    archive.addfile(video, copy)
+                media, note = _infos(folder, entry, notes[entry])
+                with open(folder.waiting_path(entry), "rb") as copy:
+                    archive.addfile(media, copy)
                 archive.addfile(note, io.BytesIO(notes[entry]))
 
     folder.publish(path, write)
@@ -177,9 +177,11 @@ def _write_shard(
 
 def _infos(folder: Folder, entry: str, note: bytes) -> tuple[tarfile.TarInfo, tarfile.TarInfo]:
     """They have no date or owner, so equal copies give equal shards."""
-    video, text = (tarfile.TarInfo(member_name(entry, end)) for end in (COPY_SUFFIX, _NOTE_SUFFIX))
-    video.size, text.size = os.path.getsize(folder.copy_path(entry)), len(note)
-    return video, text
+    path = folder.waiting_path(entry)
+    suffixes = suffix_of_copy(read_record(path) or {}), _NOTE_SUFFIX
+    media, text = (tarfile.TarInfo(member_name(entry, suffix)) for suffix in suffixes)
+    media.size, text.size = os.path.getsize(path), len(note)
+    return media, text
 
 
 def _padded(size_bytes: int, multiple: int) -> int:
