@@ -7,8 +7,10 @@
 namespace avdec {
 namespace {
 
-constexpr int kMostMetadataBlocks = 1024;
-constexpr int kId3HeaderBytes = 10;
+// Sections 9.1.2 and 9.1.4. The last three codes of the rate are units for the bytes that follow.
+constexpr int kRates[] = {0,      88'200, 176'400, 192'000, 8'000, 16'000, 22'050, 24'000,
+                          32'000, 44'100, 48'000,  96'000,  1'000, 1,      10};
+constexpr int kBits[] = {0, 8, 12, -1, 16, 20, 24, 32};
 
 uint8_t crc8(ByteView data) {
   uint8_t crc = 0;
@@ -48,10 +50,22 @@ std::optional<FlacFrameHeader> parse_flac_frame_header(ByteView data) {
   at += rate_bytes;
   if (at >= data.size() || crc8({bytes.data(), at}) != bytes[at]) return std::nullopt;
 
-  // Codes from 8 are ways to store two channels, chosen frame by frame.
   const uint32_t channels = channel_code < 8 ? channel_code : 1;
-  return FlacFrameHeader{number, (bytes[1] & 1) != 0, length,
-                         rate << 12 | rate_code << 8 | channels << 4 | (bytes[3] & 15)};
+  return FlacFrameHeader{
+      .number = number,
+      .counts_samples = (bytes[1] & 1) != 0,
+      .length = length,
+      .format = rate << 12 | rate_code << 8 | channels << 4 | (bytes[3] & 15),
+      .sample_rate = kRates[rate_code] * (rate_bytes ? static_cast<int>(rate) : 1),
+      .bits = kBits[bytes[3] >> 1 & 7],
+      .channel_code = channel_code,
+      .bytes = static_cast<int>(at) + 1};
+}
+
+bool is_described_by(const FlacFrameHeader& frame, const FlacStreamInfo& stream) {
+  return (frame.channel_code < 8 ? frame.channel_code + 1 : 2) == stream.channels &&
+         (frame.sample_rate == 0 || frame.sample_rate == stream.sample_rate) &&
+         (frame.bits == 0 || frame.bits == stream.bits) && frame.length <= stream.longest_block;
 }
 
 std::vector<int64_t> find_flac_streams(Input& input) {
@@ -78,31 +92,11 @@ Bytes stream_info_for(const FlacFrameHeader& frame, ByteView stream_info) {
   if (frame.length > static_cast<int>(big_endian(&info[2], 2))) {
     info[2] = info[3] = 0xff;
   }
-  constexpr int kBits[] = {0, 8, 12, 0, 16, 20, 24, 32};
-  if (const int bits = kBits[frame.format >> 1 & 7]) {
+  if (const int bits = frame.bits; bits > 0) {
     info[12] = (info[12] & 0xfe) | (bits - 1) >> 4;
     info[13] = (info[13] & 0x0f) | ((bits - 1) & 15) << 4;
   }
   return info;
-}
-
-std::optional<int64_t> find_first_flac_frame(Input& input) {
-  int64_t position = 0;
-  const Bytes tag = input.read(0, kId3HeaderBytes);
-  if (has_text(tag, 0, "ID3") && tag.size() == kId3HeaderBytes) {
-    for (int i = 6; i < kId3HeaderBytes; ++i) position = position << 7 | (tag[i] & 0x7f);
-    position += kId3HeaderBytes;
-  }
-  if (!has_text(input.read(position, 4), 0, "fLaC")) return std::nullopt;
-  position += 4;
-  for (int i = 0; i < kMostMetadataBlocks; ++i) {
-    const Bytes block = input.read(position, 4);
-    if (block.size() < 4) break;
-    position += 4 + static_cast<int64_t>(big_endian(&block[1], 3));
-    const bool is_last = block[0] & 0x80;
-    if (is_last) return position;
-  }
-  return std::nullopt;
 }
 
 }  // namespace avdec

@@ -1,9 +1,9 @@
-// The headers of a FLAC file and of its frames (RFC 9639, sections 8 and 9.1).
+// The headers of FLAC frames (RFC 9639, section 9.1).
 #pragma once
 
 #include <optional>
 
-#include "io/input.h"
+#include "demux/flac_header.h"
 
 namespace avdec {
 
@@ -13,19 +13,21 @@ struct FlacFrameHeader {
   int64_t number;  // of the first sample if `counts_samples`, else of the frame
   bool counts_samples;
   int length;
-  uint32_t format;  // equal for frames of the same rate, channels and depth
+  uint32_t format;   // equal for frames of the same rate, channels and depth
+  int sample_rate;   // 0 for the stream's
+  int bits;          // 0 for the stream's
+  int channel_code;  // one less than the channels, or from 8 a way to store two
+  int bytes;
 };
 
 // Nothing unless `data` starts with a valid header, checksum included.
 std::optional<FlacFrameHeader> parse_flac_frame_header(ByteView data);
 
-// Where the frames begin, behind an optional ID3v2 tag and the metadata blocks.
-std::optional<int64_t> find_first_flac_frame(Input& input);
+// Whether the frame has the stream's rate, channels and depth, and is no longer than it allows.
+bool is_described_by(const FlacFrameHeader& frame, const FlacStreamInfo& stream);
 
 // Where each of several files begins that were joined end to end. Reads them all.
 std::vector<int64_t> find_flac_streams(Input& input);
-
-constexpr int kStreamInfoBytes = 34;
 
 // A STREAMINFO block that admits the frame's length and bit depth.
 Bytes stream_info_for(const FlacFrameHeader& frame, ByteView stream_info);

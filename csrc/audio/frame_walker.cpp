@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "demux/mp3_frames.h"
+
 namespace avdec {
 namespace {
 
@@ -22,18 +24,9 @@ int adts_frame_bytes(const uint8_t* header) {
   return has_one_block ? big_endian(header + 3, 3) >> 5 & 0x1fff : 0;
 }
 
-// ISO/IEC 11172-3 and 13818-3. 0 for the other layers, and for a free bit rate.
 int mp3_frame_bytes(const uint8_t* header) {
-  static constexpr int kRates[] = {44100, 48000, 32000, 0};
-  static constexpr int kKilobits[2][16] = {
-      {0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0},
-      {0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0}};
-  const int version = header[1] >> 3 & 3;
-  const bool is_mpeg1 = version == 3, is_layer3 = (header[1] >> 1 & 3) == 1;
-  const int rate = kRates[header[2] >> 2 & 3] >> (is_mpeg1 ? 0 : version == 2 ? 1 : 2);
-  const int kilobits = kKilobits[is_mpeg1][header[2] >> 4];
-  if (!is_layer3 || version == 1 || !rate || !kilobits) return 0;
-  return (is_mpeg1 ? 144'000 : 72'000) * kilobits / rate + (header[2] >> 1 & 1);
+  const std::optional<Mp3Frame> frame = parse_mp3_frame({header, kMp3HeaderBytes});
+  return frame ? frame->bytes : 0;
 }
 
 }  // namespace

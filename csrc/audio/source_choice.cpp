@@ -5,6 +5,7 @@
 #include "audio/chain_source.h"
 #include "audio/flac_source.h"
 #include "audio/indexed_source.h"
+#include "audio/mp3_source.h"
 #include "audio/wav_source.h"
 
 namespace avdec {
@@ -14,6 +15,7 @@ std::unique_ptr<SampleSource> open_sample_source(Container& container, const Str
   if (!index) {
     if (auto source = open_wav_source(container, header)) return source;
     if (auto source = open_flac_source(container, header)) return source;
+    if (auto source = open_mp3_source(container, header)) return source;
   }
   if (may_be_chain(container)) return open_chain_source(container, header, std::move(index));
   return open_indexed_source(container, header, std::move(index));

@@ -1,6 +1,5 @@
 #include "demux/container.h"
 
-#include <climits>
 #include <utility>
 
 #include "base/hash.h"
@@ -59,29 +58,6 @@ StreamHeader read_header(Input& input, Demuxer& demuxer, int stream_index, const
   };
 }
 
-// For the commonest WAV files, where opening a demuxer would take longer than reading seconds.
-std::optional<StreamHeader> plain_wav_header(const WavLayout& wav) {
-  const WavFormat& format = wav.format;
-  const bool is_integer = format.tag == 1 && format.sample_bits == 16;
-  const bool is_float = format.tag == 3 && format.sample_bits == 32;
-  if (!(is_integer || is_float) || wav.has_id3_tag || format.channels < 1 || format.channels > 2 ||
-      format.block_bytes != format.channels * format.sample_bits / 8 || format.sample_rate < 1 ||
-      format.sample_rate > INT_MAX) {
-    return std::nullopt;
-  }
-  StreamHeader header{};
-  header.codec = own(ff::avcodec_parameters_alloc());
-  header.codec->codec_type = AVMEDIA_TYPE_AUDIO;
-  header.codec->codec_id = is_integer ? AV_CODEC_ID_PCM_S16LE : AV_CODEC_ID_PCM_F32LE;
-  header.codec->sample_rate = static_cast<int>(format.sample_rate);
-  header.codec->ch_layout.nb_channels = format.channels;
-  header.time_base = {1, header.codec->sample_rate};
-  header.duration_ticks = wav.data_bytes / format.block_bytes;
-  header.is_best = true;
-  header.has_known_packets = header.duration_ticks > 0;
-  return header;
-}
-
 }  // namespace
 
 Container::Container(std::shared_ptr<Input> input, bool trusts_sample_tables)
@@ -89,14 +65,8 @@ Container::Container(std::shared_ptr<Input> input, bool trusts_sample_tables)
       trusts_sample_tables_(trusts_sample_tables),
       mp4_(read_mp4_movie(*input_)),
       layout_(*input_, mp4()),
-      long_track_(mp4_ ? LongTrack::find(*mp4_) : std::nullopt),
-      wav_(mp4_ ? std::nullopt : read_wav_header(*input_)) {
-  if (wav_ && may_be_compressed(*input_, *wav_)) wav_.reset();
-  if (std::optional<StreamHeader> header = wav_ ? plain_wav_header(*wav_) : std::nullopt) {
-    format_ = "wav";
-    streams_.push_back(*std::move(header));
-    return;
-  }
+      long_track_(mp4_ ? LongTrack::find(*mp4_) : std::nullopt) {
+  if (!mp4_ && describe_plain_sound()) return;
   // Among several of a kind, FFmpeg's "best" goes by the sizes of all the samples.
   knows_one_fragment_ = mp4_ && mp4_->is_fragmented && mp4_->count_tracks("vide") == 1 &&
                         mp4_->count_tracks("soun") <= 1;
@@ -118,6 +88,24 @@ Container::Container(std::shared_ptr<Input> input, bool trusts_sample_tables)
   }
   if (!has_media) throw Error(ErrorKind::kInvalidMedia, "the file holds neither video nor audio");
   if (!knows_one_fragment_) spare_ = std::move(demuxer);
+}
+
+bool Container::describe_plain_sound() {
+  input_->pin(0, kFingerprintEdgeBytes);  // one read in place of a dozen small ones
+  std::optional<StreamHeader> header;
+  if ((wav_ = read_wav_header(*input_))) {
+    format_ = "wav";
+    if (may_be_compressed(*input_, *wav_)) wav_.reset();
+    if (wav_) header = plain_header(*wav_);
+  } else if ((flac_ = read_flac_header(*input_))) {
+    format_ = "flac";
+    header = plain_header(*input_, *flac_);
+  } else if (trusts_sample_tables_ && (mp3_ = read_mp3_header(*input_))) {
+    format_ = "mp3";
+    header = plain_header(*input_, *mp3_);
+  }
+  if (header) streams_.push_back(*std::move(header));
+  return header.has_value();
 }
 
 void Container::complete_frame_rates() {

@@ -8,32 +8,9 @@
 #include <vector>
 
 #include "demux/demuxer.h"
-#include "demux/long_track.h"
-#include "demux/wav_header.h"
+#include "demux/plain_headers.h"
 
 namespace avdec {
-
-// What the header says about a stream. Timestamps may be AV_NOPTS_VALUE.
-struct StreamHeader {
-  int stream_index;
-  Owned<AVCodecParameters> codec;
-  AVRational time_base;
-  AVRational frame_rate;  // the average; 0 where unknown. See Container::complete_frame_rates().
-  AVRational base_frame_rate;  // FFmpeg's guess at the rate that all timestamps fit
-  AVRational pixel_aspect;
-  int64_t start_pts;
-  int64_t duration_ticks;  // for some formats only FFmpeg's estimate
-  int64_t frame_count;     // 0 where the header gives none
-  bool is_cover_art;
-  bool is_best;            // FFmpeg's choice within its kind
-  bool is_default;         // the file marks it as the one to play
-  bool has_known_packets;  // false where only reading can tell
-  std::string obstacle;    // why it cannot be decoded, if the header tells
-  std::string language;
-  const Mp4Track* mp4_track;         // null outside MP4, and in a fragmented one
-  const Mp4Track* fragmented_track;  // null outside a fragmented MP4
-  const LongTrack* long_track;       // null unless the stream is one
-};
 
 // One call at a time uses a container, though that call may read on several threads.
 class Container {
@@ -59,6 +36,12 @@ class Container {
   // Where the samples of a WAV file lie, unless they may be other than its header says.
   const std::optional<WavLayout>& pcm_wav() const { return wav_; }
 
+  // Where the frames of a FLAC file begin.
+  const std::optional<FlacLayout>& flac() const { return flac_; }
+
+  // Of an ordinary MP3 file, unless every packet is to be verified.
+  const std::optional<Mp3Layout>& mp3() const { return mp3_; }
+
   // Whether the stream has any packet. If it has none, finding that out may read the whole file.
   bool has_packets(int stream_index);
 
@@ -71,6 +54,7 @@ class Container {
   void give_back(std::unique_ptr<Demuxer> demuxer);
 
  private:
+  bool describe_plain_sound();
   std::unique_ptr<Demuxer> open_without_long_track();
   std::unique_ptr<Demuxer> open_first_fragment();
 
@@ -80,6 +64,8 @@ class Container {
   FileLayout layout_;
   std::optional<LongTrack> long_track_;
   std::optional<WavLayout> wav_;
+  std::optional<FlacLayout> flac_;
+  std::optional<Mp3Layout> mp3_;
   bool knows_one_fragment_ = false;
   std::string format_;
   std::vector<StreamHeader> streams_;

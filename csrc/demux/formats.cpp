@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "demux/id3.h"
+
 namespace avdec {
 namespace {
 
@@ -14,17 +16,8 @@ constexpr std::string_view kHeaderlessSuffixes[] = {".gsm",    ".g722", ".722", 
 constexpr size_t kSignatureBytes = 12;
 constexpr int64_t kTarMarkOffset = 257;
 constexpr size_t kHeaderTextBytes = 8192;
-constexpr int64_t kId3HeaderBytes = 10;
 // FFmpeg probes at most 1 MiB. With too little of that behind an ID3 tag, it goes by the suffix.
 constexpr int64_t kLongId3Bytes = 1 << 19;
-
-// ID3v2.4, 3.1: the size has seven bits in each byte, and leaves out the header and any footer.
-int64_t id3_bytes(ByteView head) {
-  if (head.size() < kId3HeaderBytes || !has_text(head, 0, "ID3")) return 0;
-  int64_t size = 0;
-  for (const uint8_t byte : head.subspan(6, 4)) size = size << 7 | (byte & 0x7f);
-  return size + kId3HeaderBytes * (head[5] & 0x10 ? 2 : 1);
-}
 
 // The formats that taggers put cover art in front of. MP3 is FFmpeg's own guess.
 const char* format_behind_id3(ByteView head) {
