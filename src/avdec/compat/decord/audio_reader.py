@@ -35,6 +35,7 @@ class AudioReader:
                 source_rate = decoder.get_audio_samples_per_second()
                 info = decoder.info
                 assert info.audio is not None
+                self._stated_seconds = decoder.get_audio_duration() or 0.0
                 self._rate = source_rate if sample_rate == -1 else sample_rate
                 self._array: Samples = decoder.audio(
                     None, sample_rate=self._rate, channels=1 if mono else None, mix="speakers"
@@ -62,7 +63,7 @@ class AudioReader:
         return bridge_out(NDArray(self._array.take(at, axis=1)))
 
     def duration(self) -> float:
-        return self._info.duration + (self.shape[1] - self._decoded_count) / self._rate
+        return self._stated_seconds + (self.shape[1] - self._decoded_count) / self._rate
 
     def add_padding(self) -> int:
         """Puts silence from the container's second 0 to the first sample, and gives its length."""

@@ -32,7 +32,7 @@ class AudioDecoder:
         if any(value is not None and value <= 0 for value in (sample_rate, num_channels)):
             raise RuntimeError(f"{sample_rate=} and {num_channels=} must be positive or None")
         self._decoder, info = open_stream(source, "audio", stream_index)
-        self.metadata = describe_audio(info)
+        self.metadata = describe_audio(self._decoder, info)
         self.stream_index = self.metadata.stream_index
         self._first_seconds = info.start_seconds
         self._desired_sample_rate = sample_rate or self.metadata.sample_rate

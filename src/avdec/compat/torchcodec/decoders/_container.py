@@ -45,9 +45,9 @@ def get_container_metadata(source: Any) -> ContainerMetadata:
         try:
             info = decoder.info
             video = info.video and describe_video(decoder, info, is_exact=False)
+            audio = info.audio and describe_audio(decoder, info)
         except Exception as error:
             raise runtime_error(error) from error
-    audio = info.audio and describe_audio(info)
     best = {stream.stream_index: stream for stream in (video, audio) if stream}
     described = [best.get(each.index) or _describe(source, each) for each in info.streams]
     spans = [(each.begin_stream_seconds, each.duration_seconds) for each in described if each]
@@ -70,7 +70,7 @@ def _describe(source: Any, stream: StreamInfo) -> Any:
         with decoder:
             if stream.kind == "video":
                 return describe_video(decoder, info, is_exact=False)
-            return describe_audio(info)
+            return describe_audio(decoder, info)
     return None
 
 

@@ -107,15 +107,15 @@ def describe_video(decoder: AVDecoder, info: MediaInfo, is_exact: bool) -> Video
     )
 
 
-def describe_audio(info: MediaInfo) -> AudioStreamMetadata:
-    audio = info.audio
-    assert audio is not None and audio.stream_index is not None
+def describe_audio(decoder: AVDecoder, info: MediaInfo) -> AudioStreamMetadata:
+    audio, stated_seconds = info.audio, decoder.get_audio_duration()
+    assert audio is not None and audio.stream_index is not None and stated_seconds is not None
     return AudioStreamMetadata(
         **header_fields(info.streams[audio.stream_index]),
         sample_rate=audio.sample_rate,
         num_channels=audio.channels,
         sample_format=audio.sample_format,
-        duration_seconds=audio.duration,
+        duration_seconds=stated_seconds,
         begin_stream_seconds=info.start_seconds + audio.start,
     )
 
