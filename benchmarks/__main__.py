@@ -125,7 +125,7 @@ def _run_workload(
     for case in workload.cases(media, cache):
         case = dataclasses.replace(case, request=dataclasses.replace(case.request, threads=threads))
         results = race(case, workers, measure, rounds, cache)
-        facts = ("label", "most_bytes_read", "packing_cpu_seconds")
+        facts = ("label", "most_bytes_read", "most_cpu_seconds", "packing_cpu_seconds")
         cases.append({fact: getattr(case, fact) for fact in facts} | {"results": results})
         print(*report.case_lines(cases[-1], measure), sep="\n", flush=True)
     if name in GRID_WORKLOADS:

@@ -196,6 +196,7 @@ SOXR_WAYS = {
 }
 AUDIO_WAYS: dict[tuple[str, str], Callable[[Request], Output]] = {
     ("avdec", "audio"): avdec_audio,
+    ("avdec", "audio, of the original"): avdec_audio,
     ("avdec", "resampler='high'"): avdec_resampled,
     ("avdec", "duration"): avdec_duration,
     ("avdec", "in lhotse"): partial(lhotse_audio, uses_avdec=True),

@@ -11,6 +11,7 @@ import av
 from benchmarks.audio_ways import FEATURE_WAYS, SOXR_WAYS
 from benchmarks.cache import Cache
 from benchmarks.case import Case, Workload
+from benchmarks.copies import packed_sound
 from benchmarks.reference import rate_and_length_of
 from benchmarks.request import BATCH_SIZE, Request
 from benchmarks.sounds import MUSIC_RATE, OPUS_RATE, SPEECH_RATE, Sounds, folder_of_copies
@@ -131,6 +132,16 @@ def resample(sounds: Sounds, cache: Cache) -> Iterator[Case]:
         yield Case(path.name, request, ("avdec", "resampler='high'"), tuple(SOXR_WAYS))
 
 
+def opus_copy(sounds: Sounds, cache: Cache) -> Iterator[Case]:
+    """With the source's rate and channels, which is the default, and with those of speech."""
+    path = sounds.music.file("webm", OPUS_RATE, 10, cache)
+    peers = (("avdec", "audio, of the original"),)
+    for rate, channels in (OPUS_RATE, 2), (SPEECH_RATE, 1):
+        copy = packed_sound(path, rate, channels, cache)
+        theirs, ours = whole_reads(path, cache), whole_reads(copy, cache)
+        yield Case(copy.name, theirs, _AVDEC, peers, our_request=ours, most_cpu_seconds=0.002)
+
+
 AUDIO_WORKLOADS = {
     "flac": Workload(
         "A whole FLAC, of speech and of music", flac, 1.5, "2.5x", least_for_a_file=1.5
@@ -161,4 +172,7 @@ AUDIO_WORKLOADS = {
         least_for_a_file=1.2,
     ),
     "resample": Workload("10 s of WAV at 16 kHz, resampler='high'", resample, rival="soxr, HQ"),
+    "opus-copy": Workload(
+        "The FLAC copy of 10 s of WebM Opus, in 2 ms", opus_copy, rival="avdec on the original"
+    ),
 }

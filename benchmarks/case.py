@@ -20,6 +20,7 @@ class Case:
     peers: tuple[Contender, ...] = ()
     has_floor: bool = True
     most_bytes_read: int | None = None
+    most_cpu_seconds: float | None = None
     our_request: Request | None = None  # where avdec reads another file than the peers
     packing_cpu_seconds: float | None = None  # that this file took to make
     has_new_processes: bool = False  # for each turn

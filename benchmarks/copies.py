@@ -1,4 +1,4 @@
-"""The copies that `avdec pack` and KohakuClip make of a video, and their size and quality."""
+"""The copies that `avdec pack` and KohakuClip make, and their size and quality."""
 
 import bisect
 import json
@@ -46,6 +46,15 @@ def packed(video: Path, cache: Cache) -> Path:
 def packing_cpu_seconds(video: Path, cache: Cache) -> float:
     """Of a worker that has started."""
     return json.loads(packed(video, cache).with_name("packing.json").read_text())
+
+
+def packed_sound(sound: Path, rate: int, channels: int, cache: Cache) -> Path:
+    def write(path: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            avdec.pack.run(sound, folder, audio_sample_rate=rate, audio_channels=channels)
+            shutil.move(Path(folder, f"{sound.stem}.flac"), path)
+
+    return cache.file(f"{sound.stem}_packed_{rate}x{channels}.flac", sound, write)
 
 
 def kohakuclip_shard(video: Path, cache: Cache) -> Path:

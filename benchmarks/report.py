@@ -38,12 +38,13 @@ def summarize(
     if not all(fastest(case, "avdec", measure) for case in cases):
         speedup, verdict = None, "avdec failed"
     elif target is None:
-        limited = [case for case in cases if case["most_bytes_read"]]
-        reads = [
-            (fastest(c, "avdec", measure)["bytes_read"], c["most_bytes_read"]) for c in limited
+        are_within = [
+            fastest(case, "avdec", measure)[cost] <= most
+            for case in cases
+            for cost in ("bytes_read", "cpu_seconds")
+            if (most := case[f"most_{cost}"])
         ]
-        verdict = "met" if all(read <= most for read, most in reads) else "MISSED"
-        verdict = verdict if reads else "no target"
+        verdict = "no target" if not are_within else "met" if all(are_within) else "MISSED"
     elif speedup is None:
         verdict = "no peer"
     else:
@@ -65,8 +66,12 @@ def case_lines(case: Json, measure: str) -> Iterator[str]:
     best: dict[tuple[str, str], Json] = {}
     for result in sorted(case["results"], key=lambda r: r.get(measure, float("inf"))):
         best.setdefault((result["role"], result["library"]), result)
-    limit = case["most_bytes_read"]
-    yield f"  {printable(case['label'])}" + (f" (may read {readable_size(limit)})" if limit else "")
+    heading = f"  {printable(case['label'])}"
+    if most_bytes := case["most_bytes_read"]:
+        heading += f" (may read {readable_size(most_bytes)})"
+    if most_seconds := case["most_cpu_seconds"]:
+        heading += f" (may take {most_seconds * 1000:g} ms)"
+    yield heading
     for result in best.values():
         name = f"{result['library']}: {result['way']}"
         if result["status"] != "ok":

@@ -156,6 +156,16 @@ def test_the_time_of_a_wrong_result_does_not_count(cache):
     assert summary == {"speedup": pytest.approx(3), "over_floor": None, "verdict": "MISSED"}
 
 
+@pytest.mark.parametrize(
+    ("most_bytes", "most_seconds", "verdict"),
+    [(None, None, "no target"), (9, 2, "met"), (8, 2, "MISSED"), (None, 1.9, "MISSED")],
+)
+def test_a_row_without_a_ratio_to_reach_is_judged_by_its_limits(most_bytes, most_seconds, verdict):
+    results = [{"role": "avdec", "status": "ok", "cpu_seconds": 2, "bytes_read": 9}]
+    case = {"results": results, "most_bytes_read": most_bytes, "most_cpu_seconds": most_seconds}
+    assert report.summarize([case], "cpu_seconds", None)["verdict"] == verdict
+
+
 def test_a_target_for_each_file_is_missed_by_one():
     def case(*peer_seconds):
         def result(role, samples):
