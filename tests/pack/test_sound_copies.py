@@ -11,6 +11,7 @@ import pytest
 import soundfile
 from support.copies import copier_for, copy_of, opened
 from support.encoding import draw_sound, write_video
+from support.http_server import serving
 from support.reference import DATA
 from support.sound import encode_audio, remux
 
@@ -222,6 +223,31 @@ def test_the_cuts_of_a_source_share_one_scan_and_one_hash_until_it_changes(tmp_p
     calls.clear()
     assert not any(map(copier_for(tmp_path, skip_existing=True).encode, tasks))
     assert len(calls) == 1
+
+
+def test_a_remote_sources_cuts_fetch_it_no_more_than_one_does(tmp_path):
+    data = encode_audio("libopus", "webm", seconds=8, channels=1)
+    with serving(data) as server:
+        copier, sent = copier_for(tmp_path), []
+        for start in range(8):
+            copier.encode(Task(server.url, str(start), "", "", start, start + 1))
+            sent.append(server.bytes_sent)
+    assert sent[-1] <= sent[0] + len(data)
+    assert_rounded(read(tmp_path / "7.flac"), opened(data).audio(7, 8).data)
+
+
+def test_a_cut_is_planned_again_if_the_count_of_samples_proves_wrong(tmp_path):
+    bare = {"container_options": {"write_xing": "0", "id3v2_version": "0"}}
+    usual = encode_audio("libmp3lame", "mp3", seconds=4, **bare)
+    # Its few packets are half as long, and of a remote file only some are looked at beforehand.
+    odd = encode_audio("libmp3lame", "mp3", seconds=0.01, sample_rate=24_000, **bare)
+    data = remux(usual + odd + usual + usual, "mp4", delay=lambda kind, seconds: 0)
+    with serving(data) as server:
+        source = opened(server.url)
+        promised = source.info.audio.num_samples
+        wanted = source.audio(0.5, resampler="high").data
+        assert source.info.audio.num_samples != promised
+        assert_rounded(read(copy_of(server.url, tmp_path, (0.5, None))), wanted)
 
 
 def test_memory_does_not_grow_with_the_length(tmp_path):

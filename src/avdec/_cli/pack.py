@@ -67,11 +67,12 @@ def run(arguments: argparse.Namespace) -> int:
     if summary.done:
         before, after = summary.source_bytes, summary.size_bytes
         sizes = f"{readable_size(before)} before, {readable_size(after)} after"
-        packed = counted(summary.done, request.noun)
+        is_sound = summary.sound_only == summary.done
+        packed = counted(summary.done, "recording" if is_sound else "video")
         print(f"Packed {packed} in {took}: {sizes} ({after / before:.2f}x).")
         folder, rate = arguments.output_dir, request.parts[0][1].settings.audio_sample_rate
         reader = f"ClipDataset({folder!r}, num=16)"
-        if summary.sound_only == summary.done:
+        if is_sound:
             reader = f"AudioDataset({folder!r}, sample_rate={rate or 16_000})"
         print(printable(f"Read them with avdec.data.{reader}."))
     return jobs.print_ending(summary, request.noun, "pack", arguments.output_dir, "the folder's")

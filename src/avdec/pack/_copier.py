@@ -21,6 +21,7 @@ from avdec.pack._latest_source import LatestSource
 from avdec.pack._record import (
     append_record,
     first_record,
+    identify,
     identity_of,
     is_marked,
     is_up_to_date,
@@ -72,12 +73,14 @@ class Copier:
         if self.skip_existing and self._is_up_to_date(task):
             self.clean_up(task)
             return None
+        # Taken first, so that a file that changes meanwhile is done again by the next run.
+        identity = identify(task, self._source.size_and_hash)
         with self._source.opened(task.location, self.settings, task.cut == (None, None)) as source:
             while True:  # It ends, because there are only three ways to index a stream.
                 try:
                     if isinstance(source, Recording):
-                        return self._publish(task, self._draft_sound(source, task), began)
-                    return self._publish(task, self._draft_video(source, task), began)
+                        return self._publish(task, self._draft_sound(source, task, identity), began)
+                    return self._publish(task, self._draft_video(source, task, identity), began)
                 except _Renumbered:
                     continue
                 except DamagedMediaError as error:  # Its advice is for the decoder's callers.
@@ -97,8 +100,8 @@ class Copier:
         for path in self.folder.copy_paths(task.entry):
             self.folder.discard_unfinished(path)
 
-    def _draft_video(self, decoder: AVDecoder, task: Task) -> _Draft:
-        record = self._record(task, VIDEO_COPY_SUFFIX, has_video=True)
+    def _draft_video(self, decoder: AVDecoder, task: Task, identity: dict[str, Any]) -> _Draft:
+        record = make_record(task, self.settings, identity, VIDEO_COPY_SUFFIX, has_video=True)
         recipe = plan_copy(decoder, task, self.settings)
         source_bytes, planned_seconds = (
             _bytes_of(record, recipe.share_of_source),
@@ -116,8 +119,8 @@ class Copier:
             lambda: np.array_equal(decoder.frame_seconds, planned_seconds),
         )
 
-    def _draft_sound(self, recording: Recording, task: Task) -> _Draft:
-        record = self._record(task, SOUND_COPY_SUFFIX, recording.has_video)
+    def _draft_sound(self, recording: Recording, task: Task, identity: dict[str, Any]) -> _Draft:
+        record = make_record(task, self.settings, identity, SOUND_COPY_SUFFIX, recording.has_video)
         copy = SoundCopy.of(recording, task.cut, self.settings)
         return _Draft(
             record,
@@ -125,10 +128,6 @@ class Copier:
             lambda file: copy.write(file, record),
             lambda: recording.span == copy.span,
         )
-
-    def _record(self, task: Task, suffix: str, has_video: bool) -> dict[str, Any]:
-        """Taken first, so that a file that changes meanwhile is done again by the next run."""
-        return make_record(task, self.settings, self._source.size_and_hash, suffix, has_video)
 
     def _publish(self, task: Task, draft: _Draft, began: float) -> Written:
         folder, record, suffix = self.folder, draft.record, suffix_of_copy(draft.record)

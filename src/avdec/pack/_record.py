@@ -27,15 +27,18 @@ _LONGEST_JSON_BYTES = 1 << 16
 _TAG = "AVDEC_PACK"
 
 
-def make_record(
-    task: Task, settings: Settings, hasher: Hasher, suffix: str, has_video: bool
-) -> dict[str, Any]:
-    """`suffix` is the copy's, and `has_video` is said of the source."""
+def identify(task: Task, hasher: Hasher) -> dict[str, Any]:
+    """What a record has of the source's bytes."""
     found = fingerprint(task.location, hasher)
     source = {name: found[name] for name in ("size_bytes", "sha256")}
-    source["mtime_ns"] = None if found["sha256"] else found["mtime_ns"]
-    source["has_video"] = has_video
-    recorded = _recorded(task, settings, has_video)
+    return source | {"mtime_ns": None if found["sha256"] else found["mtime_ns"]}
+
+
+def make_record(
+    task: Task, settings: Settings, identity: dict[str, Any], suffix: str, has_video: bool
+) -> dict[str, Any]:
+    """`suffix` is the copy's, and `has_video` is said of the source."""
+    recorded, source = _recorded(task, settings, has_video), identity | {"has_video": has_video}
     return {"version": VERSION, "suffix": suffix, "settings": recorded, "source": source}
 
 
