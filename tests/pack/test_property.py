@@ -35,7 +35,7 @@ class Killed(BaseException):
 
 
 @contextlib.contextmanager
-def in_this_process(engine, encode, shared_path):
+def in_this_process(engine, encode, shared_path, key):
     def attempt(task):
         try:
             return task, encode(task)
