@@ -8,6 +8,7 @@ from support.encoding import draw_sound, encode_video, side_by_side, write_video
 from support.http_server import serving
 from support.reference import DATA, SAMPLES, manifest, open_container
 from support.sound import encode_audio
+from support.speech_folder import RATE, noise, wav
 
 from avdec._catalog.location import Location
 from avdec._cli import main
@@ -163,3 +164,10 @@ def test_a_wrong_call_is_one_line(check, tmp_path):
     for arguments in [tmp_path], [tmp_path / "gone"], [SAMPLES, "--num_workers", 0]:
         status, out, err = check(*arguments)
         assert (status, out, len(err)) == (2, [], 1)
+
+
+@pytest.mark.parametrize("is_quick", [False, True])
+def test_a_wav_without_samples_is_empty(tmp_path, is_quick):
+    for count, kinds in (0, ["empty"]), (1, []):
+        (tmp_path / "a.wav").write_bytes(wav(noise(0, count / RATE)))
+        assert kinds_of(tmp_path / "a.wav", is_quick) == kinds

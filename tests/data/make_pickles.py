@@ -87,7 +87,17 @@ def data_sets():
     rows = [{"path": "a.mp4", "label": ["x"], "video_end": 2, "note": "n"}]
     catalog = avdec.Catalog(rows, root="memory://videos", classes=["y", "x"])
     found = {"data-clips": clips, "data-entries": entries, "data-catalog": catalog}
-    return found | {"data-recipe": clips_with_every_option()}
+    return found | {"data-recipe": clips_with_every_option(), "data-sounds": sounds()}
+
+
+def sounds():
+    """One draw has been made of it, and its lengths have been found."""
+    fsspec.filesystem("memory").pipe("clip.mp4", VIDEO.read_bytes())
+    dataset = avdec.data.AudioDataset(
+        ["memory://clip.mp4"], sample_rate=16_000, seconds=2, transform=avdec.data.LogMel(seconds=2)
+    )
+    dataset[0], dataset.durations()
+    return dataset
 
 
 def clips_with_every_option():

@@ -10,7 +10,7 @@ import warnings
 import torch
 from torch.utils.data import DataLoader, DistributedSampler, RandomSampler, Subset
 
-from avdec.data import ClipDataset, ClipLoader
+from avdec.data import AudioDataset, ClipDataset, ClipLoader
 
 RANK = int(os.environ["RANK"])
 
@@ -20,6 +20,13 @@ def clips(count=9, **options):
     rows = [(paths[row % len(paths)], row % 2) for row in range(count)]
     size = {"width": 8, "height": 8, "dtype": "float32"}
     return ClipDataset(rows, num=2, stride=1, crop="random_resized", **size, **options)
+
+
+def sounds(**options):
+    """A loader of 13 rows, in batches of unlike sizes."""
+    path = os.path.join(sys.argv[2], "even", "0.mp4")
+    rows = [{"path": path, "offset": 0, "duration": (row + 1) / 20} for row in range(13)]
+    return ClipLoader(AudioDataset(rows, sample_rate=8000), batch_seconds=1, **options)
 
 
 def summary(batch):
@@ -135,6 +142,13 @@ def accelerated():
     rest = accelerator.skip_first_batches(loader, 2)
     found["skipped"] = [len(rest), with_ends(accelerator, rest), with_ends(accelerator, loader)]
 
+    accelerator = Accelerator(cpu=True)
+    training, evaluation = accelerator.prepare(sounds(), sounds(shuffle=False))
+    found["sounds"] = [
+        [len(loader)] + [accelerator.gather_for_metrics(b["index"].tolist(), True) for b in loader]
+        for loader in (training, evaluation)
+    ]
+
     found["loaded"] = []
     for is_stateful in False, True:
         for is_resuming in False, True:
@@ -188,6 +202,16 @@ def lit():
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), 0.1)
 
+    class Listener(Model):
+        val_dataloader = validation_step = None
+
+        def predict_dataloader(self):
+            return sounds(shuffle=False)
+
+        def training_step(self, batch):
+            self.trained.append(batch["index"].tolist())
+            return self.layer(torch.ones(1)).sum()
+
     def trainer(folder):
         saver = lightning.pytorch.callbacks.ModelCheckpoint(
             folder, "{step}", every_n_train_steps=1, save_top_k=-1
@@ -219,6 +243,9 @@ def lit():
         for steps, model in models.items():
             trainer(name).fit(model, ckpt_path=f"{name}/step={steps}.ckpt" if steps else None)
         found[name] = [model.trained for model in models.values()]
+    listener = Listener(sounds)
+    trainer("sounds").fit(listener)
+    found["sounds"] = [listener.trained, trainer("sounds").predict(listener)]
     found["validated"] = models[0].validated
     found["predicted"] = trainer("predicted").predict(models[0])
     return found

@@ -156,6 +156,20 @@ def test_log_mel_as_the_transform(folder):
     assert clips[0]["features"].shape == (80, 3000)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int64], ids=str)
+def test_large_tensors_of_a_transform_are_stacked_as_torch_would(dtype):
+    tensors = list((torch.rand(3, 1000, 800) * 100).to(dtype).mT)
+    assert_same(collate(tensors), torch.stack(tensors))
+    with pytest.raises(RuntimeError, match="equal size"):
+        collate([tensors[0][:, 1:], *tensors])
+
+
+def test_padding_keeps_a_gradient():
+    sounds = [torch.ones(1, length, requires_grad=True) for length in (1, 2)]
+    batch = collate([{"path": "", "audio": sound, "audio_length": 1} for sound in sounds])
+    assert batch["audio"].tolist() == [[[1, 0]], [[1, 1]]] and batch["audio"].requires_grad
+
+
 def test_a_pickled_data_set_and_a_loaded_state_go_on_with_the_same_draws(folder):
     dataset, other = (AudioDataset(folder, sample_rate=RATE, seconds=1) for _ in range(2))
     first = dataset[5]

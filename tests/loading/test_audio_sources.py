@@ -79,6 +79,14 @@ def test_audio_files_count_beside_videos_but_no_sound_counts_twice(tmp_path):
         assert [path[-5:] for path in paths] == ["a.wav", "b.mp4", "c.wav"]
 
 
+def test_a_table_with_videos_and_their_sound_tracks_gives_the_tracks(tmp_path):
+    pyarrow = pytest.importorskip("pyarrow")
+    track = write_recordings(tmp_path, [0.25]) / "000.wav"
+    assert_has([{"video": "a.mp4", "audio": str(track), "text": "a"}], "text", ["a"])
+    table = pyarrow.table({"video": [b"?"], "audio": [recording(0)], "text": ["a"]})
+    assert_has(table, "text", ["a"])
+
+
 def test_a_folder_without_media_is_refused(tmp_path):
     with pytest.raises(ValueError, match="there are no audio or video files in"):
         AudioDataset(tmp_path, sample_rate=RATE)
@@ -121,11 +129,11 @@ def test_common_voices_table(tmp_path, ending):
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 @pytest.mark.parametrize("delimiter", ["\t", ","])
 def test_common_voices_table_saved_again_with_quoting(tmp_path, quoting, delimiter):
+    rows = common_voice_rows(tmp_path)
+    rows[-1][2] = "With\ta tab."
     with open(tmp_path / "train.tsv", "w", newline="") as file:
-        csv.writer(file, delimiter=delimiter, quoting=quoting).writerows(
-            common_voice_rows(tmp_path)
-        )
-    assert_has(tmp_path / "train.tsv", "sentence", SENTENCES)
+        csv.writer(file, delimiter=delimiter, quoting=quoting).writerows(rows)
+    assert_has(tmp_path / "train.tsv", "sentence", [*SENTENCES[:-1], "With\ta tab."])
 
 
 def test_tar_shards(tmp_path):

@@ -90,6 +90,8 @@ def test_two_ranks_under_accelerate(under):
         assert are_fresh([batch[0] for batch in second + third])
         assert rank["skipped"] == [3, second[2:], third]
         assert rank["loaded"] == [[second[2:], third]] * 2
+        for length, *steps in rank["sounds"]:
+            assert len(steps) == length and sorted(itertools.chain(*steps)) == list(range(13))
         assert rank["unprepared"] == [2, 0, 4, 2, 2, 1]
 
 
@@ -112,6 +114,9 @@ def test_two_ranks_under_lightning(under):
         assert orders[0] != orders[1], name
     assert sorted(first["validated"] + second["validated"]) == sorted([*range(9)] * 3)
     assert sorted(itertools.chain(*first["predicted"], *second["predicted"])) == list(range(9))
+    trained, predicted = zip(*(rank["sounds"] for rank in ranks), strict=True)
+    assert sorted(itertools.chain(*trained[0], *trained[1])) == sorted([*range(13)] * 3)
+    assert sorted(itertools.chain(*predicted[0], *predicted[1])) == list(range(13))
 
 
 @pytest.mark.parametrize("holder", ["batches", "torch.batches"])

@@ -95,7 +95,7 @@ def _media_column(builder: Builder, schema: Any, origin: Origin) -> str | None:
         return builder.choices.path if builder.choices.path in names else None
     usual = [name for name in names if squeezed(name) in ("video", "audio")]
     if usual:
-        return str(max(usual, key=squeezed))
+        return str(sorted(usual, key=squeezed)[0 if builder.choices.is_for_sound else -1])
     if Schema(builder.choices).score(schema.names) or not names:
         return None
     if len(names) > 1:

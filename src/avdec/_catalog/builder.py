@@ -199,7 +199,7 @@ def _check_paths(block: Block, origin: Origin, is_unicode: bool) -> None:
     def check(written: str, mark: str) -> None:
         name = shown(without_secrets(written))
         if not written:
-            raise ValueError("the video's path is empty")
+            raise ValueError("the path is empty")
         if mark == "yes" or is_url(written) or origin.kind == "list":
             return
         if CONTROL.search(written):
@@ -227,7 +227,8 @@ def _window(shard: str, offset: str, length: str) -> tuple[int, int]:
 
 
 def _bounds(choices: Choices, *cells: str) -> tuple[float, float]:
-    start_name, end_name = choices.start or "video_start", choices.end or "video_end"
+    usual_start = "offset" if cells[2] and not choices.duration else "video_start"
+    start_name, end_name = choices.start or usual_start, choices.end or "video_end"
     start, end = seconds_in(cells[0], start_name), seconds_in(cells[1], end_name)
     if cells[2] and (duration := seconds_in(cells[2], choices.duration or "duration")) is not None:
         end, end_name = round((start or 0) + duration, 9), "the end"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import os
 from collections.abc import Iterable, Iterator
 
@@ -17,9 +18,15 @@ def is_header(line: str) -> bool:
 
 def read_rows(lines: Iterable[str], first_line: int) -> Iterator[tuple[int, list[str]]]:
     """A quote is part of its sentence, and may never be closed."""
+    width = 0
     for number, line in enumerate(lines, first_line):
         cells = line.rstrip("\r\n").split("\t")
-        yield number, list(map(_unquoted, cells)) if '""' in line else cells
+        width = width or len(cells)
+        if len(cells) > width:  # A table that was saved again has quotes around a tab.
+            cells = next(csv.reader([line], delimiter="\t"))
+        elif '""' in line:
+            cells = list(map(_unquoted, cells))
+        yield number, cells
 
 
 def _unquoted(cell: str) -> str:

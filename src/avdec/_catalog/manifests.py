@@ -171,7 +171,7 @@ def _read_rows(
         for row in reader:
             following = first_line + reader.line_num
             if following > number + 1 and any(map(_swallows_rows, row)):
-                raise csv.Error("a value runs on over the videos below it")
+                raise csv.Error("a value runs on over the rows below it")
             yield number, row
             number = following
     except csv.Error as error:

@@ -108,7 +108,9 @@ class Schema:
         found = {"percent_encoded": header.find("percent_encoded")}
         if not self.template:
             path = self._choices.path
-            found["path"] = header.require(path, "path") if path else _usual_path(header)
+            found["path"] = (
+                header.require(path, "path") if path else _usual_path(header, self._choices)
+            )
         for role in "start", "end":
             if getattr(self._choices, role) is None:
                 found[role] = _usual_time(header, role)
@@ -146,10 +148,13 @@ class _Header:
         return at
 
 
-def _usual_path(header: _Header) -> int:
+def _usual_path(header: _Header, choices: Choices) -> int:
     found = {name: at for name in _PATH_NAMES if (at := header.find(name)) is not None}
     if not found:
-        raise ValueError(f"there is no video_path among {listed(header.names)}; give path=")
+        usual = "audio_filepath" if choices.is_for_sound else "video_path"
+        raise ValueError(f"there is no {usual} among {listed(header.names)}; give path=")
+    if choices.is_for_sound and not found.keys().isdisjoint(("audio_filepath", "audio")):
+        found = {name: at for name, at in found.items() if not name.startswith("video")}
     if list(found)[:2] == ["video", "path"]:
         raise ValueError("both video and path are given; choose one with path=")
     return next(iter(found.values()))

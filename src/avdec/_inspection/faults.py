@@ -63,8 +63,7 @@ def find_faults(file: Location, *, is_quick: bool) -> list[Fault]:
                 faults += _video_faults(decoder, is_quick) if decoder.has_video_stream() else ()
         for choice in _choices(file, "audio"):
             with open_with(audio_stream=choice, on_damage="raise") as decoder:
-                if decoder.has_audio_stream():
-                    _read_audio(decoder, is_quick)
+                faults += _audio_faults(decoder, is_quick) if decoder.has_audio_stream() else ()
     except (AVDecError, OSError) as error:
         names: dict[type, str] = {DamagedMediaError: "damaged", LimitError: "too large"}
         faults.append(Fault(names.get(type(error), "unreadable"), cause_of(error, file.name)))
@@ -112,9 +111,12 @@ def _video_faults(decoder: AVDecoder, is_quick: bool) -> Iterator[Fault]:
         yield Fault("damaged", extent + first)
 
 
-def _read_audio(decoder: AVDecoder, is_quick: bool) -> None:
+def _audio_faults(decoder: AVDecoder, is_quick: bool) -> Iterator[Fault]:
     size = 1 if is_quick else _BATCH_SAMPLES
     for start in itertools.count(0, size):
         part = decoder.audio(start, start + size, unit="samples", dtype="native")
+        # Beside a picture, an empty track is only a silent video.
+        if not (start or part.num_valid or decoder.has_video_stream()):
+            yield Fault("empty", "its sound has no samples")
         if is_quick or part.num_valid < size:
             return

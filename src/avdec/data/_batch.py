@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.nn.functional import pad
+from torch.utils.data import get_worker_info
 from torch.utils.data._utils import collate as torch_collate
 
 from avdec._base.output_memory import array_type, empty_pixels
@@ -22,6 +24,10 @@ Room: TypeAlias = Callable[[tuple[int, ...], str], Memory]
 
 _UNCOLLATED = "avdec_uncollated"  # marks a batch's memory, which nothing else may be taken for
 _MOST_SCRATCH_BYTES = 64 << 20
+_SMALLEST_COPIED_BYTES = 4 << 20  # torch stacks a smaller batch in memory that malloc reuses
+_NAMES_OF_TYPES = {
+    getattr(torch, name): name for name in ("uint8", "int16", "float16", "bfloat16", "float32")
+}
 
 _scratch = threading.local()
 
@@ -119,7 +125,34 @@ def _stacked(tensors: Sequence[torch.Tensor], **options: Any) -> Any:
             for place, each in enumerate(tensors)
         ):
             return whole
+    first = tensors[0]
+    is_large = _is_plain(first) and first.nbytes * len(tensors) >= _SMALLEST_COPIED_BYTES
+    # A worker's batch is better off in the shared memory that torch gives it.
+    if is_large and get_worker_info() is None:
+        kind = first.shape, first.dtype
+        if all(_is_plain(each) and (each.shape, each.dtype) == kind for each in tensors):
+            return _copied_into_batch(tensors)
     return torch_collate.collate_tensor_fn(tensors, **options)
+
+
+def _is_plain(tensor: torch.Tensor) -> bool:
+    """Whether NumPy can copy it, and nothing is lost."""
+    if type(tensor) is not torch.Tensor or tensor.requires_grad or tensor.is_nested:
+        return False
+    is_dense = tensor.layout == torch.strided and tensor.ndim > 0
+    return is_dense and tensor.is_cpu and tensor.dtype in _NAMES_OF_TYPES
+
+
+def _copied_into_batch(tensors: Sequence[torch.Tensor]) -> torch.Tensor:
+    """Padded on the last axis. Fresh memory would take several times as long to fill."""
+    first, lengths = tensors[0], [each.shape[-1] for each in tensors]
+    shape = (len(tensors), *first.shape[:-1], max(lengths))
+    whole, array = new_memory(shape, _NAMES_OF_TYPES[first.dtype], is_batch=True)
+    # Not by torch, which would spread each copy over threads.
+    for place, tensor, length in zip(array, tensors, lengths, strict=True):
+        plain = tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor
+        place[..., :length], place[..., length:] = plain.numpy(force=True), 0
+    return whole
 
 
 _BY_TYPE: dict[Any, Any] = {torch.Tensor: _stacked, np.ndarray: _through_numpy, int: _through_numpy}
@@ -141,30 +174,29 @@ def _made_alike(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _pad_sounds(samples: list[dict[str, Any]]) -> None:
     """Into the memory of a batch, so that each is copied once."""
-    first = samples[0]
-    for sample in samples:
-        if _form_of_sound(sample) != _form_of_sound(first):
-            gives = [f"{_name_of(each)} gives {_form_of_sound(each)}" for each in (first, sample)]
-            raise ValueError(
-                f"a batch needs sound of one rate, type and channels, but {' and '.join(gives)}"
-            )
+    by_form = {_form_of_sound(sample): sample for sample in samples}
+    if len(by_form) > 1:
+        gives = [f"{_name_of(sample)} gives {form}" for form, sample in by_form.items()][:2]
+        raise ValueError(
+            f"a batch needs sound of one rate, type and channels, but {' and '.join(gives)}"
+        )
     sounds = [sample["audio"] for sample in samples]
-    lengths = [sound.shape[-1] for sound in sounds]
-    if min(lengths) == max(lengths):
+    lengths = {sound.shape[-1] for sound in sounds}
+    if len(lengths) == 1:
         return
-    shape = (len(sounds), *sounds[0].shape[:-1], max(lengths))
-    whole, array = new_memory(shape, str(sounds[0].dtype).removeprefix("torch."), is_batch=True)
-    # Not by torch, which would spread each copy over threads.
-    for place, sound, length in zip(array, sounds, lengths, strict=True):
-        plain = sound.view(torch.int16) if sound.dtype == torch.bfloat16 else sound
-        place[..., :length], place[..., length:] = plain.numpy(force=True), 0
-    setattr(whole, _UNCOLLATED, True)
-    for sample, padded in zip(samples, whole.unbind(), strict=True):
+    all_padded: Iterable[torch.Tensor]
+    if all(map(_is_plain, sounds)):
+        setattr(whole := _copied_into_batch(sounds), _UNCOLLATED, True)
+        all_padded = whole.unbind()
+    else:
+        all_padded = (pad(sound, (0, max(lengths) - sound.shape[-1])) for sound in sounds)
+    for sample, padded in zip(samples, all_padded, strict=True):
         sample["audio"] = padded
 
 
 def _form_of_sound(sample: dict[str, Any]) -> tuple[Any, ...]:
-    return sample.get("sample_rate"), sample["audio"].dtype, tuple(sample["audio"].shape[:-1])
+    sound, rate = sample["audio"], sample.get("sample_rate")
+    return rate if isinstance(rate, int) else None, sound.dtype, tuple(sound.shape)[:-1]
 
 
 def _check_alike(first: dict[str, Any], other: dict[str, Any]) -> None:
