@@ -149,6 +149,21 @@ def test_tar_shards(tmp_path):
 
 
 @pytest.mark.integration
+@pytest.mark.parametrize("options", [{}, {"shard_size": 1}], ids=["files", "shards"])
+def test_the_copies_of_pack_state_their_lengths(tmp_path, options, monkeypatch):
+    write_recordings(tmp_path, [0.25, 3, 0.75])
+    rows = [
+        {"audio_filepath": f"{row:03}.wav", "duration": (row + 1) / 4, "text": "abc"[row]}
+        for row in range(3)
+    ]
+    manifest = write_jsonl(tmp_path / "train.jsonl", rows)
+    avdec.pack.run(manifest, tmp_path / "copies", num_workers=1, **options)
+    monkeypatch.setattr("avdec.data._durations.probe", None)
+    dataset = assert_has(tmp_path / "copies", "text", list("abc"))
+    assert len(ClipLoader(dataset, batch_seconds=2.25)) == 1
+
+
+@pytest.mark.integration
 def test_a_hugging_face_data_set_with_embedded_bytes(tmp_path):
     datasets = pytest.importorskip("datasets")
     # As in Common Voice on the hub, `path` names a file of the machine that made the data set.

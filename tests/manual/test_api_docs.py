@@ -8,10 +8,11 @@ import pytest
 from support.reference import ROOT
 
 import avdec
-from avdec.data import ClipDataset, ClipLoader
+from avdec.data import AudioDataset, ClipDataset, ClipLoader
 
 TEXT = "".join(
-    (ROOT / "docs" / name).read_text() for name in ("api.md", "catalog.md", "data.md", "loader.md")
+    (ROOT / "docs" / name).read_text()
+    for name in ("api.md", "catalog.md", "data.md", "loader.md", "speech.md")
 )
 WORDS = set(re.findall(r"\w+", TEXT))
 
@@ -20,7 +21,10 @@ FUNCTIONS = {
     for owner in (avdec, avdec.AVDecoder)
     for name, value in inspect.getmembers(owner, inspect.isfunction)
     if not name.startswith("_") and name != "iter_frames"  # documented as taking those of frames
-} | {each.__name__: each for each in (avdec.AVDecoder, avdec.Catalog, ClipDataset, ClipLoader)}
+} | {
+    each.__name__: each
+    for each in (avdec.AVDecoder, avdec.Catalog, AudioDataset, ClipDataset, ClipLoader)
+}
 
 
 def test_every_public_name_and_field_is_mentioned():

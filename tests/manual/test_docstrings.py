@@ -11,6 +11,7 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from support.public import public_members
 from support.qwen import QWEN3_NAME, make_processor
 from support.reference import DATA, ROOT, SAMPLES
@@ -23,14 +24,14 @@ MEMBERS = {"avdec": avdec} | public_members()
 PROPERTIES = [
     member.fget
     for owner in filter(inspect.isclass, MEMBERS.values())
-    for member in vars(owner).values()
+    for _, member in inspect.getmembers(owner)
     if hasattr(member, "fget")
 ]
 
 
 def run_example(name):
     """Returns doctest's report of what failed."""
-    names = {"avdec": avdec, "pathlib": pathlib}
+    names = {"avdec": avdec, "pathlib": pathlib, "torch": torch}
     test = doctest.DocTestParser().get_doctest(MEMBERS[name].__doc__, names, name, None, 0)
     assert test.examples
     for example in test.examples:  # A traceback names an error with its module.

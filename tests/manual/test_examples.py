@@ -12,11 +12,13 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from support.clip_folder import rows_of
 from support.encoding import write_lossless, write_video
 from support.listing import code_blocks
 from support.qwen import QWEN3_NAME, make_model, make_processor
 from support.reference import ROOT, SAMPLES
 from support.sound import encode_audio
+from support.speech_folder import wav, write_jsonl
 from support.two_ranks import run_on_two_ranks
 
 from avdec import preencode
@@ -159,6 +161,29 @@ def test_the_recipe_for_whisper(in_a_clone, tmp_path):
     (tmp_path / "talk.m4a").write_bytes(encode_audio("alac", "ipod", seconds=60))
     names = run_recipe("Long audio")
     assert names["features"].shape == (1, 80, 3000) and names["offset_seconds"] == 50
+
+
+def test_the_page_on_training_on_audio(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = []
+    for number in range(16):
+        name, hertz = ("high", 2000) if number % 2 else ("low", 300)
+        rate, seconds = (8000, 44_100)[number % 4 // 2], 0.4 + number / 4
+        tone = 9000 * np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)
+        (path := tmp_path / "sounds" / name / f"{number}.wav").parent.mkdir(0o777, True, True)
+        path.write_bytes(wav(tone[None], rate))
+        rows.append({"audio_filepath": str(path), "duration": seconds, "text": name})
+    write_jsonl(tmp_path / "train.jsonl", rows)
+    blocks = code_blocks((ROOT / "docs" / "speech.md").read_text())
+    crops, whole, filtered = (compile(block, "speech.md", "exec") for _, block in blocks[:3])
+    torch.manual_seed(0)
+    exec(crops, names := {})
+    assert names["scores"].argmax(1).equal(names["batch"]["label"]) and names["loss"] < 0.2
+    exec(whole, names)
+    assert names["mask"].shape == (16, 66_400) and not names["audio"][~names["mask"]].any()
+    assert sorted(names["texts"]) == ["high"] * 8 + ["low"] * 8
+    exec(filtered, names)
+    assert sorted(rows_of(names["loader"])) == list(range(1, 16))
 
 
 def test_the_page_on_vision_language_models(in_a_clone, capsys, register_transformers):

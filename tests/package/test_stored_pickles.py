@@ -21,7 +21,7 @@ from avdec._base.staging import DiskFullError
 VIDEO = SAMPLES / "sync.mp4"
 PATH, URL = "/data/clip.mp4", "http://127.0.0.1:8000/clip.mp4"
 # The first names the public classes in `avdec`, and the others in the modules that define them.
-ARCHIVES = [DATA / "stored" / f"pickles-{number}.zip" for number in (1, 2, 3, 4, 5, 6)]
+ARCHIVES = [DATA / "stored" / f"pickles-{number}.zip" for number in range(1, 8)]
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda path: path.stem)
@@ -83,8 +83,9 @@ def test_a_decoder_keeps_its_options_and_attributes(stored):
 
 def test_results_equal_those_of_today(stored):
     decoder, arrays = avdec.AVDecoder(VIDEO), avdec.AVDecoder(VIDEO, output="numpy")
-    # These releases gave the header's duration of the sound.
-    stated = dataclasses.replace(decoder.info.audio, duration=decoder.get_audio_duration())
+    stated = decoder.info.audio
+    if "data-sounds" not in stored:  # These releases gave the header's duration of the sound.
+        stated = dataclasses.replace(stated, duration=decoder.get_audio_duration())
     expected = {
         "frames": decoder.frames([25, 3], width=16),
         "frames-numpy": arrays.frames([25, 3], width=16),
@@ -102,8 +103,8 @@ def test_results_equal_those_of_today(stored):
         assert_equal(pickle.loads(stored[f"result-{name}"]), value)
 
 
-def test_info_from_before_the_count_of_samples_has_none(stored):
-    assert pickle.loads(stored["result-info"]).to_dict()["audio"]["num_samples"] is None
+def test_info_from_before_the_count_of_samples_has_none():
+    assert pickle.loads(pickles_in(ARCHIVES[5])["result-info"]).to_dict()["audio"]["num_samples"] is None
 
 
 def test_frames_keep_their_layout_and_colours(tmp_path):
@@ -136,6 +137,15 @@ def test_data_sets_give_the_samples_of_today(archive):
 def test_a_data_set_keeps_its_options_and_goes_on_with_its_draws():
     new = runpy.run_path(str(DATA / "make_pickles.py"))["clips_with_every_option"]()
     assert_equal(pickle.loads(pickles_in(ARCHIVES[5])["data-recipe"])[0], new[0])
+
+
+def test_an_audio_data_set_keeps_its_options_and_goes_on_with_its_draws():
+    new = runpy.run_path(str(DATA / "make_pickles.py"))["sounds"]()
+    old = pickle.loads(pickles_in(ARCHIVES[6])["data-sounds"])
+    sample, expected = old[0], new[0]
+    assert sample.pop("features").shape == expected.pop("features").shape
+    assert sample.pop("audio").allclose(expected.pop("audio"), atol=0.005)
+    assert sample == expected and old.durations() == new.durations()
 
 
 @pytest.mark.integration

@@ -1,5 +1,6 @@
 """The public API, by dotted name."""
 
+import collections
 import inspect
 
 import avdec
@@ -12,7 +13,9 @@ def public_members():
     for module in avdec, *(getattr(avdec, name) for name in lazy):
         for name in module.__all__:
             value = found[f"{module.__name__}.{name}"] = getattr(module, name)
-            for member, held in vars(value).items() if inspect.isclass(value) else ():
+            owners = value.__mro__ if inspect.isclass(value) else ()
+            owners = [owner for owner in owners if owner.__module__.startswith("avdec")]
+            for member, held in collections.ChainMap(*map(vars, owners)).items():
                 function = getattr(held, "fget", getattr(held, "__func__", held))
                 if inspect.isfunction(function) and not member.startswith("_"):
                     found[f"{module.__name__}.{name}.{member}"] = function

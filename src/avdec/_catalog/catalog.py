@@ -25,9 +25,9 @@ _log = logging.getLogger("avdec.data")
 class Catalog:
     """A list of audio or video files with their labels, from an annotation file as it comes.
 
-    `ClipDataset`, `avdec.pack.run` and `avdec.preencode.run` take one, and make one of any other
-    source. No media is opened. `catalog[row]` is a dict with `path`, and with `label`, `start`,
-    `end` and `columns` where the source has them. `one + other` has the rows of both.
+    The data sets of `avdec.data`, `avdec.pack.run` and `avdec.preencode.run` take one, and make one
+    of any other source. No media is opened. `catalog[row]` is a dict with `path`, and with `label`,
+    `start`, `end` and `columns` where the source has them. `one + other` has the rows of both.
 
     Args:
         source: A folder, a glob or a video. A manifest as CSV, TSV, JSON, JSONL, Parquet or `path

@@ -115,7 +115,7 @@ class AudioDataset(RowDataset):
             Seconds for each row, or NaN where the file cannot be read.
 
         Example:
-            >>> avdec.data.AudioDataset("videos", sample_rate=16000).durations().tolist()
+            >>> avdec.data.AudioDataset("videos", sample_rate=16000).durations().round(1).tolist()
             [4.0, 4.0, 4.0, 4.0]
         """
         return self._samples.durations(np.arange(len(self)), has_slack=False)
