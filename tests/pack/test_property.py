@@ -9,7 +9,9 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
 
+import numpy as np
 import pytest
+import soundfile
 from support.cases import each_seed
 from support.listing import create, shown
 
@@ -20,6 +22,7 @@ from avdec._jobs.worker_pool import WorkerFailure
 pytestmark = pytest.mark.integration
 
 NAMES = ["a", "b", "x/c", "x/d"]
+RATE = 8000
 
 
 class Row(NamedTuple):
@@ -70,6 +73,18 @@ def killed_at(step):
         raise
 
 
+def contents(catalog):
+    """The number of each row's first frame or sample, and its label."""
+    for number, row in enumerate(catalog):
+        one = catalog.select([number])
+        if row["path"].endswith(".flac"):
+            sample = avdec.data.AudioDataset(one, sample_rate=RATE, dtype="int16")[0]
+            assert sample["audio_length"] == int(row["columns"]["num_samples"])
+            yield int(sample["audio"][0, 0]), catalog.classes[sample["label"]]
+        else:
+            yield from shown(one)
+
+
 class Model:
     def __init__(self, seed):
         self.random = random.Random(seed)
@@ -87,6 +102,9 @@ class Model:
     def write(self, source, number):
         self.sources[source] = number
         create({source: b"broken" if number is None else number})
+        if number is not None and number % 30 == 0:  # Only sound, which counts in the same way.
+            samples = np.arange(number, number + 10, dtype=np.int16).repeat(RATE // 25)
+            soundfile.write(source, samples, RATE, format="WAV")
 
     def edit(self):
         source = self.random.choice(sorted(self.sources))
@@ -160,7 +178,7 @@ class Model:
         found = {}
         if len(Path("out/manifest.csv").read_text().splitlines()) > 1:
             catalog = avdec.Catalog("out")
-            found = dict(zip(catalog.column("name"), shown(catalog), strict=True))
+            found = dict(zip(catalog.column("name"), contents(catalog), strict=True))
             assert len(found) == len(catalog)
         for name in NAMES:
             assert found.get(name) in self.held.get(name, {None}), name
