@@ -39,7 +39,10 @@ void use(const AudioIndex& index) {
   }
   index.allows_duration(index.duration);
   for (const int64_t packet_index : index.layout_packets) {
-    if (packet_index < 0 || packet_index >= std::ssize(index.packets)) std::abort();
+    if (packet_index < 0 || packet_index >= index.packet_count()) std::abort();
+  }
+  for (const PacketStretch& stretch : index.stretches) {
+    if (stretch.first_packet < 0 || stretch.first_packet >= index.packet_count()) std::abort();
   }
 }
 

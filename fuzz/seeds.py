@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import io
 import itertools
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +16,10 @@ import avdec
 from avdec._base.pyav import lenient_metadata
 from avdec._session.index_store import IndexStore
 
-DATA = Path(__file__).resolve().parent.parent / "tests" / "data"
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
+from support.reference import DATA
+from support.sound_muxers import Coded, MatroskaLayout, matroska, ogg_pages
+
 CODECS = ("h264", "hevc", "av1", "vp8", "vp9", "mpeg4", "mpeg2video")
 
 
@@ -82,6 +87,20 @@ def audio_headers() -> Iterator[bytes]:
         with av.open(str(path)) as container:
             packet = next(container.demux(audio=0))
             yield packet.stream.codec_context.extradata + bytes(packet)
+
+
+def sound_walks() -> Iterator[bytes]:
+    for name in "opus_pre_skip.opus", "vorbis_overlap.ogg":
+        coded = Coded.of(DATA / name)
+        packets = [packet[: 300 if n % 9 == 0 else 9] for n, packet in enumerate(coded.packets)]
+        coded = dataclasses.replace(coded.with_packets(packets[:110]), padding=100)
+        files = [b"".join(ogg_pages(coded, segments=count)[2:]) for count in (1, 9)]
+        files = [ogg_pages(coded)[0] + file for file in files]
+        for lace, is_live in (1, False), (1, True), (4, False):
+            layout = MatroskaLayout(lace=lace, is_live=is_live, grouped_share=0.1)
+            files.append(matroska(dataclasses.replace(coded, extradata=b""), layout))
+        for file in files:
+            yield len(coded.extradata).to_bytes(2) + coded.extradata + file
 
 
 def index_loader() -> Iterator[bytes]:

@@ -28,6 +28,8 @@ AudioFeed::AudioFeed(Container& container, int stream_index, const AudioIndex& i
     : input_(container.input()),
       index_(index),
       cursor_(container, stream_index, index.packets, std::move(demuxer)) {
+  if (index.origin == AudioIndexOrigin::kWalk)
+    stretches_.emplace(input_, container.format(), index);
   // A new configuration comes as side data, which only the demuxer attaches.
   if (!index.changes_configuration) header_sizes_ = header_sizes_in(container.format());
 }
@@ -35,12 +37,21 @@ AudioFeed::AudioFeed(Container& container, int stream_index, const AudioIndex& i
 void AudioFeed::read(int64_t packet_index, int64_t last_wanted, AVPacket& packet) {
   input_.stats().seeks += packet_index != next_index_;
   next_index_ = packet_index + 1;
-  if (!header_sizes_.empty() && read_directly(packet_index, last_wanted, packet)) return;
-  header_sizes_.clear();
-  if (!cursor_.read(packet_index, packet)) {
+  if (!find(packet_index, last_wanted, packet)) {
     throw Error(ErrorKind::kDamagedMedia, "audio packet ", packet_index,
                 " is not the one that was indexed: the file has changed");
   }
+}
+
+bool AudioFeed::find(int64_t packet_index, int64_t last_wanted, AVPacket& packet) {
+  if (stretches_) {
+    const std::optional<ByteView> data = stretches_->read(packet_index);
+    if (data) std::ranges::copy(*data, resize_packet(packet, data->size()).begin());
+    return data.has_value();
+  }
+  if (!header_sizes_.empty() && read_directly(packet_index, last_wanted, packet)) return true;
+  header_sizes_.clear();
+  return cursor_.read(packet_index, packet);
 }
 
 bool AudioFeed::read_directly(int64_t packet_index, int64_t last_wanted, AVPacket& packet) {

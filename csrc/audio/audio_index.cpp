@@ -4,6 +4,7 @@
 #include <bit>
 #include <climits>
 #include <cmath>
+#include <utility>
 
 #include "audio/stamps.h"
 #include "index/archive.h"
@@ -35,7 +36,16 @@ Value read_value(ArchiveReader& archive, Value lowest, Value highest) {
       archive.integer(static_cast<int64_t>(lowest), static_cast<int64_t>(highest)));
 }
 
-void read_packets(ArchiveReader& archive, AudioIndex& index) {
+void write_records(ArchiveWriter& archive, const AudioIndex& index) {
+  archive.integer(std::ssize(index.packets));
+  archive.column(index.packets, &PacketRecord::position);
+  archive.column(index.packets, &PacketRecord::timestamp);
+  archive.column(index.packets, &PacketRecord::size);
+  archive.column(index.packets, &PacketRecord::checksum);
+}
+
+// Returns the number of packets.
+size_t read_records(ArchiveReader& archive, AudioIndex& index) {
   index.packets.resize(archive.count());
   archive.column(index.packets, &PacketRecord::position);
   archive.column(index.packets, &PacketRecord::timestamp);
@@ -45,13 +55,47 @@ void read_packets(ArchiveReader& archive, AudioIndex& index) {
     ArchiveReader::require(packet.size > 0 && packet.position >= -1 &&
                            packet.position <= kLargestPosition);
   }
-  index.first_samples = {0};
-  for (size_t i = 0; i <= index.packets.size(); ++i) {
+  return index.packets.size();
+}
+
+void write_stretches(ArchiveWriter& archive, const AudioIndex& index) {
+  archive.integer(index.packet_count());
+  archive.integer(std::ssize(index.stretches));
+  archive.column(index.stretches, &PacketStretch::position);
+  archive.column(index.stretches, &PacketStretch::first_packet);
+  archive.column(index.stretches, &PacketStretch::checksum);
+}
+
+// Returns the number of packets.
+size_t read_stretches(ArchiveReader& archive, AudioIndex& index) {
+  const size_t packet_count = archive.count();
+  index.stretches.resize(archive.count());
+  archive.column(index.stretches, &PacketStretch::position);
+  archive.column(index.stretches, &PacketStretch::first_packet);
+  archive.column(index.stretches, &PacketStretch::checksum);
+  ArchiveReader::require(!index.stretches.empty() && index.stretches[0].first_packet == 0 &&
+                         (index.codec == AV_CODEC_ID_OPUS || index.codec == AV_CODEC_ID_VORBIS));
+  int64_t previous = -1;
+  for (const PacketStretch& stretch : index.stretches) {
+    ArchiveReader::require(stretch.position >= 0 && stretch.position <= kLargestPosition &&
+                           stretch.first_packet > std::exchange(previous, stretch.first_packet) &&
+                           std::cmp_less(stretch.first_packet, packet_count));
+  }
+  return packet_count;
+}
+
+void read_packets(ArchiveReader& archive, AudioIndex& index) {
+  const size_t packet_count = index.origin == AudioIndexOrigin::kWalk
+                                  ? read_stretches(archive, index)
+                                  : read_records(archive, index);
+  index.first_samples.reserve(packet_count + 2);
+  index.first_samples.push_back(0);
+  for (size_t i = 0; i <= packet_count; ++i) {
     index.first_samples.push_back(index.first_samples.back() + archive.integer(0, kLongestPacket));
   }
   int64_t previous = -1;
   for (size_t left = archive.count(); left > 0; --left) {
-    previous = archive.integer(previous + 1, std::ssize(index.packets));
+    previous = archive.integer(previous + 1, index.packet_count());
     index.irregular.push_back({previous, archive.integer(0, kLongestPacket),
                                archive.integer(0, kLongestPacket),
                                read_value(archive, PacketState::kGood, PacketState::kForeign)});
@@ -72,7 +116,7 @@ void read_spans(ArchiveReader& archive, AudioIndex& index) {
 void read_layout_packets(ArchiveReader& archive, AudioIndex& index) {
   int64_t previous = -1;
   for (size_t left = archive.count(); left > 0; --left) {
-    previous = archive.integer(previous + 1, std::ssize(index.packets) - 1);
+    previous = archive.integer(previous + 1, index.packet_count() - 1);
     index.layout_packets.push_back(previous);
   }
 }
@@ -124,7 +168,7 @@ bool AudioIndex::allows_duration(double seconds) const {
 // the last packet of xHE-AAC, and knew nothing of layouts that are stated within the stream.
 // Version 2 believed a wrong clock, missed small losses, and did not look for foreign clips.
 bool AudioIndex::may_be_wrong(const AVCodecParameters& header, AVRational time_base) const {
-  if (version == kVersion) return false;
+  if (version >= kVersion) return false;
   if (spans.size() > 1 || has_rejected_packet() || changes_configuration ||
       codec == AV_CODEC_ID_VORBIS || codec == AV_CODEC_ID_OPUS ||
       has_stray_timestamp(*this, time_base)) {
@@ -147,12 +191,8 @@ Bytes AudioIndex::to_bytes() const {
   archive.integer(changes_configuration);
   write_seconds(archive, duration);
 
-  archive.integer(std::ssize(packets));
-  archive.column(packets, &PacketRecord::position);
-  archive.column(packets, &PacketRecord::timestamp);
-  archive.column(packets, &PacketRecord::size);
-  archive.column(packets, &PacketRecord::checksum);
-  for (int64_t i = 0; i <= std::ssize(packets); ++i) archive.integer(length_of(i));
+  (origin == AudioIndexOrigin::kWalk ? write_stretches : write_records)(archive, *this);
+  for (int64_t i = 0; i <= packet_count(); ++i) archive.integer(length_of(i));
   archive.integer(std::ssize(irregular));
   for (const IrregularPacket& packet : irregular) {
     archive.integer(packet.packet_index);
@@ -176,8 +216,10 @@ Bytes AudioIndex::to_bytes() const {
 AudioIndex AudioIndex::from_bytes(ByteView data) {
   ArchiveReader archive(data);
   AudioIndex index;
-  index.version = read_value(archive, 1, kVersion);
-  index.origin = read_value(archive, AudioIndexOrigin::kScan, AudioIndexOrigin::kDecode);
+  index.version = read_value(archive, 1, kWalkVersion);
+  index.origin = read_value(archive, AudioIndexOrigin::kScan, AudioIndexOrigin::kWalk);
+  ArchiveReader::require((index.origin == AudioIndexOrigin::kWalk) ==
+                         (index.version == kWalkVersion));
   index.format.sample_rate = read_value(archive, 1, INT_MAX);
   index.format.channels = read_value(archive, 1, kMostChannels);
   index.format.sample_format = read_value(archive, AV_SAMPLE_FMT_U8, AV_SAMPLE_FMT_S64P);

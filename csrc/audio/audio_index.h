@@ -27,10 +27,19 @@ enum class AudioIndexOrigin {
   kSampleTable,  // the records have no checksums
   kScan,         // one packet of each shape was decoded
   kDecode,       // every packet was
+  kWalk,         // the pages or blocks were walked, and there are stretches in place of records
+};
+
+// Packets that follow each other, and are fetched together.
+struct PacketStretch {
+  int64_t position;  // where a walk resumes
+  int64_t first_packet;
+  uint32_t checksum;
 };
 
 struct AudioIndex {
   static constexpr int kVersion = 3;
+  static constexpr int kWalkVersion = 4;  // differs only in having stretches
 
   int version = kVersion;  // of the format that it was stored in
   AudioIndexOrigin origin = AudioIndexOrigin::kScan;
@@ -40,6 +49,7 @@ struct AudioIndex {
   bool changes_configuration = false;  // so a decoder has to see every packet from the first
   double duration = 0;
   std::vector<PacketRecord> packets;
+  std::vector<PacketStretch> stretches;
   // For each packet, then for what draining the decoder gives, then the total.
   std::vector<int64_t> first_samples;
   std::vector<IrregularPacket> irregular;  // in order
@@ -47,7 +57,8 @@ struct AudioIndex {
   // In order, those that state a channel layout which the packets after them rely on.
   std::vector<int64_t> layout_packets;
 
-  // The packet that gives a sample; packets.size() stands for the draining.
+  int64_t packet_count() const { return std::ssize(first_samples) - 2; }
+  // The packet that gives a sample; packet_count() stands for the draining.
   int64_t packet_of(int64_t sample) const;
   int64_t length_of(int64_t packet_index) const {
     return first_samples[packet_index + 1] - first_samples[packet_index];

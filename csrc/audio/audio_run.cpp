@@ -21,7 +21,7 @@ int64_t run_up_start(const AudioIndex& index, const CodecRules& rules, int64_t p
     if (index.irregularity_of(start).state == PacketState::kJunk) continue;
     if (packets > 0) {
       --packets;
-    } else {
+    } else if (bytes > 0) {
       bytes -= std::max(1, index.packets[start].size - kMp3FrameOverheadBytes);
     }
   }
@@ -43,6 +43,9 @@ int64_t AudioRun::read(int64_t first, int64_t count, int64_t history, AudioFeed&
   const int64_t first_needed = run_up_start(index_, rules_, first_packet);
   check_foreign(first_needed, last_packet);
   check_damage(first_needed, last_packet);
+  if (!is_from_start_ && rules_.settles_quickly && next_packet_ == first_needed) {
+    shorten_run_up(first_packet, last_packet, feed);
+  }
   for (int64_t sample = first; sample < end;) {
     const auto block = std::ranges::upper_bound(
         blocks_, sample, {}, [](const Block& held) { return held.first_sample + held.length; });
@@ -62,11 +65,32 @@ int64_t AudioRun::read(int64_t first, int64_t count, int64_t history, AudioFeed&
   return count;
 }
 
+// Reads the packets before `first_packet`, and drops the early ones if the others allow it.
+void AudioRun::shorten_run_up(int64_t first_packet, int64_t last_wanted, AudioFeed& feed) {
+  for (int64_t i = next_packet_; i < first_packet; ++i) {
+    feed.read(i, last_wanted, *read_ahead_.emplace_back(make_packet()));
+  }
+  const int64_t start =
+      run_up_start(index_, {.run_up_samples = rules_.short_run_up_samples}, first_packet);
+  const auto kept = read_ahead_.begin() + (start - next_packet_);
+  const auto settles = [&](const Owned<AVPacket>& packet) {
+    return rules_.settles_quickly(payload(*packet));
+  };
+  if (!std::all_of(kept, read_ahead_.end(), settles)) return;
+  read_ahead_.erase(read_ahead_.begin(), kept);
+  next_packet_ = start;
+}
+
 bool AudioRun::decode_next(int64_t first_checked, int64_t last_wanted, AudioFeed& feed) {
   const int64_t packet_index = next_packet_++;
-  if (packet_index > std::ssize(index_.packets)) return false;
-  const bool is_draining = packet_index == std::ssize(index_.packets);
-  if (!is_draining) feed.read(packet_index, last_wanted, *packet_);
+  if (packet_index > index_.packet_count()) return false;
+  const bool is_draining = packet_index == index_.packet_count();
+  if (!read_ahead_.empty()) {
+    packet_ = std::move(read_ahead_.front());
+    read_ahead_.pop_front();
+  } else if (!is_draining) {
+    feed.read(packet_index, last_wanted, *packet_);
+  }
   const bool was_accepted = decoder_.decode(is_draining ? nullptr : packet_.get());
   if (!is_from_start_ && rules_.has_state() && decoder_.has_changed_format()) return false;
 
@@ -151,10 +175,10 @@ void AudioRun::check_damage(int64_t first_packet, int64_t last_packet) const {
 // The first sample after a packet that does not depend on it.
 int64_t AudioRun::first_sample_clear_of(int64_t packet_index) const {
   int64_t next = packet_index + 1;
-  while (next < std::ssize(index_.packets) && run_up_start(index_, rules_, next) <= packet_index) {
+  while (next < index_.packet_count() && run_up_start(index_, rules_, next) <= packet_index) {
     ++next;
   }
-  return index_.first_samples[std::min(next, std::ssize(index_.packets))];
+  return index_.first_samples[std::min(next, index_.packet_count())];
 }
 
 }  // namespace avdec

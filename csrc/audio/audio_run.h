@@ -39,6 +39,7 @@ class AudioRun {
     int64_t values() const { return int64_t{frame->nb_samples} * frame->ch_layout.nb_channels; }
   };
 
+  void shorten_run_up(int64_t first_packet, int64_t last_wanted, AudioFeed& feed);
   bool decode_next(int64_t first_checked, int64_t last_wanted, AudioFeed& feed);
   void keep_frames(int64_t first_sample, int64_t begin, int64_t end);
   void forget(int64_t before_sample, int64_t history);
@@ -50,6 +51,7 @@ class AudioRun {
   CodecRules rules_;
   PacketDecoder decoder_;
   Owned<AVPacket> packet_ = make_packet();
+  std::deque<Owned<AVPacket>> read_ahead_;  // from next_packet_ on
   bool is_from_start_;
   int64_t next_packet_;
   int64_t lag_ = 0;  // samples that the decoder holds back

@@ -82,21 +82,8 @@ AudioScan::AudioScan(Container& container, const StreamHeader& header, bool deco
 }
 
 AudioIndex AudioScan::finish() {
-  if (has_next_ && !decodes_all_ && add_sample_table()) has_next_ = false;
-  if (has_next_ && !decodes_all_) {
-    walker_ = FrameWalker::after(*next_, container_, header_, stated_duration() > 0);
-    is_walking_ = walker_ != nullptr;
-  }
-  while (has_next_) add_next_packet();
-  drain();
-  builder_.end(*drained_);
-  if (container_.format() == "mpegts") {
-    for (const TransportLoss& loss : find_transport_losses(container_.input(), stream().id,
-                                                           builder_.index(), builder_.stamps())) {
-      builder_.note_loss(loss);
-    }
-  }
-  AudioIndex index = builder_.finish(foreign_clips(), first_video_of(container_) != nullptr);
+  std::optional<WalkedStream> walked = walk();
+  AudioIndex index = walked ? builder_.finish(*std::move(walked)) : read_to_end();
   const double stated = stated_duration();
   const bool is_padded = ff::kPadsMp3Duration && container_.format() == "mp3";
   if (stated > 0 && !is_padded && index.allows_duration(stated)) index.duration = stated;
@@ -111,6 +98,48 @@ AudioIndex AudioScan::finish() {
     index.duration = whole && std::abs(*whole - end) <= margin ? *whole : end;
   }
   return index;
+}
+
+// Nothing where FFmpeg's demuxer has to go on.
+std::optional<WalkedStream> AudioScan::walk() {
+  if (!has_next_ || decodes_all_ || !container_.trusts_sample_tables() ||
+      !undecodable_clips_.empty()) {
+    return std::nullopt;
+  }
+  std::optional<WalkedStream> walked =
+      walk_stream(container_.input(), {.format = container_.format(),
+                                       .index = builder_.index(),
+                                       .extradata = extradata_of(*codec_),
+                                       .time_base = header_.time_base,
+                                       .stated_sample_rate = stream().codecpar->sample_rate,
+                                       .misfits = misfits_});
+  if (!walked) return std::nullopt;
+  // A scan would decode these too, and give one that is rejected another length.
+  decoder_saw_previous_ = false;
+  const Owned<AVPacket> packet = make_packet();
+  for (const Bytes& example : walked->examples) {
+    std::ranges::copy(example, resize_packet(*packet, example.size()).begin());
+    if (!decoder_.decode(packet.get()) || decoder_.sample_count() == 0) return std::nullopt;
+  }
+  return walked;
+}
+
+AudioIndex AudioScan::read_to_end() {
+  if (has_next_ && !decodes_all_ && add_sample_table()) has_next_ = false;
+  if (has_next_ && !decodes_all_) {
+    walker_ = FrameWalker::after(*next_, container_, header_, stated_duration() > 0);
+    is_walking_ = walker_ != nullptr;
+  }
+  while (has_next_) add_next_packet();
+  drain();
+  builder_.end(*drained_);
+  if (container_.format() == "mpegts") {
+    for (const TransportLoss& loss : find_transport_losses(container_.input(), stream().id,
+                                                           builder_.index(), builder_.stamps())) {
+      builder_.note_loss(loss);
+    }
+  }
+  return builder_.finish(foreign_clips(), first_video_of(container_) != nullptr);
 }
 
 std::vector<ForeignClip> AudioScan::foreign_clips() {

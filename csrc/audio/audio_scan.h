@@ -18,8 +18,9 @@ struct UsedDecoder {
 };
 
 // The first packets are decoded, which gives the format and the priming. The rest comes from the
-// MP4 sample table if it serves, else from reading every packet and decoding those whose shape is
-// new. After any method has thrown, the scan is of no further use.
+// MP4 sample table or a walk over pages or blocks if that serves, else from reading every packet
+// and decoding those whose shape is new. After any method has thrown, the scan is of no further
+// use.
 class AudioScan {
  public:
   // Reads as far as the first sample. With `decodes_all` no packet's length is taken on trust.
@@ -50,6 +51,8 @@ class AudioScan {
   PacketYield allow_for_damage(const PacketYield& decoded, bool has_shape);
   int64_t count_merged_frames(bool has_shape);
   bool add_sample_table();
+  std::optional<WalkedStream> walk();
+  AudioIndex read_to_end();
   void drain();
   std::vector<ForeignClip> foreign_clips();
   double stated_duration() const;

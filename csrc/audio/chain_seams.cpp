@@ -32,6 +32,8 @@ bool needs_own_readers(const std::vector<OggLink>& links) {
 }
 
 std::vector<int64_t> ogg_link_positions(Input& input, const AudioIndex& whole) {
+  // A walk has met every page.
+  if (whole.origin == AudioIndexOrigin::kWalk) return {};
   const int64_t last_page = whole.packets.empty() ? 0 : whole.packets.back().position;
   if (!shows_a_seam(whole) && find_ogg_links(input, std::max<int64_t>(last_page, 1)).empty())
     return {};

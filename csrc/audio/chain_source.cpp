@@ -44,11 +44,12 @@ auto sound_of(const Container& container) {
 class LinkReader {
  public:
   // `track` counts the audio streams.
-  LinkReader(Input& whole, const Link& link, int64_t track)
-      : whole_(whole),
+  LinkReader(Container& whole, const Link& link, int64_t track)
+      : whole_(whole.input()),
         position_(link.position),
-        container_(std::make_shared<Input>(std::make_unique<PartOfInput>(whole), link.position,
-                                           link.bytes, whole.limits(), std::make_shared<Stats>())) {
+        container_(std::make_shared<Input>(std::make_unique<PartOfInput>(whole_), link.position,
+                                           link.bytes, whole_.limits(), std::make_shared<Stats>()),
+                   whole.trusts_sample_tables()) {
     auto tracks = sound_of(container_);
     const auto audio = std::ranges::next(tracks.begin(), track, tracks.end());
     if (audio == tracks.end()) {
@@ -92,7 +93,7 @@ class ChainSource final : public SampleSource {
       const int64_t size = std::min(end, link.end_sample) - first;
       std::unique_ptr<LinkReader> reader = std::move(reader_);
       if (!reader || reader->position() != link.position) {
-        reader = std::make_unique<LinkReader>(input_, link, track_);
+        reader = std::make_unique<LinkReader>(container_, link, track_);
       }
       try {
         reader->source().read(first - link.first_sample, size, precise, sink);
@@ -131,7 +132,7 @@ class ChainSource final : public SampleSource {
       const bool is_last = i + 1 == found.size();
       Link link{found[i], (is_last ? input_.size() : found[i + 1]) - found[i]};
       try {
-        LinkReader reader(input_, link, track_);
+        LinkReader reader(container_, link, track_);
         reader.source().spans();
         reader.report_work();
         link.index = reader.source().index();
@@ -142,7 +143,7 @@ class ChainSource final : public SampleSource {
         if (is_last && container_.format() == "ogg" && !ends_with_last_ogg_page(input_)) break;
         throw Error(ErrorKind::kDamagedMedia, "link ", i + 1, " of the chain: ", error.what());
       }
-      input_.limits().check_index_entries(packets += std::ssize(link.index->packets));
+      input_.limits().check_index_entries(packets += link.index->packet_count());
       links.push_back(std::move(link));
     }
     return links;

@@ -15,6 +15,9 @@ constexpr int kAacFrameLength = 1024;
 constexpr int kSbrRunUpPackets = 32;
 // Opus converges gradually: 80 ms, the format's advice, leaves errors of 0.14.
 constexpr int kOpusRunUpSamples = 48'000;
+// Without SILK, the slowest state is that of the pitch filter, which loses at least a quarter in 21
+// ms. A tone of 47 Hz at full scale is then off by 0.0003.
+constexpr int kCeltRunUpSamples = 28'800;
 // FFmpeg resamples SILK frames, which delays them by under 2.5 ms.
 constexpr int kOpusLag = 120;
 
@@ -91,7 +94,9 @@ CodecRules rules_for(const AVCodecParameters& codec, int64_t samples_per_packet)
       return {.can_start_midway = true,
               .run_up_samples = kOpusRunUpSamples,
               .lengths = kUsuallyConstant,
-              .largest_lag = kOpusLag};
+              .largest_lag = kOpusLag,
+              .short_run_up_samples = kCeltRunUpSamples,
+              .settles_quickly = OpusStreams(extradata_of(codec)).is_one() ? &is_celt : nullptr};
     case AV_CODEC_ID_VORBIS:
       return {.can_start_midway = true, .run_up_packets = 2};
     case AV_CODEC_ID_FLAC:

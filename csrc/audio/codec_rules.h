@@ -22,6 +22,9 @@ struct CodecRules {
   PacketLengths lengths = PacketLengths::kVarying;
   // How many samples the decoder may hold back until a later packet.
   int largest_lag = 0;
+  // If not null, a run-up of this many samples does where all of its packets settle quickly.
+  int short_run_up_samples = 0;
+  bool (*settles_quickly)(ByteView packet) = nullptr;
 
   // Whether a packet's samples depend on the packets before it.
   bool has_state() const { return run_up_packets > 0 || run_up_samples > 0; }

@@ -76,10 +76,29 @@ AudioIndex AudioIndexBuilder::finish(std::vector<ForeignClip> foreign_clips, boo
     set_apart(joined);
   }
   follow_clock(has_video);
+  set_duration();
+  return std::move(index_);
+}
+
+AudioIndex AudioIndexBuilder::finish(WalkedStream walked) {
+  index_.origin = AudioIndexOrigin::kWalk;
+  index_.version = AudioIndex::kWalkVersion;
+  index_.packets = {};
+  index_.stretches = std::move(walked.stretches);
+  index_.first_samples = std::move(walked.first_samples);
+  index_.spans.back().length = index_.first_samples.back();
+  const int64_t last = index_.packet_count() - 1;
+  if (walked.padding > 0) index_.irregular.push_back({last, 0, walked.padding});
+  latest_ = {walked.last_timestamp, walked.last_duration_ticks,
+             index_.length_of(last) + walked.padding, index_.format.sample_rate};
+  set_duration();
+  return std::move(index_);
+}
+
+void AudioIndexBuilder::set_duration() {
   const bool timestamps_serve =
       clock_ != AudioClock::kNone && latest_ && index_.allows_duration(stamped_duration());
   index_.duration = timestamps_serve ? stamped_duration() : index_.spans.back().end_seconds();
-  return std::move(index_);
 }
 
 void AudioIndexBuilder::note_loss(const TransportLoss& loss) {

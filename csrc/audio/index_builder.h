@@ -5,6 +5,7 @@
 #include "audio/clock_pace.h"
 #include "audio/clock_steps.h"
 #include "audio/foreign_clip.h"
+#include "audio/stream_walk.h"
 #include "audio/transport_losses.h"
 
 namespace avdec {
@@ -51,6 +52,9 @@ class AudioIndexBuilder {
   // After end(). `foreign_clips` may be in any order, and may overlap.
   AudioIndex finish(std::vector<ForeignClip> foreign_clips, bool has_video);
 
+  // In place of end() and finish(), after the first packets of the same stream have been added.
+  AudioIndex finish(WalkedStream walked);
+
  private:
   void add_samples(int64_t timestamp, const PacketYield& yield);
   void extend_spans(int64_t timestamp, int64_t dropped_front, int sample_rate, int64_t length);
@@ -59,6 +63,7 @@ class AudioIndexBuilder {
   double stamped_seconds_of(const ForeignClip& clip) const;
   void follow_clock(bool has_video);
   void apply(std::span<const ClockStep> steps);
+  void set_duration();
   double stamped_duration() const;
   double seconds_of(int64_t timestamp, int64_t samples_later, int sample_rate) const;
 

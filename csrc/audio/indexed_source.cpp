@@ -58,7 +58,8 @@ class IndexedSource final : public SampleSource {
 
   void finish(std::unique_ptr<AudioScan> scan) {
     auto index = std::make_shared<const AudioIndex>(scan->finish());
-    const bool needs_demuxer = index->origin != AudioIndexOrigin::kSampleTable;
+    const bool needs_demuxer =
+        index->origin != AudioIndexOrigin::kSampleTable && index->origin != AudioIndexOrigin::kWalk;
     feed_ = std::make_unique<AudioFeed>(container_, header_.stream_index, *index,
                                         needs_demuxer ? scan->release_demuxer() : nullptr);
     // Not for an index that is shared: its other readers would lack the packets.
@@ -168,6 +169,9 @@ class IndexedSource final : public SampleSource {
 
 std::unique_ptr<SampleSource> open_indexed_source(Container& container, const StreamHeader& header,
                                                   std::shared_ptr<const AudioIndex> index) {
+  if (index && index->origin == AudioIndexOrigin::kWalk && !container.trusts_sample_tables()) {
+    index.reset();
+  }
   return std::make_unique<IndexedSource>(container, header, std::move(index));
 }
 

@@ -1,5 +1,8 @@
 #include "audio/misfit_finder.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/hash.h"
 
 namespace avdec {
@@ -39,6 +42,17 @@ void MisfitFinder::add(ByteView packet) {
   } else if (vorbis_) {
     unchecked_[unchecked_count_++].assign(packet.begin(), packet.end());
     if (suspect_ || !has_met_own_ || unchecked_count_ == kVorbisStride) catch_up();
+  }
+}
+
+void MisfitFinder::add(std::span<const WalkedPacket> packets) {
+  while (!packets.empty()) {
+    // Between two packets of its own that lie this close, Opus has no room for enough signs.
+    size_t clear = opus_ && !suspect_ ? std::min(packets.size(), kLeastOpusSigns) : 0;
+    while (clear > 0 && opus_->sign_of_more(packets[clear - 1].data)) --clear;
+    packet_count_ += static_cast<int64_t>(clear);
+    if (clear == 0) add(packets[0].data);
+    packets = packets.subspan(std::max<size_t>(clear, 1));
   }
 }
 

@@ -6,6 +6,7 @@
 #include "audio/foreign_clip.h"
 #include "audio/opus_packets.h"
 #include "audio/vorbis_setup.h"
+#include "demux/packet_walk.h"
 #include "ffmpeg/handles.h"
 
 namespace avdec {
@@ -16,6 +17,11 @@ class MisfitFinder {
 
   // Takes every packet in order.
   void add(ByteView packet);
+  // The same for several, of which it need not look at most.
+  void add(std::span<const WalkedPacket> packets);
+
+  // Null for other codecs, and where the headers are beyond it.
+  const VorbisSetup* vorbis_setup() const { return vorbis_ ? &*vorbis_ : nullptr; }
 
   std::vector<ForeignClip> finish();
 

@@ -1,18 +1,22 @@
 #include "audio/opus_packets.h"
 
+#include <algorithm>
+
 namespace avdec {
 namespace {
 
-// The bytes of the stream at the start of `data`, if another one follows it.
-std::optional<size_t> delimited_bytes(ByteView data) {
+struct Framing {
+  size_t bytes;
+  size_t largest_frame_bytes;
+};
+
+// Of the stream at the start of `data`. Only one that `is_delimited` states the size of its last
+// frames; otherwise they share what is left. Nothing if the sizes do not fit `data`.
+std::optional<Framing> framing_of(ByteView data, bool is_delimited) {
   size_t at = 1;
   const auto next = [&]() -> size_t { return at++ < data.size() ? data[at - 1] : 0; };
-  const auto frame_bytes = [&] {
-    const size_t first = next();
-    return first < 252 ? first : first + 4 * next();
-  };
   const int code = data[0] & 3;
-  size_t frame_count = code == 0 ? 1 : 2, content_bytes = 0;
+  size_t frame_count = code == 0 ? 1 : 2, content_bytes = 0, largest = 0;
   bool has_equal_frames = code != 2;
   if (code == 3) {
     const size_t flags = next();
@@ -24,22 +28,35 @@ std::optional<size_t> delimited_bytes(ByteView data) {
       content_bytes += padding - has_padding;
     }
   }
-  if (has_equal_frames) content_bytes += frame_count * frame_bytes();
-  for (size_t i = 0; !has_equal_frames && i < frame_count; ++i) content_bytes += frame_bytes();
-  if (at + content_bytes >= data.size()) return std::nullopt;
-  return at + content_bytes;
+  if (frame_count == 0) return std::nullopt;
+  const auto add_frames = [&](size_t count, size_t bytes) {
+    content_bytes += count * bytes;
+    largest = std::max(largest, bytes);
+  };
+  const auto stated_bytes = [&] {
+    const size_t first = next();
+    return first < 252 ? first : first + 4 * next();
+  };
+  const size_t last_count = has_equal_frames ? frame_count : 1;
+  for (size_t i = last_count; i < frame_count; ++i) add_frames(1, stated_bytes());
+  if (is_delimited) add_frames(last_count, stated_bytes());
+  if (at + content_bytes > data.size()) return std::nullopt;
+  if (!is_delimited) add_frames(last_count, (data.size() - at - content_bytes) / last_count);
+  return Framing{at + content_bytes, largest};
+}
+
+// The bytes of the stream at the start of `data`, if another one follows it.
+std::optional<size_t> delimited_bytes(ByteView data) {
+  const std::optional<Framing> framing = framing_of(data, true);
+  return framing && framing->bytes < data.size() ? std::optional(framing->bytes) : std::nullopt;
 }
 
 }  // namespace
 
 std::optional<int> opus_packet_length(ByteView packet) {
-  const int config = packet[0] >> 3, code = packet[0] & 3;
+  const int code = packet[0] & 3;
   if (code == 3 && packet.size() < 2) return std::nullopt;
-  constexpr int kSilkLengths[] = {480, 960, 1920, 2880};
-  const int frame_length = config < 12   ? kSilkLengths[config & 3]
-                           : config < 16 ? 480 << (config & 1)
-                                         : 120 << (config & 3);
-  const int length = frame_length * (code == 0 ? 1 : code < 3 ? 2 : packet[1] & 63);
+  const int length = opus_frame_length(packet[0]) * (code == 0 ? 1 : code < 3 ? 2 : packet[1] & 63);
   constexpr int kLongestPacket = 5760;
   if (length == 0 || length > kLongestPacket) return std::nullopt;
   return length;
@@ -50,6 +67,13 @@ OpusStreams::OpusStreams(ByteView header) {
   if (!has_mapping || header[19] == 0) return;
   stream_count_ = header[19];
   stereo_count_ = header[20];
+}
+
+int OpusStreams::length_of_any(ByteView packet, bool is_delimited) {
+  const std::optional<Framing> framing = framing_of(packet, is_delimited);
+  const bool is_sound = framing && framing->largest_frame_bytes <= kLargestOpusFrameBytes &&
+                        (framing->bytes < packet.size()) == is_delimited;
+  return is_sound ? opus_packet_length(packet).value_or(0) : 0;
 }
 
 std::optional<ByteView> OpusStreams::sign_of_more(ByteView packet) const {

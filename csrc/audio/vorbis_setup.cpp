@@ -238,6 +238,14 @@ VorbisSetup::Mapping VorbisSetup::read_mapping(Bits& bits) const {
   return mapping;
 }
 
+std::optional<VorbisSetup::Block> VorbisSetup::block_of(ByteView packet) const {
+  const int mode_bits = bits_for(modes_.size() - 1);  // at most 6
+  const size_t mode = packet[0] >> 1 & ((1 << mode_bits) - 1);
+  if (const bool is_header = packet[0] & 1; is_header || mode >= modes_.size()) return std::nullopt;
+  if (!modes_[mode].is_long) return Block{block_lengths_[0], 0};
+  return Block{block_lengths_[1], block_lengths_[packet[0] >> (1 + mode_bits) & 1]};
+}
+
 PacketFit VorbisSetup::fit_of(ByteView packet) const {
   Bits bits(packet);
   if (const bool is_header = bits.flag(); is_header) return PacketFit::kUnclear;

@@ -18,6 +18,15 @@ class VorbisSetup {
 
   PacketFit fit_of(ByteView packet) const;
 
+  // A packet gives a quarter of its block's length, and a quarter of the length of the one before.
+  struct Block {
+    int length;
+    int previous_length;  // as a long block states it; otherwise 0
+  };
+  // Nothing unless it is a packet of sound.
+  std::optional<Block> block_of(ByteView packet) const;
+  const std::array<int, 2>& block_lengths() const { return block_lengths_; }
+
  private:
   class Bits;
 
