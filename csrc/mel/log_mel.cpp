@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <vector>
 
 namespace avdec {
@@ -50,7 +51,14 @@ bool write_log_mel(float* features, int mel_count, std::span<const float> sound,
     kernels.filter_frames(block.data(), columns, filters);
     const size_t count = std::min<size_t>(kBlockFrames, heard_count - frame);
     for (int mel = 0; mel < mel_count; ++mel) {
-      std::copy_n(&block[mel * kBlockFrames], count, features + mel * frame_count + frame);
+      float* const target = features + mel * frame_count + frame;
+      const float* const powers = &block[mel * kBlockFrames];
+      if (count == kBlockFrames) {
+        std::memcpy(target, powers,
+                    kBlockFrames * sizeof(float));  // a few moves, as its size is known
+      } else {
+        std::copy_n(powers, count, target);
+      }
     }
   }
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from avdec.data._log_mel import LogMel
+from avdec.data import LogMel
 
 RATE = 16000
 WHOLE = 30 * RATE
@@ -67,6 +67,12 @@ def test_silent_faint_and_loud_sound(gain):
     assert_close(LogMel()(sample_of(sound))["features"], expected_features(sound))
 
 
+def test_a_window_of_more_than_a_minute():
+    sound = voice(RATE)
+    expected = expected_features(sound, samples=70 * RATE)
+    assert_close(LogMel(seconds=70)(sample_of(sound))["features"], expected)
+
+
 def test_longer_sound_is_cut_with_a_warning():
     sound = voice(WHOLE + 500)
     sound[WHOLE:] = 100
@@ -89,6 +95,18 @@ def test_each_type_gives_the_features_of_its_values(dtype):
     sound = (torch.from_numpy(voice(8000)) * full_scale).to(getattr(torch, dtype))[::2]
     expected = LogMel()(sample_of((sound.float() / full_scale).contiguous()))["features"]
     assert torch.equal(LogMel()(sample_of(sound))["features"], expected)
+
+
+def test_memory_is_used_again_only_when_no_view_is_left():
+    features = LogMel()(sample_of(voice(RATE)))["features"]
+    address, expected, view = features.data_ptr(), features[5:].clone(), features.numpy()[5:]
+    del features
+    other = LogMel()(sample_of(voice(WHOLE)))["features"]
+    assert np.array_equal(view, expected)
+    del view
+    silence = LogMel()(sample_of(voice(0)))["features"]
+    assert silence.data_ptr() == address != other.data_ptr()
+    assert len(silence.unique()) == 1
 
 
 def test_it_pickles_and_leaves_the_sample_as_it_was():

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import warnings
+import weakref
+from collections import deque
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -18,6 +21,11 @@ from avdec._base.url_secrets import without_secrets
 _WINDOW_SAMPLES, _HOP_SAMPLES = 400, 160
 _MOST_MELS = 256
 _INT16_STEP = np.float32(2**-15)
+_LARGEST_SPARE_BYTES = 2 << 20
+
+# A batch's features are freed together, so malloc would give their pages back to the kernel.
+# Faulting them in again takes as long as computing the features.
+_spares: deque[bytearray] = deque(maxlen=64)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,7 +74,7 @@ class LogMel:
                 "its transcript has no features; leave out or split such rows",
                 stacklevel=1,
             )
-        features = np.empty((self.n_mels, padded_samples // _HOP_SAMPLES), np.float32)
+        features = _empty_features(self.n_mels, padded_samples // _HOP_SAMPLES)
         if not native.write_log_mel(features, _as_floats(sound[:padded_samples]), padded_samples):
             raise ValueError(f"the sound of {_name_of(sample)} is NaN, infinite or far too loud")
         return {**sample, "features": torch.from_numpy(features)}
@@ -82,6 +90,21 @@ class LogMel:
                 f"LogMel needs sound at {self.sample_rate} Hz, not {rate}: give the data set "
                 f"sample_rate={self.sample_rate}"
             )
+
+
+def _empty_features(mel_count: int, frame_count: int) -> NDArray[np.float32]:
+    size = mel_count * frame_count * np.float32().itemsize
+    if size > _LARGEST_SPARE_BYTES:
+        return np.empty((mel_count, frame_count), np.float32)
+    memory = bytearray()
+    with contextlib.suppress(IndexError):
+        memory = _spares.pop()
+    if len(memory) != size:
+        memory = bytearray(size)
+    # Every view, and so every tensor, keeps this array alive.
+    features: NDArray[np.float32] = np.ndarray((mel_count, frame_count), np.float32, memory)
+    weakref.finalize(features, _spares.append, memory).atexit = False
+    return features
 
 
 def _unpadded_sound(sample: Mapping[str, Any]) -> torch.Tensor:
