@@ -25,6 +25,13 @@ class AudioReader {
   AudioReader(std::shared_ptr<Container> container, int stream_index,
               std::shared_ptr<const AudioIndex> index);
 
+  // For the first stream.
+  AudioReader(std::shared_ptr<Container> container, std::unique_ptr<SampleSource> source)
+      : container_(std::move(container)),
+        header_(container_->streams().front()),
+        source_(std::move(source)) {}
+
+  Container& container() { return *container_; }
   const Limits& limits() const { return container_->input().limits(); }
   std::shared_ptr<const AudioIndex> index() const { return source_ ? source_->index() : index_; }
   SampleSource& source();

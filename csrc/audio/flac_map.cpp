@@ -27,6 +27,8 @@ std::optional<FlacMap> FlacMap::survey(ReadWindow& window, const FlacStreamInfo&
   const int64_t largest_bytes = stream.largest_frame_bytes;
   const std::optional<FlacFrame> last = map.find_last_frame(window, stream);
   if (!last) return std::nullopt;
+  map.ends_with_checksum_ =
+      passes_flac_checksum(window.view(last->position, window.input().size() - last->position));
   // The last frame of a file that was joined to one of the same length lies too far out.
   const int64_t distance = last->position - frames_position;
   if (largest_bytes && !header->counts_samples && distance > last->header.number * largest_bytes) {

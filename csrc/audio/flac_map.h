@@ -24,6 +24,7 @@ class FlacMap {
                                        int64_t frames_position);
 
   const FlacFrame& last_frame() const { return landmarks_.back(); }
+  bool ends_with_checksum() const { return ends_with_checksum_; }  // of the last frame
   int64_t length() const { return last_frame().end_sample(); }
 
   // The first frame that ends behind a sample. It starts behind it too if the sample's is lost.
@@ -43,6 +44,7 @@ class FlacMap {
   FlacFrame frame_near(ReadWindow& window, int64_t sample) const;
 
   std::vector<FlacFrame> landmarks_;  // from the first frame to the last
+  bool ends_with_checksum_ = false;
 };
 
 }  // namespace avdec

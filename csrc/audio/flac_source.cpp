@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "audio/flac_checksum.h"
 #include "audio/flac_decoder.h"
 #include "audio/flac_map.h"
 #include "audio/packet_decoder.h"
@@ -54,7 +53,7 @@ class FlacSource final : public SampleSource {
   bool learn_format(ReadWindow& window) {
     const FlacFrame& last = map_.last_frame();
     if (FlacDecoder::supports(stream_) && is_described_by(last.header, stream_) &&
-        passes_flac_checksum(window.view(last.position, input_.size() - last.position))) {
+        map_.ends_with_checksum()) {
       format_ = {stream_.sample_rate, stream_.channels,
                  stream_.bits > 16 ? AV_SAMPLE_FMT_S32 : AV_SAMPLE_FMT_S16, 0.0};
       return true;

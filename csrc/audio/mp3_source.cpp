@@ -34,9 +34,41 @@ int64_t padding_of_frame(const Mp3Layout& layout, int64_t frame_number) {
   return std::clamp<int64_t>((frame_number + 1) * length - end_of_sound, 0, length);
 }
 
-// The index that a scan gives. Null unless each frame leads to the next in one format, to the end.
-std::shared_ptr<const AudioIndex> index_mp3(Input& input, const StreamHeader& header,
-                                            const Mp3Layout& layout) {
+class Mp3Source final : public SampleSource {
+ public:
+  Mp3Source(Container& container, const StreamHeader& header)
+      : container_(container), header_(header) {}
+
+  AudioFormat format() override {
+    return indexed_ ? indexed_->format() : mp3_format(*container_.mp3(), header_);
+  }
+  double duration() override { return indexed().duration(); }
+  std::vector<AudioSpan> spans() override { return indexed().spans(); }
+  void read(int64_t first, int64_t count, bool precise, SampleSink& sink) override {
+    indexed().read(first, count, precise, sink);
+  }
+  std::shared_ptr<const AudioIndex> index() const override {
+    return indexed_ ? indexed_->index() : nullptr;
+  }
+
+ private:
+  SampleSource& indexed() {
+    if (!indexed_) {
+      indexed_ = open_indexed_source(container_, header_, index_mp3(container_, header_));
+    }
+    return *indexed_;
+  }
+
+  Container& container_;
+  const StreamHeader& header_;
+  std::unique_ptr<SampleSource> indexed_;
+};
+
+}  // namespace
+
+std::shared_ptr<const AudioIndex> index_mp3(Container& container, const StreamHeader& header) {
+  Input& input = container.input();
+  const Mp3Layout& layout = *container.mp3();
   const Mp3Frame& first = layout.first_frame;
   const int64_t ticks = ff::av_rescale_q(first.length, {1, first.sample_rate}, header.time_base);
   AudioIndexBuilder builder(header.time_base, AudioClock::kNone);
@@ -79,39 +111,6 @@ std::shared_ptr<const AudioIndex> index_mp3(Input& input, const StreamHeader& he
   if (layout.stated_frames && whole.allows_duration(stated)) whole.duration = stated;
   return std::make_shared<const AudioIndex>(std::move(whole));
 }
-
-class Mp3Source final : public SampleSource {
- public:
-  Mp3Source(Container& container, const StreamHeader& header)
-      : container_(container), header_(header) {}
-
-  AudioFormat format() override {
-    return indexed_ ? indexed_->format() : mp3_format(*container_.mp3(), header_);
-  }
-  double duration() override { return indexed().duration(); }
-  std::vector<AudioSpan> spans() override { return indexed().spans(); }
-  void read(int64_t first, int64_t count, bool precise, SampleSink& sink) override {
-    indexed().read(first, count, precise, sink);
-  }
-  std::shared_ptr<const AudioIndex> index() const override {
-    return indexed_ ? indexed_->index() : nullptr;
-  }
-
- private:
-  SampleSource& indexed() {
-    if (!indexed_) {
-      indexed_ = open_indexed_source(container_, header_,
-                                     index_mp3(container_.input(), header_, *container_.mp3()));
-    }
-    return *indexed_;
-  }
-
-  Container& container_;
-  const StreamHeader& header_;
-  std::unique_ptr<SampleSource> indexed_;
-};
-
-}  // namespace
 
 std::unique_ptr<SampleSource> open_mp3_source(Container& container, const StreamHeader& header) {
   return container.mp3() ? std::make_unique<Mp3Source>(container, header) : nullptr;

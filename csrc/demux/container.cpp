@@ -90,6 +90,11 @@ Container::Container(std::shared_ptr<Input> input, bool trusts_sample_tables)
   if (!knows_one_fragment_) spare_ = std::move(demuxer);
 }
 
+std::unique_ptr<Container> Container::of_plain_sound(std::shared_ptr<Input> input) {
+  std::unique_ptr<Container> container(new Container(std::move(input), Undescribed()));
+  return container->describe_plain_sound() ? std::move(container) : nullptr;
+}
+
 bool Container::describe_plain_sound() {
   input_->pin(0, kFingerprintEdgeBytes);  // one read in place of a dozen small ones
   std::optional<StreamHeader> header;

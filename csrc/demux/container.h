@@ -17,6 +17,9 @@ class Container {
  public:
   explicit Container(std::shared_ptr<Input> input, bool trusts_sample_tables = true);
 
+  // Null unless it is a sound file that needs no demuxer to be described.
+  static std::unique_ptr<Container> of_plain_sound(std::shared_ptr<Input> input);
+
   Input& input() { return *input_; }
   const std::string& format() const { return format_; }
   const std::vector<StreamHeader>& streams() const { return streams_; }
@@ -54,12 +57,16 @@ class Container {
   void give_back(std::unique_ptr<Demuxer> demuxer);
 
  private:
+  struct Undescribed {};
+  Container(std::shared_ptr<Input> input, Undescribed)
+      : input_(std::move(input)), layout_(*input_, nullptr) {}
+
   bool describe_plain_sound();
   std::unique_ptr<Demuxer> open_without_long_track();
   std::unique_ptr<Demuxer> open_first_fragment();
 
   std::shared_ptr<Input> input_;
-  bool trusts_sample_tables_;
+  bool trusts_sample_tables_ = true;
   std::optional<Mp4Movie> mp4_;
   FileLayout layout_;
   std::optional<LongTrack> long_track_;

@@ -17,10 +17,10 @@ namespace {
   throw std::system_error(code, std::generic_category(), what);
 }
 
-int64_t size_of(int descriptor) {
+struct stat status_of(int descriptor) {
   struct stat status;
   if (fstat(descriptor, &status) != 0) throw_errno(errno, "cannot find the file's size");
-  return status.st_size;
+  return status;
 }
 
 // A memcpy that fails where the other would fault.
@@ -41,13 +41,19 @@ void copy_by_kernel([[maybe_unused]] uint8_t* from, std::span<uint8_t> target) {
 
 class FileSource final : public Source {
  public:
-  explicit FileSource(int descriptor) : size_(size_of(descriptor)) {
-    descriptor_ = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  explicit FileSource(int own_descriptor) : descriptor_(own_descriptor) {
     if (descriptor_ < 0) throw_errno(errno, "cannot open the file");
   }
   FileSource(const FileSource&) = delete;
   FileSource& operator=(const FileSource&) = delete;
   ~FileSource() override { close(descriptor_); }
+
+  // Once, before anything else.
+  struct stat look() {
+    const struct stat status = status_of(descriptor_);
+    size_ = status.st_size;
+    return status;
+  }
 
   int64_t size() const override { return size_; }
 
@@ -71,7 +77,7 @@ class FileSource final : public Source {
 
  private:
   int descriptor_;
-  int64_t size_;
+  int64_t size_ = 0;
 };
 
 class MappedSource final : public Source {
@@ -92,10 +98,28 @@ class MappedSource final : public Source {
 }  // namespace
 
 std::unique_ptr<Source> make_file_source(int descriptor) {
-  return std::make_unique<FileSource>(descriptor);
+  auto source = std::make_unique<FileSource>(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+  source->look();
+  return source;
 }
 
-FileMapping::FileMapping(int descriptor) : size_(size_of(descriptor)) {
+std::unique_ptr<Source> open_regular_file(const std::string& path, FileStatus& status) {
+  if (path.find('\0') != path.npos) return nullptr;
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const int descriptor = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (descriptor < 0) return nullptr;
+  auto source = std::make_unique<FileSource>(descriptor);
+  const struct stat found = source->look();
+#ifdef __APPLE__
+  const timespec date = found.st_mtimespec;
+#else
+  const timespec date = found.st_mtim;
+#endif
+  status = {found.st_ino, found.st_size, int64_t{date.tv_sec} * 1'000'000'000 + date.tv_nsec};
+  return S_ISREG(found.st_mode) ? std::move(source) : nullptr;
+}
+
+FileMapping::FileMapping(int descriptor) : size_(status_of(descriptor).st_size) {
   // Some sandboxes and emulators refuse the call. The caller must learn that while it has the file.
   uint8_t probe[2] = {};
   copy_by_kernel(probe, std::span(probe).last(1));

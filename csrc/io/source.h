@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 
 namespace avdec {
 
@@ -29,6 +30,15 @@ class Source {
 
 // Reads a duplicate of `descriptor`. Failures are std::system_error.
 std::unique_ptr<Source> make_file_source(int descriptor);
+
+struct FileStatus {
+  uint64_t inode = 0;
+  int64_t size = 0;
+  int64_t modified_nanoseconds = 0;
+};
+
+// Null unless the path is that of a regular file which can be read.
+std::unique_ptr<Source> open_regular_file(const std::string& path, FileStatus& status);
 
 // Keeps a file in being, whatever becomes of its name, without using up a descriptor. Only the
 // kernel reads the mapping: a file that shrinks or fails is then an error, and not a SIGBUS.

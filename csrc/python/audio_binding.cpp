@@ -74,6 +74,15 @@ void bind_audio(py::module_& module) {
                  std::move(container), stream_index, std::move(index)));
            }),
            py::keep_alive<1, 2>())  // so that the reader is never the container's last owner
+      // These two keep the reader alive, which is freed without the GIL.
+      .def_property_readonly("container",
+                             [](const std::shared_ptr<AudioReader>& reader) {
+                               return std::shared_ptr<Container>(reader, &reader->container());
+                             })
+      .def_property_readonly("input",
+                             [](const std::shared_ptr<AudioReader>& reader) {
+                               return std::shared_ptr<Input>(reader, &reader->container().input());
+                             })
       .def_property_readonly("index",
                              [](const AudioReader& reader) {
                                // Python can call nothing that changes it.

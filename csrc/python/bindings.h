@@ -43,11 +43,17 @@ inline py::bytes to_python(ByteView data) {
   return {reinterpret_cast<const char*>(data.data()), data.size()};
 }
 
+class Input;
+
+// Sets the deadline, and on the main thread lets a signal end the call.
+void begin_call(Input& input, std::optional<double> timeout_seconds, bool on_main_thread);
+
 void bind_input(py::module_& module);
 void bind_container(py::module_& module);
 void bind_audio(py::module_& module);
 void bind_video(py::module_& module);
 void bind_plain_read(py::module_& module);
+void bind_plain_sound(py::module_& module);
 void bind_augment(py::module_& module);
 void bind_model_input(py::module_& module);
 void bind_mel(py::module_& module);

@@ -81,6 +81,10 @@ void poll_signals() {
 
 }  // namespace
 
+void begin_call(Input& input, std::optional<double> timeout_seconds, bool on_main_thread) {
+  input.watch().begin(timeout_seconds, on_main_thread ? &poll_signals : nullptr);
+}
+
 void bind_input(py::module_& module) {
   py::class_<Limits>(module, "Limits")
       .def(py::init<int64_t, int64_t, int64_t, int64_t>(), py::arg("max_pixels"),
@@ -104,10 +108,7 @@ void bind_input(py::module_& module) {
       .def_property_readonly("size", &Input::size)
       .def("blanks", [](const Input& input) { return input.blanks().list(); })
       .def_property_readonly("is_local", &Input::is_local)
-      .def("begin_call",
-           [](Input& input, std::optional<double> timeout_seconds, bool on_main_thread) {
-             input.watch().begin(timeout_seconds, on_main_thread ? &poll_signals : nullptr);
-           })
+      .def("begin_call", &begin_call)
       .def("read", [](Input& input, int64_t offset, size_t count) {
         Bytes data;
         {

@@ -71,6 +71,7 @@ PYBIND11_MODULE(AVDEC_MODULE_NAME, module) {
   avdec::bind_audio(module);
   avdec::bind_video(module);
   avdec::bind_plain_read(module);
+  avdec::bind_plain_sound(module);
   avdec::bind_augment(module);
   avdec::bind_model_input(module);
   avdec::bind_mel(module);

@@ -1,9 +1,5 @@
 #include "video/plain_read.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/hash.h"
 #include "index/builders.h"
 #include "video/video_reader.h"
@@ -11,31 +7,17 @@
 namespace avdec {
 namespace {
 
-int64_t modified_nanoseconds(const struct stat& status) {
-#ifdef __APPLE__
-  const timespec date = status.st_mtimespec;
-#else
-  const timespec date = status.st_mtim;
-#endif
-  return int64_t{date.tv_sec} * 1'000'000'000 + date.tv_nsec;
-}
-
 // Null if it is no regular file of that version.
 std::unique_ptr<Source> open_listed_file(const PlainRead& read, Hash& state) {
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  const int descriptor = open(read.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-  if (descriptor < 0) return nullptr;
-  const auto close_it = [](const int* opened) { close(*opened); };
-  const std::unique_ptr<const int, decltype(close_it)> closer(&descriptor, close_it);
-  struct stat status;
-  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
-  const int64_t modified = modified_nanoseconds(status);
-  if (!read.version.empty() && read.version != concatenate(status.st_size, " ", modified)) {
+  FileStatus status;
+  std::unique_ptr<Source> file = open_regular_file(read.path, status);
+  if (!read.version.empty() &&
+      read.version != concatenate(status.size, " ", status.modified_nanoseconds)) {
     return nullptr;
   }
-  state.add(status.st_ino);
-  state.add(modified);
-  return make_file_source(descriptor);
+  state.add(status.inode);
+  state.add(status.modified_nanoseconds);
+  return file;
 }
 
 const StreamHeader* only_video_of(const Container& container) {

@@ -166,6 +166,10 @@ class AudioReader:
         self, container: Container, stream_index: int, index: AudioIndex | None
     ) -> None: ...
     @property
+    def container(self) -> Container: ...
+    @property
+    def input(self) -> Input: ...
+    @property
     def index(self) -> AudioIndex | None: ...
     @property
     def max_output_bytes(self) -> int: ...
@@ -187,6 +191,16 @@ class AudioReader:
         channel: int | None,
         resampler: str,
     ) -> list[tuple[int, int]]: ...
+
+def open_plain_sound(
+    path: bytes,
+    offset: int,
+    length: int | None,
+    limits: Limits,
+    stats: Stats,
+    timeout_seconds: float | None,
+    on_main_thread: bool,
+) -> tuple[AudioReader, Any, Any, int, Any] | None: ...
 
 AUDIO_HISTORY_VALUES: int
 

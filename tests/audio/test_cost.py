@@ -144,7 +144,7 @@ def test_decoder_outlives_a_failed_read(codec, container, reads_before):
 def track_with(path, index):
     limits = native.Limits(*[1 << 26] * 4)
     source = native.Input(path.read_bytes(), 0, None, limits, native.Stats())
-    return AudioTrack(native.Container(source), 0, index)
+    return AudioTrack(native.AudioReader(native.Container(source), 0, index))
 
 
 def test_stored_index_still_loads():

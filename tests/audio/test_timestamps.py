@@ -148,7 +148,7 @@ def test_sound_index_spares_the_scan(name, stored):
 def track_of(data, stream_index, index=None, stats=None):
     limits = native.Limits(*[1 << 26] * 4)
     source = native.Input(data, 0, None, limits, stats or native.Stats())
-    return AudioTrack(native.Container(source), stream_index, index)
+    return AudioTrack(native.AudioReader(native.Container(source), stream_index, index))
 
 
 def read(track, start, end, origin=None, **arguments):

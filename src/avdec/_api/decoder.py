@@ -29,6 +29,7 @@ from avdec._base.limits import Limits
 from avdec._base.newer_typing import Self
 from avdec._base.options import OnDamage, Options, Output, StreamChoice, check_output_holds
 from avdec._session.media import Media
+from avdec._session.plain_sound import PlainSound
 from avdec._session.session import Session
 from avdec._sources.held_file import HeldFile
 from avdec._sources.source import source_of
@@ -118,7 +119,7 @@ class AVDecoder:
         verify: bool = False,
         index_cache: str | os.PathLike[str] | None = None,
     ) -> None:
-        if not isinstance(index, bytes | bytearray | memoryview | None):
+        if index is not None and not isinstance(index, bytes | bytearray | memoryview):
             raise TypeError(f"index must be bytes from export_index(), not {type(index).__name__}")
         options = Options(
             offset=offset,
@@ -151,7 +152,7 @@ class AVDecoder:
             >>> avdec.AVDecoder("clip.mp4").info.video.fps
             25.0
         """
-        return self._media.run("info", describe)
+        return self._media.run_on_sound("info", describe)
 
     @property
     @traced
@@ -511,13 +512,13 @@ class AVDecoder:
             check_output_holds(self._media.options.output, request.form.dtype)
         given = None if out is None else given_array(out)
 
-        def read(session: Session) -> tuple[Audio, float]:
+        def read(session: Session | PlainSound) -> tuple[Audio, float]:
             decoded = session.audio.read(request, session.origin, given)
             is_plain = end is None and unit == "seconds" and start == 0
             left_out = session.audio.seconds_before_origin(session.origin) if is_plain else 0
             return as_audio(decoded, session.options.output, request.form.dtype, out), left_out
 
-        result, seconds_left_out = self._media.run("audio", read)
+        result, seconds_left_out = self._media.run_on_sound("audio", read)
         if seconds_left_out > _MOST_SECONDS_LEFT_OUT_SILENTLY and not self.suppress_warnings:
             warnings.warn(
                 f"{self._media.source.name}: audio() leaves out {seconds_left_out:.2f} s of sound "
@@ -932,7 +933,9 @@ class AVDecoder:
             >>> avdec.AVDecoder("clip.mp4").get_audio_samples_per_second()
             48000
         """
-        return self._media.run("get_audio_samples_per_second", lambda s: s.audio.sample_rate)
+        return self._media.run_on_sound(
+            "get_audio_samples_per_second", lambda s: s.audio.sample_rate
+        )
 
     @traced
     def has_video_stream(self) -> bool:

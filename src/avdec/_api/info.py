@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
+from typing import Any, TypeVar
 
 from avdec._api.results import Record
+from avdec._session.plain_sound import PlainSound
 from avdec._session.session import Session
+
+_T = TypeVar("_T")
 
 
 class Stats(Record):
@@ -173,7 +176,9 @@ class MediaInfo:
         return values | {"streams": list(values["streams"])}
 
 
-def describe(session: Session) -> MediaInfo:
+def describe(session: Session | PlainSound) -> MediaInfo:
+    if isinstance(session, PlainSound):
+        return _describe_plain_sound(session)
     video = _describe_video(session) if session.find("video") else None
     origin = session.origin()
     audio = None
@@ -195,6 +200,56 @@ def describe(session: Session) -> MediaInfo:
     return MediaInfo(
         session.container.format, session.input.size, origin or 0.0, video, audio, streams
     )
+
+
+def _describe_plain_sound(sound: PlainSound) -> MediaInfo:
+    sample_rate, channels, sample_format, start_seconds = sound.format
+    container, size_bytes, codec, stated_rate, stated_channels, *timing = sound.header
+    ticks_per_second, bit_rate, start_pts, duration_ticks = timing
+    audio = _made(
+        AudioInfo,
+        codec=codec,
+        sample_rate=sample_rate,
+        channels=channels,
+        sample_format=sample_format,
+        duration=sound.num_samples / sample_rate,
+        start=0.0,
+        stream_index=0,
+        num_samples=sound.num_samples,
+    )
+    stream = _made(
+        StreamInfo,
+        index=0,
+        kind="audio",
+        codec=codec,
+        language=None,
+        width=None,
+        height=None,
+        sample_rate=stated_rate,
+        channels=stated_channels,
+        time_base=f"1/{ticks_per_second}",
+        base_fps=None,
+        bit_rate=bit_rate or None,
+        header_start=start_pts / ticks_per_second,
+        header_duration=duration_ticks / ticks_per_second,
+        header_frames=None,
+    )
+    return _made(
+        MediaInfo,
+        format=container,
+        size_bytes=size_bytes,
+        start_seconds=start_seconds,
+        video=None,
+        audio=audio,
+        streams=(stream,),
+    )
+
+
+def _made(kind: type[_T], /, **fields: object) -> _T:
+    """In a fraction of the time that a frozen dataclass takes to set its fields one by one."""
+    made = object.__new__(kind)
+    object.__setattr__(made, "__dict__", fields)
+    return made
 
 
 def _describe_video(session: Session) -> VideoInfo:

@@ -199,4 +199,6 @@ def as_audio(
 ) -> Audio:
     data, sample_rate, start, num_valid = decoded
     shown = to_typed_output(data, dtype, output) if out is None else out
-    return Audio(shown, sample_rate, start, num_valid)
+    audio = Audio.__new__(Audio)  # as in `as_frames`
+    audio.update(data=shown, sample_rate=sample_rate, start=start, num_valid=num_valid)
+    return audio

@@ -18,10 +18,12 @@ from avdec._audio.timeline import Piece, Plan, Span, Timeline
 from avdec._base.arguments import checked_channels, checked_sample_rate
 from avdec._base.core import native
 from avdec._base.errors import NoStreamError
-from avdec._base.output_memory import array_type
+from avdec._base.output_memory import array_type, empty_array
 
 # The container time of the clock's second 0, or None where the first sample is second 0.
 Origin: TypeAlias = Callable[[], float | None]
+# The sample rate, the channels, the sample format, and the container time of the first sample.
+Format: TypeAlias = tuple[int, int, str, float]
 Clips: TypeAlias = tuple[list[NDArray[Any]], list[tuple[float, float]]]
 
 _DTYPES = {
@@ -67,18 +69,17 @@ def _replanned(
 class AudioTrack:
     """Serves one call at a time. Reads nothing until it is asked something."""
 
-    def __init__(
-        self,
-        container: native.Container,
-        stream_index: int,
-        index: native.AudioIndex | None,
-        silences_damage: bool = False,
-    ) -> None:
+    def __init__(self, reader: native.AudioReader, silences_damage: bool = False) -> None:
         self._silences_damage = silences_damage
-        self._reader = native.AudioReader(container, stream_index, index)
-        self._known_format: tuple[int, int, str, float] | None = None
+        self._reader = reader
+        self._known_format: Format | None = None
         self._known_spans: Timeline | None = None
         self.has_moved_positions = False  # so its index is no longer that of the first scan
+
+    def assume(self, format: Format, num_samples: int) -> None:
+        """Spares asking the reader, of a stream that is known to be one span."""
+        self._known_format = format
+        self._known_spans = Timeline([Span(0, num_samples, format[0], 0.0)])
 
     @property
     def index(self) -> native.AudioIndex | None:
@@ -86,7 +87,7 @@ class AudioTrack:
         return self._reader.index
 
     @property
-    def _format(self) -> tuple[int, int, str, float]:
+    def _format(self) -> Format:
         if self._known_format is None:
             self._known_format = self._reader.format()
         return self._known_format
@@ -274,7 +275,7 @@ class AudioTrack:
         if given is not None and has_plain_rows(given):
             data = given
         else:
-            data = np.empty((channels, length), stored_type)
+            data = empty_array((channels, length), stored_type)
         quiet = 128 if dtype == "uint8" else 0
         num_valid = sum(piece.length for piece in pieces)
         if num_valid < length:

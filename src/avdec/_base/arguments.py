@@ -27,6 +27,8 @@ def remembered(check: Callable[..., _T]) -> Callable[..., _T]:
 
 
 def checked_integer(name: str, value: Any, lowest: int, highest: int | None = None) -> int:
+    if type(value) is int and lowest <= value and (highest is None or value <= highest):
+        return value
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be an integer, not {value!r}")
     number = operator.index(value)

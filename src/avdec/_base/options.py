@@ -36,8 +36,10 @@ class Options:
         self.offset = checked_integer("offset", self.offset, 0, _LARGEST_OFFSET)
         if self.length is not None:
             self.length = checked_integer("length", self.length, 0, _LARGEST_OFFSET)
-        self.video_stream = _checked_stream("video_stream", self.video_stream)
-        self.audio_stream = _checked_stream("audio_stream", self.audio_stream)
+        if self.video_stream is not None:
+            self.video_stream = _checked_stream("video_stream", self.video_stream)
+        if self.audio_stream is not None:
+            self.audio_stream = _checked_stream("audio_stream", self.audio_stream)
         self.threads = checked_integer("threads", self.threads, 0, MOST_THREADS)
         checked_choice("output", self.output, ("torch", "numpy"))
         self.rotate, self.verify = bool(self.rotate), bool(self.verify)
@@ -46,7 +48,7 @@ class Options:
             self.timeout = checked_number("timeout", self.timeout)
             if self.timeout <= 0:
                 raise ValueError(f"timeout must be positive, not {self.timeout}")
-        if not isinstance(self.limits, Limits | None):
+        if self.limits is not None and not isinstance(self.limits, Limits):
             raise TypeError(f"limits must be an avdec.Limits, not {self.limits!r}")
 
     def thread_budget(self) -> int:
@@ -66,7 +68,7 @@ class Options:
 def _checked_stream(name: str, choice: StreamChoice) -> StreamChoice:
     if isinstance(choice, str):
         return checked_choice(name, choice, ("best", "default"))
-    return choice if choice is None or choice is False else checked_integer(name, choice, 0)
+    return choice if choice is False else checked_integer(name, choice, 0)
 
 
 def check_output_holds(output: Output, dtype: str) -> None:

@@ -45,6 +45,13 @@ def array_type(dtype: str) -> np.dtype[Any]:
     return np.dtype("int16" if dtype == "bfloat16" else dtype)
 
 
+def empty_array(shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
+    size = shape[0] * shape[1] * dtype.itemsize
+    if size < _SMALLEST_REUSED_BYTES:
+        return np.empty(shape, dtype)
+    return empty_pixels(size).view(dtype).reshape(shape)
+
+
 def empty_pixels(size: int, is_batch: bool = False) -> NDArray[np.uint8]:
     if size < _SMALLEST_REUSED_BYTES or sys.platform != "linux":
         return np.empty(size, np.uint8)

@@ -8,7 +8,7 @@ import functools
 import threading
 import warnings
 from collections.abc import Callable, Hashable
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 from avdec._base.core import native
 from avdec._base.errors import (
@@ -24,17 +24,23 @@ from avdec._base.options import Options
 from avdec._base.url_secrets import hiding_secrets
 from avdec._session.index_cache import CacheEntry
 from avdec._session.index_store import IndexStore
+from avdec._session.plain_sound import PlainSound
 from avdec._session.pool import IdleSessions
 from avdec._session.remembered import Remembered
 from avdec._session.session import Session
-from avdec._sources.source import Revision, Source
+from avdec._sources.source import LocalPath, Revision, Source
 
+_P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
 @functools.lru_cache(maxsize=8)
-def native_limits(limits: Limits) -> native.Limits:
-    return native.Limits(**vars(limits))
+def native_limits(limits: Limits | None) -> native.Limits:
+    return native.Limits(**vars(limits or default_limits()))
+
+
+def _is_main_thread() -> bool:
+    return threading.get_ident() == threading.main_thread().ident
 
 
 class Media:
@@ -72,8 +78,17 @@ class Media:
 
         A `walk`, from `pool.new_walk`, gets the same session each time until `end_walk`.
         """
+        return self._naming_failures(request, self._run, action, walk)
+
+    def run_on_sound(self, request: str, action: Callable[[Session | PlainSound], _T]) -> _T:
+        """As `run`, for an action that a plain sound file can serve without a session."""
+        return self._naming_failures(request, self._run_on_sound, action)
+
+    def _naming_failures(
+        self, request: str, run: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs
+    ) -> _T:
         try:
-            return self._run(action, walk)
+            return run(*args, **kwargs)
         except BaseException as error:
             _let_go_of_files(error)
             with hiding_secrets():
@@ -90,8 +105,30 @@ class Media:
         kind = IndexError if isinstance(error, OutOfRange) else type(error)
         return kind(f"{self.source.name}: {request}: {error}")
 
+    def _run_on_sound(self, action: Callable[[Session | PlainSound], _T]) -> _T:
+        opened: Session | PlainSound | None = None
+        if self._indexes is None and type(self.source) is LocalPath:
+            if self._stamp is not None:
+                opened = self._take(None)
+            opened = opened or self._open_plain_sound(self.source.path)
+        if opened is None:
+            return self._run(action, None)
+        if isinstance(opened, Session):
+            return self._run_in(opened, action, None)
+        try:
+            return action(opened)
+        finally:
+            self._idle.put(opened)  # its reader outlives any error
+
     def _run(self, action: Callable[[Session], _T], walk: int | None) -> _T:
-        session = self._take_session(walk)
+        opened = self._take(walk)
+        if isinstance(opened, PlainSound):
+            inode, _, modified = opened.stamp
+            revision = Revision.of(inode, modified)
+            opened = self._session_on(opened.input, opened.reader.container, revision, None)
+        return self._run_in(opened or self._open(), action, walk)
+
+    def _run_in(self, session: Session, action: Callable[[Session], _T], walk: int | None) -> _T:
         # After any other exception a demuxer may have stopped halfway through something.
         is_reusable = False
         try:
@@ -113,36 +150,56 @@ class Media:
                 if self._cached and session.indexes is self._indexes:
                     self._cached.keep(session.indexes, self.warns)
 
-    def _take_session(self, walk: int | None) -> Session:
+    def _take(self, walk: int | None) -> Session | PlainSound | None:
+        """An opening of the file as it is now, if one is idle."""
         stamp = self.source.stamp()
         if stamp is not None:
             if self._stamp not in (None, stamp):
                 self._indexes = None
             self._stamp = stamp
-        while session := self._idle.take(walk):
-            if session.indexes is self._indexes:
-                self._begin_call(session.input)
-                return session
-        return self._open()
+        while opened := self._idle.take(walk):
+            if isinstance(opened, PlainSound):
+                is_current = opened.stamp == self._stamp
+            else:
+                is_current = opened.indexes is self._indexes
+            if is_current:
+                self._begin_call(opened.input)
+                return opened
+        return None
+
+    def _open_plain_sound(self, path: str) -> PlainSound | None:
+        limits = native_limits(self.options.limits)
+        sound = PlainSound.open(path, self.options, limits, self.stats, _is_main_thread())
+        if sound:
+            self._stamp = sound.stamp
+        return sound
 
     def _open(self) -> Session:
-        options, limits, source = self.options, self.limits, self.source
+        options, source, limits = self.options, self.source, native_limits(self.options.limits)
         with source.open(options.timeout) as handle:
             revision = source.revision(handle)
             identity = source.index_memory and source.identity(handle)
             window = source.window(options.offset, options.length)
-            input = native.Input(handle, *window, native_limits(limits), self.stats, source.suffix)
+            input = native.Input(handle, *window, limits, self.stats, source.suffix)
         self._begin_call(input)
         container = native.Container(input, trusts_sample_tables=not options.verify)
+        return self._session_on(input, container, revision, identity)
+
+    def _session_on(
+        self,
+        input: native.Input,
+        container: native.Container,
+        revision: Revision | None,
+        identity: Hashable,
+    ) -> Session:
+        options, limits, source = self.options, self.limits, self.source
         fingerprint = container.fingerprint()
         indexes = self._indexes_for(input, fingerprint, revision)
         remembered = Remembered.of(source, identity, fingerprint, input, options, limits)
         return Session(input, container, indexes, options, limits, remembered)
 
     def _begin_call(self, input: native.Input) -> None:
-        input.begin_call(
-            self.options.timeout, threading.current_thread() is threading.main_thread()
-        )
+        input.begin_call(self.options.timeout, _is_main_thread())
 
     def _indexes_for(
         self, input: native.Input, fingerprint: int, revision: Revision | None

@@ -17,6 +17,7 @@ import weakref
 from collections import OrderedDict, deque
 
 from avdec._session.index_store import IndexStore
+from avdec._session.plain_sound import PlainSound
 from avdec._session.session import Session
 
 _SHARE_OF_DESCRIPTORS = 4  # a quarter for each of the two kinds
@@ -80,8 +81,8 @@ def _close_oldest(kept_count: int) -> None:
             oldest, listed = _idle.popitem(last=False)
         except KeyError:
             return  # other threads have emptied it meanwhile
-        if owner := listed():
-            owner._sessions.pop(oldest).indexes.shrink()
+        if (owner := listed()) and isinstance(session := owner._sessions.pop(oldest), Session):
+            session.indexes.shrink()
 
 
 class IdleSessions:
@@ -90,9 +91,9 @@ class IdleSessions:
     __slots__ = ("__weakref__", "_sessions")
 
     def __init__(self) -> None:
-        self._sessions: dict[int, Session] = {}
+        self._sessions: dict[int, Session | PlainSound] = {}
 
-    def take(self, walk: int | None = None) -> Session | None:
+    def take(self, walk: int | None = None) -> Session | PlainSound | None:
         if walk is not None and _held.pop(walk, None) is not None:
             return self._sessions.pop(walk)
         for key in reversed(list(self._sessions)):
@@ -100,7 +101,7 @@ class IdleSessions:
                 return self._sessions.pop(key)
         return None
 
-    def put(self, session: Session, walk: int | None = None) -> None:
+    def put(self, session: Session | PlainSound, walk: int | None = None) -> None:
         held_bytes = session.held_bytes()
         # Of the threads that share a walk, only one has its session held.
         if (
@@ -132,9 +133,12 @@ class IdleSessions:
 
     def close(self) -> None:
         for key in list(self._sessions):
-            if any(listing.pop(key, None) for listing in (_idle, _held)):
+            if _idle.pop(key, None) or _held.pop(key, None):
+                session = self._sessions.pop(key)
+                if isinstance(session, PlainSound):
+                    continue
                 # Shrinking takes time, and most closed decoders are about to be dropped.
-                _closed.append(weakref.ref(self._sessions.pop(key).indexes))
+                _closed.append(weakref.ref(session.indexes))
                 if len(_closed) > _MOST_CLOSED_UNSHRUNK and (oldest := _closed.popleft()()):
                     oldest.shrink()
 

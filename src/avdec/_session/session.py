@@ -226,8 +226,8 @@ class Session:
             stream_index = self._playable("audio")
             entry = entry or self._recall_audio_index(stream_index)
             index = entry.get() if entry and entry.stream_index == stream_index else None
-            silences_damage = self.options.on_damage == "previous"
-            self._audio = AudioTrack(self.container, stream_index, index, silences_damage)
+            reader = native.AudioReader(self.container, stream_index, index)
+            self._audio = AudioTrack(reader, self.options.on_damage == "previous")
             self._audio_entry, self._given_audio_index = entry, index
         return self._audio
 

@@ -11,6 +11,7 @@ import stat
 import time
 import zlib
 from collections.abc import Hashable, Iterator
+from pathlib import PosixPath
 from typing import Any, NamedTuple
 
 from avdec._base.errors import InvalidMediaError, UsageError
@@ -89,6 +90,8 @@ class Source:
 def source_of(stream: Any) -> Source:
     if isinstance(stream, Source):
         return stream
+    if type(stream) is PosixPath or (type(stream) is str and ":" not in stream):
+        return LocalPath(str(stream))  # the commonest, ahead of all the other questions
     if isinstance(stream, str) and _DATA_URL.match(stream):
         return _Buffer(_content_of(stream))
     if is_instance(stream, "torch", "Tensor"):
@@ -142,7 +145,7 @@ def stamp_of(status: os.stat_result) -> Hashable:
 
 def _absolute(path: str) -> str:
     # Not abspath, which would resolve ".." without regard to symbolic links.
-    return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+    return path if path.startswith("/") else os.path.join(os.getcwd(), path)
 
 
 class LocalPath(Source):
