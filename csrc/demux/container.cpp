@@ -109,8 +109,12 @@ bool Container::describe_plain_sound() {
     format_ = "mp3";
     header = plain_header(*input_, *mp3_);
   }
-  if (header) streams_.push_back(*std::move(header));
-  return header.has_value();
+  if (!header) {
+    input_->pin(0, 0);
+    return false;
+  }
+  streams_.push_back(*std::move(header));
+  return true;
 }
 
 void Container::complete_frame_rates() {

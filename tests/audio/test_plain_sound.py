@@ -16,7 +16,7 @@ FORMATS = {
     "16-bit.wav": ("pcm_s16le", {}),
     "float.WAV": ("pcm_f32le", {"channels": 1, "sample_rate": 16_000}),
     "16-bit.flac": ("flac", {"sample_format": "s16", "sample_rate": 44_100}),
-    "24-bit.flac": ("flac", {"sample_format": "s32", "channels": 6}),
+    "24-bit.flac": ("flac", {"sample_format": "s32", "layout": "5.1(side)"}),
     "gapless.mp3": ("libmp3lame", {"channels": 1}),
     "bare.mp3": ("libmp3lame", {"container_options": {"write_xing": "0"}}),
 }
