@@ -57,6 +57,12 @@ class VorbisSetup::Bits {
     const uint64_t at = position_++;
     return at / 8 < data_.size() && data_[at / 8] >> at % 8 & 1;
   }
+  uint8_t peek_byte() const {
+    const uint64_t at = position_ / 8;
+    const uint32_t low = at < data_.size() ? data_[at] : 0;
+    const uint32_t high = at + 1 < data_.size() ? data_[at + 1] : 0;
+    return static_cast<uint8_t>((high << 8 | low) >> position_ % 8);
+  }
   uint32_t field(int count) {
     uint32_t value = 0;
     for (int i = 0; i < count; ++i) value |= uint32_t{flag()} << i;
@@ -159,6 +165,7 @@ VorbisSetup::Codebook VorbisSetup::read_codebook(Bits& bits) {
       if (!is_sparse || bits.flag()) add(entry, bits.field(5) + 1);
     }
   }
+  book.add_shortcuts(0, 0, 0);
 
   const int lookup_type = bits.index(4, 3);
   if (lookup_type == 0 || bits.failed()) return book;
@@ -167,6 +174,17 @@ VorbisSetup::Codebook VorbisSetup::read_codebook(Bits& bits) {
   bits.skip(1 + value_bits * (lookup_type == 1 ? lattice_side(entries, book.dimensions)
                                                : uint64_t{entries} * book.dimensions));
   return book;
+}
+
+// `bits` lead from the root to `node`.
+void VorbisSetup::Codebook::add_shortcuts(int32_t node, int bit_count, uint32_t bits) {
+  if (bit_count == 0 || (node > 0 && bit_count < 8)) {
+    for (const uint32_t bit : {0, 1}) {
+      add_shortcuts(tree[node][bit], bit_count + 1, bits | bit << bit_count);
+    }
+    return;
+  }
+  for (; bits < shortcuts.size(); bits += 1 << bit_count) shortcuts[bits] = {node, bit_count};
 }
 
 // Only the encoders from before Vorbis 1.0 wrote floors of type 0.
@@ -281,10 +299,10 @@ PacketFit VorbisSetup::fit_of(ByteView packet) const {
 // Returns its entry's number.
 int VorbisSetup::skip_codeword(int book, Bits& bits) const {
   const auto& tree = codebooks_[book].tree;
-  int32_t node = 0;
-  do {
-    node = tree[node][bits.flag()];
-  } while (node > 0);
+  const Shortcut shortcut = codebooks_[book].shortcuts[bits.peek_byte()];
+  bits.skip(shortcut.bit_count);
+  int32_t node = shortcut.node;
+  while (node > 0) node = tree[node][bits.flag()];
   // A book of one entry takes a bit of either value.
   bits.require(node < 0 || tree.size() == 1);
   return node < 0 ? ~node : 0;

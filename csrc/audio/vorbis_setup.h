@@ -30,10 +30,18 @@ class VorbisSetup {
  private:
   class Bits;
 
+  // Where the next eight bits lead from a tree's root, and how many of them that takes.
+  struct Shortcut {
+    int32_t node : 24;
+    int32_t bit_count : 8;
+  };
   struct Codebook {
     int dimensions = 0;
     // A node's children: another node, 0 for none, or the complement of an entry's number.
     std::vector<std::array<int32_t, 2>> tree;
+    std::array<Shortcut, 256> shortcuts{};
+
+    void add_shortcuts(int32_t node, int bit_count, uint32_t bits);
   };
   struct FloorClass {
     int dimensions = 0;
