@@ -104,7 +104,8 @@ def test_results_equal_those_of_today(stored):
 
 
 def test_info_from_before_the_count_of_samples_has_none():
-    assert pickle.loads(pickles_in(ARCHIVES[5])["result-info"]).to_dict()["audio"]["num_samples"] is None
+    info = pickle.loads(pickles_in(ARCHIVES[5])["result-info"])
+    assert info.to_dict()["audio"]["num_samples"] is None
 
 
 def test_frames_keep_their_layout_and_colours(tmp_path):

@@ -116,6 +116,10 @@ class _Pairs:
     def __getitem__(self, number: int) -> array[Any]:
         return self._values[2 * number : 2 * number + 2] or self._blank
 
+    def as_array(self, row_count: int) -> NDArray[Any]:
+        values = self._values + self._blank * (row_count - len(self._values) // 2)
+        return np.frombuffer(values, values.typecode).reshape(-1, 2)
+
     def __bool__(self) -> bool:
         return bool(self._values)
 
@@ -229,7 +233,7 @@ class Rows:
 
     def times(self) -> NDArray[np.float64]:
         """Each row's start and end in seconds, or NaN."""
-        return np.array([self._times[n] for n in range(len(self) if self._times else 1)])
+        return self._times.as_array(len(self) if self._times else 1)
 
     def listed_paths(self) -> list[str]:
         """As the source has them, which stay the same when its folder is moved."""
