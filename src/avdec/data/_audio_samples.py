@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from avdec import AVDecError, InvalidMediaError
-from avdec._catalog.rows import Rows
+from avdec._catalog.rows import Row, Rows
 from avdec.data._draws import Draw, Purpose
 from avdec.data._durations import Durations
-from avdec.data._samples import Samples, Transform
+from avdec.data._samples import Preparer, Sample, Samples, Transform
 from avdec.data._stretch import Stretch
 
 
@@ -33,8 +34,24 @@ class AudioSamples(Samples):
         self._durations: Durations | None = None
 
     def read(self, number: int, draw: Draw) -> Any:
-        row, stretch = self.rows[number], self._stretch
-        random_number = functools.partial(self._random_number, number, draw)
+        return self._prepare(number, draw)()
+
+    def preparer(self) -> Preparer:
+        return self._prepare
+
+    def _prepare(self, number: int, draw: Draw) -> Callable[[], Any]:
+        row, random_number = self.rows[number], 0
+        if self._stretch.length:
+            seeds = draw.seeds(Purpose.SAMPLE, self.seed, number)
+            random_number = seeds.generate_state(1, np.uint64).item()
+        description = {"sample_rate": self._stretch.sample_rate, "valid": not draw.is_filler}
+        self._describe(description, row, number, draw)
+        return functools.partial(self._read, number, draw, row, random_number, description)
+
+    def _read(
+        self, number: int, draw: Draw, row: Row, random_number: int, description: Sample
+    ) -> Any:
+        stretch = self._stretch
         try:
             with row.location.open(**self._decoder_options) as decoder:
                 sample = stretch.decode(decoder, row, random_number, draw.room)
@@ -45,12 +62,7 @@ class AudioSamples(Samples):
                 raise
             is_filler = draw.is_filler or draw.is_evaluation  # in which no row may count twice
             raise self._bad_file(number, error, draw._replace(is_filler=is_filler)) from error
-        sample["sample_rate"], sample["valid"] = stretch.sample_rate, not draw.is_filler
-        self._describe(sample, row, number, draw)
-        return self._transformed(sample, number, draw)
-
-    def _random_number(self, number: int, draw: Draw) -> int:
-        return int(draw.seeds(Purpose.SAMPLE, self.seed, number).generate_state(1, np.uint64)[0])
+        return self._transformed(sample | description, number, draw)
 
     def _refuse_excess(self, number: int, length: int, draw: Draw) -> None:
         """Of a sound that is longer than its share of `batch_seconds`."""

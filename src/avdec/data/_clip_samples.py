@@ -19,7 +19,7 @@ from avdec.data._counts import DrawCounts
 from avdec.data._draws import Bucket, Draw, Purpose
 from avdec.data._known_files import KnownFiles
 from avdec.data._recipe import Recipe
-from avdec.data._samples import Sample, Samples, Transform
+from avdec.data._samples import Preparer, Sample, Samples, Transform
 
 
 class ClipSamples(Samples):
@@ -84,18 +84,12 @@ class ClipSamples(Samples):
             return draw.bucket
         return self.buckets[0 if self.bucket_numbers is None else self.bucket_numbers[number]]
 
-    def plain_reader(self) -> PlainReader | None:
-        """If the samples can be prepared."""
+    def preparer(self) -> Preparer | None:
         options = self._decoder_options
         can_prepare = all(recipe.can_prepare(options) for recipe in self._recipes.values())
-        return PlainReader(options) if can_prepare else None
+        return functools.partial(self._prepare, PlainReader(options)) if can_prepare else None
 
-    def prepare(self, reader: PlainReader, number: int, draw: Draw) -> Callable[[], Any]:
-        """A function that gives what `read` would. Most of its Python has run by then.
-
-        That takes several times as long between two decodes, with the processor's caches cold, as
-        for a whole batch in a row. And a thread that needs the GIL only once waits only once.
-        """
+    def _prepare(self, reader: PlainReader, number: int, draw: Draw) -> Callable[[], Any]:
         row = self.rows[number]
         if expected := self._known_files.expected(row):
             file, video = expected

@@ -23,6 +23,7 @@ LOG = logging.getLogger("avdec.data")
 
 Sample: TypeAlias = dict[str, Any]
 Transform: TypeAlias = Callable[[Sample, torch.Generator], Any]
+Preparer: TypeAlias = Callable[[int, Draw], Callable[[], Any]]
 
 
 class BadFile(AVDecError):
@@ -70,6 +71,14 @@ class Samples:
         self._is_logged.share_memory_()  # type: ignore[no-untyped-call]
 
     def read(self, number: int, draw: Draw) -> Any:
+        raise NotImplementedError
+
+    def preparer(self) -> Preparer | None:
+        """It gives a function that does the rest of `read`. Most of the Python has run by then.
+
+        That takes several times as long between two decodes, with the processor's caches cold, as
+        for a whole batch in a row. And a thread that needs the GIL only once waits only once.
+        """
         raise NotImplementedError
 
     def can_open(self, number: int) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -30,18 +29,16 @@ class Stretch:
     channels: int
     dtype: str
 
-    def decode(
-        self, decoder: AVDecoder, row: Row, random_number: Callable[[], int], room: Room
-    ) -> Sample:
+    def decode(self, decoder: AVDecoder, row: Row, random_number: int, room: Room) -> Sample:
         if self.length is None:
-            audio = self._read(decoder, row.start, row.end)
+            audio = self._read(decoder, _start_of(row), row.end_seconds)
             if not (count := audio.data.shape[1]):
                 raise _without_sound(decoder, row)
             return {"audio": audio.data, "audio_length": count, "start": audio.start}
 
         start, count = self.extent_of(decoder, row)
         if count > self.length:
-            start += random_number() % (count - self.length + 1) / self.sample_rate
+            start += random_number % (count - self.length + 1) / self.sample_rate
             count = self.length
         tensor, array = room((self.channels, self.length), self.dtype)
         out = tensor if self.dtype == "bfloat16" else array  # which NumPy has no type for
@@ -54,7 +51,8 @@ class Stretch:
     def extent_of(self, decoder: AVDecoder, row: Row) -> tuple[float, int]:
         """The second at which the row's sound begins, and how many samples it has."""
         lead, duration = sound_span(decoder)
-        rate, start = self.sample_rate, lead if row.start is None else max(row.start, lead)
+        rate, first = self.sample_rate, _start_of(row)
+        start = lead if first is None else max(first, lead)
         count = math.ceil(duration * rate - _ROUNDING_SAMPLES) - nearest_sample(start - lead, rate)
         if row.end is not None:
             count = min(count, nearest_sample(row.end - start, rate))
@@ -63,7 +61,7 @@ class Stretch:
         return start, count
 
     def _read(
-        self, decoder: AVDecoder, start: float | None, end: float | None, **keywords: Any
+        self, decoder: AVDecoder, start: float | None, end: float, **keywords: Any
     ) -> Audio:
         return decoder.audio(
             start,
@@ -74,6 +72,11 @@ class Stretch:
             resampler="high",
             **keywords,
         )
+
+
+def _start_of(row: Row) -> float | None:
+    """Only a row without a range has the sound that precedes a video's first frame."""
+    return None if row.start is row.end is None else row.start_seconds
 
 
 def _without_sound(decoder: AVDecoder, row: Row) -> InvalidMediaError:

@@ -7,7 +7,6 @@ import math
 from typing import Any
 
 from avdec.data._batch import Batch, Room, collate
-from avdec.data._clip_samples import ClipSamples
 from avdec.data._draws import Draw, Variant, ask
 from avdec.data._length_batches import share_of
 from avdec.data._order import Filler
@@ -37,11 +36,7 @@ class Tasks:
             for part in schedule.parts.parts
             if part.is_plain and reads_as(part.dataset, RowDataset)
         }
-        self._preparers = {
-            number: functools.partial(samples.prepare, reader)
-            for number, samples in plain.items()
-            if isinstance(samples, ClipSamples) and (reader := samples.plain_reader())
-        }
+        self._preparers = {number: samples.preparer() for number, samples in plain.items()}
         self._is_for_collate = collate_fn is collate and all(
             part.number in plain and not plain[part.number].has_transform
             for part in schedule.parts.parts
