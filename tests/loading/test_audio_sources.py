@@ -8,7 +8,7 @@ import shutil
 import tarfile
 
 import pytest
-from support.reference import SAMPLES
+from support.reference import DATA, SAMPLES
 from support.sound import encode_audio
 from support.speech_folder import RATE, as_floats, noise, wav, write_jsonl, write_recordings
 
@@ -191,3 +191,13 @@ def test_the_lengths_found_in_files_are_those_of_the_samples(codec, name):
     rows = [encode_audio(codec, name, seconds=s, sample_rate=44_100) for s in (0.37, 1.01)]
     dataset = AudioDataset(rows, sample_rate=16_000)
     assert (dataset.durations() * 16_000).round().tolist() == [s["audio_length"] for s in dataset]
+
+
+@pytest.mark.parametrize("name", ["faults/mp3_rate_change.mp3", "mpeg2_program_stream.mpg"])
+@pytest.mark.parametrize("bounds", [{}, {"video_start": 0.30003}, {"video_end": 0.7}], ids=str)
+def test_lengths_hold_where_the_rate_changes_or_sound_precedes_the_picture(name, bounds):
+    rows = [{"path": str(DATA / name)} | bounds]
+    dataset = AudioDataset(rows, sample_rate=16_000)
+    length = dataset[0]["audio_length"]
+    assert 0 <= round(dataset.durations()[0] * 16_000) - length <= (2 if bounds else 0)
+    assert AudioDataset(rows, sample_rate=16_000, seconds=9)[0]["audio_length"] == length

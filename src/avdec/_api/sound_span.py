@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from avdec._api.decoder import AVDecoder
+from avdec._audio.arguments import AudioRequest, SampleForm
 from avdec._audio.timeline import nearest_sample
 from avdec._session.session import Session
 
-__all__ = ["SoundSpan", "nearest_sample", "sound_span", "unbroken_seconds"]
+__all__ = ["SoundSpan", "nearest_sample", "sound_span", "whole_length"]
 
 
 class SoundSpan(NamedTuple):
@@ -22,9 +24,10 @@ def sound_span(decoder: AVDecoder) -> SoundSpan:
     return decoder._media.run("info", _span)
 
 
-def unbroken_seconds(decoder: AVDecoder) -> float:
-    """How long the samples last end to end, which is over the duration if their times overlap."""
-    return decoder._media.run("info", lambda s: s.audio.num_samples() / s.audio.sample_rate)
+def whole_length(decoder: AVDecoder, sample_rate: int) -> int:
+    """That of `audio(None)`, which has no gaps, and has the samples whose times overlap."""
+    request = AudioRequest(None, math.inf, "seconds", sample_rate, False, False, SampleForm())
+    return decoder._media.run("info", lambda s: s.audio.plan(request, s.origin).length)
 
 
 def _span(session: Session) -> SoundSpan:

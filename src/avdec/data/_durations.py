@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avdec import AVDecoder
-from avdec._api.sound_span import sound_span, unbroken_seconds
+from avdec._api.sound_span import sound_span, whole_length
 from avdec._catalog.rows import Rows
 from avdec.data._probing import numbers_in, probe
 from avdec.data._stretch import samples_in
@@ -43,24 +43,23 @@ class Durations:
         if len(unsettled):
             rows, facts = self._rows, np.full((3, len(self._rows)), math.nan)
             title = "Finding the sounds' lengths"
-            probe(rows, unsettled.tolist(), facts, _describe, self._decoder_options, title)
-            lead, duration, unbroken = facts[:, unsettled]
+            probe(rows, unsettled.tolist(), facts, self._describe, self._decoder_options, title)
+            lead, duration, whole = facts[:, unsettled]
             starts = np.broadcast_to(rows.times(), (len(rows), 2))[unsettled, 0]
-            skipped = np.fmax(starts - lead, 0)
-            # A start between two samples may round down.
-            seconds = np.maximum(duration, unbroken) - skipped + (skipped > 0) / self._sample_rate
+            # A start between two samples may round down, and a gap may lie before or after it.
+            rest = np.maximum(duration, whole) - (starts - lead) + 0.5 / self._sample_rate
+            seconds = np.where(starts > lead, rest, whole)
             self.seconds[unsettled] = self._in_whole_samples(seconds)
             self._is_settled[unsettled] = True
         slack_seconds = self._slack_seconds if has_slack else 0
         return self.seconds[numbers] + np.where(self._is_rounded[numbers], slack_seconds, 0)
 
+    def _describe(self, decoder: AVDecoder) -> tuple[float, ...]:
+        return *sound_span(decoder), whole_length(decoder, self._sample_rate) / self._sample_rate
+
     def _in_whole_samples(self, seconds: NDArray[np.float64]) -> NDArray[np.float64]:
         counts = samples_in(seconds, self._sample_rate)
         return np.where(counts > 0, counts / self._sample_rate, math.nan)
-
-
-def _describe(decoder: AVDecoder) -> tuple[float, ...]:
-    return *sound_span(decoder), unbroken_seconds(decoder)
 
 
 def _slack_of(stated: NDArray[np.float64]) -> float:

@@ -60,9 +60,7 @@ class Stretch:
             raise _without_sound(decoder, row)
         return start, count
 
-    def _read(
-        self, decoder: AVDecoder, start: float | None, end: float, **keywords: Any
-    ) -> Audio:
+    def _read(self, decoder: AVDecoder, start: float | None, end: float, **keywords: Any) -> Audio:
         return decoder.audio(
             start,
             end,
@@ -76,7 +74,7 @@ class Stretch:
 
 def _start_of(row: Row) -> float | None:
     """Only a row without a range has the sound that precedes a video's first frame."""
-    return None if row.start is row.end is None else row.start_seconds
+    return None if row.start is row.end is None else row.start or 0.0
 
 
 def _without_sound(decoder: AVDecoder, row: Row) -> InvalidMediaError:
