@@ -5,6 +5,7 @@
 #include <numbers>
 #include <type_traits>
 
+#include "audio/sample_kernels.h"
 #include "base/error.h"
 
 namespace avdec {
@@ -34,6 +35,16 @@ void channel_to_float(const AVFrame& frame, int channel, int offset, int count, 
 
 void channels_to_float(const AVFrame& frame, int offset, int count, float* target,
                        ptrdiff_t stride) {
+  const int channels = frame.ch_layout.nb_channels;
+  const SampleKernels& kernels = fastest_sample_kernels();
+  const auto plane = [&](int c) { return ChannelSamples<int16_t>(frame, c, offset).first; };
+  if (frame.format == AV_SAMPLE_FMT_S16 && channels == 2) {
+    return kernels.from_int16_pairs(target, target + stride, plane(0), count);
+  }
+  if (frame.format == AV_SAMPLE_FMT_S16P || (frame.format == AV_SAMPLE_FMT_S16 && channels == 1)) {
+    for (int c = 0; c < channels; ++c) kernels.from_int16(target + c * stride, plane(c), count);
+    return;
+  }
   with_sample_type(frame.format, [&]<typename Sample>(Sample) {
     copy_channels<Sample>(frame, offset, count, target, stride,
                           [](Sample sample) { return to_float(sample); });

@@ -1,4 +1,5 @@
-// The inner loops that resample and narrow float samples. Every set of kernels gives the same bits.
+// The inner loops that resample, widen and narrow samples. Every set of kernels gives the same
+// bits.
 #pragma once
 
 #include <cstddef>
@@ -26,6 +27,10 @@ struct SampleKernels {
 
   // One output, whose weights lie `fraction` of the way from one row of `taps` to the next.
   float (*weigh_between)(const float* source, const float* rows, int taps, float fraction);
+
+  // 32768 is 1. Pairs are a left and a right sample in turn.
+  void (*from_int16)(float* target, const int16_t* samples, int count);
+  void (*from_int16_pairs)(float* left, float* right, const int16_t* pairs, int count);
 
   // Each gives the nearest value, and the even one of two. 1 is 32768, which is clipped; NaN is 0.
   void (*to_int16)(int16_t* target, const float* samples, int count);

@@ -33,6 +33,17 @@ float weigh_between(const float* source, const float* rows, int taps, float frac
   return add_partial_sums(sums);
 }
 
+void from_int16(float* target, const int16_t* samples, int count) {
+  for (ptrdiff_t i = 0; i < count; ++i) target[i] = samples[i] * 0x1p-15f;
+}
+
+void from_int16_pairs(float* left, float* right, const int16_t* pairs, int count) {
+  for (ptrdiff_t i = 0; i < count; ++i) {
+    left[i] = pairs[2 * i] * 0x1p-15f;
+    right[i] = pairs[2 * i + 1] * 0x1p-15f;
+  }
+}
+
 void to_int16(int16_t* target, const float* samples, int count) {
   for (int i = 0; i < count; ++i) {
     const float scaled = std::isnan(samples[i]) ? 0 : samples[i] * 32768;
@@ -54,7 +65,8 @@ void to_bfloat16(uint16_t* target, const float* samples, int count) {
 
 }  // namespace
 
-const SampleKernels kPortableSampleKernels = {"portable", weigh_band, weigh_between,
-                                              to_int16,   to_float16, to_bfloat16};
+const SampleKernels kPortableSampleKernels = {"portable", weigh_band,       weigh_between,
+                                              from_int16, from_int16_pairs, to_int16,
+                                              to_float16, to_bfloat16};
 
 }  // namespace avdec

@@ -69,6 +69,27 @@ float weigh_between(const float* source, const float* rows, int taps, float frac
   return add_partial_sums(sums);
 }
 
+void from_int16(float* target, const int16_t* samples, int count) {
+  ptrdiff_t i = 0;
+  for (; i + kVectorPixels <= count; i += kVectorPixels) {
+    hn::StoreU(hn::Mul(load_as_floats<int16_t>(samples + i), hn::Set(kF32, 0x1p-15f)), kF32,
+               target + i);
+  }
+  kPortableSampleKernels.from_int16(target + i, samples + i, count - i);
+}
+
+void from_int16_pairs(float* left, float* right, const int16_t* pairs, int count) {
+  const F32 scale = hn::Set(kF32, 0x1p-31f);
+  ptrdiff_t i = 0;
+  for (; i + kVectorPixels <= count; i += kVectorPixels) {
+    const I32 both = hn::BitCast(kI32, hn::LoadU(kI16, pairs + 2 * i));
+    const I32 lefts = hn::ShiftLeft<16>(both), rights = hn::And(both, hn::Set(kI32, -0x10000));
+    hn::StoreU(hn::Mul(hn::ConvertTo(kF32, lefts), scale), kF32, left + i);
+    hn::StoreU(hn::Mul(hn::ConvertTo(kF32, rights), scale), kF32, right + i);
+  }
+  kPortableSampleKernels.from_int16_pairs(left + i, right + i, pairs + 2 * i, count - i);
+}
+
 // `narrowed` turns a vector of floats into one of 16 bits each.
 template <typename Sample, typename Narrowed>
 HWY_INLINE void store_narrowed(Sample* target, const float* samples, int count, Narrowed narrowed) {
@@ -96,8 +117,14 @@ void to_half(uint16_t* target, const float* samples, int count) {
   });
 }
 
-const SampleKernels kSampleKernels = {
-    kName, weigh_band, weigh_between, to_int16, to_half<hwy::float16_t>, to_half<hwy::bfloat16_t>};
+const SampleKernels kSampleKernels = {kName,
+                                      weigh_band,
+                                      weigh_between,
+                                      from_int16,
+                                      from_int16_pairs,
+                                      to_int16,
+                                      to_half<hwy::float16_t>,
+                                      to_half<hwy::bfloat16_t>};
 
 }  // namespace
 }  // namespace avdec::HWY_NAMESPACE
@@ -126,7 +153,8 @@ const SampleKernels& sample_kernels_for(const Kernels& kernels) {
 }
 
 const SampleKernels& fastest_sample_kernels() {
-  return sample_kernels_for(*usable_kernels().front());
+  static const SampleKernels& fastest = sample_kernels_for(*usable_kernels().front());
+  return fastest;
 }
 
 }  // namespace avdec

@@ -11,7 +11,7 @@ namespace avdec {
 namespace {
 
 // Small enough to stay in the cache from the read to the conversion.
-constexpr int kLocalPacketBytes = 32 * 1024;
+constexpr int kLocalPacketBytes = 64 * 1024;
 constexpr int kRemotePacketBytes = 4 * 1024 * 1024;
 
 // For codecs whose bytes are the samples already, which spares opening a decoder.

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -51,6 +52,19 @@ def test_it_gives_what_a_session_gives(path, monkeypatch):
     for call, wanted in zip(CALLS, sounds, strict=True):
         for decoder in kept, open_decoder(path):
             np.testing.assert_equal(dict(decoder.audio(**call)), dict(wanted))
+
+
+def test_property_of_ranges(path):
+    rng, usual = random.Random(0), open_decoder(path.read_bytes())
+    rate = usual.info.audio.sample_rate
+    for _ in range(100):
+        # Halves of a sample, where rounding decides, and often near an end.
+        halves = (
+            rng.choice([0, 2 * rate, rng.randrange(2 * rate)]) + rng.randint(-3, 3) for _ in "ab"
+        )
+        start, end = sorted(half / 2 / rate for half in halves)
+        got = open_decoder(path).audio(start, end)
+        np.testing.assert_equal(dict(got), dict(usual.audio(start, end)))
 
 
 def test_a_window_of_a_file(path, tmp_path):

@@ -54,6 +54,20 @@ TEST_SUITE("samples") {
     }
   }
 
+  TEST_CASE("widening is the same on each instruction set") {
+    for (const int count : {0, 1, 3, 4, 7, 8, 15, 16, 17, 33, 1 << 15}) {
+      INFO(count, " pairs");
+      std::vector<int16_t> samples(2 * count);
+      for (int i = 0; i < 2 * count; ++i) samples[i] = static_cast<int16_t>(i * 40'503u);
+      check_twins<float>(2 * count, count % 5, [&](const Kernels& kernels, float* target) {
+        sample_kernels_for(kernels).from_int16(target, samples.data(), 2 * count);
+      });
+      check_twins<float>(2 * count, count % 5, [&](const Kernels& kernels, float* target) {
+        sample_kernels_for(kernels).from_int16_pairs(target, target + count, samples.data(), count);
+      });
+    }
+  }
+
   TEST_CASE("the sinc filter is the same on each instruction set") {
     for (const FilterKey key :
          {FilterKey{48000, 16000}, {44100, 16000}, {16000, 44100}, {44101, 16000}, {8000, 8001}}) {

@@ -513,6 +513,11 @@ class AVDecoder:
         given = None if out is None else given_array(out)
 
         def read(session: Session | PlainSound) -> tuple[Audio, float]:
+            direct = (
+                isinstance(session, PlainSound) and out is None and session.read_as_stored(request)
+            )
+            if direct:
+                return as_audio(direct, session.options.output), 0
             decoded = session.audio.read(request, session.origin, given)
             is_plain = end is None and unit == "seconds" and start == 0
             left_out = session.audio.seconds_before_origin(session.origin) if is_plain else 0

@@ -9,7 +9,11 @@ from __future__ import annotations
 import os
 from typing import TypeAlias
 
-from avdec._audio.track import AudioTrack, Format
+import numpy as np
+
+from avdec._audio.arguments import AudioRequest, SampleForm
+from avdec._audio.timeline import nearest_sample
+from avdec._audio.track import AudioTrack, DecodedAudio, Format
 from avdec._base.core import native
 from avdec._base.options import Options
 
@@ -19,6 +23,8 @@ Header: TypeAlias = tuple[str, int, str, int, int, int, int, int, int]
 
 _SUFFIXES = (".wav", ".flac", ".mp3")
 _OPEN_BYTES = 1 << 16
+_AS_STORED = SampleForm()
+_MOST_VALUES = 1 << 20  # a longer read hides the planning, and needs the limits
 
 
 class PlainSound:
@@ -83,6 +89,28 @@ class PlainSound:
             self._audio = AudioTrack(self.reader, self.options.on_damage == "previous")
             self._audio.assume(self.format, self.num_samples)
         return self._audio
+
+    def read_as_stored(self, request: AudioRequest) -> DecodedAudio | None:
+        """What `audio.read` gives, for the commonest request and without its planning. None for
+        any other."""
+        start, end, unit, rate, pad, precise, form = request
+        own_rate, channels, _, _ = self.format
+        is_as_stored = form == _AS_STORED and rate in (None, own_rate) and not pad
+        if not is_as_stored or unit != "seconds" or start is None or start < 0:
+            return None
+        first = nearest_sample(start, own_rate)
+        count = min(nearest_sample(end - start, own_rate), self.num_samples - first)
+        if (
+            not 0 < count * channels <= _MOST_VALUES
+            or self.options.limits
+            or self.options.on_damage != "raise"
+        ):
+            return None
+        data = np.empty((channels, count), np.float32)
+        span = 0, self.num_samples, own_rate, 0.0
+        options = precise, False, False, None, form.resampler
+        self.reader.read(data, form.dtype, 0, count, span, first, own_rate, *options)
+        return DecodedAudio(data, own_rate, start, count)
 
     def origin(self) -> None:
         """The first sample is second 0."""
