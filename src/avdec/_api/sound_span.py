@@ -8,6 +8,7 @@ from typing import NamedTuple
 from avdec._api.decoder import AVDecoder
 from avdec._audio.arguments import AudioRequest, SampleForm
 from avdec._audio.timeline import nearest_sample
+from avdec._session.plain_sound import PlainSound
 from avdec._session.session import Session
 
 __all__ = ["SoundSpan", "nearest_sample", "sound_span", "whole_length"]
@@ -21,16 +22,16 @@ class SoundSpan(NamedTuple):
 
 
 def sound_span(decoder: AVDecoder) -> SoundSpan:
-    return decoder._media.run("info", _span)
+    return decoder._media.run_on_sound("info", _span)
 
 
 def whole_length(decoder: AVDecoder, sample_rate: int) -> int:
     """That of `audio(None)`, which has no gaps, and has the samples whose times overlap."""
     request = AudioRequest(None, math.inf, "seconds", sample_rate, False, False, SampleForm())
-    return decoder._media.run("info", lambda s: s.audio.plan(request, s.origin).length)
+    return decoder._media.run_on_sound("info", lambda s: s.audio.plan(request, s.origin).length)
 
 
-def _span(session: Session) -> SoundSpan:
+def _span(session: Session | PlainSound) -> SoundSpan:
     track = session.audio
     duration = track.duration()  # first, since all the timestamps may place the start better
     origin = session.origin()
