@@ -102,7 +102,9 @@ AudioIndex AudioScan::finish() {
 
 // Nothing where FFmpeg's demuxer has to go on.
 std::optional<WalkedStream> AudioScan::walk() {
-  if (!has_next_ || decodes_all_ || !container_.trusts_sample_tables() ||
+  // Each leap over a picture could cost a request.
+  const bool is_scattered = !container_.input().is_local() && first_video_of(container_);
+  if (!has_next_ || decodes_all_ || is_scattered || !container_.trusts_sample_tables() ||
       !undecodable_clips_.empty()) {
     return std::nullopt;
   }

@@ -275,6 +275,8 @@ def test_the_pictures_of_a_webm_are_left_unread():
     assert decoder.get_metadata(get_audio_num_samples=True).audio_num_samples == 76_800
     assert decoder.stats.bytes_read - before < len(data) / 3
     assert_exact(data, "opus")
+    with serving(data) as server:
+        assert not is_walked(server.url)
 
 
 @pytest.mark.parametrize("container", CONTAINERS)
