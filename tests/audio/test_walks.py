@@ -11,6 +11,7 @@ import random
 import numpy as np
 import pytest
 from support.cases import each_seed
+from support.differences import IS_BEFORE_8_1
 from support.encoding import encode_video
 from support.http_server import serving
 from support.reference import DATA
@@ -67,7 +68,7 @@ def is_walked(source, **options):
     return IndexStore.from_bytes(exported, 2**24).audio.to_bytes()[0] == 2 * 4
 
 
-def outcome(call, decoder, has_values):
+def outcome(call, decoder):
     try:
         result = call(decoder)
     except avdec.AVDecError as error:
@@ -75,17 +76,19 @@ def outcome(call, decoder, has_values):
     if isinstance(result, avdec.Audio):
         return (
             result.data.shape,
-            has_values and result.data.tobytes(),
+            result.data.tobytes(),
             result.start,
             result.num_valid,
         )
     return result
 
 
-def assert_like_twin(data, rng, has_values=True):
+def assert_like_twin(data, rng):
     calls = [
         lambda decoder: decoder.info.audio,
-        lambda decoder: decoder.get_metadata(get_audio_num_samples=True),
+        lambda decoder: decoder.get_metadata(get_audio_num_samples=True).audio_num_samples,
+        # Before 8.1 the demuxer overrules a last block's duration. The walk keeps it, as 8.1 does.
+        lambda decoder: IS_BEFORE_8_1 or decoder.get_audio_duration(),
         lambda decoder: decoder.audio(None, pad=True),
     ]
     for _ in range(3):
@@ -96,7 +99,7 @@ def assert_like_twin(data, rng, has_values=True):
     rng.shuffle(calls)
     decoder, twin = open_decoder(data), open_decoder(data, verify=True)
     for call in calls:
-        assert outcome(call, decoder, has_values) == outcome(call, twin, has_values)
+        assert outcome(call, decoder) == outcome(call, twin)
         if rng.random() < 0.2:
             decoder = pickle.loads(pickle.dumps(decoder))
 
@@ -107,7 +110,8 @@ def assert_like_ffmpeg(data, codec, rng):
     for first in rng.randrange(total), max(0, total - 2000):
         got = read_samples(decoder, first, first + 3000)
         assert_close(got, wanted[:, first : first + 3000], codec)
-    np.testing.assert_array_equal(decoder.audio(unit="samples").data, wanted)
+    # Versions of FFmpeg differ in the denormals that they leave in a pause.
+    np.testing.assert_allclose(decoder.audio(unit="samples").data, wanted, rtol=0, atol=1e-37)
 
 
 def draw_stream(rng):
@@ -134,12 +138,12 @@ def draw_pages(rng, coded):
     return pages
 
 
-def draw_matroska(rng, coded):
+def draw_matroska(rng, coded, laces):
     layout = MatroskaLayout(
         tick_nanoseconds=rng.choice([1_000_000, 1_000_000, 20_832]),
         start_seconds=rng.choice([0, 0, 7.3]),
         blocks_in_cluster=rng.choice([1, 10, 500]),
-        lace=rng.choice([1, 1, 2, 8]),
+        lace=rng.choice(laces),
         track=rng.choice([1, 1, 200]),
         is_live=rng.random() < 0.4,
         size_width=rng.choice([1, 1, 2, 8]),
@@ -152,8 +156,10 @@ def draw_matroska(rng, coded):
     return matroska(coded, layout)
 
 
-def draw_file(rng, coded, container):
-    return b"".join(draw_pages(rng, coded)) if container == "ogg" else draw_matroska(rng, coded)
+def draw_file(rng, coded, container, laces=(1, 1, 2, 8)):
+    if container == "ogg":
+        return b"".join(draw_pages(rng, coded))
+    return draw_matroska(rng, coded, laces)
 
 
 @each_seed
@@ -177,7 +183,9 @@ def with_a_fault(rng, coded, container, fault):
         jumps = [(at, sum(coded.lengths[at:end]))]
         coded = dataclasses.replace(coded.with_packets(packets[:at] + packets[end:]), jumps=jumps)
     elif fault == "payload":
-        packets[rng.choice([at, -1])] = rng.randbytes(rng.choice([0, 1, 2, 50, 1400]))
+        # Vorbis's decoder reads past a short packet, into bytes that FFmpeg 7.1 leaves unzeroed.
+        sizes = [0, 1, 2, 50, 1400] if coded.codec == "opus" else [0, 1400]
+        packets[rng.choice([at, -1])] = rng.randbytes(rng.choice(sizes))
         coded = dataclasses.replace(coded, packets=packets)
     elif fault == "clip":
         other = stream(rng.choice([name for name in STREAMS if stream(name).codec == coded.codec]))
@@ -185,7 +193,9 @@ def with_a_fault(rng, coded, container, fault):
         packets[at:at] = other.packets[5 : 5 + count]
         lengths = coded.lengths[:at] + other.lengths[5 : 5 + count] + coded.lengths[at:]
         coded = dataclasses.replace(coded, packets=packets, lengths=lengths)
-    data = bytearray(draw_file(rng, coded, container))
+    # FFmpeg's decoders may read past a corrupt packet, where its demuxer has the rest of a lace.
+    laces = [1] if fault in ("payload", "clip", "bytes") else [1, 1, 2, 8]
+    data = bytearray(draw_file(rng, coded, container, laces))
     at = rng.randrange(len(data) // 4, len(data))
     if fault == "bytes":
         count = rng.choice([1, 1, 30, 3000])
@@ -203,9 +213,7 @@ def test_walk_property_with_a_fault(seed):
     fault = rng.choice(["jump", "packets", "payload", "clip", "bytes", "bytes", "cut", "joined"])
     container = rng.choice(CONTAINERS)
     print(fault, container)
-    # FFmpeg's decoder may read past a corrupt packet, where its demuxer has the rest of a lace.
-    has_values = container == "ogg" or fault not in ("payload", "bytes")
-    assert_like_twin(with_a_fault(rng, draw_stream(rng), container, fault), rng, has_values)
+    assert_like_twin(with_a_fault(rng, draw_stream(rng), container, fault), rng)
 
 
 @pytest.mark.parametrize(
