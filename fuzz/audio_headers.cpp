@@ -1,4 +1,5 @@
-// The input is a WAV, FLAC or Ogg file, or the headers of a Vorbis or Opus stream and a packet.
+// The input is a WAV, FLAC, MP3 or Ogg file, or the headers of a Vorbis or Opus stream and a
+// packet.
 #include <algorithm>
 #include <cstdlib>
 
@@ -6,6 +7,7 @@
 #include "audio/ogg_links.h"
 #include "audio/opus_packets.h"
 #include "audio/vorbis_setup.h"
+#include "demux/mp3_header.h"
 #include "demux/wav_header.h"
 #include "memory_input.h"
 
@@ -19,8 +21,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     }
     may_be_compressed(input, *layout);
   }
-  if (const std::optional<int64_t> position = find_first_flac_frame(input)) {
-    parse_flac_frame_header(input.read(*position, kLongestFlacHeader));
+  if (const std::optional<Mp3Layout> layout = read_mp3_header(input)) {
+    const Bytes frame = input.read(layout->frames_position, kLargestMp3FrameBytes);
+    if (std::ssize(frame) < layout->first_frame.bytes || layout->bit_rate <= 0) std::abort();
+    has_valid_side_info(layout->first_frame, frame);
   }
   if (const std::optional<FlacFrameHeader> frame = parse_flac_frame_header({data, size})) {
     stream_info_for(*frame, ByteView(data, size).last(std::min<size_t>(size, kStreamInfoBytes)));

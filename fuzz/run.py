@@ -35,10 +35,21 @@ SOURCES = {
     "classifiers": _CLASSIFIERS,
     "audio_headers": [
         "demux/wav_header.cpp",
+        "demux/mp3_*.cpp",
+        "io/read_window.cpp",
         "audio/flac_frames.cpp",
         "audio/ogg_links.cpp",
         "audio/opus_packets.cpp",
         "audio/vorbis_setup.cpp",
+        *_INPUT,
+    ],
+    "flac_frames": [
+        *(
+            f"audio/flac_{name}.cpp"
+            for name in ("checksum", "decoder", "frames", "map", "*_kernels")
+        ),
+        "demux/flac_header.cpp",
+        "io/read_window.cpp",
         *_INPUT,
     ],
     "sound_walks": [

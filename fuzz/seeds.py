@@ -18,6 +18,7 @@ from avdec._session.index_store import IndexStore
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 from support.reference import DATA
+from support.sound import audio_packets, encode_audio
 from support.sound_muxers import Coded, MatroskaLayout, matroska, ogg_pages
 
 CODECS = ("h264", "hevc", "av1", "vp8", "vp9", "mpeg4", "mpeg2video")
@@ -81,12 +82,21 @@ def classifiers() -> Iterator[bytes]:
 
 
 def audio_headers() -> Iterator[bytes]:
-    for path in _files(".wav", ".flac", ".ogg", ".opus"):
+    for path in _files(".wav", ".flac", ".mp3", ".ogg", ".opus"):
         yield path.read_bytes()[: 200 if path.suffix == ".wav" else 9000]
     for path in _files(".ogg", ".opus"):
         with av.open(str(path)) as container:
             packet = next(container.demux(audio=0))
             yield packet.stream.codec_context.extradata + bytes(packet)
+
+
+def flac_frames() -> Iterator[bytes]:
+    for channels, depth, level in itertools.product((1, 2, 6), ("s16", "s32"), ("0", "8", "12")):
+        options = {"frame_size": "48", "compression_level": level}
+        settings = {"channels": channels, "sample_format": depth, "options": options}
+        file = encode_audio("flac", "flac", seconds=0.004, **settings)
+        # STREAMINFO as the last block, without the tags and the padding.
+        yield b"fLaC\x80" + file[5:42] + b"".join(audio_packets(file))
 
 
 def sound_walks() -> Iterator[bytes]:
