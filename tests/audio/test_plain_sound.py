@@ -27,6 +27,8 @@ CALLS = [
     {"start": -0.2, "end": 2, "pad": True, "dtype": "int16"},
     {"start": 1000, "end": 5000, "unit": "samples", "dtype": "native", "precise": True},
     {"start": 0.5, "sample_rate": 8000, "channels": 1, "resampler": "high"},
+    {"end": 0.5, "channels": 1, "sample_rate": 48_000, "resampler": "high", "mix": "speakers"},
+    {"channel": 0},
     {"start": 9},
 ]
 

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from avdec._audio.arguments import AudioRequest, SampleForm
+from avdec._audio.arguments import AudioRequest
 from avdec._audio.timeline import nearest_sample
 from avdec._audio.track import AudioTrack, DecodedAudio, Format
 from avdec._base.core import native
@@ -23,7 +23,6 @@ Header: TypeAlias = tuple[str, int, str, int, int, int, int, int, int]
 
 _SUFFIXES = (".wav", ".flac", ".mp3")
 _OPEN_BYTES = 1 << 16
-_AS_STORED = SampleForm()
 _MOST_VALUES = 1 << 20  # a longer read hides the planning, and needs the limits
 
 
@@ -95,21 +94,24 @@ class PlainSound:
         any other."""
         start, end, unit, rate, pad, precise, form = request
         own_rate, channels, _, _ = self.format
-        is_as_stored = form == _AS_STORED and rate in (None, own_rate) and not pad
-        if not is_as_stored or unit != "seconds" or start is None or start < 0:
+        options = self.options
+        is_converted = (
+            form.dtype != "float32"
+            or form.channel is not None
+            or form.channels not in (None, channels)
+            or rate not in (None, own_rate)
+        )
+        needs_planning = pad or unit != "seconds" or options.limits or options.on_damage != "raise"
+        if is_converted or needs_planning or start is None or start < 0:
             return None
         first = nearest_sample(start, own_rate)
         count = min(nearest_sample(end - start, own_rate), self.num_samples - first)
-        if (
-            not 0 < count * channels <= _MOST_VALUES
-            or self.options.limits
-            or self.options.on_damage != "raise"
-        ):
+        if not 0 < count * channels <= _MOST_VALUES:
             return None
         data = np.empty((channels, count), np.float32)
         span = 0, self.num_samples, own_rate, 0.0
-        options = precise, False, False, None, form.resampler
-        self.reader.read(data, form.dtype, 0, count, span, first, own_rate, *options)
+        manner = precise, False, False, None, form.resampler
+        self.reader.read(data, form.dtype, 0, count, span, first, own_rate, *manner)
         return DecodedAudio(data, own_rate, start, count)
 
     def origin(self) -> None:
