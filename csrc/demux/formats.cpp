@@ -35,6 +35,7 @@ const char* format_name(Input& input) {
   if (has_text(head, 4, "ftyp")) return "mov";
   if (has_text(head, 0, "\x1a\x45\xdf\xa3")) return "matroska";
   if (has_text(head, 0, "fLaC")) return "flac";
+  if (has_text(head, 0, "OggS")) return "ogg";
   if (has_text(head, 0, "RIFF") && has_text(head, 8, "WAVE")) return "wav";
   // FFmpeg would find the first member's sound in it, and run on through the others.
   if (has_text(input.read(kTarMarkOffset, kSignatureBytes), 0, "ustar")) {
