@@ -263,6 +263,7 @@ def test_an_index_of_a_walk_is_small_and_spares_it(container):
     data = mux(stream("usual").with_packets(stream("usual").packets * 40), container)
     index = open_decoder(data).export_index()
     assert len(index) < 1000
+    pytest.importorskip("urllib3")  # a light install lacks it
     with serving(data) as server:
         for source in data, server.url:
             plain, indexed = open_decoder(source), open_decoder(source, index=index)
@@ -283,6 +284,7 @@ def test_the_pictures_of_a_webm_are_left_unread():
     assert decoder.get_metadata(get_audio_num_samples=True).audio_num_samples == 76_800
     assert decoder.stats.bytes_read - before < len(data) / 3
     assert_exact(data, "opus")
+    pytest.importorskip("urllib3")  # a light install lacks it
     with serving(data) as server:
         assert not is_walked(server.url)
 
