@@ -4,6 +4,7 @@
 
 #include "audio/index_builder.h"
 #include "audio/indexed_source.h"
+#include "ffmpeg/versions.h"
 #include "io/read_window.h"
 
 namespace avdec {
@@ -108,7 +109,9 @@ std::shared_ptr<const AudioIndex> index_mp3(Container& container, const StreamHe
   builder.end({});
   AudioIndex whole = builder.finish({}, /*has_video=*/false);
   const double stated = static_cast<double>(header.duration_ticks) * av_q2d(header.time_base);
-  if (layout.stated_frames && whole.allows_duration(stated)) whole.duration = stated;
+  if (layout.stated_frames && !ff::kPadsMp3Duration && whole.allows_duration(stated)) {
+    whole.duration = stated;
+  }
   return std::make_shared<const AudioIndex>(std::move(whole));
 }
 
