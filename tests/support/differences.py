@@ -25,6 +25,8 @@ _TESTS = [
     (IS_7, r"not_taken_for_surround\[24000-6", "the end of SILK in 5.1 reads as damage"),
     (IS_9, r"test_edit_list\[.*pause_between", "9.1 shows no frames during the pause"),
     (IS_9, r"test_a_file_with_random_damage\[85", "the last frame lasts 1 ms longer"),
+    (IS_9, r"test_walk_property\[68\]", "the walk gives way to a scan"),
+    (IS_9, r"test_walk_property\[78\]", "the scan's stated duration is 1 ms longer"),
 ]
 _SOUND_CODECS = [
     (IS_BEFORE_8_1, "adpcm_ima_wav", "samples are rounded otherwise"),
