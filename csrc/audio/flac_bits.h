@@ -55,6 +55,16 @@ class FlacBits {
   // Fills a subframe behind its first `order` values with folded residuals. False if they are
   // invalid, or far larger than samples of 24 bits have.
   AVDEC_INLINE bool read_residuals(std::span<int32_t> values, int order) {
+    FlacBits in_registers = *this;  // a store to the values might otherwise change the members
+    const bool is_valid = in_registers.read_partitions(values, order);
+    *this = in_registers;
+    return is_valid;
+  }
+
+ private:
+  static constexpr int kLargestParameter = 25;  // a code within one word then fits in 31 bits
+
+  AVDEC_INLINE bool read_partitions(std::span<int32_t> values, int order) {
     const uint32_t method = read(2), partition_order = read(4);
     const size_t length = values.size() >> partition_order;
     if (method > 1 || length << partition_order != values.size() || std::cmp_less(length, order)) {
@@ -77,9 +87,6 @@ class FlacBits {
     }
     return true;
   }
-
- private:
-  static constexpr int kLargestParameter = 25;  // a code within one word then fits in 31 bits
 
   // Afterwards at least 56 bits are held. Which bytes to load is known a whole refill ahead, so
   // the load delays no code.

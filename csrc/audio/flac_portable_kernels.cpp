@@ -7,10 +7,7 @@ namespace avdec {
 namespace {
 
 bool read_residuals(FlacBits& bits, std::span<int32_t> values, int order) {
-  FlacBits in_registers = bits;
-  const bool is_valid = in_registers.read_residuals(values, order);
-  bits = in_registers;
-  return is_valid;
+  return bits.read_residuals(values, order);
 }
 
 void predict(std::span<FlacSubframe, kFlacLanes> lanes, int used_lanes, bool is_deep) {

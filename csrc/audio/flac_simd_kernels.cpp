@@ -1,6 +1,5 @@
 // Compiles the FLAC decoder's loops for each instruction set that the image kernels have.
 #include <algorithm>
-#include <string_view>
 
 #include "audio/flac_channels.h"
 #include "image/kernels.h"
@@ -24,10 +23,7 @@ namespace avdec::HWY_NAMESPACE {
 [[gnu::target("bmi,bmi2,lzcnt,movbe")]]
 #endif
 static bool read_residuals(FlacBits& bits, std::span<int32_t> values, int order) {
-  FlacBits in_registers = bits;
-  const bool is_valid = in_registers.read_residuals(values, order);
-  bits = in_registers;
-  return is_valid;
+  return bits.read_residuals(values, order);
 }
 
 const FlacKernels kFlacKernels = {kName, read_residuals, predict, store<int16_t>, store<int32_t>};
@@ -37,23 +33,12 @@ const FlacKernels kFlacKernels = {kName, read_residuals, predict, store<int16_t>
 #endif
 
 #if !defined(AVDEC_SIMD_TARGETS) || HWY_ONCE
+#include "image/kernel_choice.h"
+
 namespace avdec {
 
 const FlacKernels& flac_kernels_for(const Kernels& kernels) {
-  const FlacKernels* const compiled[] = {
-#if defined(__x86_64__)
-#if HWY_TARGETS & HWY_AVX3_DL
-      &N_AVX3_DL::kFlacKernels,
-#endif
-      &N_AVX2::kFlacKernels, &N_SSE4::kFlacKernels,
-#elif defined(AVDEC_SIMD_TARGETS)
-      &N_NEON_WITHOUT_AES::kFlacKernels,
-#endif
-      &kPortableFlacKernels};
-  for (const FlacKernels* candidate : compiled) {
-    if (std::string_view(candidate->name) == kernels.name) return *candidate;
-  }
-  return kPortableFlacKernels;
+  return table_named(kernels.name, {AVDEC_IN_EACH_TARGET(kFlacKernels)}, kPortableFlacKernels);
 }
 
 }  // namespace avdec

@@ -42,20 +42,6 @@ struct DeepLanes {
 };
 #endif
 
-// Within each 128 bits.
-template <typename Tag, typename Ints = hn::Vec<Tag>>
-HWY_INLINE void transpose(Tag ints, Ints (&rows)[kStep]) {
-  const hn::Repartition<int64_t, Tag> pairs;
-  const auto low01 = hn::BitCast(pairs, hn::InterleaveLower(ints, rows[0], rows[1]));
-  const auto high01 = hn::BitCast(pairs, hn::InterleaveUpper(ints, rows[0], rows[1]));
-  const auto low23 = hn::BitCast(pairs, hn::InterleaveLower(ints, rows[2], rows[3]));
-  const auto high23 = hn::BitCast(pairs, hn::InterleaveUpper(ints, rows[2], rows[3]));
-  rows[0] = hn::BitCast(ints, hn::InterleaveLower(pairs, low01, low23));
-  rows[1] = hn::BitCast(ints, hn::InterleaveUpper(pairs, low01, low23));
-  rows[2] = hn::BitCast(ints, hn::InterleaveLower(pairs, high01, high23));
-  rows[3] = hn::BitCast(ints, hn::InterleaveUpper(pairs, high01, high23));
-}
-
 // Gives columns[k] the value `at + k` of every row.
 template <typename Tag, typename Ints = hn::Vec<Tag>>
 HWY_INLINE void load_columns(Tag ints, int32_t* const* rows, ptrdiff_t at, Ints (&columns)[kStep]) {
@@ -68,13 +54,13 @@ HWY_INLINE void load_columns(Tag ints, int32_t* const* rows, ptrdiff_t at, Ints 
           hn::Combine(ints, hn::LoadU(half, rows[kStep + k] + at), hn::LoadU(half, rows[k] + at));
     }
   }
-  transpose(ints, columns);
+  transpose_fours(ints, columns);
 }
 
 template <typename Tag, typename Ints = hn::Vec<Tag>>
 HWY_INLINE void store_columns(Tag ints, Ints (&columns)[kStep], int32_t* const* rows,
                               ptrdiff_t at) {
-  transpose(ints, columns);
+  transpose_fours(ints, columns);
   for (int k = 0; k < kStep; ++k) {
     if constexpr (hn::MaxLanes(Tag()) == kStep) {
       hn::StoreU(columns[k], ints, rows[k] + at);

@@ -1,6 +1,4 @@
 // Compiles the kernels for samples for each instruction set that the image kernels have.
-#include <string_view>
-
 #include "audio/sample_kernels.h"
 #include "image/simd_targets.h"
 
@@ -133,23 +131,12 @@ HWY_AFTER_NAMESPACE();
 #endif
 
 #if !defined(AVDEC_SIMD_TARGETS) || HWY_ONCE
+#include "image/kernel_choice.h"
+
 namespace avdec {
 
 const SampleKernels& sample_kernels_for(const Kernels& kernels) {
-  const SampleKernels* const compiled[] = {
-#if defined(__x86_64__)
-#if HWY_TARGETS & HWY_AVX3_DL
-      &N_AVX3_DL::kSampleKernels,
-#endif
-      &N_AVX2::kSampleKernels, &N_SSE4::kSampleKernels,
-#elif defined(AVDEC_SIMD_TARGETS)
-      &N_NEON_WITHOUT_AES::kSampleKernels,
-#endif
-      &kPortableSampleKernels};
-  for (const SampleKernels* candidate : compiled) {
-    if (std::string_view(candidate->name) == kernels.name) return *candidate;
-  }
-  return kPortableSampleKernels;
+  return table_named(kernels.name, {AVDEC_IN_EACH_TARGET(kSampleKernels)}, kPortableSampleKernels);
 }
 
 const SampleKernels& fastest_sample_kernels() {

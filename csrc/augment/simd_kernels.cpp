@@ -1,6 +1,4 @@
 // Compiles the kernels of augmentation for each instruction set that the image kernels have.
-#include <string_view>
-
 #include "augment/kernels.h"
 #include "image/simd_targets.h"
 
@@ -25,23 +23,13 @@ const AugmentKernels kAugmentKernels = {kName, AVDEC_AUGMENT_KERNEL_FUNCTIONS};
 #endif
 
 #if !defined(AVDEC_SIMD_TARGETS) || HWY_ONCE
+#include "image/kernel_choice.h"
+
 namespace avdec {
 
 const AugmentKernels& augment_kernels_for(const Kernels& kernels) {
-  const AugmentKernels* const compiled[] = {
-#if defined(__x86_64__)
-#if HWY_TARGETS & HWY_AVX3_DL
-      &N_AVX3_DL::kAugmentKernels,
-#endif
-      &N_AVX2::kAugmentKernels, &N_SSE4::kAugmentKernels,
-#elif defined(AVDEC_SIMD_TARGETS)
-      &N_NEON_WITHOUT_AES::kAugmentKernels,
-#endif
-      &kPortableAugmentKernels};
-  for (const AugmentKernels* candidate : compiled) {
-    if (std::string_view(candidate->name) == kernels.name) return *candidate;
-  }
-  return kPortableAugmentKernels;
+  return table_named(kernels.name, {AVDEC_IN_EACH_TARGET(kAugmentKernels)},
+                     kPortableAugmentKernels);
 }
 
 }  // namespace avdec

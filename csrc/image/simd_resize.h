@@ -178,20 +178,11 @@ void transpose_bytes(uint8_t* target, ptrdiff_t target_stride, const uint8_t* so
 
 // Reads four 32-bit columns of as many rows, `stride` bytes apart, as a vector has lanes.
 HWY_INLINE void load_columns(const void* source, ptrdiff_t stride, U32* columns) {
-  const hn::ScalableTag<uint64_t> halves;
-  U32 rows[4];
   for (int i = 0; i < 4; ++i) {
-    rows[i] = hn::BitCast(
+    columns[i] = hn::BitCast(
         kU32, load_blocks(kU8, static_cast<const uint8_t*>(source) + i * stride, 4 * stride));
   }
-  const auto top_left = hn::BitCast(halves, hn::InterleaveLower(kU32, rows[0], rows[1]));
-  const auto top_right = hn::BitCast(halves, hn::InterleaveUpper(kU32, rows[0], rows[1]));
-  const auto bottom_left = hn::BitCast(halves, hn::InterleaveLower(kU32, rows[2], rows[3]));
-  const auto bottom_right = hn::BitCast(halves, hn::InterleaveUpper(kU32, rows[2], rows[3]));
-  columns[0] = hn::BitCast(kU32, hn::InterleaveLower(halves, top_left, bottom_left));
-  columns[1] = hn::BitCast(kU32, hn::InterleaveUpper(halves, top_left, bottom_left));
-  columns[2] = hn::BitCast(kU32, hn::InterleaveLower(halves, top_right, bottom_right));
-  columns[3] = hn::BitCast(kU32, hn::InterleaveUpper(halves, top_right, bottom_right));
+  transpose_fours(kU32, columns);
 }
 
 // From (R0 G0) (B0 R1) (G1 B1) to (R0 R1) (G0 G1) (B0 B1).

@@ -28,6 +28,20 @@ static_assert(kStripRows % kVectorPixels == 0 && kColumnMultiple % kVectorPixels
 
 constexpr int kPrefetchBytes = 1024;
 
+// Four rows of 32-bit values become four columns, within each 128 bits.
+template <typename Tag, typename Ints = hn::Vec<Tag>>
+HWY_INLINE void transpose_fours(Tag ints, Ints* rows) {
+  const hn::Repartition<int64_t, Tag> pairs;
+  const auto low01 = hn::BitCast(pairs, hn::InterleaveLower(ints, rows[0], rows[1]));
+  const auto high01 = hn::BitCast(pairs, hn::InterleaveUpper(ints, rows[0], rows[1]));
+  const auto low23 = hn::BitCast(pairs, hn::InterleaveLower(ints, rows[2], rows[3]));
+  const auto high23 = hn::BitCast(pairs, hn::InterleaveUpper(ints, rows[2], rows[3]));
+  rows[0] = hn::BitCast(ints, hn::InterleaveLower(pairs, low01, low23));
+  rows[1] = hn::BitCast(ints, hn::InterleaveUpper(pairs, low01, low23));
+  rows[2] = hn::BitCast(ints, hn::InterleaveLower(pairs, high01, high23));
+  rows[3] = hn::BitCast(ints, hn::InterleaveUpper(pairs, high01, high23));
+}
+
 // One vector, from samples at any alignment.
 template <typename Sample>
 HWY_INLINE F32 load_as_floats(const void* source) {

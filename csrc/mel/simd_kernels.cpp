@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <string_view>
 
 #include "image/simd_targets.h"
 #include "mel/kernels.h"
@@ -44,23 +43,12 @@ HWY_AFTER_NAMESPACE();
 #endif
 
 #if !defined(AVDEC_SIMD_TARGETS) || HWY_ONCE
+#include "image/kernel_choice.h"
+
 namespace avdec {
 
 const MelKernels& mel_kernels_for(const Kernels& kernels) {
-  const MelKernels* const compiled[] = {
-#if defined(__x86_64__)
-#if HWY_TARGETS & HWY_AVX3_DL
-      &N_AVX3_DL::kMelKernels,
-#endif
-      &N_AVX2::kMelKernels, &N_SSE4::kMelKernels,
-#elif defined(AVDEC_SIMD_TARGETS)
-      &N_NEON_WITHOUT_AES::kMelKernels,
-#endif
-      &kPortableMelKernels};
-  for (const MelKernels* candidate : compiled) {
-    if (std::string_view(candidate->name) == kernels.name) return *candidate;
-  }
-  return kPortableMelKernels;
+  return table_named(kernels.name, {AVDEC_IN_EACH_TARGET(kMelKernels)}, kPortableMelKernels);
 }
 
 }  // namespace avdec

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from avdec import AudioInfo, AVDecoder, VideoInfo
 from avdec._encoding import codecs, timing, writer
 from avdec._jobs.layout import Task
+from avdec.pack._excerpt import Excerpt
 from avdec.pack._settings import Settings
 
 _HDR_TRANSFERS = ("smpte2084", "arib-std-b67")
@@ -19,17 +20,7 @@ _BATCH_FRAMES = 32
 _CHUNK_SECONDS = 5
 
 
-@dataclass(frozen=True)
-class Sound:
-    start_seconds: float  # On the source's clock.
-    num_samples: int
-    sample_rate: int
-    channels: int
-
-    @property
-    def seconds(self) -> float:
-        return self.num_samples / self.sample_rate
-
+class Sound(Excerpt):
     @property
     def bits_per_second(self) -> int:
         return codecs.aac_bits_per_second(self.sample_rate, self.channels)
@@ -40,18 +31,9 @@ class Sound:
         )
 
     def _chunks(self, decoder: AVDecoder) -> Iterator[NDArray[np.float32]]:
-        left = self.num_samples
-        for chunk in decoder.iter_audio(
-            _CHUNK_SECONDS,
-            start=self.start_seconds,
-            end=self.start_seconds + self.seconds,
-            sample_rate=self.sample_rate,
-            channels=self.channels,
-            pad=True,
-        ):
+        for chunk in self.chunks(decoder, _CHUNK_SECONDS):
             # The encoder refuses NaN, which a float codec can hold.
-            yield np.nan_to_num(chunk.data[:, :left], posinf=1, neginf=-1)
-            left -= chunk.data.shape[1]
+            yield np.nan_to_num(chunk, posinf=1, neginf=-1)
 
 
 @dataclass(frozen=True, eq=False)

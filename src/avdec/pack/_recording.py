@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,19 +15,9 @@ from avdec._api.sound_span import SoundSpan, nearest_sample, sound_span
 from avdec._base.text import missing_part
 from avdec._catalog.location import Location
 from avdec._jobs.layout import Cut
+from avdec.pack._excerpt import Excerpt
 
 _CHUNK_VALUES = 1 << 20
-
-
-class Excerpt(NamedTuple):
-    start_seconds: float  # On the source's clock.
-    num_samples: int
-    sample_rate: int
-    channels: int
-
-    @property
-    def seconds(self) -> float:
-        return self.num_samples / self.sample_rate
 
 
 class Recording:
@@ -73,20 +62,9 @@ class Recording:
             return decoder.losses().missing_share
 
     def chunks(self, excerpt: Excerpt, precise: bool) -> Iterator[NDArray[np.float32]]:
-        """Each is (channels, samples), with silence where the source has none."""
-        start_seconds, left, sample_rate, channels = excerpt
-        for chunk in self._decoder.iter_audio(
-            min(left, _CHUNK_VALUES // channels) / sample_rate,
-            start=start_seconds,
-            end=start_seconds + excerpt.seconds,
-            sample_rate=sample_rate,
-            channels=channels,
-            resampler="high",
-            pad=True,
-            precise=precise,
-        ):
-            yield chunk.data[:, :left]
-            left -= chunk.data.shape[1]
+        length = min(excerpt.num_samples, _CHUNK_VALUES // excerpt.channels)
+        seconds = length / excerpt.sample_rate
+        return excerpt.chunks(self._decoder, seconds, resampler="high", precise=precise)
 
     def close(self) -> None:
         self._decoder.close()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import IO, Any
 
 import numpy as np
@@ -18,7 +18,8 @@ from avdec._encoding.writer import MOST_CHANNELS
 from avdec._jobs.layout import Cut
 from avdec.pack._copy import BadCopyError
 from avdec.pack._record import as_comment
-from avdec.pack._recording import Excerpt, Recording
+from avdec.pack._excerpt import Excerpt
+from avdec.pack._recording import Recording
 from avdec.pack._settings import Settings
 
 # Other codecs that decode to floats are lossy.
@@ -71,7 +72,7 @@ class SoundCopy:
         if whole.num_samples > _TRIAL_RUNS * length:
             middles = (np.arange(_TRIAL_RUNS) + 0.5) / _TRIAL_RUNS * whole.seconds
             starts = whole.start_seconds + middles - _TRIAL_RUN_SECONDS / 2
-            runs = [whole._replace(start_seconds=float(at), num_samples=length) for at in starts]
+            runs = [replace(whole, start_seconds=float(at), num_samples=length) for at in starts]
         chunks = [chunk for run in runs for chunk in self.recording.chunks(run, precise=False)]
         write_flac(file, list(self._as_integers(chunks)), self._format, as_comment({}))
         tried_samples = sum(run.num_samples for run in runs)
@@ -113,7 +114,7 @@ class SoundCopy:
             )
 
     def _check(self, path: str) -> None:
-        _, num_samples, sample_rate, channels = self.excerpt
+        _, num_samples, sample_rate, channels = astuple(self.excerpt)
         try:
             with AVDecoder(path, output="numpy") as copy:
                 last = copy.audio(num_samples - 1, None, unit="samples")
