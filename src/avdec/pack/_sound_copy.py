@@ -17,8 +17,8 @@ from avdec._encoding.flac import HIGHEST_SAMPLE_RATE, FlacFormat, write_flac
 from avdec._encoding.writer import MOST_CHANNELS
 from avdec._jobs.layout import Cut
 from avdec.pack._copy import BadCopyError
-from avdec.pack._record import as_comment
 from avdec.pack._excerpt import Excerpt
+from avdec.pack._record import as_comment
 from avdec.pack._recording import Recording
 from avdec.pack._settings import Settings
 
