@@ -111,8 +111,18 @@ def test_the_sound_of_a_video_keeps_its_times_through_gaps(lead, cut, tmp_path):
     video = write_video(tmp_path / "plain.mkv", frames=75, audio="pcm_s16le")
     (source := tmp_path / "a.mkv").write_bytes(remux(video, "matroska", delay=delay))
     got = read(copy_of(source, tmp_path, cut, no_video=True))
-    wanted = opened(source).audio(cut[0] or 0, cut[1], pad=True)
+    wanted = opened(source).audio(cut[0] or min(lead, 0), cut[1], pad=True)
     assert np.array_equal(got, wanted.data) and wanted.num_valid < 0.9 * got.shape[1]
+
+
+def test_a_whole_copy_keeps_the_samples_whose_times_overlap(tmp_path):
+    plain = encode_audio("pcm_s16le", "matroska", seconds=30, sample_rate=8000, channels=1)
+    data = remux(plain, "matroska", delay=lambda _, at: -0.12 * (at >= 5) + 2 * (at >= 20))
+    (source := tmp_path / "a.mka").write_bytes(data)
+    samples, got = opened(plain).audio().data, read(copy_of(source, tmp_path))
+    assert opened(source).audio(0, 10).data.tolist() != samples[:, :80_000].tolist()
+    assert np.array_equal(got[:, :160_000], samples[:, :160_000])
+    assert np.array_equal(got[:, -80_000:], samples[:, -80_000:])
 
 
 def test_a_videos_copy_is_mixed_too(tmp_path):

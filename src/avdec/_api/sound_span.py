@@ -25,9 +25,11 @@ def sound_span(decoder: AVDecoder) -> SoundSpan:
     return decoder._media.run_on_sound("info", _span)
 
 
-def whole_length(decoder: AVDecoder, sample_rate: int) -> int:
-    """That of `audio(None)`, which has no gaps, and has the samples whose times overlap."""
-    request = AudioRequest(None, math.inf, "seconds", sample_rate, False, False, SampleForm())
+def whole_length(decoder: AVDecoder, sample_rate: int, padded_from: float | None = None) -> int:
+    """That of `audio(None)`, or of `audio(padded_from, pad=True)`, which has the gaps too. Both
+    have the samples whose times overlap."""
+    pad = padded_from is not None
+    request = AudioRequest(padded_from, math.inf, "seconds", sample_rate, pad, False, SampleForm())
     return decoder._media.run_on_sound("info", lambda s: s.audio.plan(request, s.origin).length)
 
 

@@ -18,6 +18,7 @@ class Excerpt:
     num_samples: int
     sample_rate: int
     channels: int
+    is_whole: bool = False  # so it is read without an end, and keeps the samples that overlap
 
     @property
     def seconds(self) -> float:
@@ -32,7 +33,7 @@ class Excerpt:
         for chunk in decoder.iter_audio(
             chunk_seconds,
             start=self.start_seconds,
-            end=self.start_seconds + self.seconds,
+            end=None if self.is_whole else self.start_seconds + self.seconds,
             sample_rate=self.sample_rate,
             channels=self.channels,
             pad=True,

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from avdec import AVDecoder, DamagedMediaError
 from avdec._api.sound_format import SoundFormat, sound_format
-from avdec._api.sound_span import SoundSpan, nearest_sample, sound_span
+from avdec._api.sound_span import SoundSpan, nearest_sample, sound_span, whole_length
 from avdec._base.text import missing_part
 from avdec._catalog.location import Location
 from avdec._jobs.layout import Cut
@@ -38,7 +38,8 @@ class Recording:
     def excerpt(self, cut: Cut, sample_rate: int, channels: int) -> Excerpt:
         """As long as `audio()` makes that range, but with room for the gaps."""
         (lead, duration), source_rate = self.span, self.format.sample_rate
-        start, end = cut[0] or 0.0, cut[1] or math.inf
+        is_whole = cut == (None, None)
+        start, end = min(lead, 0.0) if is_whole else cut[0] or 0.0, cut[1] or math.inf
         resampled = -(-round(duration * source_rate) * sample_rate // source_rate)
         available = resampled - nearest_sample(start - lead, sample_rate)
         wanted = nearest_sample(end - start, sample_rate)
@@ -52,7 +53,10 @@ class Recording:
             asked = f"from {start:g} s" + (f" to {end:g} s" if cut[1] else " on")
             lasts = f"from {lead:g} s to {lead + duration:g} s"
             raise ValueError(f"{self.name} has no sample {asked}: its sound lasts {lasts}")
-        return Excerpt(start, min(wanted, available), sample_rate, channels)
+        count = (
+            whole_length(self._decoder, sample_rate, start) if is_whole else min(wanted, available)
+        )
+        return Excerpt(start, count, sample_rate, channels, is_whole)
 
     @functools.cached_property
     def _missing_share(self) -> float:
@@ -61,10 +65,10 @@ class Recording:
         with self._location.open(video_stream=False) as decoder:  # or it would index the pictures
             return decoder.losses().missing_share
 
-    def chunks(self, excerpt: Excerpt, precise: bool) -> Iterator[NDArray[np.float32]]:
+    def chunks(self, excerpt: Excerpt) -> Iterator[NDArray[np.float32]]:
         length = min(excerpt.num_samples, _CHUNK_VALUES // excerpt.channels)
         seconds = length / excerpt.sample_rate
-        return excerpt.chunks(self._decoder, seconds, resampler="high", precise=precise)
+        return excerpt.chunks(self._decoder, seconds, resampler="high", precise=excerpt.is_whole)
 
     def close(self) -> None:
         self._decoder.close()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from typing import IO, Any
 
 import numpy as np
@@ -35,7 +35,6 @@ class SoundCopy:
     span: SoundSpan  # As it was when the copy was planned.
     source: SoundFormat
     excerpt: Excerpt
-    is_whole: bool
 
     @classmethod
     def of(cls, recording: Recording, cut: Cut, settings: Settings) -> SoundCopy:
@@ -53,14 +52,14 @@ class SoundCopy:
                 "give audio_sample_rate (--audio_sample_rate)"
             )
         excerpt = recording.excerpt(cut, sample_rate, channels)
-        return cls(recording, span, source, excerpt, cut == (None, None))
+        return cls(recording, span, source, excerpt)
 
     @property
     def share_of_source(self) -> float:
-        return 1 if self.is_whole else min(1, self.excerpt.seconds / self.span.duration)
+        return 1 if self.excerpt.is_whole else min(1, self.excerpt.seconds / self.span.duration)
 
     def write(self, file: IO[bytes], record: dict[str, Any]) -> None:
-        chunks = self.recording.chunks(self.excerpt, precise=self.is_whole)
+        chunks = self.recording.chunks(self.excerpt)
         write_flac(file, self._as_integers(chunks), self._format, as_comment(record))
         self._check(file.name)
 
@@ -72,8 +71,8 @@ class SoundCopy:
         if whole.num_samples > _TRIAL_RUNS * length:
             middles = (np.arange(_TRIAL_RUNS) + 0.5) / _TRIAL_RUNS * whole.seconds
             starts = whole.start_seconds + middles - _TRIAL_RUN_SECONDS / 2
-            runs = [replace(whole, start_seconds=float(at), num_samples=length) for at in starts]
-        chunks = [chunk for run in runs for chunk in self.recording.chunks(run, precise=False)]
+            runs = [Excerpt(float(at), length, whole.sample_rate, whole.channels) for at in starts]
+        chunks = [chunk for run in runs for chunk in self.recording.chunks(run)]
         write_flac(file, list(self._as_integers(chunks)), self._format, as_comment({}))
         tried_samples = sum(run.num_samples for run in runs)
         return len(file.getvalue()) * whole.num_samples // tried_samples
@@ -114,7 +113,7 @@ class SoundCopy:
             )
 
     def _check(self, path: str) -> None:
-        _, num_samples, sample_rate, channels = astuple(self.excerpt)
+        _, num_samples, sample_rate, channels, _ = astuple(self.excerpt)
         try:
             with AVDecoder(path, output="numpy") as copy:
                 last = copy.audio(num_samples - 1, None, unit="samples")
