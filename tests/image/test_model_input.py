@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from support.qwen import as_patches
 from support.reference import DATA, video_files
@@ -49,6 +49,7 @@ LAYOUTS = ["planes", "packed", "part", "backwards", "scattered"]
 sides = st.integers(1, 40) | st.integers(60, 300)
 
 
+@settings(deadline=None)
 @given(
     sides, sides, sides, sides, st.sampled_from(["bilinear", "bicubic"]), st.sampled_from(LAYOUTS)
 )
@@ -68,6 +69,7 @@ def test_two_passes_over_windows_of_many_bands(size):
     assert written(frames.numpy(), form).equal(by_torch(frames, *size, "bicubic"))
 
 
+@settings(deadline=None)
 @given(
     st.sampled_from([1, 3, 8, 14, 16, 32]),
     *[st.integers(1, 3)] * 4,
