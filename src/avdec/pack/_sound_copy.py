@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
@@ -113,11 +113,11 @@ class SoundCopy:
             )
 
     def _check(self, path: str) -> None:
-        _, num_samples, sample_rate, channels, _ = astuple(self.excerpt)
+        num_samples, sample_rate = self.excerpt.num_samples, self.excerpt.sample_rate
         try:
             with AVDecoder(path, output="numpy") as copy:
                 last = copy.audio(num_samples - 1, None, unit="samples")
         except AVDecError as error:
             raise BadCopyError(f"cannot be read: {error}") from None
-        if (last.data.shape, last.sample_rate) != ((channels, 1), sample_rate):
+        if (last.data.shape, last.sample_rate) != ((self.excerpt.channels, 1), sample_rate):
             raise BadCopyError(f"does not have {num_samples} samples at {sample_rate} Hz")
