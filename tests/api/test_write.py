@@ -341,3 +341,14 @@ def test_a_file_that_lacks_room_for_its_last_byte_does_not_appear(path):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
     )
     assert "File too large" in result.stderr and not list(path.parent.iterdir())
+
+
+@pytest.mark.parametrize("is_in_parts", [False, True])
+@pytest.mark.parametrize("channels", [6, 7, 8])
+def test_every_channel_keeps_its_sound_and_its_place(channels, is_in_parts, path):
+    turns = (1000 + 300 * np.arange(channels))[:, None] * np.arange(16_000) / 16_000
+    sound = 0.3 * np.sin(2 * np.pi * turns)
+    audio = np.split(sound, 4, axis=1) if is_in_parts else sound
+    avdec.write(path, FRAMES, 10, audio=audio, sample_rate=16_000)
+    errors = np.abs(opened(path).audio(0.1, 0.9).data - sound[:, 1600:-1600])
+    assert errors.mean(axis=1).max() < 0.02

@@ -14,8 +14,11 @@ from support.cache import COMMAND, avdec, can_unshare, journal, wait_for
 from support.copies import files_of, manifest_rows, opened
 from support.encoding import write_video
 from support.peers import link_ffmpeg
+from support.reference import DATA
 
 from avdec import pack
+from avdec._cli.pack import _gain
+from avdec._jobs.work import Forecast
 from avdec.data import ClipDataset
 
 pytestmark = pytest.mark.integration
@@ -41,6 +44,18 @@ def test_a_dry_run_estimates_the_size_and_writes_nothing(tmp_path, out):
     assert not out.exists()
     kilobytes = float(re.search(r"about (\S+) kB", printed)[1])
     assert 1000 * kilobytes == pytest.approx(pack.run(video, out).size_bytes, rel=0.2)
+
+
+@pytest.mark.parametrize("name", ["h264_plain.mp4", "wav_plain.wav"])
+def test_a_dry_run_times_a_clip_of_the_source_and_of_a_copy(name, out):
+    printed = avdec(*arguments(DATA / name, out), "--dry_run").stdout
+    assert re.search(r"a clip takes about \d+\.\d ms to read, and \d+\.\d from a copy", printed)
+
+
+@pytest.mark.parametrize(("source_seconds", "is_cheap"), [((3, 4), True), ((1, 60), False)])
+def test_a_dry_run_says_when_copies_gain_little(source_seconds, is_cheap):
+    said = _gain([Forecast(1, seconds, 2) for seconds in source_seconds])
+    assert ("copies gain little" in said) == is_cheap
 
 
 def test_av1_prints_nothing_of_its_own(videos, out):

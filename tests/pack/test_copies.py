@@ -1,4 +1,4 @@
-"""Frame i of a copy is frame i of its source, at the same time, with the sound in its place."""
+"""Frame i of a copy is frame i of its source, at the same time."""
 
 import tracemalloc
 from fractions import Fraction
@@ -7,12 +7,16 @@ import av
 import numpy as np
 import pytest
 from support.copies import copy_of, opened, psnr
-from support.encoding import draw_frame, draw_sound, encode_video, read_frame_number, write_video
-from support.flashes import FLASH_SECONDS, TIMINGS, flashing_video
+from support.encoding import (
+    draw_frame,
+    encode_video,
+    read_frame_number,
+    write_lossless,
+    write_video,
+)
 from support.joined_clips import clips_of, join
 from support.odd_streams import KINDS, with_large_head
 from support.reference import DATA, decode_linearly, reference, video_files
-from support.sound import remux
 
 from avdec import DamagedMediaError, pack, write
 from avdec._encoding import writer
@@ -38,7 +42,10 @@ def assert_shows(copy, source, least_psnr, **picture):
 @pytest.mark.parametrize("path", video_files(), ids=lambda path: path.name)
 def test_every_kind_of_video_keeps_its_frames_and_times(path, tmp_path):
     copy, source = copy_of(path, tmp_path, crf=14), opened(path)
-    assert times_in(copy) == pytest.approx(source.frame_seconds, abs=1e-3)
+    times = times_in(copy)  # The file's own clock begins with the sound, if that comes first.
+    assert times - times[0] == pytest.approx(source.frame_seconds, abs=1e-3)
+    lead_seconds = -source.info.audio.start if source.has_audio_stream() else 0
+    assert times[0] == pytest.approx(lead_seconds if lead_seconds > 0.05 else 0, abs=1e-3)
     # A GIF's pure colours do not survive 4:2:0.
     assert_shows(copy, path, 20 if path.suffix == ".gif" else 30)
     times = source.frame_seconds
@@ -70,33 +77,41 @@ def test_a_pause_of_hours_is_kept(tmp_path):
     assert opened(copy).frame_seconds * 1000 == pytest.approx(milliseconds)
 
 
-def test_a_frame_of_a_copy_needs_at_most_two_others(tmp_path):
-    copy = copy_of(write_video(tmp_path / "a.mp4", frames=160, gop=250), tmp_path, crf=23)
-    decoder = opened(copy)
-    decoder.frames(range(7, 160, 16))
-    assert decoder.keyframes.tolist() == list(range(0, 160, 16))
-    assert decoder.stats.packets_decoded <= 3 * 10 + 16  # It reads ahead after the last.
-
-
 @pytest.mark.parametrize(
-    ("size", "aspect", "short_side", "wanted"),
+    ("size", "aspect", "short_side", "kept", "square"),
     [
-        ((192, 108), "1", 54, (96, 54)),
-        ((108, 192), "1", 55, (54, 96)),
-        ((96, 64), "1", 256, (96, 64)),
-        ((97, 65), "1", 256, (96, 64)),
-        ((99, 67), "1", 256, (98, 66)),
-        ((96, 64), "4/3", 256, (96, 48)),
-        ((96, 64), "4/3", 32, (64, 32)),
-        ((96, 64), "1/2", 256, (48, 64)),
+        ((192, 108), "1", 54, (96, 54), (96, 54)),
+        ((108, 192), "1", 55, (54, 96), (54, 96)),
+        ((96, 64), "1", 256, (96, 64), (96, 64)),
+        ((97, 65), "1", 256, (96, 64), (96, 64)),
+        ((99, 67), "1", 256, (98, 66), (98, 66)),
+        ((96, 64), "4/3", 256, (96, 64), (96, 48)),
+        ((96, 64), "4/3", 32, (48, 32), (64, 32)),
+        ((96, 64), "1/2", 256, (96, 64), (48, 64)),
+        ((340, 256), "1024/765", 256, (340, 256), (340, 192)),
     ],
 )
-def test_the_size_has_square_pixels_and_is_never_larger(size, aspect, short_side, wanted, tmp_path):
+def test_the_stored_proportions_and_the_pixel_aspect_are_kept_unless_pixels_are_to_be_square(
+    size, aspect, short_side, kept, square, tmp_path
+):
     params = f"sar={Fraction(aspect).numerator}/{Fraction(aspect).denominator}"
     source = tmp_path / "a.mp4"
     write_video(source, frames=3, size=size, pixel_format="yuv444p", params=params)
-    video = opened(copy_of(source, tmp_path, short_side=short_side)).info.video
-    assert (video.width, video.height, video.pixel_aspect) == (*wanted, 1)
+
+    def geometry(**settings):
+        video = opened(copy_of(source, tmp_path, short_side=short_side, **settings)).info.video
+        return video.width, video.height, video.pixel_aspect
+
+    assert geometry() == geometry(codec="av1") == (*kept, float(Fraction(aspect)))
+    assert geometry(square_pixels=True) == (*square, 1)
+
+
+def test_the_pixel_aspect_turns_with_the_picture_and_outlasts_a_change_of_scene(tmp_path):
+    pictures = [draw_frame(max(number, 16)) for number in range(40)]
+    frames = [av.VideoFrame.from_ndarray(np.array(p)).reformat(format="yuv420p") for p in pictures]
+    copy = copy_of(write_lossless(tmp_path, frames, Fraction(4, 3), rotation=90), tmp_path)
+    video = opened(copy).info.video
+    assert (video.width, video.height, video.pixel_aspect) == (64, 96, 0.75)
 
 
 def test_a_turned_video_is_stored_upright(tmp_path):
@@ -133,10 +148,19 @@ def test_colour_tags_are_those_of_the_source(params, codec, tmp_path):
     assert_shows(copy, source, 35)
 
 
-@pytest.mark.parametrize("pixel_format", ["bgr0", "gray", "gray16le", "yuv422p10le"])
+@pytest.mark.parametrize("pixel_format", ["bgr0", "gray", "yuv422p10le"])
 def test_other_pixel_formats_keep_their_colours(pixel_format, tmp_path):
     source = write_video(tmp_path / "a.mkv", codec="ffv1", frames=3, pixel_format=pixel_format)
     assert_shows(copy_of(source, tmp_path, crf=10), source, 33)
+
+
+@pytest.mark.parametrize("pixel_format", ["gray10le", "gray12le", "gray16le"])
+def test_depth_is_refused_but_its_sound_is_not(pixel_format, tmp_path):
+    source = tmp_path / "depth.mkv"
+    write_video(source, codec="ffv1", frames=3, pixel_format=pixel_format, audio="flac")
+    with pytest.raises(ValueError, match=rf"depth\.mkv is gray video of {pixel_format[4:6]} bits"):
+        copy_of(source, tmp_path)
+    assert copy_of(source, tmp_path, no_video=True).suffix == ".flac"
 
 
 @pytest.mark.parametrize("formats", ["bt709+plain", "plain+full_bt709+rgb", "full+wide_bt709"])
@@ -176,64 +200,6 @@ def test_fps_and_cuts_keep_the_frames_on_screen(cut, fps, numbers, tmp_path):
     copy = copy_of(write_video(tmp_path / "a.mp4", frames=30), tmp_path, cut, fps=fps)
     assert numbers_in(copy) == numbers
     assert times_in(copy) == pytest.approx(np.arange(len(numbers)) / (fps or 25))
-
-
-@pytest.mark.parametrize("timing", TIMINGS)
-@pytest.mark.parametrize("container", ["mp4", "matroska", "mpegts"])
-@pytest.mark.parametrize(
-    "settings",
-    [{}, {"audio_sample_rate": 16_000, "cut": (0.33, 3.2)}, {"codec": "av1", "cut": (0.5, None)}],
-    ids=str,
-)
-def test_flash_and_click_stay_together(container, timing, settings, tmp_path):
-    source = tmp_path / "source"
-    source.write_bytes(remux(flashing_video(), container, delay=TIMINGS[timing]))
-    copy = copy_of(source, tmp_path, **settings)
-    flashes = [f.time for f in decode_linearly(copy) if f.to_ndarray(format="gray").mean() > 128]
-    sound = list(decode_linearly(copy, "audio"))
-    loud = np.abs(np.concatenate([frame.to_ndarray()[0] for frame in sound])) > 0.4
-    seconds = sound[0].time + np.flatnonzero(loud) / sound[0].sample_rate
-    clicks = seconds[np.diff(seconds, prepend=-1) > 0.1]
-    assert len(flashes) >= len(FLASH_SECONDS) - ("cut" in settings)
-    assert clicks == pytest.approx(flashes, abs=0.003)
-
-
-@pytest.mark.parametrize(
-    ("rate", "channels", "wanted"),
-    [(44_100, 2, (44_100, 2)), (20_000, 1, (22_050, 1)), (192_000, 1, (96_000, 1))]
-    + [(16_000, count, (16_000, count)) for count in (3, 4, 6, 8)],
-)
-def test_the_sound_keeps_its_channels_and_outlasts_the_picture(rate, channels, wanted, tmp_path):
-    tones = 300 + 150 * np.arange(channels)[:, None]
-    sound = (0.3 * np.sin(2 * np.pi * tones * np.arange(6 * rate) / rate)).astype(np.float32)
-    source = tmp_path / "a.mov"
-    write_video(source, frames=5, audio="pcm_f32le", sound=sound, sample_rate=rate)
-    copy = opened(copy_of(source, tmp_path))
-    assert (copy.info.audio.sample_rate, copy.info.audio.channels) == wanted
-    assert copy.get_audio_duration() == pytest.approx(6, abs=1e-3)
-    got = copy.audio(0.1, 5.9, sample_rate=rate).data
-    errors = np.abs(got - sound[:, rate // 10 : -rate // 10]).mean(axis=1)
-    assert np.delete(errors, [3] if channels > 5 else []).max() < 0.02  # That one is for the bass.
-
-
-def test_sound_is_left_out_when_asked_or_when_the_cut_has_none(tmp_path):
-    sound = draw_sound(4800, 48_000)
-    source = write_video(tmp_path / "a.mkv", frames=30, audio="flac", sound=sound)
-    assert opened(copy_of(source, tmp_path)).has_audio_stream()
-    assert not opened(copy_of(source, tmp_path, no_audio=True)).has_audio_stream()
-    assert not opened(copy_of(source, tmp_path, (0.5, 1))).has_audio_stream()
-
-
-def test_a_copy_that_outgrows_its_source_is_encoded_again_unless_crf_is_given(tmp_path):
-    small = write_video(tmp_path / "small.mp4", frames=60, gop=250, options={"crf": 30})
-    large = write_video(tmp_path / "large.mp4", frames=60, options={"crf": 1})
-
-    def packet_bytes(source, **settings):
-        with av.open(copy_of(source, tmp_path, **settings)) as copy:
-            return sum(packet.size for packet in copy.demux())
-
-    assert packet_bytes(small) < 0.8 * packet_bytes(small, crf=23)
-    assert packet_bytes(large) == packet_bytes(large, crf=23)
 
 
 @pytest.mark.parametrize(

@@ -294,8 +294,8 @@ def test_an_earlier_releases_failure_is_retried_with_its_settings(tmp_path):
 
 def test_a_newer_listing_is_refused(videos, out):
     out.mkdir()
-    (out / "avdec_pack.jsonl").write_text('{"version": 4}\n')
+    (out / "avdec_pack.jsonl").write_text('{"version": 5}\n')
     (out / "manifest.csv").write_text("video_path\na.mp4\n")
     for call in lambda: pack(videos, out), lambda: ClipDataset(out, num=1):
-        with pytest.raises(ValueError, match="has version 4, and this avdec reads 1 to 3"):
+        with pytest.raises(ValueError, match="has version 5, and this avdec reads 1 to 4"):
             call()

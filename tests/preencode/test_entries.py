@@ -149,7 +149,8 @@ def test_short_sound_is_padded_and_counted_in_the_estimate(encode, tmp_path):
     encode(path, audio_sample_rate=8000)
     entry = preencode.load(tmp_path / "a")
     assert (entry.audio.data.shape, entry.audio.num_valid) == ((1, 16_000), 8000)
-    assert encoder.measure(Task(str(path), "a")) == entry.video.nbytes + entry.audio.data.nbytes
+    forecast = encoder.measure(Task(str(path), "a"))
+    assert forecast.size_bytes == entry.video.nbytes + entry.audio.data.nbytes
 
 
 def test_sound_that_cannot_be_decoded_matters_only_if_it_is_asked_for(encode, source):

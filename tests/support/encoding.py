@@ -184,7 +184,8 @@ def side_by_side(parts: Sequence[bytes], best: int) -> bytes:
 
 
 def _encode_sound(output, codec: str, sound: np.ndarray, sample_rate: int) -> list[av.Packet]:
-    layout = {1: "mono", 2: "stereo", 3: "3.0", 4: "4.0", 6: "5.1", 8: "7.1"}[len(sound)]
+    layouts = ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1", "7.1")
+    layout = "hexadecagonal" if len(sound) == 16 else layouts[len(sound) - 1]
     stream = output.add_stream(codec, sample_rate, layout=layout)
     packets = []
     for start in range(0, sound.shape[1], 1024):

@@ -13,9 +13,9 @@ from avdec._api.results import Clip, Frames, PixelForm
 from avdec._base.arguments import checked_choice, checked_sample_rate
 from avdec._base.staging import replace_file
 from avdec._base.url_secrets import refuse_url
-from avdec._encoding import arrays, codecs, timing
+from avdec._encoding import aac, arrays, codecs, timing
 from avdec._encoding.layouts import AXES, LayoutFinder
-from avdec._encoding.writer import MOST_CHANNELS, Picture, SoundStream, VideoStream, write_streams
+from avdec._encoding.writer import MOST_CHANNELS, Picture, VideoStream, write_streams
 from avdec._video.picture import Layout
 
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
@@ -137,7 +137,7 @@ def _as_decoded(data: Any, form: PixelForm, layout: str | None) -> arrays.Batch:
     return arrays.Batch(data, form["layout"], is_bgr=form["color"] == "bgr")
 
 
-def _sound(audio: Any, sample_rate: int | None, first_batch: Any) -> SoundStream | None:
+def _sound(audio: Any, sample_rate: int | None, first_batch: Any) -> aac.SoundStream | None:
     first_part, parts = _peek(arrays.in_parts("audio", audio))
     delay_seconds = 0.0
     if isinstance(first_part, Mapping) and "sample_rate" in first_part:
@@ -159,8 +159,11 @@ def _sound(audio: Any, sample_rate: int | None, first_batch: Any) -> SoundStream
             f"not {channels}"
         )
     delayed = _delayed(chunks, round(delay_seconds * sample_rate), channels, sample_rate)
-    bits_per_second = _BITS_PER_SAMPLE * min(codecs.aac_sample_rate(sample_rate), 48_000) * channels
-    return SoundStream(delayed, sample_rate, channels, bits_per_second)
+    bits_per_second = _BITS_PER_SAMPLE * min(aac.sample_rate_for(sample_rate), 48_000) * channels
+    is_surround = arrays.is_one_part(audio) and aac.is_surround(
+        arrays.sound_chunks([audio]), sample_rate, channels
+    )
+    return aac.SoundStream(delayed, sample_rate, channels, bits_per_second, is_surround)
 
 
 def _delayed(chunks: Iterator[Any], num_samples: int, channels: int, step: int) -> Iterator[Any]:

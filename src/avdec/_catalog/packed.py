@@ -12,7 +12,7 @@ from avdec._catalog.labels import Vocabulary
 from avdec._catalog.location import open_file
 from avdec._catalog.schema import squeezed
 
-VERSION = 3
+VERSION = 4
 
 MANIFEST_NAME = "manifest.csv"
 LISTING_NAME = "avdec_pack.jsonl"
@@ -71,7 +71,7 @@ def read_header(folder: str) -> Header | None:
     if values is None:
         return None
     path, version = os.path.join(folder, LISTING_NAME), values.get("version")
-    if version not in (1, 2, VERSION):
+    if not isinstance(version, int) or not 1 <= version <= VERSION:
         raise ValueError(f"{path} has version {version!r}, and this avdec reads 1 to {VERSION}")
     try:
         labels = tuple(values["labels"])

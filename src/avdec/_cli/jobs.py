@@ -20,6 +20,7 @@ from avdec._cli.options import Options, add_option
 
 if TYPE_CHECKING:
     from avdec._jobs.engine import Engine
+    from avdec._jobs.estimate import Estimate
     from avdec._jobs.job import Job
     from avdec._jobs.layout import Task
     from avdec._jobs.plan import Inputs
@@ -139,7 +140,7 @@ def _print_counts(summary: Summary) -> None:
         print(f"[{printable(split or 'all')}] {text}")
 
 
-def print_dry_run(request: Request) -> int:
+def print_dry_run(request: Request) -> Estimate:
     plan, result = request.plan, request.estimate()
     problems = [f"missing: {task.origin}" for task in plan.missing]
     problems += [f"would fail: {failure.message}" for failure in plan.ambiguous]
@@ -158,7 +159,7 @@ def print_dry_run(request: Request) -> int:
     print(f"about {readable_size(result.size_bytes)} to write (from {basis})")
     verdict = ", which is not enough" if result.size_bytes > result.free_bytes else ""
     print(f"{readable_size(result.free_bytes)} free{verdict}")
-    return 0
+    return result
 
 
 class _AboveProgressBar(logging.Handler):

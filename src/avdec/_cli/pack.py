@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from avdec._base.text import counted, printable, readable_size
 from avdec._cli import jobs
 from avdec._cli.options import Options
+
+if TYPE_CHECKING:
+    from avdec._jobs.work import Forecast
+
+_LEAST_USEFUL_GAIN = 2
 
 _EXAMPLES = """\
 examples:
@@ -25,6 +31,7 @@ The exit status is 0 if all is done, 1 if some files failed, and 2 for a wrong c
 
 _SETTINGS: Options = {
     "short_side": (int, "the most pixels on the shorter side (default: 256)"),
+    "square_pixels": (bool, "stretch the picture by its pixel aspect, as a player would"),
     "fps": (float, "keep the frames on screen at this rate (default: every frame)"),
     "codec": (("h264", "av1"), "av1 is smaller, slower, and calls no GPL code (default: h264)"),
     "crf": (int, "lower is better and larger (default: 23; for av1, 34)"),
@@ -60,7 +67,9 @@ def run(arguments: argparse.Namespace) -> int:
             *jobs.request_arguments(arguments, "the copies", _SETTINGS), bool(arguments.overwrite)
         )
         if arguments.dry_run:
-            return jobs.print_dry_run(request)
+            if forecasts := jobs.print_dry_run(request).forecasts:
+                print(_gain(forecasts))
+            return 0
         with request.job() as job:
             took = jobs.run_with_progress(job, request.noun)
     summary: Any = job.summary
@@ -76,3 +85,12 @@ def run(arguments: argparse.Namespace) -> int:
             reader = f"AudioDataset({folder!r}, sample_rate={rate or 16_000})"
         print(printable(f"Read them with avdec.data.{reader}."))
     return jobs.print_ending(summary, request.noun, "pack", arguments.output_dir, "the folder's")
+
+
+def _gain(forecasts: Sequence[Forecast]) -> str:
+    before = sum(forecast.source_read_seconds for forecast in forecasts) / len(forecasts)
+    after = sum(forecast.entry_read_seconds for forecast in forecasts) / len(forecasts)
+    times = f"a clip takes about {before * 1e3:.1f} ms to read, and {after * 1e3:.1f} from a copy"
+    if before <= _LEAST_USEFUL_GAIN * after:
+        return f"{times}\nthese files are already cheap to read, so copies gain little"
+    return times

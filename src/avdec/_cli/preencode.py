@@ -69,7 +69,8 @@ def run(arguments: argparse.Namespace) -> int:
     with jobs.shown(LOG):
         request = prepare(*jobs.request_arguments(arguments, "the cache", _SETTINGS))
         if arguments.dry_run:
-            return jobs.print_dry_run(request)
+            jobs.print_dry_run(request)
+            return 0
         with request.job() as job:
             took = jobs.run_with_progress(job, request.noun, note)
     if done := job.summary.done:

@@ -21,9 +21,13 @@ class Batch(NamedTuple):
     is_bgr: bool = False
 
 
-def in_parts(name: str, given: Any) -> Iterator[Any]:
+def is_one_part(given: Any) -> bool:
     """An array or a result is one part, and anything else holds several."""
-    if hasattr(given, "shape") or isinstance(given, Mapping):
+    return hasattr(given, "shape") or isinstance(given, Mapping)
+
+
+def in_parts(name: str, given: Any) -> Iterator[Any]:
+    if is_one_part(given):
         return iter([given])
     if isinstance(given, Iterable) and not isinstance(given, str | bytes):
         return iter(given)

@@ -8,10 +8,6 @@ from typing import Any, NamedTuple
 from avdec._base.arguments import checked_choice, checked_integer
 
 _ENCODERS = {"h264": "libx264", "av1": "libsvtav1"}
-AAC_SAMPLE_RATES = (
-    *(7350, 8000, 11025, 12000, 16000, 22050, 24000),
-    *(32000, 44100, 48000, 64000, 88200, 96000),
-)
 COPY_GOP_FRAMES = 16
 COPY_CRF = {"h264": 23, "av1": 34}
 
@@ -23,8 +19,10 @@ _MOST_SVT_AV1_FPS = 240
 # Spend no bit on what only pleases the eye, and write the same bytes on every processor.
 _X264_FOR_MODELS = "psy=0:aq-mode=0:threads=1:cpu-independent=1"
 # No B-frame is a reference, so all that are not wanted can be skipped.
-_X264_FLAT_GOP = f"keyint={COPY_GOP_FRAMES}:scenecut=0:b-adapt=0:b-pyramid=none"
-_X264_CHEAP_TOOLS = "cabac=0:no-deblock=1:weightp=0:partitions=i8x8"
+_X264_FLAT_GOP = (
+    f"keyint={COPY_GOP_FRAMES}:bframes={COPY_GOP_FRAMES - 1}:scenecut=0:b-adapt=0:b-pyramid=none"
+)
+_X264_CHEAP_TOOLS = "cabac=0:no-deblock=1:weightp=0:partitions=i8x8,i4x4,p8x8,b8x8"
 
 
 class VideoEncoder(NamedTuple):
@@ -65,30 +63,31 @@ def for_viewing(codec: str, crf: int | None) -> VideoEncoder:
     return VideoEncoder("libx264", quality | {"preset": "veryfast"})
 
 
-def for_training_copy(codec: str, crf: int, is_compact: bool = False) -> VideoEncoder:
-    """A compact one has more P-frames, which saves bytes where the picture moves."""
+def for_training_copy(codec: str, crf: int) -> VideoEncoder:
+    """For H.264, `rate_control` then adapts it to each scene."""
     if codec == "av1":
         settings = f"keyint={COPY_GOP_FRAMES}:fast-decode=2:lp=1"
         return VideoEncoder(
             "libsvtav1", {"crf": str(crf), "preset": "10", "svtav1-params": settings}
         )
+    return x264_for_copy(crf)
+
+
+def x264_for_copy(crf: int, finer_steps: int = 0) -> VideoEncoder:
+    """`crf` is the quantiser of the P-frames. B-frames follow `finer_steps` only in part.
+
+    All of these give the same header, so one stream can change from one to another.
+    """
+    wanted = crf - finer_steps - 1, crf - finer_steps, crf - round(0.3 * finer_steps) + 4
+    i, p, b = (min(max(quantizer, 1), 51) for quantizer in wanted)
+    quantizers = f"qp={p}:ipratio={2 ** ((p - i) / 6):.4f}:pbratio={2 ** ((b - p) / 6):.4f}"
     # Models see RGB, in which an error in the colour counts for more than it does to the eye.
-    settings = f"{_X264_FOR_MODELS}:{_X264_FLAT_GOP}:{_X264_CHEAP_TOOLS}:chroma-qp-offset=-2"
-    settings += f":bframes={3 if is_compact else COPY_GOP_FRAMES - 1}"
-    return VideoEncoder("libx264", {"crf": str(crf), "preset": "veryfast", "x264-params": settings})
+    tools = f"{_X264_FOR_MODELS}:{_X264_CHEAP_TOOLS}:chroma-qp-offset=-2:stitchable=1"
+    settings = f"{tools}:{_X264_FLAT_GOP}:{quantizers}"
+    return VideoEncoder("libx264", {"preset": "veryfast", "x264-params": settings})
 
 
 def for_cache_entry() -> VideoEncoder:
     """It is always read whole. A fixed quantiser gives every video about the same error."""
     settings = f"{_X264_FOR_MODELS}:qp=19:ipratio=1:pbratio=1:bframes=0"
     return VideoEncoder("libx264", {"preset": "veryfast", "x264-params": settings})
-
-
-def aac_sample_rate(sample_rate: int) -> int:
-    """The lowest that loses nothing, or else the highest."""
-    return next((rate for rate in AAC_SAMPLE_RATES if rate >= sample_rate), AAC_SAMPLE_RATES[-1])
-
-
-def aac_bits_per_second(sample_rate: int, channels: int) -> int:
-    """64 kbit/s for one channel and 32 for each further one; less below 32 kHz."""
-    return min(sample_rate, 32_000) * (channels + 1)

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avdec._base.staging import as_input
-from avdec._encoding.writer import CHANNEL_LAYOUTS
 
 HIGHEST_SAMPLE_RATE = 655_350  # that a frame can state, and libsndfile reads
 MARKER = b"fLaC"
 
+_LAYOUTS = ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1", "7.1")
 _BLOCK_SAMPLES = 4096
 # Predictors of up to 8 terms, in 12 bits as libFLAC has them. With FFmpeg's 15, a prediction of
 # 16-bit sound does not fit the 32-bit arithmetic that decoders are fastest in.
@@ -93,7 +93,7 @@ def _stored_bytes(values: NDArray[np.int32], bits: int) -> bytes:
 def _frames(chunks: Iterable[NDArray[np.int32]], format: FlacFormat) -> Iterator[bytes]:
     import av
 
-    layout, name = CHANNEL_LAYOUTS[format.channels - 1], "s16" if format.bits == 16 else "s32"
+    layout, name = _LAYOUTS[format.channels - 1], "s16" if format.bits == 16 else "s32"
     encoder = av.CodecContext.create("flac", "w")
     encoder.sample_rate, encoder.layout, encoder.format = format.sample_rate, layout, name
     sizes = {"frame_size": str(_BLOCK_SAMPLES), "bits_per_raw_sample": str(format.bits)}

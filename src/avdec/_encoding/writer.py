@@ -12,16 +12,17 @@ from numpy.typing import NDArray
 
 from avdec._base.pyav import one_scaler_thread
 from avdec._base.staging import as_input
-from avdec._encoding.codecs import VideoEncoder, aac_sample_rate
+from avdec._encoding.aac import SoundEncoder, SoundStream
+from avdec._encoding.codecs import VideoEncoder
 from avdec._encoding.scheduling import keeping_priority
 
 if TYPE_CHECKING:
-    from av import AudioFrame, Packet, VideoFrame
+    from av import Packet, VideoFrame
     from av.container import OutputContainer
 
 MOST_CHANNELS = 8  # of AAC and of FLAC
-CHANNEL_LAYOUTS = ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1", "7.1")
 
+_START_CODE, _SEI_UNIT = b"\0\0\1", 6
 _LEAST_AV1_SIDE = 16  # SVT-AV1 corrupts its heap on pictures of 8x8
 # Where FFmpeg's options know a tag by another name than its frames do.
 _OPTION_NAMES = {"color_trc": {"bt470m": "gamma22", "bt470bg": "gamma28"}}
@@ -46,6 +47,8 @@ class Picture(NamedTuple):
     pts: int
     duration_ticks: int
     may_be_b_frame: bool = True
+    # For x264 from this picture on, which becomes a keyframe. They must not change the header.
+    new_options: dict[str, str] | None = None
 
 
 class VideoStream(NamedTuple):
@@ -56,13 +59,7 @@ class VideoStream(NamedTuple):
     encoder: VideoEncoder
     color: ColorTags = PLAIN_COLOR  # RGB needs one of the two above
     pixel_format: str = "yuv420p"
-
-
-class SoundStream(NamedTuple):
-    chunks: Iterable[NDArray[np.float32]]  # each (channels, samples), from second 0 on
-    sample_rate: int
-    channels: int
-    bits_per_second: int
+    pixel_aspect: Fraction = Fraction(1)
 
 
 def write_streams(
@@ -86,7 +83,7 @@ def write_streams(
             if comment:
                 output.metadata["comment"] = comment
             pictures = _PictureEncoder(output, video)
-            sounds = _SoundEncoder(output, sound) if sound else None
+            sounds = SoundEncoder(output, sound) if sound else None
             with keeping_priority():
                 output.start_encoding()
             for picture in as_input(video.pictures):
@@ -94,7 +91,7 @@ def write_streams(
                 if sounds:
                     sounds.encode_until(picture.pts / video.ticks_per_second)
                 pictures.encode(picture)
-            pictures.encode(None)
+            pictures.finish()
             if sounds:
                 sounds.finish()
     except av.FFmpegError as error:
@@ -113,21 +110,55 @@ class _PictureEncoder:
         self._time_base = Fraction(1, video.ticks_per_second)
         self._reformatter = VideoReformatter()
         self._durations: dict[int | None, int] = {}  # by pts, of the frames inside the encoder
-        options = video.encoder.options_at(video.fps) | dict(_color_options(video.color))
-        stream: Any = output.add_stream(video.encoder.name, video.fps, options)
-        stream.codec_context.width, stream.codec_context.height = video.size
-        stream.codec_context.pix_fmt = video.pixel_format
-        stream.time_base = stream.codec_context.time_base = self._time_base
-        stream.codec_context.thread_type = "FRAME"  # av's default would cut frames into slices
-        self._stream = stream
+        self._last_pts: int | None = None
+        self._dts_at_joint: int | None = None
+        self._stream: Any = output.add_stream(video.encoder.name, video.fps)
+        self._stream.time_base = self._time_base
+        self._codec: Any = self._stream.codec_context
+        self._configure(video.encoder.options_at(video.fps))
 
-    def encode(self, picture: Picture | None) -> None:
-        """None ends the stream."""
-        packets: list[Packet[Any]] = self._stream.encode(picture and self._frame(picture))
+    def _configure(self, options: dict[str, str]) -> None:
+        codec, video = self._codec, self._video
+        codec.options = options | dict(_color_options(video.color))
+        codec.width, codec.height = video.size
+        codec.pix_fmt = video.pixel_format
+        codec.time_base, codec.framerate = self._time_base, video.fps
+        codec.thread_type = "FRAME"  # av's default would cut frames into slices
+        if video.pixel_aspect != 1:
+            codec.sample_aspect_ratio = video.pixel_aspect
+
+    def encode(self, picture: Picture) -> None:
+        if picture.new_options:
+            self._restart(picture.new_options)
+        self._mux(self._codec.encode(self._frame(picture)))
+        self._last_pts = picture.pts
+
+    def finish(self) -> None:
+        self._mux(self._codec.encode(None))
+
+    def _restart(self, options: dict[str, str]) -> None:
+        """av cannot change the options of an encoder that is open."""
+        from av import CodecContext
+
+        self.finish()
+        first = self._stream.codec_context
+        self._codec = CodecContext.create(first.name, "w")
+        self._codec.flags = first.flags
+        self._configure(options)
+        self._codec.open()
+        if self._codec.extradata != first.extradata:
+            raise RuntimeError(f"{first.name} changes the stream's header with {options}")
+        self._dts_at_joint = self._last_pts
+
+    def _mux(self, packets: list[Packet[Any]]) -> None:
         for packet in packets:
+            if self._dts_at_joint is not None:
+                packet = _joined(packet, self._dts_at_joint)
+                self._dts_at_joint = None
+            packet.stream = self._stream
             # Only so does the file learn how long its last frame is shown.
             packet.duration = self._durations.pop(packet.pts)
-        self._output.mux(packets)
+            self._output.mux(packet)
 
     def _frame(self, picture: Picture) -> VideoFrame:
         from av import VideoFrame
@@ -154,42 +185,24 @@ class _PictureEncoder:
         return frame
 
 
+def _joined(first: Packet[Any], dts: int) -> Packet[Any]:
+    """The first packet of a later x264, less its note of 600 bytes on its version and options.
+
+    Its own dts is a guess, which can lie before the one before it.
+    """
+    from av import Packet
+
+    units = bytes(first).split(_START_CODE)[1:]
+    packet: Packet[Any] = Packet(
+        b"".join(_START_CODE + unit for unit in units if unit[0] & 0x1F != _SEI_UNIT)
+    )
+    packet.pts, packet.dts, packet.time_base = first.pts, dts, first.time_base
+    packet.is_keyframe = True
+    return packet
+
+
 def _color_options(color: ColorTags) -> Iterator[tuple[str, str]]:
     options = ("colorspace", "color_range", "color_primaries", "color_trc")
     for option, name in zip(options, color, strict=True):
         if name:
             yield option, _OPTION_NAMES.get(option, {}).get(name, name)
-
-
-class _SoundEncoder:
-    def __init__(self, output: OutputContainer, sound: SoundStream) -> None:
-        self._output = output
-        self._chunks = as_input(sound.chunks)
-        self._sample_rate = sound.sample_rate
-        self._layout = CHANNEL_LAYOUTS[sound.channels - 1]
-        self._num_samples = 0
-        # Noise in place of a band would differ with where a reader began to decode.
-        options = {"aac_coder": "fast", "aac_pns": "0", "b": str(sound.bits_per_second)}
-        rate = aac_sample_rate(sound.sample_rate)  # av resamples to it
-        self._stream = output.add_stream("aac", rate, options, layout=self._layout)
-
-    def encode_until(self, seconds: float) -> None:
-        while self._num_samples / self._sample_rate <= seconds:
-            if (samples := next(self._chunks, None)) is None:
-                return
-            if samples.size:
-                self._output.mux(self._stream.encode(self._frame(samples)))
-
-    def finish(self) -> None:
-        self.encode_until(float("inf"))
-        self._output.mux(self._stream.encode(None))
-
-    def _frame(self, samples: NDArray[np.float32]) -> AudioFrame:
-        from av import AudioFrame
-
-        # Interleaved, because av 17 miscounts the planes of eight channels.
-        frame = AudioFrame.from_ndarray(samples.T.flatten()[None], "flt", self._layout)
-        frame.sample_rate = self._sample_rate
-        frame.pts, frame.time_base = self._num_samples, Fraction(1, self._sample_rate)
-        self._num_samples += samples.shape[1]
-        return frame

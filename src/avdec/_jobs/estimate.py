@@ -1,4 +1,4 @@
-"""Estimates a job's disk space from a sample of its videos, without decoding or writing."""
+"""Estimates a job's disk space and gain from a sample of its videos, and writes no entry."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from avdec._jobs.engine import DEFAULT_WORKERS, Engine
 from avdec._jobs.layout import Task
 from avdec._jobs.plan import Plan
-from avdec._jobs.work import Work, Written
+from avdec._jobs.work import Forecast, Work, Written
 from avdec._jobs.worker_pool import WorkerFailure, WorkerPool
 
 _SAMPLE_SIZE = 100
@@ -25,6 +25,7 @@ class Estimate:
     sampled: int
     up_to_date: int  # Of the sample.
     unreadable: list[tuple[Task, WorkerFailure]]  # Of the sample.
+    forecasts: list[Forecast]  # Of the rest of it.
 
 
 def estimate(parts: Sequence[tuple[Plan, Work[Written]]], engine: Engine) -> Estimate:
@@ -35,6 +36,7 @@ def estimate(parts: Sequence[tuple[Plan, Work[Written]]], engine: Engine) -> Est
         sampled=sum(part.sampled for part in each),
         up_to_date=sum(part.up_to_date for part in each),
         unreadable=[failure for part in each for failure in part.unreadable],
+        forecasts=[forecast for part in each for forecast in part.forecasts],
     )
 
 
@@ -44,7 +46,8 @@ def _estimate_part(plan: Plan, work: Work[Written], engine: Engine) -> Estimate:
     workers = min(engine.num_workers or DEFAULT_WORKERS, 1 + len(sample) // _SAMPLES_PER_WORKER)
     with WorkerPool(work.measure, workers, engine.timeout) as pool:
         outcomes = list(pool.run(sample))
-    sampled_bytes = sum(size for _, size in outcomes if isinstance(size, int))
+    forecasts = [outcome for _, outcome in outcomes if isinstance(outcome, Forecast)]
+    sampled_bytes = sum(forecast.size_bytes for forecast in forecasts)
     folder = work.output_dir
     while not os.path.exists(folder):
         folder = os.path.dirname(folder)
@@ -52,6 +55,7 @@ def _estimate_part(plan: Plan, work: Work[Written], engine: Engine) -> Estimate:
         size_bytes=sampled_bytes * len(plan.tasks) // max(1, len(sample)),
         free_bytes=shutil.disk_usage(folder).free,
         sampled=len(sample),
-        up_to_date=sum(size is None for _, size in outcomes),
+        up_to_date=sum(outcome is None for _, outcome in outcomes),
         unreadable=[(task, why) for task, why in outcomes if isinstance(why, WorkerFailure)],
+        forecasts=forecasts,
     )

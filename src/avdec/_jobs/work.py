@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from avdec._jobs.layout import Task
 
@@ -15,6 +15,15 @@ class Written(Protocol):
 
     @property
     def work_seconds(self) -> float: ...
+
+
+class Forecast(NamedTuple):
+    """Of one entry, from a trial or from its shape."""
+
+    size_bytes: int
+    # Of reading one training sample, if the job is meant to shorten that.
+    source_read_seconds: float = 0
+    entry_read_seconds: float = 0
 
 
 Result_co = TypeVar("Result_co", bound=Written, covariant=True)
@@ -34,8 +43,8 @@ class Work(Protocol[Result_co]):
     def encode(self, task: Task) -> Result_co | None:
         """Write the task's entry, or return None if it is skipped."""
 
-    def measure(self, task: Task) -> int | None:
-        """About how many bytes `encode` would write, or None if it would skip the task."""
+    def measure(self, task: Task) -> Forecast | None:
+        """What `encode` would write, or None if it would skip the task."""
 
     def clean_up(self, task: Task) -> None:
         """Remove what an attempt that failed or was killed has left."""

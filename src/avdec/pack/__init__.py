@@ -30,6 +30,7 @@ def run(
     ray_address: str | None = None,
     progress: bool = False,
     short_side: int | None = None,
+    square_pixels: bool | None = None,
     fps: float | None = None,
     codec: str | None = None,
     crf: int | None = None,
@@ -58,6 +59,8 @@ def run(
         overwrite: Let a copy replace that of another source or cut.
         num_workers, timeout, engine, ray_address, progress: As in `avdec.preencode.run`.
         short_side: The most pixels on the shorter side (256). No video is enlarged.
+        square_pixels: Stretch the picture as a player would. By default a copy keeps the
+            source's stored proportions and its pixel aspect.
         fps: Keep the frames on screen at this rate. By default every frame.
         codec: "h264" (the default), or "av1", which is smaller and slower.
         crf: Lower is better and larger.
@@ -84,6 +87,7 @@ def run(
     """
     settings = {
         "short_side": short_side,
+        "square_pixels": square_pixels,
         "fps": fps,
         "codec": codec,
         "crf": crf,

@@ -14,8 +14,9 @@ from avdec import AVDecError, AVDecoder, DamagedMediaError
 from avdec._base.staging import Writer, reading_input, remove_file
 from avdec._catalog.packed import MANIFEST_NAME, SOUND_COPY_SUFFIX, VIDEO_COPY_SUFFIX
 from avdec._jobs.layout import Task
+from avdec._jobs.work import Forecast
 from avdec.pack import _dimensions
-from avdec.pack._copy import estimate_bytes, plan_copy, write_copy
+from avdec.pack._copy import plan_copy, write_copy
 from avdec.pack._folder import Folder
 from avdec.pack._latest_source import LatestSource
 from avdec.pack._record import (
@@ -32,6 +33,7 @@ from avdec.pack._record import (
 from avdec.pack._recording import Recording
 from avdec.pack._settings import Settings
 from avdec.pack._sound_copy import SoundCopy
+from avdec.pack._trial import try_sound, try_video
 
 
 class Written(NamedTuple):
@@ -86,14 +88,14 @@ class Copier:
                 except DamagedMediaError as error:  # Its advice is for the decoder's callers.
                     raise DamagedMediaError(str(error).partition("; on_damage=")[0]) from None
 
-    def measure(self, task: Task) -> int | None:
-        """About how many bytes `encode` would write, or None if it would skip the task."""
+    def measure(self, task: Task) -> Forecast | None:
+        """What `encode` would write, or None if it would skip the task."""
         if self.skip_existing and self._is_up_to_date(task):
             return None
         with self._source.opened(task.location, self.settings, is_read_whole=False) as source:
             if isinstance(source, Recording):
-                return SoundCopy.of(source, task.cut, self.settings).estimate_bytes()
-            return estimate_bytes(source, plan_copy(source, task, self.settings), self.settings)
+                return try_sound(SoundCopy.of(source, task.cut, self.settings))
+            return try_video(source, plan_copy(source, task, self.settings))
 
     def clean_up(self, task: Task) -> None:
         """Remove what an attempt that failed or was killed has left."""
@@ -103,18 +105,15 @@ class Copier:
     def _draft_video(self, decoder: AVDecoder, task: Task, identity: dict[str, Any]) -> _Draft:
         record = make_record(task, self.settings, identity, VIDEO_COPY_SUFFIX, has_video=True)
         recipe = plan_copy(decoder, task, self.settings)
-        source_bytes, planned_seconds = (
-            _bytes_of(record, recipe.share_of_source),
-            decoder.frame_seconds,
-        )
+        planned_seconds = decoder.frame_seconds
 
         def write(file: IO[bytes]) -> None:
-            write_copy(file, decoder, recipe, self.settings, source_bytes)
+            write_copy(file, decoder, recipe)
             append_record(file, record)
 
         return _Draft(
             record,
-            source_bytes,
+            _bytes_of(record, recipe.share_of_source),
             write,
             lambda: np.array_equal(decoder.frame_seconds, planned_seconds),
         )

@@ -16,9 +16,9 @@ from avdec._catalog.packed import SOUND_COPY_SUFFIX, VIDEO_COPY_SUFFIX
 from avdec._encoding import flac
 from avdec._jobs.fingerprint import Hasher, fingerprint, is_unchanged
 from avdec._jobs.layout import Cut, Task
-from avdec.pack._settings import Settings
+from avdec.pack._settings import IMPLIED, Settings
 
-VERSION = 2
+VERSION = 3
 MARK = "avdec pack"  # Also an MP4's comment, at the end of its index, and a FLAC file's vendor.
 
 _HEAD = struct.Struct(">I4s")  # The box's length, and "free".
@@ -106,12 +106,11 @@ def is_up_to_date(
     record: dict[str, Any] | None, task: Task, settings: Settings, hasher: Hasher
 ) -> bool:
     try:
-        if record is None or record["version"] not in (1, VERSION):
+        if record is None or record["version"] not in range(1, VERSION + 1):
             return False
-        recorded, source = record["settings"], record["source"]
-        if record["version"] == 1:
-            recorded, source = recorded | {"audio_channels": None}, source | {"has_video": True}
+        source = {"has_video": True} | record["source"]  # Version 1 had only videos.
         wanted = _recorded(task, settings, source["has_video"])
+        recorded = {name: IMPLIED[name] for name in wanted if name in IMPLIED} | record["settings"]
         return recorded == wanted and is_unchanged(task.location, source, hasher)
     except (OSError, KeyError, TypeError):
         return False

@@ -7,7 +7,8 @@ import re
 from typing import Any
 
 from avdec._base.arguments import checked_integer
-from avdec._encoding.codecs import AAC_SAMPLE_RATES, checked_crf, require_encoder
+from avdec._encoding import aac
+from avdec._encoding.codecs import checked_crf, require_encoder
 from avdec._encoding.flac import HIGHEST_SAMPLE_RATE
 from avdec._encoding.timing import checked_fps
 from avdec._encoding.writer import MOST_CHANNELS
@@ -16,9 +17,9 @@ _SIZE = re.compile(
     r"\s*(\d+\.?\d*(?:e\d{1,2})?)\s*(?:([kmgt])(i?))?b?\s*", re.ASCII | re.IGNORECASE
 )
 _OF_SOUND = ("audio_sample_rate", "audio_channels")
-_OF_VIDEO = ("short_side", "fps", "codec", "crf", "no_audio", "tonemap")
+_OF_VIDEO = ("short_side", "square_pixels", "fps", "codec", "crf", "no_audio", "tonemap")
 # The values of the settings that earlier releases did not record.
-IMPLIED = {"audio_channels": None, "no_video": False}
+IMPLIED = {"audio_channels": None, "no_video": False, "square_pixels": True}
 
 
 @dataclasses.dataclass
@@ -26,6 +27,7 @@ class Settings:
     """Named as the command's flags."""
 
     short_side: int = 256
+    square_pixels: bool = False
     fps: float | None = None
     codec: str = "h264"
     crf: int | None = None
@@ -42,7 +44,7 @@ class Settings:
             self.fps = checked_fps(self.fps)
         self.crf = checked_crf(self.codec, self.crf)
         self.no_audio, self.tonemap = bool(self.no_audio), bool(self.tonemap)
-        self.no_video = bool(self.no_video)
+        self.no_video, self.square_pixels = bool(self.no_video), bool(self.square_pixels)
         if self.no_audio and self.no_video:
             raise ValueError("give no_audio or no_video, not both")
         for name, most in zip(_OF_SOUND, (HIGHEST_SAMPLE_RATE, MOST_CHANNELS), strict=True):
@@ -74,9 +76,9 @@ class Settings:
 
     def check_for_video(self) -> None:
         """Raises ValueError if no MP4 can be written with these. FLAC needs neither."""
-        if self.audio_sample_rate not in (None, *AAC_SAMPLE_RATES):
+        if self.audio_sample_rate not in (None, *aac.SAMPLE_RATES):
             raise ValueError(
-                f"audio_sample_rate must be {' or '.join(map(str, AAC_SAMPLE_RATES))} "
+                f"audio_sample_rate must be {' or '.join(map(str, aac.SAMPLE_RATES))} "
                 f"for a copy with video, not {self.audio_sample_rate}"
             )
         require_encoder(self.codec)

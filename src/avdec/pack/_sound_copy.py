@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
@@ -25,8 +24,6 @@ from avdec.pack._settings import Settings
 # Other codecs that decode to floats are lossy.
 _STORING_FLOATS = ("pcm_f", "wavpack", "mp4als")
 _MOST_CLIPPED_ENERGY = 1e-4  # -40 dB
-_TRIAL_RUNS = 3
-_TRIAL_RUN_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -60,25 +57,11 @@ class SoundCopy:
 
     def write(self, file: IO[bytes], record: dict[str, Any]) -> None:
         chunks = self.recording.chunks(self.excerpt)
-        write_flac(file, self._as_integers(chunks), self._format, as_comment(record))
+        write_flac(file, self.as_integers(chunks), self.format, as_comment(record))
         self._check(file.name)
 
-    def estimate_bytes(self) -> int:
-        """From a trial on a few runs, since size depends above all on what the sound is."""
-        whole, file = self.excerpt, io.BytesIO()
-        length = _TRIAL_RUN_SECONDS * whole.sample_rate
-        runs = [whole]
-        if whole.num_samples > _TRIAL_RUNS * length:
-            middles = (np.arange(_TRIAL_RUNS) + 0.5) / _TRIAL_RUNS * whole.seconds
-            starts = whole.start_seconds + middles - _TRIAL_RUN_SECONDS / 2
-            runs = [Excerpt(float(at), length, whole.sample_rate, whole.channels) for at in starts]
-        chunks = [chunk for run in runs for chunk in self.recording.chunks(run)]
-        write_flac(file, list(self._as_integers(chunks)), self._format, as_comment({}))
-        tried_samples = sum(run.num_samples for run in runs)
-        return len(file.getvalue()) * whole.num_samples // tried_samples
-
     @property
-    def _format(self) -> FlacFormat:
+    def format(self) -> FlacFormat:
         has_deep_integers = self.source.sample_format.startswith(("s32", "s64"))
         is_dsd = self.source.codec.startswith(("dsd_", "dst"))
         bits = 24 if has_deep_integers or is_dsd or self._stores_floats else 16
@@ -89,13 +72,13 @@ class SoundCopy:
         is_float = self.source.sample_format.startswith(("flt", "dbl"))
         return is_float and self.source.codec.startswith(_STORING_FLOATS)
 
-    def _as_integers(self, chunks: Iterable[NDArray[np.float32]]) -> Iterator[NDArray[np.int32]]:
+    def as_integers(self, chunks: Iterable[NDArray[np.float32]]) -> Iterator[NDArray[np.int32]]:
         """Rounded and clipped. A float32 holds a sample of 24 bits exactly.
 
         What a lossy codec or the resampler puts beyond full scale was never in the sound. A file of
         floats may really go there.
         """
-        name, full_scale = self.recording.name, 2 ** (self._format.bits - 1)
+        name, full_scale = self.recording.name, 2 ** (self.format.bits - 1)
         peak = energy = clipped_energy = 0.0
         for chunk in chunks:
             if not np.isfinite(chunk).all():

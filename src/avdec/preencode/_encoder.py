@@ -13,6 +13,7 @@ from avdec import Audio, AVDecoder
 from avdec._base.staging import discard_unfinished
 from avdec._jobs.fingerprint import fingerprint
 from avdec._jobs.layout import Task
+from avdec._jobs.work import Forecast
 from avdec._qwen.video import DECODER_OPTIONS, FrameChoice, choose_frames
 from avdec.preencode._entry_files import is_up_to_date, write_entry
 from avdec.preencode._settings import Settings
@@ -52,7 +53,7 @@ class Encoder:
         form = self.settings.dtype, self.settings.format
         return Written(shape, size_bytes, work_seconds, audio is not None, *form)
 
-    def measure(self, task: Task) -> int | None:
+    def measure(self, task: Task) -> Forecast | None:
         """The bytes of tensors that `encode` would write, or None if it would skip the task."""
         if self.skip_existing and is_up_to_date(self._folder(task), task, self.settings):
             return None
@@ -66,7 +67,7 @@ class Encoder:
             if self.settings.audio_sample_rate and decoder.has_audio_stream():
                 start, end = _span_seconds(decoder, choice)
                 size_bytes += 4 * round((end - start) * self.settings.audio_sample_rate)
-        return size_bytes
+        return Forecast(size_bytes)
 
     def clean_up(self, task: Task) -> None:
         """Remove what an attempt that failed or was killed has left."""
