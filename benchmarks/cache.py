@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # Raise this when a recipe changes, so that no older file is taken for the new one.
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -27,18 +27,21 @@ _SIDE = 224
 _KOHAKUCLIP_CRFS = range(24, 56)
 
 
+def pack_into(path: Path, video: Path, **settings: Any) -> None:
+    """In this process, and without sound."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        output = Folder(str(Path(folder).resolve()), False)
+        Copier(output, Settings(no_audio=True, **settings), False).encode(Task(str(video), "copy"))
+        shutil.move(Path(folder, "copy.mp4"), path)
+
+
 def packed(video: Path, cache: Cache) -> Path:
-    """With the default settings, but no sound."""
+    """With the default settings."""
 
     def write(path: Path) -> None:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            copier = Copier(
-                Folder(str(Path(folder).resolve()), False), Settings(no_audio=True), False
-            )
-            began = time.process_time()
-            copier.encode(Task(str(video), "copy"))
-            path.with_name("packing.json").write_text(json.dumps(time.process_time() - began))
-            shutil.move(Path(folder, "copy.mp4"), path)
+        began = time.process_time()
+        pack_into(path, video)
+        path.with_name("packing.json").write_text(json.dumps(time.process_time() - began))
 
     return cache.file(f"{video.stem}_packed.mp4", video, write)
 

@@ -12,9 +12,10 @@ import numpy as np
 import pytest
 from support.cache import COMMAND, avdec, can_unshare, journal, wait_for
 from support.copies import files_of, manifest_rows, opened
-from support.encoding import write_video
+from support.encoding import draw_frame, encode_video, write_video
 from support.peers import link_ffmpeg
 from support.reference import DATA
+from support.sound import remux
 
 from avdec import pack
 from avdec._cli.pack import _gain
@@ -96,7 +97,12 @@ def test_other_decoders_read_a_copy_rightly_and_quietly(tmp_path, out):
     sources = [
         write_video(tmp_path / "plain.mkv", frames=50, audio="flac"),
         write_video(tmp_path / "full.mp4", frames=33, params="fullrange=on"),
+        # Its scenes get an encoder each, and its sound comes first.
+        tmp_path / "scenes.mkv",
     ]
+    scenes = [draw_frame(n if n // 16 % 2 else n // 16) for n in range(70)]
+    plain = encode_video("matroska", frames=scenes, audio="flac", options={"crf": 5})
+    sources[-1].write_bytes(remux(plain, "matroska", delay=lambda kind, _: 0.6 * (kind == "video")))
     pack.run(sources, out, num_workers=1)
     copies = [out / f"{source.stem}.mp4" for source in sources]
     environment = os.environ | {"LD_LIBRARY_PATH": link_ffmpeg(tmp_path)}

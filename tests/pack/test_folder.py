@@ -281,6 +281,22 @@ def test_a_stored_folder_is_read_and_resumed(name, tmp_path):
     assert avdec.Catalog(out)[0]["columns"].items() >= dimensions.items()
 
 
+@pytest.mark.parametrize("name", ["pack-files-1", "pack-files-2", "pack-shards-2"])
+def test_an_earlier_releases_folder_goes_on_with_square_pixels(name, tmp_path):
+    out = shutil.copytree(DATA / "stored" / name, tmp_path / name)
+    squeezed = write_video(tmp_path / "squeezed.mp4", frames=3, params="sar=4/3")
+    rows = f"path,label,video_end\nh264_plain.mp4,plain,0.2\n{squeezed},plain,\n"
+    (tmp_path / "list.csv").write_text(rows)
+    for done, skipped in (1, 1), (0, 2):
+        summary = pack(tmp_path / "list.csv", out, video_root=DATA, skip_existing=True)
+        assert (summary.done, summary.skipped) == (done, skipped)
+        assert avdec.Catalog(out)[1]["columns"]["width"] == "32"
+    summary = pack(
+        tmp_path / "list.csv", out, video_root=DATA, skip_existing=True, square_pixels=False
+    )
+    assert summary.done == 2 and avdec.Catalog(out)[1]["columns"]["width"] == "24"
+
+
 def test_an_earlier_releases_failure_is_retried_with_its_settings(tmp_path):
     out = shutil.copytree(DATA / "stored/pack-files-2", tmp_path / "out")
     (out / "failures.csv").write_text(

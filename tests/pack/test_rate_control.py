@@ -7,8 +7,6 @@ from support.copies import copy_of, opened, psnr
 from support.encoding import draw_frame, read_frame_number, write_lossless, write_video
 from support.reference import decode_linearly
 
-from avdec.pack import _recipe
-
 RANDOM = np.random.default_rng(0)
 GRAIN = RANDOM.normal(0, 2, (64, 96, 1))
 
@@ -42,17 +40,35 @@ def test_a_still_scene_is_finer_from_its_first_gop_to_its_last(tmp_path):
     assert decibels[4:] == pytest.approx(decibels[:2], abs=1)
 
 
-def test_a_still_scene_jumps_far_less_at_its_keyframes(tmp_path, monkeypatch):
-    source = lossless(tmp_path, still(64))
+@pytest.mark.parametrize("grain", [1, 4])
+def test_a_still_scene_changes_little_more_at_a_keyframe_than_its_source(grain, tmp_path):
+    source = lossless(tmp_path, still(64, grain * GRAIN))
+    wanted, got = (
+        np.abs(np.diff(opened(path).frames().data.astype(int), axis=0))[15::16].mean()
+        for path in (source, copy_of(source, tmp_path))
+    )
+    assert got < 3 * wanted
 
-    def jump_levels():
-        copy = opened(copy_of(source, tmp_path))
-        changes = np.abs(np.diff(copy.frames().data.astype(int), axis=0)).mean(axis=(1, 2, 3))
-        return changes[copy.keyframes[1:] - 1].mean()
 
-    adapted = jump_levels()
-    monkeypatch.setattr(_recipe, "with_quantizers", lambda pictures, crf: pictures)
-    assert adapted < jump_levels() / 2
+@pytest.mark.parametrize("size", [(96, 64), (90, 62)])
+def test_a_keyframe_shows_the_least_that_has_changed(size, tmp_path):
+    before = still(1)[0][: size[1], : size[0]]
+    after = before.copy()
+    after[40, 50] += 20
+    after[-1, -1] += 20
+    copy = opened(copy_of(lossless(tmp_path, [before] * 16 + [after] * 33), tmp_path))
+    first, *later = copy.frames([0, 16, 32, 48], layout="NHWC").data.mean(axis=3)
+    for frame in later:
+        assert min((frame - first)[40, 50], (frame - first)[-1, -1]) > 14
+
+
+def test_keyframes_do_not_fall_behind_a_slow_fade(tmp_path):
+    picture = still(1)[0] // 2
+    source = lossless(tmp_path, [picture + n // 16 for n in range(320)])
+    wanted, got = (
+        opened(path).frames(range(0, 320, 16)).data for path in (source, copy_of(source, tmp_path))
+    )
+    assert np.abs((wanted.astype(int) - got).mean(axis=(1, 2, 3))).max() < 1.5
 
 
 def test_a_still_scene_full_of_detail_gets_no_more_than_one_that_moves(tmp_path):

@@ -232,7 +232,7 @@ def test_the_command_estimates_the_size_and_names_the_reader():
     assert 1000 * kilobytes == pytest.approx(journal(Path("out"))[1]["bytes"], rel=0.2)
 
 
-@pytest.mark.parametrize("name", ["pack-files-3", "pack-shards-3"])
+@pytest.mark.parametrize("name", ["pack-files-3", "pack-shards-3", "pack-files-4", "pack-shards-4"])
 def test_a_stored_folder_is_read_and_resumed(name):
     shutil.copytree(DATA / "stored" / name, "out")
     sound, video = (row["columns"] for row in avdec.Catalog("out"))

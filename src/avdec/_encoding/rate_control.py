@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avdec._encoding import codecs
+from avdec._encoding.steady_keyframes import SteadyKeyframes
 from avdec._encoding.writer import Picture
 
 _MIDDLE = codecs.COPY_GOP_FRAMES // 2
@@ -33,17 +34,22 @@ _LEAST_CHANGE_STEPS = 2
 def with_quantizers(pictures: Iterable[Picture], crf: int) -> Iterator[Picture]:
     """The same pictures, marked for an encoder that begins as `codecs.x264_for_copy(crf)`."""
     pictures, steps = iter(pictures), 0
+    keyframes = SteadyKeyframes(codecs.x264_for_copy(crf))
     while gop := list(itertools.islice(pictures, codecs.COPY_GOP_FRAMES)):
+        lumas = np.array([_luma(picture.pixels)[::_ROW_STEP] for picture in gop], np.int16)
         if len(gop) > 1:
-            lumas = np.array([_luma(picture.pixels)[::_ROW_STEP] for picture in gop], np.int16)
             motion = float(np.abs(np.diff(lumas, axis=0)).mean())
             wanted = min(_steps_to_hide_noise(motion), _affordable_steps(lumas[0], crf))
             if abs(wanted - steps) >= _LEAST_CHANGE_STEPS or (steps and not wanted):
-                steps = wanted
-                gop[0] = gop[0]._replace(new_options=codecs.x264_for_copy(crf, steps).options)
+                steps, encoder = wanted, codecs.x264_for_copy(crf, wanted)
+                gop[0] = gop[0]._replace(new_options=encoder.options)
+                keyframes = SteadyKeyframes(encoder)
             # With a second P-frame the B-frames shrink so much that a read takes no longer.
             if motion > _STILL_BELOW_MOTION and len(gop) > _MIDDLE + 2:
                 gop[_MIDDLE] = gop[_MIDDLE]._replace(may_be_b_frame=False)
+        if gop[0].pixels.ndim == 2:  # RGB would not come back to the same I420.
+            is_mostly_still = bool((np.abs(lumas[-1] - lumas[0]) <= 1).mean() > 0.5)
+            gop[0] = gop[0]._replace(pixels=keyframes.steadied(gop[0].pixels, is_mostly_still))
         yield from gop
 
 
