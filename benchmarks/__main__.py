@@ -16,7 +16,7 @@ from typing import Any
 import av
 
 from avdec._base.text import printable, readable_seconds
-from benchmarks import chart, gil, input_memory, manifest, own_clips, report
+from benchmarks import chart, gil, input_memory, manifest, own_clips, remote_workloads, report
 from benchmarks.access_workloads import ACCESS_WORKLOADS
 from benchmarks.audio_workloads import AUDIO_WORKLOADS
 from benchmarks.cache import Cache
@@ -41,6 +41,11 @@ _SOUND_ROWS = {*AUDIO_WORKLOADS, "grid-audio"}
 _OTHER_ROWS = {
     "gil": (gil.TITLE, gil.measure_shares, gil.share_lines),
     "qwen-memory": (input_memory.TITLE, input_memory.measure_peaks, input_memory.peak_lines),
+    "remote": (
+        remote_workloads.TITLE,
+        remote_workloads.measure_ratios,
+        remote_workloads.ratio_lines,
+    ),
 }
 _ROWS = {name: row.title for name, row in (_TIMED_ROWS | SIZE_ROWS).items()}
 _ROWS |= {name: title for name, (title, _, _) in _OTHER_ROWS.items()}

@@ -37,10 +37,16 @@ std::optional<FlacMap> FlacMap::survey(ReadWindow& window, const FlacStreamInfo&
 
   std::vector<FlacFrame>& landmarks = map.landmarks_;
   const int looks = stream.total_samples ? kLooks : kLooksWithoutTotal;
+  const auto look_bytes = static_cast<int64_t>(4 * window.shortest_read_bytes());
+  std::vector<ByteRange> places;
   for (int i = 1; i <= looks; ++i) {
     const int64_t position = frames_position + distance / (looks + 1) * i;
-    if (position <= landmarks.back().position) continue;
-    const auto frame = map.find_frame(window, position, last->position, 0, INT64_MAX);
+    places.push_back({position, position + look_bytes});
+  }
+  window.input().announce(places);
+  for (const ByteRange& place : places) {
+    if (place.start <= landmarks.back().position) continue;
+    const auto frame = map.find_frame(window, place.start, last->position, 0, INT64_MAX);
     if (frame) landmarks.push_back(*frame);
   }
   if (distance > 0) landmarks.push_back(*last);

@@ -80,8 +80,9 @@ class FlacSource final : public SampleSource {
     ReadWindow window = flac_window_on(input_);
     static const FlacKernels& kernels = flac_kernels_for(*usable_kernels().front());
     FlacDecoder decoder(stream_, kernels);
-    for (std::optional<FlacFrame> frame = map_.frame_with(window, first);
-         wanted.next < wanted.end;) {
+    std::optional<FlacFrame> frame = map_.frame_with(window, first);
+    if (frame) announce(*frame, wanted.end);
+    while (wanted.next < wanted.end) {
       if (!frame || frame->first_sample > wanted.next) {
         wanted.throw_damaged(frame ? frame->first_sample : map_.length());
       }
@@ -92,6 +93,14 @@ class FlacSource final : public SampleSource {
   }
 
  private:
+  // By the file's mean rate, and an eighth more.
+  void announce(const FlacFrame& first, int64_t end_sample) {
+    const double share = static_cast<double>(end_sample - first.first_sample) / map_.length();
+    const auto bytes = static_cast<int64_t>(std::min(1.125 * share, 1.0) * input_.size());
+    const ByteRange range{first.position, first.position + bytes};
+    input_.announce({&range, 1});
+  }
+
   // Decodes as many frames as fill the decoder's lanes, and moves `frame` behind them. False if
   // the decoder declines the first.
   bool read_batch(ReadWindow& window, FlacDecoder& decoder, std::optional<FlacFrame>& frame,

@@ -110,6 +110,7 @@ class IndexedSource final : public SampleSource {
                         int64_t count, SampleSink& sink) {
     // From the first sample, even what an edit hides is decoded: the whole stream is then exact.
     const int64_t start = first == 0 ? 0 : run_up_start(*index_, rules, index_->packet_of(first));
+    announce(start, index_->packet_of(first + count - 1) + 1);
     std::unique_ptr<AudioFeed> feed = take_feed();
     PacketDecoder decoder = open_decoder(codec, start == 0 || past_of_spare_.empty());
     state_layout(decoder, start, *feed);
@@ -117,6 +118,13 @@ class IndexedSource final : public SampleSource {
     const int64_t written = run.read(first, count, 0, *feed, sink);
     feed_ = std::move(feed);
     return written;
+  }
+
+  void announce(int64_t first_packet, int64_t last_packet) {
+    const std::span<const PacketRecord> packets = index_->packets;
+    const int64_t end = std::min(last_packet + 1, std::ssize(packets));
+    if (!container_.input().may_be_remote() || first_packet >= end) return;
+    container_.input().announce(byte_ranges_of(packets.subspan(first_packet, end - first_packet)));
   }
 
   int64_t decode_from_start(const AVCodecParameters& codec, const CodecRules& rules, int64_t first,

@@ -188,6 +188,14 @@ bool SampleTable::is_one_clip(const AVCodecParameters& codec, int first, Input& 
   }
   const int step = !input.may_be_remote() && !is_ac3 ? 1 : std::max(1, size_ / kFewLooks);
   const uint64_t code = length_code(id, head_of(first, input));
+  if (input.may_be_remote()) {
+    std::vector<ByteRange> heads;
+    for (int i = first + 1; i + 1 < size_; i += step) {
+      const int64_t position = std::min(entry(i).pos, input.size());
+      heads.push_back({position, position + static_cast<int64_t>(kHeadBytes)});
+    }
+    input.announce(heads);
+  }
   Bytes window;
   int64_t window_position = 0;
   for (int i = first + 1; i + 1 < size_; i += step) {

@@ -5,6 +5,7 @@
 
 #include "demux/mp4_descriptions.h"
 #include "io/file_view.h"
+#include "io/source.h"
 
 namespace avdec {
 
@@ -12,11 +13,6 @@ struct FilePart {
   int64_t start = 0;  // no packet of it lies before this
   FileView view;
   std::map<uint32_t, Mp4Descriptions> descriptions;  // by track, of those that have several
-};
-
-struct ByteRange {
-  int64_t start;
-  int64_t end;
 };
 
 }  // namespace avdec

@@ -38,6 +38,22 @@ PacketRecord record_of(const AVPacket& packet) {
           static_cast<uint32_t>(hash.value())};
 }
 
+std::vector<ByteRange> byte_ranges_of(std::span<const PacketRecord> records) {
+  constexpr int64_t kLongestGapBytes = 64 << 10;
+  constexpr int64_t kFramingBytes = 16;  // which some containers put between position and payload
+  std::vector<ByteRange> ranges;
+  for (const PacketRecord& record : records) {
+    if (record.position < 0 || record.position > INT64_MAX / 2) continue;
+    const int64_t end = record.position + kFramingBytes + record.size;
+    if (ranges.empty() || record.position < ranges.back().start ||
+        record.position > ranges.back().end + kLongestGapBytes) {
+      ranges.push_back({record.position, end});
+    }
+    ranges.back().end = std::max(ranges.back().end, end);
+  }
+  return ranges;
+}
+
 PacketCursor::PacketCursor(Container& container, int stream_index,
                            std::span<const PacketRecord> records, std::unique_ptr<Demuxer> demuxer)
     : container_(container),

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "demux/container.h"
 
@@ -23,6 +24,9 @@ struct PacketRecord {
 constexpr size_t kChecksumEdgeBytes = 128;
 
 PacketRecord record_of(const AVPacket& packet);
+
+// Where consecutive packets lie. Short gaps between them, such as another stream's, are included.
+std::vector<ByteRange> byte_ranges_of(std::span<const PacketRecord> records);
 
 class PacketCursor {
  public:

@@ -164,6 +164,17 @@ std::optional<VideoIndex> read_samples(Container& container, const StreamHeader&
   return index;
 }
 
+std::span<const PacketRecord> head_of(const VideoIndex& index) {
+  int64_t bytes = 0;
+  int32_t count = 0;
+  for (; count < std::ssize(index.packets); ++count) {
+    bytes += index.packets[count].size;
+    const int64_t most = count < kFewestCheckedPackets ? kMostCheckedBytes : kFewestCheckedBytes;
+    if (count > 0 && bytes > most) break;
+  }
+  return std::span(index.packets).first(count);
+}
+
 // A muxer that misstates one part of a stream usually does so from the start.
 bool check_head(Container& container, const StreamHeader& header, VideoIndex& index) {
   const std::unique_ptr<Classifier> classifier = classifier_for(header);
@@ -173,11 +184,9 @@ bool check_head(Container& container, const StreamHeader& header, VideoIndex& in
   PacketReader reader(container, header.stream_index, index);
   TableCheck check(index);
   std::optional<Geometry> geometry;
-  int64_t bytes = 0;
-  for (int32_t i = 0; i < std::ssize(index.packets); ++i) {
-    bytes += index.packets[i].size;
-    if (i > 0 && bytes > (i < kFewestCheckedPackets ? kMostCheckedBytes : kFewestCheckedBytes))
-      break;
+  const std::span<const PacketRecord> head = head_of(index);
+  container.input().announce(byte_ranges_of(head));
+  for (int32_t i = 0; i < std::ssize(head); ++i) {
     const PacketFacts facts = classifier->inspect(payload(*reader.read(i)));
     container.input().limits().check_pixels(facts.width, facts.height);
     if (i == 0) index.sequence_key = facts.sequence_key;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 namespace avdec {
 
@@ -38,6 +39,16 @@ Bytes Input::read(int64_t offset, size_t count) {
   Bytes data(std::min<uint64_t>(count, size_ - offset));
   read_at(offset, data);
   return data;
+}
+
+void Input::announce(std::span<const ByteRange> ranges) {
+  if (!may_be_remote()) return;
+  std::vector<ByteRange> in_source;
+  for (const ByteRange& range : ranges) {
+    const int64_t start = std::max<int64_t>(range.start, 0), end = std::min(range.end, size_);
+    if (start < end) in_source.push_back({origin_ + start, origin_ + end});
+  }
+  source_->announce(in_source);
 }
 
 ByteView Input::pin(int64_t offset, size_t count) {

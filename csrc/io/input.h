@@ -35,6 +35,8 @@ class Input {
   size_t read_at(int64_t offset, std::span<uint8_t> target);
   Bytes read(int64_t offset, size_t count);
   void prefetch(int64_t offset, int64_t count) { source_->prefetch(origin_ + offset, count); }
+  // As Source::announce. What lies outside the file is left out.
+  void announce(std::span<const ByteRange> ranges);
 
   // Reads a range once and serves later reads of it from memory. The view lasts until the next
   // call, which must not race with reads.

@@ -8,6 +8,11 @@
 
 namespace avdec {
 
+struct ByteRange {
+  int64_t start;
+  int64_t end;
+};
+
 // Has no position, so threads and forked processes can share one.
 class Source {
  public:
@@ -20,6 +25,10 @@ class Source {
 
   // A hint that the range, or parts of it, will be read soon.
   virtual void prefetch(int64_t /*offset*/, int64_t /*count*/) {}
+
+  // A hint that these will be read next, in this order, so that a remote source can ask for them
+  // together. It replaces the last one.
+  virtual void announce(std::span<const ByteRange> /*ranges*/) {}
 
   // Whether many small scattered reads are affordable.
   virtual bool is_local() const { return true; }

@@ -28,13 +28,15 @@ class BufferSource final : public Source {
   Py_buffer view_;
 };
 
-// Calls a Python object's `read_at(offset, count) -> bytes`; its exceptions come back unchanged.
+// Calls a Python object's `read_at(offset, count) -> bytes`, and its `announce(ranges)` if it has
+// one. Its exceptions come back unchanged.
 class CallbackSource final : public Source {
  public:
   explicit CallbackSource(const py::object& reader)
       : reader_(reader),
         size_(reader.attr("size").cast<int64_t>()),
-        may_be_remote_(py::getattr(reader, "may_be_remote", py::bool_(true)).cast<bool>()) {}
+        may_be_remote_(py::getattr(reader, "may_be_remote", py::bool_(true)).cast<bool>()),
+        takes_announcements_(py::hasattr(reader, "announce")) {}
   ~CallbackSource() override {
     const GilAcquired gil;
     reader_ = py::object();
@@ -54,15 +56,27 @@ class CallbackSource final : public Source {
     std::ranges::copy(view, target.begin());
   }
 
+  void announce(std::span<const ByteRange> ranges) override {
+    if (!takes_announcements_) return;
+    const GilAcquired gil;
+    py::list pairs;
+    for (const ByteRange& range : ranges) pairs.append(py::make_tuple(range.start, range.end));
+    if (!py::reinterpret_steal<py::object>(call_announce(pairs))) throw py::error_already_set();
+  }
+
  private:
-  // A thread that is ended in the call must stop here, before it frees anything (shutdown.h).
+  // A thread that is ended in a call must stop here, before it frees anything (shutdown.h).
   PyObject* call_read_at(long long offset, unsigned long long count) const noexcept {
     return PyObject_CallMethod(reader_.ptr(), "read_at", "LK", offset, count);
+  }
+  PyObject* call_announce(const py::list& pairs) const noexcept {
+    return PyObject_CallMethod(reader_.ptr(), "announce", "(O)", pairs.ptr());
   }
 
   py::object reader_;
   int64_t size_;
   bool may_be_remote_;
+  bool takes_announcements_;
 };
 
 std::unique_ptr<Source> make_source(const py::object& source) {

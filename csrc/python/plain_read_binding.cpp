@@ -21,16 +21,23 @@ struct PreparedRead {
   Seconds seconds;
   PixelTarget target;
 
-  uint64_t run() {
+  uint64_t run() { return run_on(std::nullopt); }
+
+  uint64_t run_on_fetched(const py::buffer& content, std::optional<int64_t> stamp) {
+    const py::buffer_info exported = content.request();
+    return run_on(FetchedFile{view_of(exported), stamp});
+  }
+
+  uint64_t run_on(const std::optional<FetchedFile>& fetched) {
     const std::span times(seconds.mutable_data(), seconds.size());
     py::array* const array = std::get_if<py::array>(&target);
     const auto pixels = static_cast<uint8_t*>(array ? array->mutable_data() : nullptr);
     const py::gil_scoped_release released;
-    if (array) return read_plainly(read, pixels, times);
+    if (array) return read_plainly(read, fetched, pixels, times);
     const ClipAugmentations& augmentations = *std::get<1>(target);
     thread_local Buffer<uint8_t> decoded;
     decoded.resize(std::max(decoded.size(), augmentations.decoded_bytes()));
-    const uint64_t state = read_plainly(read, decoded.data(), times);
+    const uint64_t state = read_plainly(read, fetched, decoded.data(), times);
     if (state != 0) augmentations.apply(decoded.data());
     return state;
   }
@@ -67,7 +74,8 @@ PreparedRead prepare_read(std::string path, int64_t offset, std::optional<int64_
 void bind_plain_read(py::module_& module) {
   py::class_<PreparedRead>(module, "PlainRead")
       .def(py::init(&prepare_read))
-      .def("run", &PreparedRead::run);
+      .def("run", &PreparedRead::run)
+      .def("run_on_fetched", &PreparedRead::run_on_fetched);
 }
 
 }  // namespace avdec

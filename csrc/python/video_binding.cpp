@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "image/float_route.h"
 #include "image/orientation.h"
@@ -215,6 +216,17 @@ void bind_video(py::module_& module) {
            }),
            py::keep_alive<1, 2>())
       .def("held_bytes", &VideoReader::held_bytes)
+      .def(
+          "announce",
+          [](VideoReader& reader, const std::set<int32_t>& frame_indices) {
+            const std::vector<int32_t> rising(frame_indices.begin(), frame_indices.end());
+            if (!rising.empty() &&
+                (rising.front() < 0 || rising.back() >= std::ssize(reader.index().frames))) {
+              throw Error(ErrorKind::kInternal, "a frame index is out of range");
+            }
+            reader.announce(rising);
+          },
+          WithoutGil())
       .def("read", &read_frames, py::arg("indices"), py::arg("pixels").noconvert(),
            py::arg("specs"), py::arg("rotate"), py::arg("replaces_damaged"),
            py::arg("expects_more"), py::arg("yuv_coding"));

@@ -1,5 +1,7 @@
 #include "video/plain_read.h"
 
+#include <algorithm>
+
 #include "base/hash.h"
 #include "index/builders.h"
 #include "video/video_reader.h"
@@ -7,17 +9,38 @@
 namespace avdec {
 namespace {
 
+class BorrowedBytes final : public Source {
+ public:
+  explicit BorrowedBytes(ByteView content) : content_(content) {}
+
+  int64_t size() const override { return std::ssize(content_); }
+  void read_at(int64_t offset, std::span<uint8_t> target) override {
+    std::ranges::copy(content_.subspan(offset, target.size()), target.begin());
+  }
+
+ private:
+  ByteView content_;
+};
+
+std::shared_ptr<Input> open_fetched_file(const PlainRead& read, const FetchedFile& file,
+                                         Hash& state) {
+  state.add(file.stamp.value_or(0));
+  return std::make_shared<Input>(std::make_unique<BorrowedBytes>(file.content), 0, std::nullopt,
+                                 read.limits, std::make_shared<Stats>());
+}
+
 // Null if it is no regular file of that version.
-std::unique_ptr<Source> open_listed_file(const PlainRead& read, Hash& state) {
+std::shared_ptr<Input> open_listed_file(const PlainRead& read, Hash& state) {
   FileStatus status;
   std::unique_ptr<Source> file = open_regular_file(read.path, status);
-  if (!read.version.empty() &&
-      read.version != concatenate(status.size, " ", status.modified_nanoseconds)) {
+  if (!file || (!read.version.empty() &&
+                read.version != concatenate(status.size, " ", status.modified_nanoseconds))) {
     return nullptr;
   }
   state.add(status.inode);
   state.add(status.modified_nanoseconds);
-  return file;
+  return std::make_shared<Input>(std::move(file), read.offset, read.length, read.limits,
+                                 std::make_shared<Stats>());
 }
 
 const StreamHeader* only_video_of(const Container& container) {
@@ -39,12 +62,12 @@ bool is_as_expected(const VideoIndex& index, const PlainRead& read) {
          height == read.height;
 }
 
-uint64_t read_or_throw(const PlainRead& read, uint8_t* pixels, std::span<double> seconds) {
+uint64_t read_or_throw(const PlainRead& read, const std::optional<FetchedFile>& fetched,
+                       uint8_t* pixels, std::span<double> seconds) {
   Hash hash;
-  std::unique_ptr<Source> source = open_listed_file(read, hash);
-  if (!source) return 0;
-  auto input = std::make_shared<Input>(std::move(source), read.offset, read.length, read.limits,
-                                       std::make_shared<Stats>());
+  const std::shared_ptr<Input> input =
+      fetched ? open_fetched_file(read, *fetched, hash) : open_listed_file(read, hash);
+  if (!input) return 0;
   input->watch().begin(read.timeout_seconds, nullptr);
   Container container(input);
   const StreamHeader* const header = only_video_of(container);
@@ -52,8 +75,9 @@ uint64_t read_or_throw(const PlainRead& read, uint8_t* pixels, std::span<double>
   read.limits.check_pixels(header->codec->width, header->codec->height);
   hash.add(container.fingerprint());
   const uint64_t state = hash.value() | 1;
+  const bool is_checked = state == read.checked_state && (!fetched || fetched->stamp);
   std::optional<VideoIndex> table =
-      index_from_table(container, *header, {.has_checked_joins = state == read.checked_state});
+      index_from_table(container, *header, {.has_checked_joins = is_checked});
   if (!table || !is_as_expected(*table, read)) return 0;
 
   const auto index = std::make_shared<const VideoIndex>(*std::move(table));
@@ -70,9 +94,10 @@ uint64_t read_or_throw(const PlainRead& read, uint8_t* pixels, std::span<double>
 
 }  // namespace
 
-uint64_t read_plainly(const PlainRead& read, uint8_t* pixels, std::span<double> seconds) {
+uint64_t read_plainly(const PlainRead& read, const std::optional<FetchedFile>& fetched,
+                      uint8_t* pixels, std::span<double> seconds) {
   try {
-    return read_or_throw(read, pixels, seconds);
+    return read_or_throw(read, fetched, pixels, seconds);
   } catch (const std::exception&) {
     return 0;
   }

@@ -1,4 +1,5 @@
-// Opens a local MP4, decodes clips that were chosen beforehand, and closes it, all in one call.
+// Opens an MP4 on disk or in memory, decodes clips that were chosen beforehand, and closes it, all
+// in one call.
 //
 // A loader's threads then need nothing of Python for a sample. Only the plain case is handled: for
 // any other file, and for any trouble, the caller takes the ordinary way, which knows what to do.
@@ -10,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "base/bytes.h"
 #include "base/limits.h"
 #include "image/picture_spec.h"
 
@@ -34,8 +36,15 @@ struct PlainRead {
   std::vector<PictureSpec> specs;  // one for each clip, as in FrameOutput
 };
 
+// The bytes of a remote file, which then take the place of the path, the window and the version.
+struct FetchedFile {
+  ByteView content;
+  std::optional<int64_t> stamp;  // differs for other bytes, where that can be told
+};
+
 // Fills `pixels`, and `seconds` with each frame's time. Returns a number for the state of the file,
 // or 0 if it is not as expected or anything fails.
-uint64_t read_plainly(const PlainRead& read, uint8_t* pixels, std::span<double> seconds);
+uint64_t read_plainly(const PlainRead& read, const std::optional<FetchedFile>& fetched,
+                      uint8_t* pixels, std::span<double> seconds);
 
 }  // namespace avdec

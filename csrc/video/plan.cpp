@@ -35,4 +35,14 @@ std::vector<Run> join_runs(std::span<const Run> runs) {
   return joined;
 }
 
+std::vector<ByteRange> byte_ranges_for(const VideoIndex& index, int32_t first_packet_index,
+                                       int32_t last_packet_index) {
+  const int64_t confirming_count = 2 * int64_t{index.reorder_depth} + 2;
+  const int64_t end =
+      std::min<int64_t>(confirming_count + last_packet_index + 1, std::ssize(index.packets));
+  if (first_packet_index >= end) return {};
+  return byte_ranges_of(
+      std::span(index.packets).subspan(first_packet_index, end - first_packet_index));
+}
+
 }  // namespace avdec

@@ -24,4 +24,8 @@ std::vector<Run> plan_runs(const VideoIndex& index, std::span<const StartPoint> 
 // Joins runs that touch or overlap, as those of open GOPs do, so no packet is decoded twice.
 std::vector<Run> join_runs(std::span<const Run> runs);
 
+// Where these packets lie, with the few after them that confirm a run's last frames.
+std::vector<ByteRange> byte_ranges_for(const VideoIndex& index, int32_t first_packet_index,
+                                       int32_t last_packet_index);
+
 }  // namespace avdec

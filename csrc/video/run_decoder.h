@@ -33,6 +33,7 @@ class RunDecoder {
 
   // Whether the run can be done without a jump.
   bool continues_into(const Run& run) const;
+  int32_t next_packet_index() const { return feed_.next_packet_index(); }
 
   // A frame may be delivered and then found to be in doubt: only the report counts.
   RunReport decode(const Run& run, RunMode mode, const Deliver& deliver);

@@ -1,6 +1,7 @@
 #include "video/video_reader.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/parallel.h"
 #include "video/work_queue.h"
@@ -83,10 +84,34 @@ void VideoReader::decode_quickly(std::span<const int32_t> frame_indices, FrameOu
   const bool stays_open = expects_more && is_worth_staying_open(runs);
   last_frame_index_ = frame_indices.back();
   const bool can_share = has_codec_threads(header_.codec->codec_id);
-  for (Stage& stage : schedule(*index_, runs, threads_, can_share)) {
+  std::vector<Stage> stages = schedule(*index_, runs, threads_, can_share);
+  announce(stages);
+  for (Stage& stage : stages) {
     put_continued_run_first(stage);
     decode_stage(stage, stays_open ? frame_indices.back() : -1, output);
   }
+  container_.input().announce({});  // so that the source lets go of what was not needed after all
+}
+
+void VideoReader::announce(std::span<const int32_t> frame_indices) {
+  if (frame_indices.empty()) return;
+  const std::vector<Run> runs = plan_runs(*index_, starts_, frame_indices);
+  announce(schedule(*index_, runs, threads_, has_codec_threads(header_.codec->codec_id)));
+}
+
+void VideoReader::announce(std::span<const Stage> stages) {
+  if (!container_.input().may_be_remote()) return;
+  std::vector<ByteRange> ranges;
+  const RunDecoder* open = workers_[0].decoder.get();
+  for (const Stage& stage : stages) {
+    for (const CostedRun& item : stage.runs) {
+      const bool goes_on = open && open->continues_into(item.run);
+      const int32_t first = goes_on ? open->next_packet_index() : item.run.start.packet_index;
+      std::ranges::copy(byte_ranges_for(*index_, first, item.run.last_packet_index),
+                        std::back_inserter(ranges));
+    }
+  }
+  container_.input().announce(ranges);
 }
 
 // Staying open costs the packets that a decoder holds back. After a jump the next request is likely

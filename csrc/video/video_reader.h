@@ -27,6 +27,9 @@ class VideoReader {
   // Throws IndexContradicted where a dearer index would know better.
   void read(FrameOutput& output, ReadOptions options);
 
+  // Tells a remote source what a read of these rising frames would need.
+  void announce(std::span<const int32_t> frame_indices);
+
   // An estimate of the memory that the index and the codecs keep between reads.
   int64_t held_bytes() const;
 
@@ -54,6 +57,7 @@ class VideoReader {
   void decode_quickly(std::span<const int32_t> frame_indices, FrameOutput& output,
                       bool expects_more);
   bool is_worth_staying_open(std::span<const Run> runs) const;
+  void announce(std::span<const Stage> stages);
   void put_continued_run_first(Stage& stage) const;
   void decode_stage(const Stage& stage, int32_t open_frame_index, FrameOutput& output);
 

@@ -4,14 +4,13 @@ import base64
 import logging
 import shutil
 import ssl
-import subprocess
 import traceback
 
 import aiohttp
 import fsspec
 import pytest
 import urllib3
-from support.http_server import proxy_variables, recorded_waits, serving
+from support.http_server import certificate_in, proxy_variables, recorded_waits, serving
 
 from avdec._sources.remote import locate
 
@@ -199,11 +198,7 @@ def test_an_option_that_cannot_apply_is_refused(options, message, server):
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs the openssl command")
 @pytest.mark.filterwarnings("ignore:Unverified HTTPS")
 def test_a_certificate_is_checked_as_the_caller_asks(tmp_path, monkeypatch):
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run(command.split() + names, cwd=tmp_path, check=True, capture_output=True)
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    tls = certificate_in(tmp_path)
     trusting = ssl.create_default_context(cafile=tmp_path / "cert")
     waits = recorded_waits(monkeypatch)
     with serving(DATA, tls) as server:

@@ -1,8 +1,12 @@
-"""A loopback HTTP server for one file, which counts what it sends and can misbehave."""
+"""A loopback HTTP server for one file or a folder, which counts what it sends and can misbehave."""
 
 import contextlib
+import itertools
+import mmap
 import os
 import re
+import ssl
+import subprocess
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -17,6 +21,10 @@ class Request(NamedTuple):
     headers: Any
     port: int  # the client's, which tells its connections apart
 
+    @property
+    def start(self):
+        return int(re.match(r"bytes=(\d+)", self.headers["Range"])[1])
+
 
 class FileServer(ThreadingHTTPServer):
     """Serves `data` at `url`. A test may change any attribute between requests.
@@ -25,6 +33,7 @@ class FileServer(ThreadingHTTPServer):
     """
 
     daemon_threads = True
+    request_queue_size = 128  # a loader connects many times at once
 
     def __init__(self, data):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -50,11 +59,14 @@ class FileServer(ThreadingHTTPServer):
         self.token = None
         self.redirects = {}  # from a path to a Location
         self.mishaps = []  # one for each next request: (status, headers), "hang up", "cut" or None
+        self.mishap_for = lambda request: None  # likewise, once the list is empty
+        self.delay_seconds = 0  # before each answer
         self.endless = None  # the start of an answer, which then goes on by a byte at a time
         self.may_answer = threading.Event()
         self.may_answer.set()
         self.requests = []
         self.answers = []  # the size of each body
+        self.connections = set()  # those that are open
 
     @property
     def bytes_sent(self):
@@ -65,25 +77,64 @@ class FileServer(ThreadingHTTPServer):
 
 
 @contextlib.contextmanager
-def serving(data, tls=None, **behaviour):
-    """Meanwhile the proxy variables are unset, so that no request leaves the machine."""
+def without_proxies():
+    """So that no request leaves the machine."""
     proxies = {name: os.environ.pop(name) for name in list(os.environ) if _is_proxy_variable(name)}
     try:
-        with FileServer(data) as server:
-            vars(server).update(behaviour)
-            if tls:
-                server.socket = tls.wrap_socket(server.socket, server_side=True)
-                server.url = server.url.replace("http", "https")
-            thread = threading.Thread(target=server.serve_forever, args=(0.01,))
-            thread.start()
-            try:
-                yield server
-            finally:
-                server.may_answer.set()
-                server.shutdown()
-                thread.join()
+        yield
     finally:
         os.environ.update(proxies)
+
+
+@contextlib.contextmanager
+def serving(data, tls=None, **behaviour):
+    with without_proxies(), FileServer(data) as server:
+        vars(server).update(behaviour)
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+            server.origin = server.origin.replace("http", "https")
+            server.url = server.url.replace("http", "https")
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+        thread.start()
+        try:
+            yield server
+        finally:
+            server.may_answer.set()
+            server.shutdown()
+            thread.join()
+
+
+def certificate_in(folder):
+    """Writes `cert` for the loopback address, and returns the context of a server that has it."""
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(command.split() + names, cwd=folder, check=True, capture_output=True)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(folder / "cert", folder / "key")
+    return tls
+
+
+def together(count, is_counted):
+    """A `mishap_for` that answers the first so many of some requests only once all have come."""
+    barrier, numbers = threading.Barrier(count, timeout=30), itertools.count()
+
+    def mishap_for(request):
+        if is_counted(request) and next(numbers) < count:
+            try:
+                barrier.wait()
+            except threading.BrokenBarrierError:
+                return 400, {}
+        return None
+
+    return mishap_for
+
+
+def wait_until(is_true):
+    """The limit only keeps a failing test from hanging."""
+    deadline = time.monotonic() + 30
+    while not is_true():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
 
 
 def proxy_variables(**values):
@@ -98,6 +149,11 @@ def recorded_waits(monkeypatch):
     return waits
 
 
+def _mapped(path):
+    with open(path, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) if path.stat().st_size else b""
+
+
 def _is_proxy_variable(name):
     return name.lower().endswith("_proxy")
 
@@ -109,16 +165,22 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *arguments):
         pass
 
+    def handle(self):
+        self.server.connections.add(self)
+        try:
+            super().handle()
+        finally:
+            self.server.connections.discard(self)
+
     def do_CONNECT(self):
         self.server.requests.append(Request(self.path, self.headers, self.client_address[1]))
         self._send_empty(403, {})
 
-    @property
-    def data(self):
+    def _find_data(self):
         """None if there is nothing at the path."""
         path = unquote(urlsplit(self.path).path)
         if self.server.folder and (file := Path(self.server.folder + path)).is_file():
-            return file.read_bytes()
+            return _mapped(file)
         return self.server.data if path == "/media" else None
 
     def do_HEAD(self):
@@ -126,8 +188,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         server = self.server
-        server.requests.append(Request(self.path, self.headers, self.client_address[1]))
-        mishap = server.mishaps.pop(0) if server.mishaps else None
+        server.requests.append(request := Request(self.path, self.headers, self.client_address[1]))
+        mishap = server.mishaps.pop(0) if server.mishaps else server.mishap_for(request)
+        time.sleep(server.delay_seconds)
         if server.endless:
             self.wfile.write(server.endless)
             while server.endless:  # or until the client hangs up
@@ -174,6 +237,7 @@ class _Handler(BaseHTTPRequestHandler):
         return int(match[1]) + server.range_shift, int(match[2]) + 1 if match[2] else size
 
     def _send_headers(self):
+        self.data = self._find_data()
         server, size = self.server, len(self.data or b"")
         server.may_answer.wait()
         status, start, end, described = 200, 0, size, None

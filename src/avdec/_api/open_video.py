@@ -23,6 +23,7 @@ __all__ = [
     "Patches",
     "Picture",
     "VideoFacts",
+    "announce_frames",
     "content_span",
     "header_fps",
     "with_open_video",
@@ -91,6 +92,13 @@ def with_open_video(decoder: AVDecoder, action: Callable[[OpenVideo], _T]) -> _T
         lambda keywords: decoder._media.run(
             "frames", lambda session: action(OpenVideo(session, keywords))
         ),
+    )
+
+
+def announce_frames(decoder: AVDecoder, choose: Callable[[OpenVideo], Chosen]) -> None:
+    """Tell a remote source where these frames lie. Nothing is decoded or traced."""
+    decoder._media.run(
+        "frames", lambda session: session.video.announce(choose(OpenVideo(session, None)))
     )
 
 

@@ -58,10 +58,10 @@ class PlainReader:
         chosen: Chosen,
         pictures: list[Picture],
         target_for: Callable[[tuple[int, ...], str], NDArray[Any] | native.ClipAugmentations],
-    ) -> tuple[Callable[[], int], NDArray[np.float64]]:
-        """The function that fills the target, and the array that it fills with the frames' times.
+    ) -> tuple[native.PlainRead, NDArray[np.float64]]:
+        """The read that fills the target, and the array that it fills with the frames' times.
 
-        The function returns the file's state, or 0 if the file cannot be read in this way.
+        Running it returns the file's state, or 0 if the file cannot be read in this way.
         """
         count, dtype = len(chosen.indices), pictures[0].dtype
         shape, specs = lay_out_clips(pictures, count, video.size, (1, 1), dtype, self._limits)
@@ -77,4 +77,4 @@ class PlainReader:
             seconds,
             target_for(shape, dtype),
         )
-        return read.run, seconds
+        return read, seconds

@@ -63,6 +63,10 @@ class DecodeTimeout(AVDecError, TimeoutError):
     """
 
 
+class StoreTimeout(DecodeTimeout):
+    """It was a server that took so long, and so nothing is known to be wrong with the file."""
+
+
 class InternalError(AVDecError):
     """A bug in avdec."""
 

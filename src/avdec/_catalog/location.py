@@ -13,9 +13,10 @@ from typing import IO, Any, NamedTuple
 from avdec._api.decoder import AVDecoder
 from avdec._base.index_memory import IndexMemory
 from avdec._base.url_secrets import hiding_secrets, without_secrets
+from avdec._sources.opening import Opening
 from avdec._sources.read_ahead import ReaderFile
 from avdec._sources.remote import RemoteFile, is_url
-from avdec._sources.source import Revision, Source, source_of
+from avdec._sources.source import Opener, Remote, Revision, Source, source_of
 
 
 class Member(NamedTuple):
@@ -58,10 +59,22 @@ class Location(NamedTuple):
     def is_local_file(self) -> bool:
         return not (self.member or self.embedded or is_url(self.file))
 
-    def open(self, *, index_memory: IndexMemory | None = None, **options: Any) -> AVDecoder:
-        """`options` are the decoder's. It reads nothing yet."""
+    @property
+    def is_remote(self) -> bool:
+        return not self.embedded and is_url(self.file)
+
+    def open(
+        self,
+        *,
+        index_memory: IndexMemory | None = None,
+        opener: Opener | None = None,
+        **options: Any,
+    ) -> AVDecoder:
+        """`options` are the decoder's. It reads nothing yet. Only a remote file uses `opener`."""
         data = self.embedded.read() if self.embedded else None
         source = source_of(self.file if data is None else data)
+        if opener and isinstance(source, Remote):
+            source.opener = opener
         if self.member:
             source = _MemberSource(source, self.member.shard_version)
             options |= {"offset": self.member.offset, "length": self.member.length}
@@ -115,8 +128,8 @@ class _MemberSource(Source):
         self.path = shard.path
 
     @contextlib.contextmanager
-    def open(self, timeout: float | None) -> Iterator[object]:
-        with self._shard.open(timeout) as handle:
+    def open(self, opening: Opening) -> Iterator[object]:
+        with self._shard.open(opening) as handle:
             check_version(version_of(handle), self._version, self.name)
             yield handle
 

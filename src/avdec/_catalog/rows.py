@@ -82,6 +82,10 @@ class Texts:
         data = self._bytes[self._edges[number] : self._edges[number + 1]]
         return data.decode(errors="surrogatepass")
 
+    def may_hold(self, text: str) -> bool:
+        """It may also be true of the end of one text with the start of the next."""
+        return text.encode() in self._bytes
+
 
 class _Coded(Generic[_Value]):
     """For a column with few distinct values."""
@@ -212,6 +216,11 @@ class Rows:
         is_found = all(origin.kind in ("folder", "shard") for origin in self.origins)
         suffixes = AUDIO_SUFFIXES if is_found else AUDIO_SUFFIXES - {".ogg"}
         return all(has_suffix(self._paths[n], suffixes) for n in range(len(self)))
+
+    def has_urls(self) -> bool:
+        """False only if no row is remote."""
+        roots = (origin.shard or origin.root for origin in self.origins)
+        return any(map(is_url, roots)) or self._paths.may_hold("://")
 
     def error(self, number: int, cause: object) -> ValueError:
         return self._origins[number].error(self._lines[number], self._paths[number], cause)

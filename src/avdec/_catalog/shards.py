@@ -8,7 +8,7 @@ import os
 import posixpath
 import tarfile
 from collections.abc import Iterator, Sequence
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from avdec._base.url_secrets import without_secrets
 from avdec._catalog.builder import Builder
@@ -16,16 +16,19 @@ from avdec._catalog.cells import Block, in_blocks
 from avdec._catalog.choices import Choices
 from avdec._catalog.files import AUDIO_SUFFIXES, MEDIA_SUFFIXES, VIDEO_SUFFIXES
 from avdec._catalog.json_rows import cells_of
-from avdec._catalog.location import open_file
-from avdec._catalog.packed import SHARD_NAME, read_header, set_aside
+from avdec._catalog.location import open_file, version_of
+from avdec._catalog.packed import SHARD_NAME, Header, read_header, set_aside
 from avdec._catalog.paths import folder_of, plain_path, suffix_of
 from avdec._catalog.rows import Origin
 from avdec._catalog.schema import Schema
+from avdec._catalog.tables import header_if_readable
+from avdec._catalog.tar_outline import MARK, MARK_OFFSET, TarOutline
 from avdec._catalog.text import read_note
+from avdec._sources.read_ahead import ReaderFile
+from avdec._sources.remote import RemoteFile, is_url
 
 _ARCHIVE_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
 _NOTE_SUFFIXES = (".cls", ".txt", ".json")
-_MARK_OFFSET, _MARK = 257, b"ustar"
 
 
 class _File(NamedTuple):
@@ -49,21 +52,20 @@ def has_shard_name(path: str) -> bool:
 
 
 def is_tar(head: bytes) -> bool:
-    return head[_MARK_OFFSET:].startswith(_MARK)
+    return head[MARK_OFFSET:].startswith(MARK)
 
 
 def add_shard(builder: Builder, path: str, root: str | None = None) -> None:
     """`root` is the folder that it was found under."""
     name = without_secrets(path)
-    file, version = open_file(path)
+    file, version = _open_for_listing(path)
     with file:
         try:
             files = _list_files(file)
         except tarfile.TarError as error:
             raise ValueError(f"{name} is not a whole, uncompressed tar file: {error}") from None
         origin = Origin("shard", name, root or folder_of(path), shard=path, shard_version=version)
-        is_packed = SHARD_NAME.fullmatch(os.path.basename(path)) and os.path.isfile(path)
-        header = read_header(os.path.dirname(path)) if is_packed else None
+        header = _header_of_pack(path)
         if header:
             builder.declare(header.vocabulary)
         schema = Schema(builder.choices, has_usual_names=False)
@@ -79,6 +81,23 @@ def add_shard(builder: Builder, path: str, root: str | None = None) -> None:
                 except (ValueError, RecursionError) as error:
                     raise origin.error(0, media.name, error) from None
             builder.add(origin, Block.of(records))
+
+
+def _header_of_pack(path: str) -> Header | None:
+    """Of the folder of copies that a shard lies in, if it does."""
+    if not SHARD_NAME.fullmatch(os.path.basename(plain_path(path))):
+        return None
+    if is_url(path):
+        return header_if_readable(folder_of(path))
+    return read_header(os.path.dirname(path)) if os.path.isfile(path) else None
+
+
+def _open_for_listing(path: str) -> tuple[IO[bytes], str | None]:
+    if not is_url(path):
+        return open_file(path)
+    outline = TarOutline(RemoteFile(None, path), lambda name: suffix_of(name) in _NOTE_SUFFIXES)
+    # Not buffered, since that would read into the media. Each read is complete all the same.
+    return cast("IO[bytes]", ReaderFile(outline, without_secrets(path))), version_of(outline)
 
 
 def _list_files(file: IO[bytes]) -> list[_File]:

@@ -15,26 +15,30 @@ from avdec._catalog.cells import Block
 from avdec._catalog.choices import Choices
 from avdec._catalog.location import version_of
 from avdec._catalog.manifests import read_blocks
-from avdec._catalog.packed import LISTING_NAME, MANIFEST_NAME, read_header, set_aside
+from avdec._catalog.packed import LISTING_NAME, MANIFEST_NAME, Header, read_header, set_aside
 from avdec._catalog.paths import folder_of, plain_path, suffix_of
 from avdec._catalog.rows import Origin
 from avdec._catalog.schema import OTHER, Schema
 from avdec._catalog.text import TextFile
+from avdec._sources.outages import is_outage
 from avdec._sources.remote import is_url
 
 
 def add_table_file(builder: Builder, path: str) -> None:
     folder, name = folder_of(path), without_secrets(path)
-    if os.path.basename(plain_path(path)) == MANIFEST_NAME and _has_listing(folder):
+    if os.path.basename(plain_path(path)) == MANIFEST_NAME and header_if_readable(folder):
         add_packed(builder, folder)
     else:
         add_table(builder, path, Origin("table", name, builder.choices.root or folder))
 
 
-def _has_listing(folder: str) -> bool:
-    with contextlib.suppress(OSError):  # a store may refuse the name of what it lacks
-        return read_header(folder) is not None
-    return False
+def header_if_readable(folder: str) -> Header | None:
+    try:
+        return read_header(folder)
+    except OSError as error:
+        if is_outage(error):  # without the listing, the labels might be numbered otherwise
+            raise
+        return None  # a store may refuse the name of what it lacks
 
 
 def add_table(

@@ -28,10 +28,15 @@ from avdec._session.plain_sound import PlainSound
 from avdec._session.pool import IdleSessions
 from avdec._session.remembered import Remembered
 from avdec._session.session import Session
+from avdec._sources.opening import Opening
+from avdec._sources.read_ahead import ReadAhead
 from avdec._sources.source import LocalPath, Revision, Source
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+
+_DECODING_REQUESTS = {"audio", "clip", "frames", "iter_audio", "iter_frames"}
+_DECODING_REQUESTS |= {"get_audio", "get_audio_clips", "get_frames", "get_video", "get_video_clips"}
 
 
 @functools.lru_cache(maxsize=8)
@@ -78,11 +83,11 @@ class Media:
 
         A `walk`, from `pool.new_walk`, gets the same session each time until `end_walk`.
         """
-        return self._naming_failures(request, self._run, action, walk)
+        return self._naming_failures(request, self._run, request, action, walk)
 
     def run_on_sound(self, request: str, action: Callable[[Session | PlainSound], _T]) -> _T:
         """As `run`, for an action that a plain sound file can serve without a session."""
-        return self._naming_failures(request, self._run_on_sound, action)
+        return self._naming_failures(request, self._run_on_sound, request, action)
 
     def _naming_failures(
         self, request: str, run: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs
@@ -105,14 +110,14 @@ class Media:
         kind = IndexError if isinstance(error, OutOfRange) else type(error)
         return kind(f"{self.source.name}: {request}: {error}")
 
-    def _run_on_sound(self, action: Callable[[Session | PlainSound], _T]) -> _T:
+    def _run_on_sound(self, request: str, action: Callable[[Session | PlainSound], _T]) -> _T:
         opened: Session | PlainSound | None = None
         if self._indexes is None and type(self.source) is LocalPath:
             if self._stamp is not None:
                 opened = self._take(None)
             opened = opened or self._open_plain_sound(self.source.path)
         if opened is None:
-            return self._run(action, None)
+            return self._run(request, action, None)
         if isinstance(opened, Session):
             return self._run_in(opened, action, None)
         try:
@@ -120,13 +125,13 @@ class Media:
         finally:
             self._idle.put(opened)  # its reader outlives any error
 
-    def _run(self, action: Callable[[Session], _T], walk: int | None) -> _T:
+    def _run(self, request: str, action: Callable[[Session], _T], walk: int | None) -> _T:
         opened = self._take(walk)
         if isinstance(opened, PlainSound):
             inode, _, modified = opened.stamp
             revision = Revision.of(inode, modified)
             opened = self._session_on(opened.input, opened.reader.container, revision, None)
-        return self._run_in(opened or self._open(), action, walk)
+        return self._run_in(opened or self._open(request), action, walk)
 
     def _run_in(self, session: Session, action: Callable[[Session], _T], walk: int | None) -> _T:
         # After any other exception a demuxer may have stopped halfway through something.
@@ -174,16 +179,24 @@ class Media:
             self._stamp = sound.stamp
         return sound
 
-    def _open(self) -> Session:
+    def _open(self, request: str) -> Session:
         options, source, limits = self.options, self.source, native_limits(self.options.limits)
-        with source.open(options.timeout) as handle:
+        # With an index, the ranges are known from the start.
+        will_decode = request in _DECODING_REQUESTS and self._indexes is None
+        opening = Opening(options.timeout, options.offset, options.length, will_decode)
+        with source.open(opening) as handle:
             revision = source.revision(handle)
             identity = source.index_memory and source.identity(handle)
             window = source.window(options.offset, options.length)
-            input = native.Input(handle, *window, limits, self.stats, source.suffix)
+            # In memory, a file gets all the checks of a local one, and needs no GIL.
+            whole = handle.whole if isinstance(handle, ReadAhead) else None
+            place = (handle, *window) if whole is None else (whole, 0, None)
+            input = native.Input(*place, limits, self.stats, source.suffix)
         self._begin_call(input)
         container = native.Container(input, trusts_sample_tables=not options.verify)
-        return self._session_on(input, container, revision, identity)
+        session = self._session_on(input, container, revision, identity)
+        session.input_bytes += len(whole or b"")
+        return session
 
     def _session_on(
         self,

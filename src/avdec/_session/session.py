@@ -49,7 +49,7 @@ class Session:
         self._remembered = remembered
         self.weighed_bytes = 0  # what the pool last counted it as
         read_ahead_bytes = 0 if input.is_local else min(input.size, MAX_KEPT_BYTES)
-        self._input_bytes = _OPEN_FILE_BYTES + read_ahead_bytes
+        self.input_bytes = _OPEN_FILE_BYTES + read_ahead_bytes
         self._chosen: dict[Kind, Stream | None] = {}
         self._lowest_tier = _SCAN_TIER if options.verify else _TABLE_TIER
         self._video: tuple[StoredIndex[native.VideoIndex], VideoTrack] | None = None
@@ -60,7 +60,7 @@ class Session:
 
     def held_bytes(self) -> int:
         """An estimate of the memory that stays in use while the file is open."""
-        return self._input_bytes + (self._video[1].held_bytes() if self._video else 0)
+        return self.input_bytes + (self._video[1].held_bytes() if self._video else 0)
 
     def find(self, kind: Kind) -> Stream | None:
         """The chosen stream. None if the file has none, unless one was asked for by number."""

@@ -17,6 +17,7 @@ from typing import Any
 
 from avdec._base.core import native
 from avdec._base.limits import default_limits
+from avdec._sources.opening import Opening
 from avdec._sources.source import LocalPath, Revision, stamp_of
 
 _EDGE_BYTES = 4096
@@ -54,7 +55,7 @@ class HeldFile(LocalPath):
         self._kept: native.FileMapping | int | None = None
 
     def hold(self) -> None:
-        with super().open(None) as descriptor:
+        with super().open(Opening()) as descriptor:
             self._check(descriptor, os.fstat(descriptor))
             try:
                 self._kept = native.FileMapping(descriptor)
@@ -72,14 +73,14 @@ class HeldFile(LocalPath):
         self._size, self._checksum, self._status = size, checksum, status
 
     @contextlib.contextmanager
-    def open(self, timeout: float | None) -> Iterator[Any]:
+    def open(self, opening: Opening) -> Iterator[Any]:
         if self._kept is None:
             self.hold()
         with contextlib.ExitStack() as stack:
             handle = self._kept
             if not isinstance(handle, int):
                 with contextlib.suppress(OSError, ValueError):  # no file has the name any more
-                    descriptor = stack.enter_context(super().open(timeout))
+                    descriptor = stack.enter_context(super().open(opening))
                     if os.path.samestat(os.fstat(descriptor), self._status):
                         handle = descriptor
             if isinstance(handle, int):

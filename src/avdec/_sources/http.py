@@ -12,6 +12,8 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from urllib3 import BaseHTTPResponse
+
 from avdec._sources.http_answer import (
     Part,
     Spool,
@@ -21,12 +23,14 @@ from avdec._sources.http_answer import (
     read_range,
     read_size,
     read_whole,
+    stated_size,
 )
 from avdec._sources.http_client import get
 from avdec._sources.http_options import http_options
 from avdec._sources.http_retries import Deadline, TransferError
 from avdec._sources.http_route import Route
-from avdec._sources.read_ahead import CHANGED, FIRST_REQUEST_BYTES
+from avdec._sources.opening import Opening
+from avdec._sources.read_ahead import CHANGED
 
 _BEYOND_ANY_FILE = 1 << 50
 
@@ -35,10 +39,10 @@ class HttpRanges:
     """One URL. Where ranges are of no use, the file is read once, into a temporary file."""
 
     def __init__(
-        self, filesystem: Any, url: str, options: dict[str, Any], name: str, timeout: float | None
+        self, filesystem: Any, url: str, options: dict[str, Any], name: str, opening: Opening
     ) -> None:
         self._name = name
-        self._timeout = timeout
+        self._opening = opening
         self._copy: Spool | None = None
         self._download_lock = threading.Lock()
         self._validators = Validators()
@@ -48,7 +52,7 @@ class HttpRanges:
                 self._route = Route(url, http_options(filesystem, options))
             except ValueError as error:
                 raise ValueError(f"{name}: {error}") from None
-            self.head = self._open(deadline)
+            self.head_start, self.head = self._open(deadline)
         self.version = self._validators.version()
 
     def fetch(self, start: int, end: int) -> bytes:
@@ -68,20 +72,24 @@ class HttpRanges:
     @contextlib.contextmanager
     def _transfer(self) -> Iterator[Deadline]:
         try:
-            yield Deadline(self._timeout)
+            yield Deadline(self._opening)
         except TransferError as error:
             raise OSError(error.code, str(error), self._name) from None
 
-    def _open(self, deadline: Deadline) -> bytes:
+    def _open(self, deadline: Deadline) -> tuple[int, bytes]:
         # The first answer also gives the size. Signed URLs often refuse a HEAD request.
-        head = self._request(0, FIRST_REQUEST_BYTES, deadline)
+        start, count = self._opening.offset, self._opening.first_request_bytes()
+        head = self._request(start, start + count, deadline)
         if isinstance(head, Unsatisfiable) and head.file_size:
-            head = self._request(0, min(head.file_size, FIRST_REQUEST_BYTES), deadline)
+            start = min(start, head.file_size - 1)
+            head = self._request(start, min(head.file_size, start + count), deadline)
         if isinstance(head, bytes) and self.size < 0:
-            self.size = self._ask_for_size(len(head), deadline)
+            self.size = self._ask_for_size(start + len(head), deadline)
         if isinstance(head, bytes) and self.size >= 0:
-            return head
-        return self._whole(deadline).read(0, FIRST_REQUEST_BYTES)
+            return start, head
+        copy = self._whole(deadline)
+        start = min(start, copy.size)
+        return start, copy.read(start, start + count)
 
     def _ask_for_size(self, known_bytes: int, deadline: Deadline) -> int:
         for byte_range in f"{_BEYOND_ANY_FILE}-", "-1":
@@ -93,19 +101,29 @@ class HttpRanges:
 
     def _request(self, start: int, end: int, deadline: Deadline) -> bytes | Unsatisfiable | None:
         """None if the bytes have to come from a copy of the whole file."""
-        read = functools.partial(read_range, start, end)
+        read = functools.partial(self._read_range, start, end)
         answer = get(self._route, f"{start}-{end - 1}", read, deadline)
         if isinstance(answer, Part):
             self._check_unchanged(answer.validators, answer.file_size)
             return answer.data
         if isinstance(answer, Whole):
             # A body as long as the range may be that range, with neither its status nor its header.
-            if answer.body.size != end - start:
+            # While the size is unknown, so may a shorter one from the middle of the file.
+            doubtful = range(0 if start and self.size < 0 else end - start, end - start + 1)
+            if answer.body.size not in doubtful:
                 body = _decompressed(answer, deadline)
-                if body.size != end - start:
+                if body.size not in doubtful:
                     self._keep(answer.validators, body)
             return None
         return answer
+
+    def _read_range(
+        self, start: int, end: int, response: BaseHTTPResponse
+    ) -> Part | Whole | Unsatisfiable | None:
+        opening, size = self._opening, stated_size(response)
+        if self.size < 0 and size is not None and not opening.takes_whole(size):
+            end = min(end, start + opening.head_bytes)  # the rest goes with the connection
+        return read_range(start, end, response)
 
     def _whole(self, deadline: Deadline) -> Spool:
         with self._download_lock:

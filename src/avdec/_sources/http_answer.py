@@ -29,6 +29,11 @@ class Validators(NamedTuple):
     is_weak: bool = True
     modified: str | None = None
 
+    @classmethod
+    def of(cls, etag: str, modified: str | None) -> Validators:
+        opaque = etag.removeprefix("W/").strip('"') or None
+        return cls(opaque, not opaque or etag.startswith("W/"), modified)
+
     def contradict(self, other: Validators) -> bool:
         if self.etag and other.etag:
             if self.etag != other.etag:
@@ -157,6 +162,11 @@ def read_whole(response: BaseHTTPResponse) -> Whole:
     return Whole(_validators(response), body, compression)
 
 
+def stated_size(response: BaseHTTPResponse) -> int | None:
+    """Of the file."""
+    return _content_range(response).file_size
+
+
 def read_size(response: BaseHTTPResponse) -> int | None:
     """From the answer to a request for the last byte, or for one beyond any file."""
     first, last, file_size = _content_range(response)
@@ -214,7 +224,5 @@ def _decompressed(file: IO[bytes], compression: str) -> Iterator[bytes]:
 
 
 def _validators(response: BaseHTTPResponse) -> Validators:
-    etag = response.headers.get("ETag", "").strip()
-    opaque = etag.removeprefix("W/").strip('"') or None
-    is_weak = not opaque or etag.startswith("W/")
-    return Validators(opaque, is_weak, response.headers.get("Last-Modified"))
+    headers = response.headers
+    return Validators.of(headers.get("ETag", "").strip(), headers.get("Last-Modified"))

@@ -13,6 +13,7 @@ import io
 import logging
 import os
 import ssl
+import threading
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -28,6 +29,7 @@ from avdec._sources.http_retries import Deadline, Retries, TransferError, failur
 from avdec._sources.http_route import Route, exact_url
 
 _T = TypeVar("_T")
+USER_AGENT = f"python-urllib3/{vars(urllib3)['__version__']}"  # what it sends itself
 _CONNECT_SECONDS = 30  # for each address of a host
 
 
@@ -76,6 +78,8 @@ def get(
             raise
     finally:
         _current.reset(token)
+        if deadline.cancellation:
+            deadline.cancellation.unwatch()
 
 
 class _Manager(urllib3.PoolManager):
@@ -92,7 +96,10 @@ class _Manager(urllib3.PoolManager):
             exact = exact_url(url.encode("latin-1").decode(errors="surrogateescape"))
             current.urls.append(exact)
             proxy, proxy_headers = route.proxy_for(exact)
-            manager = _manager(os.getpid(), route.options.ssl, proxy, *proxy_headers.items())
+            uses_tls = "https" in (exact.scheme, proxy.partition(":")[0])
+            tls = tls_context(route.options.ssl) if uses_tls else None
+            with _lock():
+                manager = _manager(os.getpid(), tls, proxy, *proxy_headers.items())
             options["headers"] = route.headers_for(exact) | current.headers
             options |= {"preload_content": False, "decode_content": False}
             return urllib3.PoolManager.urlopen(manager, method, exact.url, redirect, **options)
@@ -106,15 +113,35 @@ class _ProxyManager(_Manager, urllib3.ProxyManager):
     pass
 
 
+_locks: dict[int, threading.Lock] = {}
+
+
+def _lock() -> threading.Lock:
+    """This process's. Threads that start together would each fill the caches below."""
+    return _locks.setdefault(os.getpid(), threading.Lock())
+
+
+def tls_context(option: ssl.SSLContext | bool) -> ssl.SSLContext:
+    if not isinstance(option, bool):
+        return option
+    with _lock():
+        return _default_context(os.getpid(), option)
+
+
+@functools.lru_cache(4)
+def _default_context(pid: int, verifies: bool) -> ssl.SSLContext:
+    """To load the certificates takes as long as many requests."""
+    context = ssl.create_default_context()
+    if not verifies:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
 @functools.lru_cache(16)
 def _manager(
-    pid: int, tls: ssl.SSLContext | bool, proxy: str, *proxy_headers: tuple[str, str]
+    pid: int, tls: ssl.SSLContext | None, proxy: str, *proxy_headers: tuple[str, str]
 ) -> _Manager:
     """`pid` keeps a forked child from using its parent's connections."""
-    if isinstance(tls, bool):
-        verifies, tls = tls, ssl.create_default_context()  # once, and not for each connection
-        if not verifies:
-            tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
     options: dict[str, Any] = {"num_pools": 32, "maxsize": 64, "ssl_context": tls}
     if proxy:
         options |= {"proxy_headers": dict(proxy_headers), "proxy_ssl_context": tls}
@@ -145,6 +172,8 @@ class _Response(http.client.HTTPResponse):
     def __init__(self, sock: Any, *arguments: Any, **options: Any) -> None:
         super().__init__(sock, *arguments, **options)
         self.fp = io.BufferedReader(_TimedReads(self.fp.detach(), sock))
+        if cancellation := _current.get().deadline.cancellation:
+            cancellation.watch(sock)
 
 
 class _Connection(HTTPConnection):

@@ -15,10 +15,12 @@ from typing import Any
 from urllib3 import BaseHTTPResponse, Retry
 from urllib3.exceptions import HTTPError, InvalidHeader, MaxRetryError, ProtocolError
 
-from avdec._base.errors import DecodeTimeout
+from avdec._base.errors import StoreTimeout
+from avdec._sources.opening import Opening
 
-_STATUS_ERRNO = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
 _PASSING_STATUSES = {408, 429, *range(500, 600)} - {501, 505}
+_STATUS_ERRNO = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
+_STATUS_ERRNO |= dict.fromkeys(_PASSING_STATUSES, errno.EHOSTDOWN)
 _MAX_WAIT_SECONDS = 120  # without a timeout: for the next try, and for the next byte
 _MAX_DRAINED_BYTES = 64 << 10
 # The global generator, which urllib3's jitter uses, is the caller's, and forked workers share it.
@@ -34,26 +36,35 @@ class TransferError(Exception):
 
 
 class Deadline:
-    def __init__(self, timeout: float | None) -> None:
-        self._timeout = timeout
+    def __init__(self, opening: Opening) -> None:
+        self.cancellation = opening.cancellation
+        self._timeout = opening.timeout
+        self._silence_seconds = min(opening.silence_seconds or _MAX_WAIT_SECONDS, _MAX_WAIT_SECONDS)
         self._start = monotonic()
 
     def check(self) -> float:
         """The seconds that the next wait may take."""
+        if self.cancellation and self.cancellation.event.is_set():
+            raise TransferError("the transfer was cancelled", errno.ECANCELED)
         if self._timeout is None:
-            return _MAX_WAIT_SECONDS
+            return self._silence_seconds
         if (left := self._timeout - (monotonic() - self._start)) <= 0:
-            raise DecodeTimeout(f"a request outlasted the timeout of {self._timeout} s")
+            raise StoreTimeout(f"a request outlasted the timeout of {self._timeout} s")
         return min(left, 1e6)  # a socket refuses an endless timeout
 
     def wait(self, seconds: float, failure: TransferError) -> None:
-        if seconds > self.check():
-            if self._timeout is None:
-                raise TransferError(f"{failure}, and asks for a wait of {seconds:.0f} s")
-            raise DecodeTimeout(
+        left_seconds = self.check()
+        if self._timeout is None and seconds > _MAX_WAIT_SECONDS:
+            raise TransferError(f"{failure}, and asks for a wait of {seconds:.0f} s", failure.code)
+        if self._timeout is not None and seconds > left_seconds:
+            raise StoreTimeout(
                 f"{failure}, and the next try lies beyond the timeout of {self._timeout} s"
             )
-        sleep(seconds)
+        if self.cancellation:
+            self.cancellation.event.wait(seconds)
+            self.check()
+        else:
+            sleep(seconds)
 
 
 class Retries(Retry):
@@ -116,7 +127,7 @@ def failure_of(response: BaseHTTPResponse | None, error: Exception | None = None
     if response:
         cause = f"the server answered {response.status} {response.reason}"
         return TransferError(cause, _STATUS_ERRNO.get(response.status, errno.EIO))
-    code = errno.ETIMEDOUT if isinstance(_root_cause(error), TimeoutError) else errno.EIO
+    code = errno.ETIMEDOUT if isinstance(_root_cause(error), TimeoutError) else errno.EHOSTDOWN
     return TransferError(f"the transfer failed ({type(error).__name__}: {error})", code)
 
 

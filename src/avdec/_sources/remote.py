@@ -21,6 +21,8 @@ from avdec._sources.file_ranges import (
     only_reads_ahead,
     pins_of,
 )
+from avdec._sources.opening import Opening
+from avdec._sources.outages import is_of_client, is_outage
 from avdec._sources.read_ahead import ReadAhead, ReaderFile
 
 _URL = re.compile(r"([a-z][\w+.-]*::)*[a-z][\w+.-]*://", re.IGNORECASE)
@@ -79,23 +81,29 @@ class RemoteFile:
 
     def open(self, timeout: float | None = None) -> ReadAhead:
         """A reader for this process. `timeout` bounds each HTTP read and its retries."""
-        with hiding_secrets(self._url):
-            return self._open(timeout)
+        return self.open_for(Opening(timeout))
 
-    def _open(self, timeout: float | None) -> ReadAhead:
+    def open_for(self, opening: Opening) -> ReadAhead:
+        with hiding_secrets(self._url):
+            reader = self._open(opening)
+            if opening.takes_whole(reader.size):
+                reader.hold_whole(*opening.extent_in(reader.size))
+            return reader
+
+    def _open(self, opening: Opening) -> ReadAhead:
         if self._filesystem is None and self._path.lower().startswith("file://"):
             file = open(_local_path(self._path), "rb", buffering=0)  # noqa: SIM115
             return ReadAhead(_OwnFile(file, self._url))
         if self._filesystem is None and (chain := _ARCHIVE_OVER_HTTP.fullmatch(self._path)):
-            return self._open_member(*chain.groups(), timeout=timeout)
+            return self._open_member(*chain.groups(), opening=opening)
         if self._filesystem is None and (http := _HTTP_URL.match(self._path)):
-            filesystem, path = _configured_http(http[1].lower()), self._path
+            filesystem, path = configured_http(http[1].lower()), self._path
         elif self._filesystem is None:
             filesystem, path = self._resolve_url()
         else:
             filesystem, path = self._filesystem, self._path
         if filesystem is None or _is_plain_http(filesystem, self._file):
-            return self._open_http(filesystem, path, timeout)
+            return self._open_http(filesystem, path, opening)
 
         is_forked = self._pid != os.getpid()
         if is_forked and self._filesystem is not None:
@@ -108,15 +116,17 @@ class RemoteFile:
             file = filesystem.open(path, "rb", **self._options)
         return ReadAhead(_OwnFile(file, self._url, filesystem))
 
-    def _open_http(self, filesystem: Any, url: str, timeout: float | None) -> ReadAhead:
+    def _open_http(self, filesystem: Any, url: str, opening: Opening) -> ReadAhead:
         try:
             from avdec._sources.http import HttpRanges
         except ImportError as error:
             raise ImportError(f"{self.name}: {_NEEDS_EXTRA}") from error
         options = dict(self._options)
         compression = options.pop("compression", None)
-        ranges = HttpRanges(filesystem, url, options, self.name, timeout)
-        reader = ReadAhead(ranges, ranges.head)
+        opening = opening.of_wrapping() if compression else opening
+        ranges = HttpRanges(filesystem, url, options, self.name, opening)
+        head, ranges.head = ranges.head, b""  # so that the reader alone decides how long it is kept
+        reader = ReadAhead(ranges, head, ranges.head_start, is_parallel=True)
         if not compression:
             return reader
         from fsspec.core import compr, get_compression
@@ -127,9 +137,9 @@ class RemoteFile:
             file = compr[compression](ReaderFile(reader, self.name), mode="rb")
         return ReadAhead(_OwnFile(file, self._url, version=reader.version))
 
-    def _open_member(self, kind: str, member: str, url: str, *, timeout: float | None) -> ReadAhead:
+    def _open_member(self, kind: str, member: str, url: str, *, opening: Opening) -> ReadAhead:
         archive = RemoteFile(None, url)
-        reader = archive.open(timeout)
+        reader = archive.open_for(opening.of_wrapping())
         try:
             from fsspec import filesystem
         except ImportError as error:
@@ -175,7 +185,7 @@ class _OwnFile(FileRanges):
             return super().fetch(start, end)
 
 
-def _configured_http(protocol: str) -> Any:
+def configured_http(protocol: str) -> Any:
     """fsspec's filesystem if its configuration has options for HTTP, such as headers. Else None."""
     try:
         import fsspec
@@ -212,9 +222,13 @@ def _as_os_error(error: Exception, name: str) -> BaseException:
     """Storage clients have exceptions of their own, but a failed read is an OSError here."""
     if isinstance(error, FileNotFoundError):
         return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
-    if isinstance(error, OSError | ImportError | MemoryError | DecodeTimeout):
+    if isinstance(error, ImportError | MemoryError | DecodeTimeout):
         return error
-    return OSError(errno.EIO, f"{type(error).__name__}: {error}", name)
+    if isinstance(error, OSError) and (error.filename or not is_outage(error)):
+        return error
+    code = errno.EHOSTDOWN if is_outage(error) or is_of_client(error) else errno.EIO
+    code = errno.ETIMEDOUT if isinstance(error, TimeoutError) else code
+    return OSError(code, f"{type(error).__name__}: {error}", name)
 
 
 def _close_in_process(file: Any, pid: int) -> None:

@@ -10,7 +10,7 @@ import re
 import stat
 import time
 import zlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import PosixPath
 from typing import Any, NamedTuple
 
@@ -19,10 +19,14 @@ from avdec._base.index_memory import IndexMemory
 from avdec._base.url_secrets import without_secrets
 from avdec._sources.file_ranges import is_instance
 from avdec._sources.file_reader import FileReader, keep_private_after_fork
+from avdec._sources.opening import Opening
+from avdec._sources.read_ahead import ReadAhead
 from avdec._sources.remote import RemoteFile, is_url, locate
 
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(;[^,/]*)?,", re.IGNORECASE)  # RFC 2397
 _COARSEST_DATE_SECONDS = 2  # FAT's
+
+Opener = Callable[[Opening], ReadAhead]
 
 
 class Revision(NamedTuple):
@@ -46,7 +50,7 @@ class Source:
     path: str | None = None  # by which another process can open it
     index_memory: IndexMemory | None = None  # shared with other decoders
 
-    def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
+    def open(self, opening: Opening) -> contextlib.AbstractContextManager[object]:
         """A descriptor, a buffer or a reader for the core, which keeps its own hold on it."""
         raise NotImplementedError
 
@@ -100,7 +104,7 @@ def source_of(stream: Any) -> Source:
         return LocalPath(stream)
     remote = stream if isinstance(stream, RemoteFile) else locate(stream)
     if remote:
-        return _Remote(remote, stream if isinstance(stream, str) else remote)
+        return Remote(remote, stream if isinstance(stream, str) else remote)
     if isinstance(stream, os.PathLike):
         return LocalPath(os.fsdecode(stream))
     with contextlib.suppress(TypeError):
@@ -156,7 +160,7 @@ class LocalPath(Source):
         self.path = _absolute(path) if path else path
 
     @contextlib.contextmanager
-    def open(self, timeout: float | None) -> Iterator[int]:
+    def open(self, opening: Opening) -> Iterator[int]:
         # Without O_NONBLOCK, opening a named pipe would wait for a writer.
         descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
         try:
@@ -187,7 +191,7 @@ class _Buffer(Source):
             self.name = f"<{view.nbytes} bytes>"
         self._buffer = buffer
 
-    def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
+    def open(self, opening: Opening) -> contextlib.AbstractContextManager[object]:
         return contextlib.nullcontext(self._buffer)
 
     def portable(self, offset: int, length: int | None) -> tuple[object, int]:
@@ -209,7 +213,7 @@ class _File(Source):
     def _prepare_for_fork(self) -> None:
         keep_private_after_fork(self._file)
 
-    def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
+    def open(self, opening: Opening) -> contextlib.AbstractContextManager[object]:
         return contextlib.nullcontext(FileReader(self._file, self.name))
 
     def portable(self, offset: int, length: int | None) -> tuple[object, int]:
@@ -222,7 +226,7 @@ class _File(Source):
 
 
 class _BytesFile(_File):
-    def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
+    def open(self, opening: Opening) -> contextlib.AbstractContextManager[object]:
         # This shares the bytes; getbuffer() would copy them, and keep the file from being closed.
         return contextlib.nullcontext(self._file.getvalue())
 
@@ -237,10 +241,10 @@ class _PlainFile(_File):
     def _prepare_for_fork(self) -> None:
         pass
 
-    def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
+    def open(self, opening: Opening) -> contextlib.AbstractContextManager[object]:
         is_regular = stat.S_ISREG(os.fstat(self._file.fileno()).st_mode)
         if not (is_regular and self._file.readable()):
-            return super().open(timeout)
+            return super().open(opening)
         return contextlib.nullcontext(self._file.fileno())
 
     def stamp(self) -> Hashable:
@@ -256,14 +260,14 @@ class _PlainFile(_File):
         return super().portable(offset, length)
 
 
-class _Remote(Source):
+class Remote(Source):
     def __init__(self, remote: RemoteFile, pickled_as: object) -> None:
         self.name = remote.name
-        self._remote = remote
+        self.opener: Opener = remote.open_for  # a data set has its own
         self._pickled_as = pickled_as
 
-    def open(self, timeout: float | None) -> contextlib.AbstractContextManager[object]:
-        return contextlib.nullcontext(self._remote.open(timeout))
+    def open(self, opening: Opening) -> contextlib.AbstractContextManager[object]:
+        return contextlib.nullcontext(self.opener(opening))
 
     def revision(self, handle: object) -> Revision | None:
         version = getattr(handle, "version", None)

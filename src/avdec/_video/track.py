@@ -82,6 +82,9 @@ class VideoTrack:
     def select(self, selection: Selection) -> Chosen:
         return selection.resolve(self.index, self.clock, self._limits)
 
+    def announce(self, chosen: Chosen) -> None:
+        self._reader.announce(set(chosen.indices.tolist()))
+
     def read(self, chosen: Chosen, picture: Picture, expects_more: bool = True) -> DecodedFrames:
         last = self._last_output
         if last and last.picture is picture and last.num_frames == len(chosen.indices):

@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from avdec import AVDecError, InvalidMediaError
+from avdec import AVDecError, AVDecoder, InvalidMediaError
 from avdec._catalog.rows import Row, Rows
+from avdec.data._batch import new_memory
 from avdec.data._draws import Draw, Purpose
 from avdec.data._durations import Durations
 from avdec.data._samples import Preparer, Sample, Samples, Transform
 from avdec.data._stretch import Stretch
+
+_MOST_REHEARSED_SECONDS = 60
 
 
 class AudioSamples(Samples):
@@ -40,20 +43,29 @@ class AudioSamples(Samples):
         return self._prepare
 
     def _prepare(self, number: int, draw: Draw) -> Callable[[], Any]:
-        row, random_number = self.rows[number], 0
-        if self._stretch.length:
-            seeds = draw.seeds(Purpose.SAMPLE, self.seed, number)
-            random_number = seeds.generate_state(1, np.uint64).item()
+        row, random_number = self.rows[number], self._random_number(number, draw)
         description = {"sample_rate": self._stretch.sample_rate, "valid": not draw.is_filler}
         self._describe(description, row, number, draw)
         return functools.partial(self._read, number, draw, row, random_number, description)
+
+    def _random_number(self, number: int, draw: Draw) -> int:
+        if not self._stretch.length:
+            return 0
+        return int(draw.seeds(Purpose.SAMPLE, self.seed, number).generate_state(1, np.uint64)[0])
+
+    def _announce(self, decoder: AVDecoder, number: int, draw: Draw) -> None:
+        """Only decoding finds a stretch's bytes, but that takes less time than a round trip."""
+        row, stretch = self.rows[number], self._stretch
+        _, count = stretch.extent_of(decoder, row)
+        if min(count, stretch.length or count) <= _MOST_REHEARSED_SECONDS * stretch.sample_rate:
+            stretch.decode(decoder, row, self._random_number(number, draw), new_memory)
 
     def _read(
         self, number: int, draw: Draw, row: Row, random_number: int, description: Sample
     ) -> Any:
         stretch = self._stretch
         try:
-            with row.location.open(**self._decoder_options) as decoder:
+            with self._open(row.location, draw) as decoder:
                 sample = stretch.decode(decoder, row, random_number, draw.room)
             if sample["audio_length"] > draw.most_seconds * stretch.sample_rate:
                 self._refuse_excess(number, sample["audio_length"], draw)
@@ -90,13 +102,9 @@ class AudioSamples(Samples):
             return self.durations(numbers, has_slack)
         return np.full(len(numbers), self._stretch.length / self._stretch.sample_rate)
 
-    def can_open(self, number: int) -> bool:
-        row, stretch = self.rows[number], self._stretch
-        try:
-            with row.location.open(**self._decoder_options) as decoder:
-                _, count = stretch.extent_of(decoder, row)
-        except (AVDecError, OSError):
-            return False
+    def _is_usable(self, decoder: AVDecoder, number: int) -> bool:
+        stretch = self._stretch
+        _, count = stretch.extent_of(decoder, self.rows[number])
         if stretch.length or self._durations is None:
             return True
         (most_seconds,) = self._durations.of(np.array([number]), has_slack=True)

@@ -9,14 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from avdec import AVDecError, LimitError, NoStreamError
+from avdec import AVDecError, AVDecoder, LimitError, NoStreamError
 from avdec._api.open_video import VideoFacts
 from avdec._api.plain_reader import PlainReader
+from avdec._base.core import native
 from avdec._base.index_memory import IndexMemory
+from avdec._catalog.location import Location
 from avdec._catalog.rows import Row, Rows
+from avdec._sources.read_ahead import ReadAhead
 from avdec.data import _rows
 from avdec.data._counts import DrawCounts
 from avdec.data._draws import Bucket, Draw, Purpose
+from avdec.data._fetch_ahead import Fetched
 from avdec.data._known_files import KnownFiles
 from avdec.data._recipe import Recipe
 from avdec.data._samples import Preparer, Sample, Samples, Transform
@@ -62,7 +66,7 @@ class ClipSamples(Samples):
         row, bucket = self.rows[number], self._bucket_of(number, draw)
         recipe = self._recipes[bucket]
         try:
-            with row.location.open(**self._decoder_options) as decoder:
+            with self._open(row.location, draw) as decoder:
                 sample, video = recipe.decode(
                     decoder, row, lambda: draw.random(Purpose.SAMPLE, self.seed, number), draw.room
                 )
@@ -78,6 +82,10 @@ class ClipSamples(Samples):
             ) from error
         self._describe(sample, row, number, draw)
         return sample, video
+
+    def _announce(self, decoder: AVDecoder, number: int, draw: Draw) -> None:
+        random = draw.random(Purpose.SAMPLE, self.seed, number)
+        self._recipes[self._bucket_of(number, draw)].announce(decoder, self.rows[number], random)
 
     def _bucket_of(self, number: int, draw: Draw) -> Bucket | None:
         if draw.bucket in self._recipes:
@@ -96,12 +104,12 @@ class ClipSamples(Samples):
             recipe = self._recipes[self._bucket_of(number, draw)]
             random = draw.random(Purpose.SAMPLE, self.seed, number)
             try:
-                sample, fill = recipe.prepare(reader, file, video, random, draw.room)
+                sample, read = recipe.prepare(reader, file, video, random, draw.room)
             except LimitError:
                 pass  # which the ordinary way reports, if the expectation was right
             else:
                 self._describe(sample, row, number, draw)
-                prepared = sample, fill, file.state, video
+                prepared = row.location, sample, read, file.state, video
                 return functools.partial(self._read_prepared, number, draw, *prepared)
         return functools.partial(self._read_and_learn, number, draw, None)
 
@@ -109,15 +117,23 @@ class ClipSamples(Samples):
         self,
         number: int,
         draw: Draw,
+        location: Location,
         sample: Sample,
-        fill: Callable[[], int],
+        read: native.PlainRead,
         known_state: int,
         video: VideoFacts,
     ) -> Any:
-        if not (state := fill()):
+        if not (draw.fetched and location.is_remote):
+            state = read.run()
+        elif (reader := _arrived(draw.fetched, location)) and reader.whole is not None:
+            stamp = reader.version and hash((location, reader.version))
+            state = read.run_on_fetched(reader.whole, stamp or None)
+        else:
+            return self._read_and_learn(number, draw, None)
+        if not state:
             return self._read_and_learn(number, draw, video)
         if state != known_state:
-            self._known_files.learn(self.rows.location(number), video, state)
+            self._known_files.learn(location, video, state)
         return self._transformed(sample, number, draw) if self._transform else sample
 
     def _read_and_learn(self, number: int, draw: Draw, expected: VideoFacts | None) -> Any:
@@ -134,9 +150,12 @@ class ClipSamples(Samples):
             sample["valid"][:] = False
         super()._describe(sample, row, number, draw)
 
-    def can_open(self, number: int) -> bool:
-        try:
-            with self.rows.location(number).open(**self._decoder_options) as decoder:
-                return decoder.num_frames > 0
-        except (AVDecError, OSError):
-            return False
+    def _is_usable(self, decoder: AVDecoder, number: int) -> bool:
+        return decoder.num_frames > 0
+
+
+def _arrived(fetched: Fetched, location: Location) -> ReadAhead | None:
+    try:
+        return fetched.take(location)
+    except (AVDecError, OSError):
+        return None  # the ordinary way meets it again, and knows what to do

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from avdec.data._batch import Room, new_memory
+from avdec.data._fetch_ahead import Fetched
 
 LAST_EPOCH = 2**32 - 1
 
@@ -61,6 +62,7 @@ class Draw(NamedTuple):
     is_for_collate: bool = False  # and nothing else, so that it may have arrays for small tensors
     is_evaluation: bool = False  # so every row comes exactly once
     most_seconds: float = math.inf  # its share of a loader's `batch_seconds`
+    fetched: Fetched | None = None
 
     def seeds(self, purpose: Purpose, seed: int, row: int = 0) -> np.random.SeedSequence:
         key = () if self.variant == FIRST else self.variant
@@ -108,7 +110,11 @@ def asked_draw(row: int) -> Draw | None:
     if draw is None:
         return None
     _asking.calls += 1
-    index = _asking.index
+    return as_asked(draw, _asking.index, row, call)
+
+
+def as_asked(draw: Draw, index: Any, row: int, call: int = 0) -> Draw:
+    """The draw of a row that a wrapper takes for its item `index`."""
     asked = 0 if not isinstance(index, int) or index == row else abs(index) + 1
     if not (call or asked):
         return draw

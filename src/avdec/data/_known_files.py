@@ -1,4 +1,4 @@
-"""What is expected of each local file, so that its clips can be chosen before it is opened.
+"""What is expected of each file, so that its clips can be chosen before it is opened.
 
 The core checks the expectation, so a wrong one costs time and changes no sample.
 """
@@ -11,6 +11,7 @@ from avdec._api.open_video import VideoFacts
 from avdec._api.plain_reader import PlainFile
 from avdec._catalog.location import Location
 from avdec._catalog.rows import Row
+from avdec._sources.remote import is_url
 
 _MOST_FILES = 1 << 17  # at about 250 bytes each; the others go by their columns
 _LARGEST_NUMBER = 2**31 - 1
@@ -29,7 +30,7 @@ class KnownFiles:
     def expected(self, row: Row) -> tuple[PlainFile, VideoFacts] | None:
         """From an earlier draw, or from the columns that `avdec pack` writes."""
         file, member, embedded = row.location
-        if embedded or row.start or row.end or not file.startswith("/"):
+        if embedded or row.start or row.end or not (file.startswith("/") or is_url(file)):
             return None
         known = self._known.get(key := hash(row.location))
         if known is None and (key in self._known or (known := _in_columns(row.columns)) is None):

@@ -140,7 +140,7 @@ def _buckets_of(part: Part) -> tuple[list[Bucket | None], NDArray[np.integer[Any
     if part.is_plain:
         return part.samples[0].buckets, part.samples[0].bucket_numbers
     if any(any(each.buckets) for each in part.samples):
-        for parts in _wrapped_by(part):
+        for parts in wrapped_by(part):
             if parts.bucket_numbers is not None:
                 return parts.buckets, parts.bucket_numbers
     return [None], None
@@ -149,7 +149,7 @@ def _buckets_of(part: Part) -> tuple[list[Bucket | None], NDArray[np.integer[Any
 def _durations_of(part: Part, items: NDArray[np.intp], has_slack: bool) -> NDArray[np.float64]:
     if part.is_plain and isinstance(part.samples[0], AudioSamples):
         return part.samples[0].padded_durations(items, has_slack)
-    if not part.is_plain and (wrapped := next(_wrapped_by(part), None)) is not None:
+    if not part.is_plain and (wrapped := next(wrapped_by(part), None)) is not None:
         return wrapped.durations_at(items, has_slack)
     raise ValueError(
         f"batch_seconds needs the lengths of the sounds, which {type(part.dataset).__name__} does "
@@ -165,7 +165,7 @@ def _with_guesses(durations: NDArray[np.float64]) -> NDArray[np.float64]:
     return durations
 
 
-def _wrapped_by(part: Part) -> Iterator[Parts]:
+def wrapped_by(part: Part) -> Iterator[Parts]:
     """A wrapper is taken to keep the order of a data set that is as long as itself."""
     for held in getattr(part.dataset, "__dict__", {}).values():
         if hasattr(held, "__getitem__") and any(held_by(held, _is_own_dataset, 2)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sized
 from typing import Any
@@ -21,6 +22,7 @@ from avdec.data._order import Dealing, Ranks, running_ranks
 from avdec.data._parts import Parts
 from avdec.data._prefetch import read_ahead
 from avdec.data._progress import Progress
+from avdec.data._remote_items import RemoteItems
 from avdec.data._schedule import Schedule
 from avdec.data._tasks import Tasks
 
@@ -151,7 +153,15 @@ class Passes:
             self.is_pinned,
             self.collate_fn,
         )
-        results = read_ahead(turns, tasks.of, threads=threads, batches_ahead=self.prefetch)
+        with_urls = {samples for samples in self.parts.samples if samples.rows.has_urls()}
+        remote = RemoteItems(with_urls, threads, tasks.items_of) if with_urls else None
+        results = read_ahead(
+            remote.ahead_of(turns) if remote else turns,
+            functools.partial(tasks.of, remote=remote),
+            threads=threads,
+            batches_ahead=self.prefetch,
+            end_waits=remote.stop if remote else None,
+        )
         with steady_reuse(), contextlib.closing(results), host or contextlib.nullcontext():
             for turn, items, is_last in results:
                 # In a list, so that only the caller refers to the batch while it has it.

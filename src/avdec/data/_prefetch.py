@@ -28,15 +28,20 @@ _T = TypeVar("_T")
 
 
 def read_ahead(
-    batches: Iterable[_T], tasks_of: Callable[[_T], list[Task]], *, threads: int, batches_ahead: int
+    batches: Iterable[_T],
+    tasks_of: Callable[[_T], list[Task]],
+    *,
+    threads: int,
+    batches_ahead: int,
+    end_waits: Callable[[], None] | None = None,
 ) -> Generator[tuple[_T, list[Any], bool], None, None]:
     """Gives each batch with the results of its tasks, and whether it is the last.
 
-    Each sample is a task of its own, so one slow video holds up no thread but its own.
+    Each sample is a task of its own, so one slow video holds up no thread but its own. `end_waits`
+    is called before the threads are stopped, and wakes the tasks that wait for anything.
     """
-    pool, unstarted = _Pool(threads), iter(batches)
+    pool, unstarted = _Pool(threads, end_waits), iter(batches)
     started: deque[tuple[_T, _Results]] = deque()
-    coming = next(unstarted, None)
 
     def is_enough_started() -> bool:
         ahead_count = sum(len(each.values) for _, each in itertools.islice(started, 1, None))
@@ -50,6 +55,7 @@ def read_ahead(
         return batch, values, is_last
 
     try:
+        coming = next(unstarted, None)
         while started or coming is not None:
             if os.getpid() != pool.process:
                 raise RuntimeError("a loader's threads do not survive a fork; iterate over it anew")
@@ -84,7 +90,8 @@ _Queue: TypeAlias = SimpleQueue[tuple[_Results, int] | None]
 
 
 class _Pool:
-    def __init__(self, most_threads: int) -> None:
+    def __init__(self, most_threads: int, end_waits: Callable[[], None] | None) -> None:
+        self._end_waits = end_waits
         self.process = os.getpid()
         self._most_threads = most_threads
         self._queue: _Queue = SimpleQueue()
@@ -105,6 +112,9 @@ class _Pool:
 
     def stop(self) -> None:
         """Each thread first finishes the task that it has begun."""
+        if self._end_waits:
+            self._end_waits()
+            self._end_waits = None
         if not self._threads:  # as after `_stop_all`, when this module may be gone
             return
         if os.getpid() != self.process:
@@ -139,7 +149,9 @@ def _work(queue: _Queue) -> None:
     while (entry := queue.get()) is not None:
         results, place = entry
         try:
-            results.values[place] = results.tasks[place]()
+            # Only a batch's first error is raised, and each may have taken a store's retries.
+            if not results.errors or place < min(results.errors.copy()):
+                results.values[place] = results.tasks[place]()
         except BaseException as error:
             results.errors[place] = error
         if results.count_down() == 0:

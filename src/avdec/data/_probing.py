@@ -17,8 +17,10 @@ from avdec._base.machine import usable_cores
 from avdec._catalog.cells import in_blocks
 from avdec._catalog.rows import Rows
 from avdec._catalog.schema import squeezed
+from avdec.data._store import open_for_facts, raise_if_of_store
 
 _PROBES_FOR_EACH_CORE = 4  # they mostly wait for storage
+_FEWEST_REMOTE_PROBES = 32
 
 
 def numbers_in(rows: Rows, names: Iterable[str]) -> NDArray[np.float64]:
@@ -58,14 +60,17 @@ def probe(
         rows_of_file.setdefault((file, member, embedded and number), []).append(number)
 
     def probe_file(own_rows: list[int]) -> None:
-        with (
-            contextlib.suppress(AVDecError, OSError),  # drawing the row will report it
-            rows.location(own_rows[0]).open(**decoder_options) as decoder,
-        ):
-            facts[:, own_rows] = np.array(describe(decoder))[:, None]
+        try:
+            with open_for_facts(rows.location(own_rows[0]), decoder_options) as decoder:
+                facts[:, own_rows] = np.array(describe(decoder))[:, None]
+        except (AVDecError, OSError) as error:  # drawing the row will report a bad file
+            raise_if_of_store(error, rows, own_rows[0], decoder_options)
 
+    thread_count = _PROBES_FOR_EACH_CORE * usable_cores()
+    if rows.has_urls():
+        thread_count = max(thread_count, _FEWEST_REMOTE_PROBES)
     with (
-        ThreadPoolExecutor(_PROBES_FOR_EACH_CORE * usable_cores()) as pool,
+        ThreadPoolExecutor(thread_count) as pool,
         tqdm(desc=title, total=len(rows_of_file), unit="file") as bar,
     ):
         for block in in_blocks(rows_of_file.values()):

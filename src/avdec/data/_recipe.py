@@ -13,8 +13,16 @@ import torch
 from numpy.typing import NDArray
 
 from avdec import AVDecoder
-from avdec._api.open_video import Chosen, OpenVideo, Picture, VideoFacts, with_open_video
+from avdec._api.open_video import (
+    Chosen,
+    OpenVideo,
+    Picture,
+    VideoFacts,
+    announce_frames,
+    with_open_video,
+)
 from avdec._api.plain_reader import PlainFile, PlainReader
+from avdec._api.sound_span import sound_span
 from avdec._base.core import native
 from avdec._catalog.rows import Row
 from avdec.data._augment import Augmenter
@@ -95,6 +103,12 @@ class Recipe:
             sample["sample_rate"] = self.sample_rate
         return sample, facts
 
+    def announce(self, decoder: AVDecoder, row: Row, random: np.random.Generator) -> None:
+        """Tell a remote file which frames `decode` will read."""
+        if self.sample_rate and decoder.has_audio_stream():
+            sound_span(decoder)  # whose index takes reads of its own
+        announce_frames(decoder, lambda video: self._choose(video, row, random))
+
     def can_prepare(self, decoder_options: dict[str, Any]) -> bool:
         """Whether the number of a video's frames and their size are all that a draw depends on."""
         picture = self._decoded.picture
@@ -111,8 +125,8 @@ class Recipe:
         video: VideoFacts,
         random: np.random.Generator,
         room: Room,
-    ) -> tuple[Sample, Callable[[], int]]:
-        """What `decode` would give, still empty, and the function that fills it or returns 0."""
+    ) -> tuple[Sample, native.PlainRead]:
+        """What `decode` would give, still empty, and the read that fills it or returns 0."""
         shares = self.timing.draw_shares(random, self.repeats[0] if self.repeats else 1)
         chosen = self.timing.by_number(range(video.num_frames), shares)
         chosen, pictures = self._with_crops(chosen, video, random)
@@ -120,16 +134,26 @@ class Recipe:
         target_for = (
             functools.partial(self._augmentations, output, random) if self.augmenter else output
         )
-        fill, seconds = reader.prepare(file, video, chosen, pictures, target_for)
+        read, seconds = reader.prepare(file, video, chosen, pictures, target_for)
         valid = np.array([True] * len(seconds)) if chosen.is_inside is None else chosen.is_inside
-        return self._as_sample(_Decoded(output.video, chosen.indices, seconds, valid)), fill
+        return self._as_sample(_Decoded(output.video, chosen.indices, seconds, valid)), read
+
+    def _choose(self, video: OpenVideo, row: Row, random: np.random.Generator) -> Chosen:
+        if self.views:
+            return self._choose_views(video, row)
+        shares = self.timing.draw_shares(random, self.repeats[0] if self.repeats else 1)
+        return self.timing.choose(video, row, shares, self.framing.rules)
+
+    def _choose_views(self, video: OpenVideo, row: Row) -> Chosen:
+        assert self.views
+        clips = self.views[0]
+        shares = np.linspace(0, 1, clips)[:, None].tolist() if clips > 1 else [[0.5]]
+        return self.timing.choose(video, row, shares, self.framing.rules)
 
     def _read(
         self, video: OpenVideo, row: Row, random: np.random.Generator, room: Room
     ) -> _Decoded:
-        shares = self.timing.draw_shares(random, self.repeats[0] if self.repeats else 1)
-        chosen = self.timing.choose(video, row, shares, self.framing.rules)
-        chosen, pictures = self._with_crops(chosen, video, random)
+        chosen, pictures = self._with_crops(self._choose(video, row, random), video, random)
         output = _Output(room, has_views=bool(self.repeats))
         frames = video.read_clips(chosen, pictures, scratch_array if self.augmenter else output)
         if self.augmenter:
@@ -157,8 +181,7 @@ class Recipe:
     def _read_views(self, video: OpenVideo, row: Row, room: Room) -> _Decoded:
         assert self.views
         (clips, crops), framing = self.views, self.framing
-        shares = np.linspace(0, 1, clips)[:, None].tolist() if clips > 1 else [[0.5]]
-        chosen = self.timing.choose(video, row, shares, framing.rules)
+        chosen = self._choose_views(video, row)
         output = _Output(room, has_views=True)
         if crops == 1:
             frames = video.read_clips(chosen, [framing.centered(video)] * clips, output)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import os
 import zlib
@@ -12,12 +13,17 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from avdec import AVDecError
+from avdec import AVDecError, AVDecoder
 from avdec._base.text import printable
 from avdec._base.url_secrets import without_secrets
+from avdec._catalog.location import Location
 from avdec._catalog.rows import Row, Rows
+from avdec._sources.opening import Opening
+from avdec._sources.outages import is_outage
+from avdec._sources.read_ahead import ReadAhead
 from avdec.data._counts import DrawCounts
 from avdec.data._draws import Bucket, Draw, Purpose
+from avdec.data._store import Shortcut, Store, aimed_at, open_for_facts, raise_if_of_store
 
 LOG = logging.getLogger("avdec.data")
 
@@ -59,6 +65,10 @@ class Samples:
         self._is_logged = torch.zeros(len(rows), dtype=torch.bool, device="cpu")
         self._is_logged.share_memory_()  # type: ignore[no-untyped-call]
         self._logged_paths: dict[str, object] = {}
+        self._store = Store()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_store"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if type(self) is Samples:  # Pickles from before `AudioDataset` name it for clips.
@@ -67,7 +77,7 @@ class Samples:
             self.__class__ = ClipSamples
             self.__setstate__(state)
             return
-        vars(self).update(state)
+        vars(self).update(state, _store=Store())
         self._is_logged.share_memory_()  # type: ignore[no-untyped-call]
 
     def read(self, number: int, draw: Draw) -> Any:
@@ -82,13 +92,53 @@ class Samples:
         raise NotImplementedError
 
     def can_open(self, number: int) -> bool:
+        try:
+            with open_for_facts(self.rows.location(number), self._decoder_options) as decoder:
+                return self._is_usable(decoder, number)
+        except (AVDecError, OSError) as error:
+            raise_if_of_store(error, self.rows, number, self._decoder_options)
+            return False
+
+    def _is_usable(self, decoder: AVDecoder, number: int) -> bool:
         raise NotImplementedError
+
+    def fetch(
+        self, number: int, draw: Draw, opening: Opening, shortcut: Shortcut | None
+    ) -> ReadAhead:
+        """A remote file, with as much at hand as it can keep of what the draw will read."""
+        location, options = self.rows.location(number), self._decoder_options
+        reader = self._store.open(location, aimed_at(location, options, opening), shortcut)
+        # Without a version, an index that takes a pass over the file would be built twice.
+        if reader.whole is None and reader.version is not None:
+            try:
+                with location.open(opener=lambda _: reader, **options) as decoder:
+                    self._announce(decoder, number, draw)
+                reader.fetch_announced()
+            except (AVDecError, OSError) as error:  # the sample will meet any other again
+                if is_outage(error):
+                    raise
+        return reader
+
+    def _announce(self, decoder: AVDecoder, number: int, draw: Draw) -> None:
+        """Read or announce what the draw will need."""
+        raise NotImplementedError
+
+    def _open(self, location: Location, draw: Draw) -> AVDecoder:
+        opener = functools.partial(self._remote_reader, location, draw)
+        return location.open(opener=opener, **self._decoder_options)
+
+    def _remote_reader(self, location: Location, draw: Draw, opening: Opening) -> ReadAhead:
+        if draw.fetched is None:
+            return self._store.open(location, opening)
+        opening = opening._replace(cancellation=draw.fetched.cancellation)
+        return draw.fetched.take(location) or self._store.open(location, opening)
 
     @property
     def has_transform(self) -> bool:
         return self._transform is not None
 
     def _bad_file(self, number: int, error: Exception, stand_ins_draw: Draw) -> BadFile:
+        raise_if_of_store(error, self.rows, number, self._decoder_options)
         path, claim = self.rows.location(number).path, object()
         if self._logged_paths.setdefault(path, claim) is claim and not self._is_logged[number]:
             self._is_logged[number] = True

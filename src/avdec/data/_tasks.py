@@ -6,13 +6,15 @@ import functools
 import math
 from typing import Any
 
-from avdec.data._batch import Batch, Room, collate
+from avdec.data._batch import Batch, Room, collate, new_memory
 from avdec.data._draws import Draw, Variant, ask
+from avdec.data._fetch_ahead import Fetched
 from avdec.data._length_batches import share_of
 from avdec.data._order import Filler
 from avdec.data._parts import Part, reads_as
 from avdec.data._prefetch import Task
 from avdec.data._progress import Place
+from avdec.data._remote_items import Item, RemoteItems
 from avdec.data._row_dataset import RowDataset
 from avdec.data._samples import BadFile
 from avdec.data._schedule import Schedule, Turn
@@ -42,17 +44,29 @@ class Tasks:
             for part in schedule.parts.parts
         )
 
-    def of(self, turn: Turn) -> list[Task]:
+    def of(self, turn: Turn, remote: RemoteItems | None) -> list[Task]:
         size, schedule = len(turn.indices), self._schedule
         if self._stand_ins is None:  # Only now has a sampler shown its indices.
             self._stand_ins = StandIns(schedule.parts, schedule.own_indices)
         batch = Batch(size, self._is_pinned)
         rooms = (functools.partial(batch.room, place) for place in range(size))
         batch_seconds = schedule.dealing.batch_seconds
-        task = functools.partial(self._task, share_of(batch_seconds or math.inf, size))
-        return list(map(task, turn.indices, turn.occurrences, rooms))
+        item = functools.partial(self._item, share_of(batch_seconds or math.inf, size))
+        fetched = remote.take(turn) if remote else [None] * size
+        return list(map(self._task, map(item, turn.indices, turn.occurrences, rooms, fetched)))
 
-    def _task(self, most_seconds: float, index: Any, occurrence: int, room: Room) -> Task:
+    def items_of(self, turn: Turn) -> list[Item]:
+        """With the random numbers of their tasks, but with no place in a batch."""
+        return list(map(functools.partial(self._item, math.inf), turn.indices, turn.occurrences))
+
+    def _item(
+        self,
+        most_seconds: float,
+        index: Any,
+        occurrence: int,
+        room: Room = new_memory,
+        fetched: Fetched | None = None,
+    ) -> Item:
         part, inner = self._schedule.parts.locate(index)
         wrapper_number = 0 if part.is_plain else part.number
         draw = Draw(
@@ -64,8 +78,13 @@ class Tasks:
             self._is_for_collate,
             self._schedule.dealing.is_evaluation,
             most_seconds,
+            fetched,
         )
-        return functools.partial(self._read, self._reading(part, inner, draw), part, inner)
+        return part, inner, draw
+
+    def _task(self, item: Item) -> Task:
+        part, index, draw = item
+        return functools.partial(self._read, self._reading(*item), part, index, draw.fetched)
 
     def _reading(self, part: Part, index: Any, draw: Draw) -> Task:
         prepare = self._preparers.get(part.number) if part.is_plain else None
@@ -77,9 +96,12 @@ class Tasks:
         # A transform may draw further samples, as to mix them in.
         return functools.partial(ask, lambda _: read(), index, draw, calls=1)
 
-    def _read(self, read: Task, part: Part, index: Any) -> Any:
+    def _read(self, read: Task, part: Part, index: Any, fetched: Fetched | None) -> Any:
         try:
             return read()
         except BadFile as failure:
             assert self._stand_ins
             return self._stand_ins.read(failure, part, index)
+        finally:
+            if fetched:
+                fetched.release()
