@@ -16,7 +16,16 @@ from typing import Any
 import av
 
 from avdec._base.text import printable, readable_seconds
-from benchmarks import chart, gil, input_memory, manifest, own_clips, remote_workloads, report
+from benchmarks import (
+    chart,
+    fidelity,
+    gil,
+    input_memory,
+    manifest,
+    own_clips,
+    remote_workloads,
+    report,
+)
 from benchmarks.access_workloads import ACCESS_WORKLOADS
 from benchmarks.audio_workloads import AUDIO_WORKLOADS
 from benchmarks.cache import Cache
@@ -40,6 +49,7 @@ _SOUND_ROWS = {*AUDIO_WORKLOADS, "grid-audio"}
 # The rows that have a method of their own: the title, the measuring, and the lines of the result.
 _OTHER_ROWS = {
     "gil": (gil.TITLE, gil.measure_shares, gil.share_lines),
+    "pack-fidelity": (fidelity.TITLE, fidelity.measure_fidelity, fidelity.fidelity_lines),
     "qwen-memory": (input_memory.TITLE, input_memory.measure_peaks, input_memory.peak_lines),
     "remote": (
         remote_workloads.TITLE,

@@ -58,7 +58,7 @@ def pack(request: Request) -> Finished:
 
 
 def ffmpeg(request: Request) -> Finished:
-    """The videos in turn, with the encoder's settings that `avdec pack` has."""
+    """The videos in turn, with x264's settings as `avdec pack` has them before it adapts them."""
     from avdec._encoding.codecs import COPY_CRF, for_training_copy
 
     encoder = for_training_copy("h264", COPY_CRF["h264"])

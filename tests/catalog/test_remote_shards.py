@@ -49,7 +49,9 @@ def test_long_members_are_leapt_over_in_several_places_at_once(tmp_path):
 
 def test_headers_within_a_member_are_not_taken_for_the_shards(tmp_path):
     write_tar(path := tmp_path / "a.tar", samples(40, 20_000))
-    write_tar(path, {"first.mp4": b"short"} | {f"outer{n}.mp4": path.read_bytes() for n in range(20)})
+    write_tar(
+        path, {"first.mp4": b"short"} | {f"outer{n}.mp4": path.read_bytes() for n in range(20)}
+    )
     listed_remotely(path)
 
 

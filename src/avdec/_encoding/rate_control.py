@@ -31,7 +31,7 @@ _BITS_PER_BIT_OF_DETAIL = 2.9  # fitted to x264's keyframes
 _LEAST_CHANGE_STEPS = 2
 
 
-def with_quantizers(pictures: Iterable[Picture], crf: int) -> Iterator[Picture]:
+def adapted_to_motion(pictures: Iterable[Picture], crf: int) -> Iterator[Picture]:
     """The same pictures, marked for an encoder that begins as `codecs.x264_for_copy(crf)`."""
     pictures, steps = iter(pictures), 0
     keyframes = SteadyKeyframes(codecs.x264_for_copy(crf))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from avdec import AVDecoder, VideoInfo
 from avdec._encoding import codecs, timing, writer
-from avdec._encoding.rate_control import with_quantizers
+from avdec._encoding.rate_control import adapted_to_motion
 from avdec._jobs.layout import Task
 from avdec.pack._settings import Settings
 from avdec.pack._soundtrack import Soundtrack, lead_ticks
@@ -80,7 +80,7 @@ class Recipe:
     def stream(self, decoder: AVDecoder) -> writer.VideoStream:
         pictures = self._pictures(decoder)
         return writer.VideoStream(
-            with_quantizers(pictures, self.crf) if self.codec == "h264" else pictures,
+            adapted_to_motion(pictures, self.crf) if self.codec == "h264" else pictures,
             self.size,
             self.ticks.per_second,
             self.ticks.fps,
