@@ -47,6 +47,15 @@ def test_long_members_are_leapt_over_in_several_places_at_once(tmp_path):
     assert len(server.requests) <= 66 + 2 * 8 and server.bytes_sent < path.stat().st_size / 4
 
 
+@pytest.mark.parametrize("names", [["{0..9}.tar"], [f"{n}.tar" for n in range(10)]])
+def test_several_shards_are_opened_at_once_and_keep_their_order(names, tmp_path):
+    for n in range(10):
+        write_tar(tmp_path / f"{n}.tar", samples(2, 100 * n, f"{n}/"))
+    with serving(b"", folder=str(tmp_path), mishap_for=together(8, bool)) as server:
+        rows = rows_of([f"{server.origin}/{name}" for name in names])
+    assert rows == rows_of(tmp_path) and len(server.requests) == 10
+
+
 def test_headers_within_a_member_are_not_taken_for_the_shards(tmp_path):
     write_tar(path := tmp_path / "a.tar", samples(40, 20_000))
     write_tar(

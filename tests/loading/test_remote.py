@@ -2,10 +2,13 @@
 
 import gc
 import itertools
+import mmap
 import multiprocessing
 import pickle
 import shutil
 import threading
+import weakref
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -217,7 +220,16 @@ def test_the_memory_for_fetched_files_is_bounded(server):
 
 
 @pytest.mark.parametrize("is_silent", [False, True])
-def test_leaving_a_pass_ends_its_threads_and_connections(is_silent, server, caplog):
+def test_leaving_a_pass_frees_its_threads_connections_and_memory(
+    is_silent, server, caplog, monkeypatch
+):
+    blocks, allocate = weakref.WeakSet(), mmap.mmap
+
+    def noting(*arguments, **keywords):
+        blocks.add(block := allocate(*arguments, **keywords))
+        return block
+
+    monkeypatch.setattr("avdec.data._blocks.mmap", SimpleNamespace(**vars(mmap) | {"mmap": noting}))
     dataset = dataset_of(server.origin)
     connections = set(server.connections)
     gc.disable()  # so that memory which only a cycle holds would show
@@ -229,10 +241,9 @@ def test_leaving_a_pass_ends_its_threads_and_connections(is_silent, server, capl
             count = len(server.requests)
             next(batches)
             wait_until(lambda: len(server.requests) > count)
+        assert blocks
         batches.close()
-        assert not own_threads()
-        readers = [o for o in gc.get_objects() if type(o).__name__ == "ReadAhead" and o.whole]
-        assert not readers
+        assert not own_threads() and not blocks
     finally:
         gc.enable()
     server.may_answer.set()

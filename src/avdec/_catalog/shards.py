@@ -7,7 +7,8 @@ import json
 import os
 import posixpath
 import tarfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, NamedTuple, cast
 
 from avdec._base.url_secrets import without_secrets
@@ -29,6 +30,9 @@ from avdec._sources.remote import RemoteFile, is_url
 
 _ARCHIVE_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
 _NOTE_SUFFIXES = (".cls", ".txt", ".json")
+_SHARDS_AT_ONCE = 8
+
+_Opened = tuple[IO[bytes], str | None]  # with its version
 
 
 class _File(NamedTuple):
@@ -57,8 +61,20 @@ def is_tar(head: bytes) -> bool:
 
 def add_shard(builder: Builder, path: str, root: str | None = None) -> None:
     """`root` is the folder that it was found under."""
-    name = without_secrets(path)
-    file, version = _open_for_listing(path)
+    _add_opened(builder, path, root, _open_for_listing(path))
+
+
+def add_remote_shards(builder: Builder, urls: Iterable[str]) -> None:
+    """Several are fetched at once, since each takes a chain of requests."""
+    urls = iter(urls)
+    with ThreadPoolExecutor(_SHARDS_AT_ONCE) as pool:
+        while group := list(itertools.islice(urls, _SHARDS_AT_ONCE)):
+            for url, opened in zip(group, pool.map(_open_for_listing, group), strict=True):
+                _add_opened(builder, url, None, opened)
+
+
+def _add_opened(builder: Builder, path: str, root: str | None, opened: _Opened) -> None:
+    name, (file, version) = without_secrets(path), opened
     with file:
         try:
             files = _list_files(file)
@@ -92,7 +108,7 @@ def _header_of_pack(path: str) -> Header | None:
     return read_header(os.path.dirname(path)) if os.path.isfile(path) else None
 
 
-def _open_for_listing(path: str) -> tuple[IO[bytes], str | None]:
+def _open_for_listing(path: str) -> _Opened:
     if not is_url(path):
         return open_file(path)
     outline = TarOutline(RemoteFile(None, path), lambda name: suffix_of(name) in _NOTE_SUFFIXES)

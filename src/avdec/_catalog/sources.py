@@ -23,7 +23,7 @@ from avdec._catalog.lines import path_and_label
 from avdec._catalog.paths import absolute, folder_of, suffix_of
 from avdec._catalog.rows import Origin, Rows
 from avdec._catalog.schema import OTHER, Schema
-from avdec._catalog.shards import add_shard, has_shard_name, is_tar
+from avdec._catalog.shards import add_remote_shards, add_shard, has_shard_name, is_tar
 from avdec._catalog.tables import add_packed, add_table_file, is_packed
 from avdec._catalog.text import is_text
 from avdec._sources.remote import is_url
@@ -95,6 +95,18 @@ def _as_records(table: Any) -> Iterator[dict[str, Any]]:
     return (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
 
 
+def _add_patterns(builder: Builder, patterns: Iterable[str]) -> None:
+    def is_remote_shard(pattern: str) -> bool:
+        return is_url(pattern) and has_shard_name(pattern) and not _NUMBERED.fullmatch(pattern)
+
+    for are_remote_shards, run in itertools.groupby(patterns, is_remote_shard):
+        if are_remote_shards:
+            add_remote_shards(builder, run)
+        else:
+            for pattern in run:
+                _add_pattern(builder, pattern)
+
+
 def _add_pattern(builder: Builder, pattern: str) -> None:
     if os.path.lexists(pattern):
         _add_path(builder, pattern)
@@ -102,8 +114,8 @@ def _add_pattern(builder: Builder, pattern: str) -> None:
         head, first, last, tail = numbered.groups()
         if int(last) - int(first) >= _MOST_PARTS:
             raise ValueError(f"{pattern} names more than {_MOST_PARTS} files")
-        for number in range(int(first), int(last) + 1):
-            _add_pattern(builder, f"{head}{number:0{len(first)}}{tail}")
+        numbers = range(int(first), int(last) + 1)
+        _add_patterns(builder, (f"{head}{number:0{len(first)}}{tail}" for number in numbers))
     elif is_url(pattern):
         _add_path(builder, pattern)
     else:
@@ -188,8 +200,7 @@ def _add_items(builder: Builder, items: Iterable[Any], root: str) -> None:
     for is_embedded, run in itertools.groupby(parsed(), kind):
         for records in in_blocks(run):
             if is_embedded is None:
-                for _, pattern in records:
-                    _add_pattern(builder, pattern)
+                _add_patterns(builder, (pattern for _, pattern in records))
             else:
                 builder.add(origins[is_embedded], Block.of(records), schema.template)
 

@@ -20,7 +20,7 @@ from avdec._sources.opening import Opening
 
 _PASSING_STATUSES = {408, 429, *range(500, 600)} - {501, 505}
 _STATUS_ERRNO = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
-_STATUS_ERRNO |= dict.fromkeys(_PASSING_STATUSES, errno.EHOSTDOWN)
+_STATUS_ERRNO |= dict.fromkeys((408, 429, *range(500, 600)), errno.EHOSTDOWN)
 _MAX_WAIT_SECONDS = 120  # without a timeout: for the next try, and for the next byte
 _MAX_DRAINED_BYTES = 64 << 10
 # The global generator, which urllib3's jitter uses, is the caller's, and forked workers share it.

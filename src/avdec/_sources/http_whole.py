@@ -44,16 +44,6 @@ class _Server(NamedTuple):
     header_lines: str
 
 
-class _NoMore(NamedTuple):
-    """The `Ranges` of a reader that has everything."""
-
-    size: int
-    version: str | None
-
-    def fetch(self, start: int, end: int) -> bytes:
-        raise OSError(f"bytes {start} to {end} lie outside the media")
-
-
 class WholeFiles:
     """For one thread, with a connection to each of the last few servers."""
 
@@ -91,7 +81,7 @@ class WholeFiles:
             body = self._allocate(end - start)
             _read_body(sock, body_start, body, deadline)
             is_reusable = "close" not in headers.get("connection", "").lower()
-        except (OSError, TransferError):
+        except (OSError, TransferError, UnicodeError):  # the last is of a host's name
             with contextlib.suppress(TransferError):
                 deadline.check()  # The ordinary way would begin the timeout anew.
             return None
@@ -101,9 +91,7 @@ class WholeFiles:
             if not is_reusable and root in self._sockets:
                 self._sockets.pop(root).close()
         validators = Validators.of(headers.get("etag", ""), headers.get("last-modified"))
-        reader = ReadAhead(_NoMore(size, validators.version()), body, start)
-        reader.hold_whole(start, end)
-        return reader
+        return ReadAhead.of_whole(body, start, size, validators.version())
 
     def _server(self, root: str) -> _Server | None:
         if root not in self._servers:

@@ -40,6 +40,14 @@ class Reader(Protocol):
     def read_at(self, offset: int, count: int) -> bytes: ...
 
 
+class _NoMore(NamedTuple):
+    size: int
+    version: str | None
+
+    def fetch(self, start: int, end: int) -> bytes:
+        raise OSError(f"bytes {start} to {end} lie outside the media")
+
+
 class _Window(NamedTuple):
     start: int
     data: Data
@@ -64,10 +72,17 @@ class ReadAhead:
         self.version = ranges.version
         self.is_parallel = is_parallel
         self._ranges = ranges
-        self.whole: Data | None = None  # all of the media, if `hold_whole` has fetched it
+        self.whole: Data | None = None
         self._windows = [_Window(head_start, head, head_start)]  # the most recently used is last
         self._announced = Announced(ranges.fetch, is_parallel)
         self._lock = threading.Lock()
+
+    @classmethod
+    def of_whole(cls, media: Data, start: int, size: int, version: str | None) -> ReadAhead:
+        """It has all of the media that begins at `start`, and no hold on the file."""
+        reader = cls(_NoMore(size, version), media, start)
+        reader.whole = media
+        return reader
 
     @property
     def held_bytes(self) -> int:
@@ -77,12 +92,6 @@ class ReadAhead:
     def fetch(self, start: int, end: int) -> bytes:
         """For a caller that does its own reading ahead. Nothing is kept."""
         return self._ranges.fetch(start, end)
-
-    def hold_whole(self, start: int, end: int) -> None:
-        (head,) = self._windows
-        is_at_hand = (head.start, head.end) == (start, end)
-        self.whole = head.data if is_at_hand else self.read_at(start, end - start)
-        self._windows = [_Window(start, self.whole, start)]
 
     def announce(self, ranges: Iterable[Range]) -> None:
         """These will be read next, in this order. Nothing is fetched before the first is read."""

@@ -86,9 +86,11 @@ class RemoteFile:
     def open_for(self, opening: Opening) -> ReadAhead:
         with hiding_secrets(self._url):
             reader = self._open(opening)
-            if opening.takes_whole(reader.size):
-                reader.hold_whole(*opening.extent_in(reader.size))
-            return reader
+            if not opening.takes_whole(reader.size):
+                return reader
+            start, end = opening.extent_in(reader.size)
+            media = reader.read_at(start, end - start)
+        return ReadAhead.of_whole(media, start, reader.size, reader.version)
 
     def _open(self, opening: Opening) -> ReadAhead:
         if self._filesystem is None and self._path.lower().startswith("file://"):

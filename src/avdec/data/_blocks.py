@@ -30,8 +30,15 @@ class Blocks:
         except IndexError:
             block = mmap.mmap(-1, SMALL_FILE_BYTES, flags=mmap.MAP_PRIVATE)
         owner = np.frombuffer(block, np.uint8, count)  # which every view keeps alive
-        weakref.finalize(owner, self._spare.append, block).atexit = False
+        weakref.finalize(owner, self._keep, block).atexit = False
         return owner.data
+
+    def close(self) -> None:
+        """The traceback of a cancelled transfer may refer to this until the next collection."""
+        self._spare = deque(maxlen=0)
+
+    def _keep(self, block: mmap.mmap) -> None:
+        self._spare.append(block)
 
 
 def held_bytes_of(reader: ReadAhead) -> int:

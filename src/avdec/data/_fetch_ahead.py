@@ -7,7 +7,6 @@ may stop a pass on any of them, which must not then wait for a lock that it hold
 from __future__ import annotations
 
 import contextlib
-import copy
 import errno
 import itertools
 import os
@@ -17,6 +16,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import NamedTuple, TypeAlias
 
+from avdec._base.errors import StoreTimeout
 from avdec._catalog.location import Location
 from avdec._sources.cancellation import Cancellation
 from avdec._sources.opening import Opening
@@ -57,7 +57,7 @@ class Fetch:
             return outcome
         if is_outage(outcome) and not self._fetchers.outage():
             return None
-        raise copy.copy(outcome) if is_outage(outcome) else outcome  # several may have met it
+        raise _copy_of(outcome) if is_outage(outcome) else outcome
 
     def release(self) -> None:
         self._open_file = self._outcome = None
@@ -141,7 +141,7 @@ class Fetchers:
             if thread.is_alive() and thread is not threading.current_thread():
                 thread.join(max(deadline - time.monotonic(), 0))
         self._queue = SimpleQueue()  # what is left in it refers back to this
-        self._blocks = Blocks()
+        self._blocks.close()
 
     def outage(self) -> Exception | None:
         error, when = self._outage or (None, 0)
@@ -154,8 +154,8 @@ class Fetchers:
             return open_file(Opening(cancellation=self.cancellation), shortcut)
         except Exception as error:
             if is_outage(error) and not self.cancellation.event.is_set():
-                self._outage = copy.copy(error), time.monotonic()
-            return error.with_traceback(None)
+                self._outage = _copy_of(error), time.monotonic()
+            return error.with_traceback(None) if isinstance(error, OSError) else error
 
     def forget(self, fetch: Fetch, held_bytes: int) -> None:
         self._unfinished.pop(fetch, None)
@@ -180,3 +180,12 @@ class Fetchers:
                 self._free_bytes += self._freed_bytes.get()
             self._free_bytes -= MAX_KEPT_BYTES
         return None if is_stopped() else fetch
+
+
+def _copy_of(outage: Exception) -> Exception:
+    """Several threads may raise one outage, and each needs a traceback of its own."""
+    if isinstance(outage, StoreTimeout):
+        return StoreTimeout(*outage.args)
+    assert isinstance(outage, OSError)
+    code, cause = outage.errno or errno.EHOSTDOWN, outage.strerror or str(outage)
+    return OSError(code, cause, outage.filename)

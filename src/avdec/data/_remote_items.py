@@ -68,9 +68,8 @@ class RemoteItems:
 
     def _release(self, fetches: list[tuple[Samples, Fetch]]) -> None:
         for samples, fetch in fetches:
-            self._unused_counts[samples] = (
-                0 if fetch.was_taken else self._unused_counts[samples] + 1
-            )
+            count = self._unused_counts[samples]
+            self._unused_counts[samples] = 0 if fetch.was_taken else count + 1
             fetch.release()
 
     def _rows_of(self, part: Part, index: Any) -> Iterator[tuple[Samples, int]]:
