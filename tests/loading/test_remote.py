@@ -2,13 +2,11 @@
 
 import gc
 import itertools
-import mmap
 import multiprocessing
 import pickle
 import shutil
 import threading
 import weakref
-from types import SimpleNamespace
 
 import pytest
 import torch
@@ -29,6 +27,7 @@ from torch.utils.data import ConcatDataset, DataLoader, Subset, WeightedRandomSa
 import avdec
 from avdec._sources.http import HttpRanges
 from avdec._sources.opening import HEAD_BYTES, SMALL_FILE_BYTES
+from avdec._sources.read_ahead import ReadAhead
 from avdec.data import ClipDataset, ClipLoader
 from avdec.data._store import Store
 
@@ -200,8 +199,9 @@ def test_many_requests_wait_at_once_for_one_decoding_thread(server):
         reader.join()
 
 
-def test_the_memory_for_fetched_files_is_bounded(server):
+def test_the_memory_for_fetched_files_is_bounded(server, monkeypatch):
     """Each of these counts as 4 MiB of 256, and a fetch begins only with room for 8."""
+    monkeypatch.setattr(ReadAhead, "held_bytes", 4 << 20)
     may_go_on = threading.Event()
     dataset = dataset_of(server.origin, transform=lambda sample, _: may_go_on.wait() and sample)
     server.requests.clear()
@@ -220,16 +220,16 @@ def test_the_memory_for_fetched_files_is_bounded(server):
 
 
 @pytest.mark.parametrize("is_silent", [False, True])
-def test_leaving_a_pass_frees_its_threads_connections_and_memory(
+def test_leaving_a_pass_frees_its_threads_and_memory_and_piles_up_no_connections(
     is_silent, server, caplog, monkeypatch
 ):
-    blocks, allocate = weakref.WeakSet(), mmap.mmap
+    fetched, of_whole = weakref.WeakSet(), ReadAhead.of_whole
 
-    def noting(*arguments, **keywords):
-        blocks.add(block := allocate(*arguments, **keywords))
-        return block
+    def noting(*arguments):
+        fetched.add(reader := of_whole(*arguments))
+        return reader
 
-    monkeypatch.setattr("avdec.data._blocks.mmap", SimpleNamespace(**vars(mmap) | {"mmap": noting}))
+    monkeypatch.setattr(ReadAhead, "of_whole", noting)
     dataset = dataset_of(server.origin)
     connections = set(server.connections)
     gc.disable()  # so that memory which only a cycle holds would show
@@ -241,13 +241,16 @@ def test_leaving_a_pass_frees_its_threads_connections_and_memory(
             count = len(server.requests)
             next(batches)
             wait_until(lambda: len(server.requests) > count)
-        assert blocks
+        assert fetched
         batches.close()
-        assert not own_threads() and not blocks
+        assert not own_threads() and not fetched
     finally:
         gc.enable()
     server.may_answer.set()
-    wait_until(lambda: server.connections <= connections)
+    for _ in range(4):
+        next(endless(dataset))
+    # Idle ones stay in the pool, for the next pass.
+    wait_until(lambda: len(server.connections - connections) <= 32)
     assert not caplog.records
 
 

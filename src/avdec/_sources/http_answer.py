@@ -29,11 +29,6 @@ class Validators(NamedTuple):
     is_weak: bool = True
     modified: str | None = None
 
-    @classmethod
-    def of(cls, etag: str, modified: str | None) -> Validators:
-        opaque = etag.removeprefix("W/").strip('"') or None
-        return cls(opaque, not opaque or etag.startswith("W/"), modified)
-
     def contradict(self, other: Validators) -> bool:
         if self.etag and other.etag:
             if self.etag != other.etag:
@@ -224,5 +219,7 @@ def _decompressed(file: IO[bytes], compression: str) -> Iterator[bytes]:
 
 
 def _validators(response: BaseHTTPResponse) -> Validators:
-    headers = response.headers
-    return Validators.of(headers.get("ETag", "").strip(), headers.get("Last-Modified"))
+    etag = response.headers.get("ETag", "").strip()
+    opaque = etag.removeprefix("W/").strip('"') or None
+    is_weak = not opaque or etag.startswith("W/")
+    return Validators(opaque, is_weak, response.headers.get("Last-Modified"))

@@ -29,7 +29,6 @@ from avdec._sources.http_retries import Deadline, Retries, TransferError, failur
 from avdec._sources.http_route import Route, exact_url
 
 _T = TypeVar("_T")
-USER_AGENT = f"python-urllib3/{vars(urllib3)['__version__']}"  # what it sends itself
 _CONNECT_SECONDS = 30  # for each address of a host
 
 
@@ -97,7 +96,7 @@ class _Manager(urllib3.PoolManager):
             current.urls.append(exact)
             proxy, proxy_headers = route.proxy_for(exact)
             uses_tls = "https" in (exact.scheme, proxy.partition(":")[0])
-            tls = tls_context(route.options.ssl) if uses_tls else None
+            tls = _tls_context(route.options.ssl) if uses_tls else None
             with _lock():
                 manager = _manager(os.getpid(), tls, proxy, *proxy_headers.items())
             options["headers"] = route.headers_for(exact) | current.headers
@@ -121,7 +120,7 @@ def _lock() -> threading.Lock:
     return _locks.setdefault(os.getpid(), threading.Lock())
 
 
-def tls_context(option: ssl.SSLContext | bool) -> ssl.SSLContext:
+def _tls_context(option: ssl.SSLContext | bool) -> ssl.SSLContext:
     if not isinstance(option, bool):
         return option
     with _lock():

@@ -46,9 +46,10 @@ class Route:
         else:
             given = {name: value for name, value in given.items() if name in _PUBLIC_HEADERS}
         headers = {"Accept": "*/*"} | self._login("Authorization", user, url) | given
-        self._cookies.add_cookie_header(request := _as_request(url))
-        if cookie := request.get_header("Cookie"):
-            headers["Cookie"] = "; ".join(filter(None, [given.get("Cookie"), cookie]))
+        if self._cookies:
+            self._cookies.add_cookie_header(request := _as_request(url))
+            if cookie := request.get_header("Cookie"):
+                headers["Cookie"] = "; ".join(filter(None, [given.get("Cookie"), cookie]))
         return headers
 
     def keep_cookies(self, url: Url, response: Any) -> None:
@@ -105,8 +106,11 @@ def _as_request(url: Url) -> urllib.request.Request:
 
 
 def _proxy_in_environment(url: Url) -> str:
-    proxies = urllib.request.getproxies_environment()
     scheme, host, port = _origin(url)
+    # To decode every variable's value would take a sixth of a request's time.
+    if {f"{scheme}_proxy", "all_proxy"}.isdisjoint(map(str.lower, os.environ)):
+        return ""
+    proxies = urllib.request.getproxies_environment()
     host = str(host).strip("[]")
     proxy = proxies.get(str(scheme)) or proxies.get("all")
     if not proxy or urllib.request.proxy_bypass(f"{host}:{port}"):

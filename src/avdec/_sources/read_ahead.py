@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import threading
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 from avdec._sources.announced import Announced, Range
 from avdec._sources.opening import FIRST_REQUEST_BYTES
@@ -16,8 +16,6 @@ MAX_KEPT_BYTES = 8 << 20
 _MAX_KEPT_WINDOWS = 64
 # Skipped packets and the other stream's packets leave gaps in what is really one pass.
 _MAX_GAP_BYTES = 64 << 10
-
-Data: TypeAlias = bytes | memoryview
 
 
 class Ranges(Protocol):
@@ -50,7 +48,7 @@ class _NoMore(NamedTuple):
 
 class _Window(NamedTuple):
     start: int
-    data: Data
+    data: bytes
     pass_start: int  # where the run of forward reads that led here began
 
     @property
@@ -65,20 +63,20 @@ class ReadAhead:
     """
 
     def __init__(
-        self, ranges: Ranges, head: Data = b"", head_start: int = 0, is_parallel: bool = False
+        self, ranges: Ranges, head: bytes = b"", head_start: int = 0, is_parallel: bool = False
     ) -> None:
         """`is_parallel` if several fetches at once take less time than one after the other."""
         self.size = ranges.size
         self.version = ranges.version
         self.is_parallel = is_parallel
         self._ranges = ranges
-        self.whole: Data | None = None
+        self.whole: bytes | None = None
         self._windows = [_Window(head_start, head, head_start)]  # the most recently used is last
         self._announced = Announced(ranges.fetch, is_parallel)
         self._lock = threading.Lock()
 
     @classmethod
-    def of_whole(cls, media: Data, start: int, size: int, version: str | None) -> ReadAhead:
+    def of_whole(cls, media: bytes, start: int, size: int, version: str | None) -> ReadAhead:
         """It has all of the media that begins at `start`, and no hold on the file."""
         reader = cls(_NoMore(size, version), media, start)
         reader.whole = media

@@ -99,7 +99,7 @@ class RemoteFile:
         if self._filesystem is None and (chain := _ARCHIVE_OVER_HTTP.fullmatch(self._path)):
             return self._open_member(*chain.groups(), opening=opening)
         if self._filesystem is None and (http := _HTTP_URL.match(self._path)):
-            filesystem, path = configured_http(http[1].lower()), self._path
+            filesystem, path = _configured_http(http[1].lower()), self._path
         elif self._filesystem is None:
             filesystem, path = self._resolve_url()
         else:
@@ -187,7 +187,7 @@ class _OwnFile(FileRanges):
             return super().fetch(start, end)
 
 
-def configured_http(protocol: str) -> Any:
+def _configured_http(protocol: str) -> Any:
     """fsspec's filesystem if its configuration has options for HTTP, such as headers. Else None."""
     try:
         import fsspec

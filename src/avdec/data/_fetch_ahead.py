@@ -6,7 +6,6 @@ may stop a pass on any of them, which must not then wait for a lock that it hold
 
 from __future__ import annotations
 
-import contextlib
 import errno
 import itertools
 import os
@@ -22,10 +21,8 @@ from avdec._sources.cancellation import Cancellation
 from avdec._sources.opening import Opening
 from avdec._sources.outages import is_outage
 from avdec._sources.read_ahead import MAX_KEPT_BYTES, ReadAhead
-from avdec.data._blocks import Blocks, held_bytes_of
-from avdec.data._store import Shortcut
 
-Opener: TypeAlias = Callable[[Opening, Shortcut | None], ReadAhead]
+Opener: TypeAlias = Callable[[Opening], ReadAhead]
 
 _FETCHERS_FOR_EACH_DECODER = 4
 _FEWEST_FETCHERS, _MOST_FETCHERS = 32, 64
@@ -63,12 +60,12 @@ class Fetch:
         self._open_file = self._outcome = None
         self._end()
 
-    def run(self, shortcut: Shortcut | None) -> int:
+    def run(self) -> int:
         """Returns the bytes that it has come to hold."""
         if open_file := self._open_file:
-            outcome = self._fetchers.outcome_of(open_file, shortcut)
+            outcome = self._fetchers.outcome_of(open_file)
             if isinstance(outcome, ReadAhead):
-                self._held_bytes = held_bytes_of(outcome)
+                self._held_bytes = outcome.held_bytes
             self._outcomes.put(outcome)
         self._end()
         return self._held_bytes
@@ -113,7 +110,6 @@ class Fetchers:
         self._free_bytes = self._most_threads * MAX_KEPT_BYTES
         self._freed_bytes: SimpleQueue[int] = SimpleQueue()
         self._outage: tuple[Exception, float] | None = None  # with its time
-        self._blocks = Blocks()
 
     def start(self, location: Location, open_file: Opener) -> Fetch:
         fetch = Fetch(self, location, open_file)
@@ -141,17 +137,16 @@ class Fetchers:
             if thread.is_alive() and thread is not threading.current_thread():
                 thread.join(max(deadline - time.monotonic(), 0))
         self._queue = SimpleQueue()  # what is left in it refers back to this
-        self._blocks.close()
 
     def outage(self) -> Exception | None:
         error, when = self._outage or (None, 0)
         return error if time.monotonic() - when < _OUTAGE_SECONDS else None
 
-    def outcome_of(self, open_file: Opener, shortcut: Shortcut | None) -> ReadAhead | Exception:
+    def outcome_of(self, open_file: Opener) -> ReadAhead | Exception:
         if outage := self.outage():  # or each wave of fetches would go through its retries
             return outage
         try:
-            return open_file(Opening(cancellation=self.cancellation), shortcut)
+            return open_file(Opening(cancellation=self.cancellation))
         except Exception as error:
             if is_outage(error) and not self.cancellation.event.is_set():
                 self._outage = _copy_of(error), time.monotonic()
@@ -162,15 +157,8 @@ class Fetchers:
         self._freed_bytes.put(held_bytes)
 
     def _work(self) -> None:
-        with contextlib.ExitStack() as stack:
-            shortcut = None
-            with contextlib.suppress(ImportError):  # of urllib3, which the ordinary way reports
-                from avdec._sources.http_whole import WholeFiles
-
-                whole_files = WholeFiles(self._blocks.allocate)
-                shortcut = stack.enter_context(contextlib.closing(whole_files)).fetch
-            while fetch := self._admit():
-                self._freed_bytes.put(MAX_KEPT_BYTES - fetch.run(shortcut))
+        while fetch := self._admit():
+            self._freed_bytes.put(MAX_KEPT_BYTES - fetch.run())
 
     def _admit(self) -> Fetch | None:
         is_stopped = self.cancellation.event.is_set

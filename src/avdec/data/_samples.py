@@ -23,7 +23,7 @@ from avdec._sources.outages import is_outage
 from avdec._sources.read_ahead import ReadAhead
 from avdec.data._counts import DrawCounts
 from avdec.data._draws import Bucket, Draw, Purpose
-from avdec.data._store import Shortcut, Store, aimed_at, open_for_facts, raise_if_of_store
+from avdec.data._store import Store, aimed_at, open_for_facts, raise_if_of_store
 
 LOG = logging.getLogger("avdec.data")
 
@@ -102,12 +102,10 @@ class Samples:
     def _is_usable(self, decoder: AVDecoder, number: int) -> bool:
         raise NotImplementedError
 
-    def fetch(
-        self, number: int, draw: Draw, opening: Opening, shortcut: Shortcut | None
-    ) -> ReadAhead:
+    def fetch(self, number: int, draw: Draw, opening: Opening) -> ReadAhead:
         """A remote file, with as much at hand as it can keep of what the draw will read."""
         location, options = self.rows.location(number), self._decoder_options
-        reader = self._store.open(location, aimed_at(location, options, opening), shortcut)
+        reader = self._store.open(location, aimed_at(location, options, opening))
         # Without a version, an index that takes a pass over the file would be built twice.
         if reader.whole is None and reader.version is not None:
             try:

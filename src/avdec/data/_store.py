@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import errno
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from avdec import AVDecoder
 from avdec._catalog.location import Location, check_version, version_of
@@ -13,9 +12,6 @@ from avdec._sources.opening import Opening
 from avdec._sources.outages import is_outage
 from avdec._sources.read_ahead import ReadAhead
 from avdec._sources.remote import RemoteFile
-
-# Fetches a URL in a quicker way, or gives None.
-Shortcut: TypeAlias = Callable[[str, Opening], ReadAhead | None]
 
 # Six tries then end in about a minute, long before the other ranks give up waiting.
 _SILENCE_SECONDS = 10
@@ -31,13 +27,11 @@ class Store:
         self._share_of_small = 1.0  # among the last files
         self._shard_versions: dict[str, str | None] = {}
 
-    def open(
-        self, location: Location, opening: Opening, shortcut: Shortcut | None = None
-    ) -> ReadAhead:
+    def open(self, location: Location, opening: Opening) -> ReadAhead:
         """For a sample. A small file or member takes one request."""
         expects_small = self._share_of_small >= _LEAST_SHARE_OF_SMALL
         opening = opening._replace(will_decode=True, expects_small=expects_small)
-        reader = _open(location, opening, shortcut)
+        reader = _open(location, opening)
         if member := location.member:
             # A manifest gives no version, so the first that is seen has to last.
             found = version_of(reader)
@@ -62,10 +56,9 @@ def open_for_facts(location: Location, decoder_options: dict[str, Any]) -> AVDec
     )
 
 
-def _open(location: Location, opening: Opening, shortcut: Shortcut | None = None) -> ReadAhead:
+def _open(location: Location, opening: Opening) -> ReadAhead:
     opening = opening._replace(silence_seconds=_SILENCE_SECONDS)
-    reader = shortcut(location.file, opening) if shortcut else None
-    return reader or RemoteFile(None, location.file).open_for(opening)
+    return RemoteFile(None, location.file).open_for(opening)
 
 
 def raise_if_of_store(
