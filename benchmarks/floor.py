@@ -15,7 +15,6 @@ import numpy as np
 from av.bitstream import BitStreamFilterContext
 from av.video.reformatter import VideoReformatter
 
-from benchmarks.bare_decoder import BareDecoder
 from benchmarks.cache import Cache
 from benchmarks.check import Output
 from benchmarks.reference import Reference, numbered_packets, reference_of, shrunk
@@ -30,6 +29,9 @@ _TRACED_FIELD = re.compile(r"^\d+\s+(\w+)(?:\[\d+\])?\s+[01]+ = (\d+)$")
 
 def prepare(request: Request, cache: Cache) -> Callable[[], Output]:
     """The call to time. It keeps no frame, so its output is that of an earlier, untimed decode."""
+    # It needs avdec, which KohakuClip's Python lacks.
+    from benchmarks.bare_decoder import BareDecoder
+
     video = request.base or request.path
     reference = reference_of(video, cache)
     indices = [_cheapest(reference, index, request.tolerance) for index in request.indices]
