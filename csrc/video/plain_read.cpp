@@ -1,31 +1,17 @@
 #include "video/plain_read.h"
 
-#include <algorithm>
-
 #include "base/hash.h"
 #include "index/builders.h"
+#include "io/memory_source.h"
 #include "video/video_reader.h"
 
 namespace avdec {
 namespace {
 
-class BorrowedBytes final : public Source {
- public:
-  explicit BorrowedBytes(ByteView content) : content_(content) {}
-
-  int64_t size() const override { return std::ssize(content_); }
-  void read_at(int64_t offset, std::span<uint8_t> target) override {
-    std::ranges::copy(content_.subspan(offset, target.size()), target.begin());
-  }
-
- private:
-  ByteView content_;
-};
-
 std::shared_ptr<Input> open_fetched_file(const PlainRead& read, const FetchedFile& file,
                                          Hash& state) {
   state.add(file.stamp.value_or(0));
-  return std::make_shared<Input>(std::make_unique<BorrowedBytes>(file.content), 0, std::nullopt,
+  return std::make_shared<Input>(std::make_unique<MemorySource>(file.content), 0, std::nullopt,
                                  read.limits, std::make_shared<Stats>());
 }
 
