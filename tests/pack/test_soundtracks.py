@@ -125,3 +125,10 @@ def test_an_encoders_delay_does_not_move_the_first_frame(tmp_path):
     source.write_bytes(encode_video("mpegts", audio="aac"))
     assert opened(source).info.audio.start < -0.02
     assert next(iter(decode_linearly(copy_of(source, tmp_path)))).time == 0
+
+
+def test_real_sound_as_short_as_an_encoders_delay_is_kept(tmp_path):
+    source = opened(with_early_sound(tmp_path, "aac", 0.02))
+    assert -2112 < source.info.audio.start * 48_000 < -900
+    copy = opened(copy_of(tmp_path / "early.mkv", tmp_path))
+    assert copy.info.audio.start == pytest.approx(source.info.audio.start, abs=2e-4)

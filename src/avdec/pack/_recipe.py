@@ -61,7 +61,7 @@ class Recipe:
                 "depth, and a copy would keep only 8; read the source itself, or convert it first"
             )
         ticks = timing.to_ticks(edge_seconds, filter(None, rates))
-        lead = lead_ticks(info.audio, ticks.per_second) if task.video_start is None else 0
+        lead = lead_ticks(decoder, ticks.per_second) if task.video_start is None else 0
         span_seconds = start_seconds - lead / ticks.per_second, float(end_seconds)
         return cls(
             indices,

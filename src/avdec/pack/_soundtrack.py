@@ -19,6 +19,7 @@ _CHUNK_SECONDS = 5
 # Many containers cannot mark the samples that these encoders put before the sound.
 _CODECS_WITH_DELAY = ("aac", "aac_latm", "ac3", "eac3", "mp2", "mp3", "opus", "vorbis")
 _LONGEST_DELAY_SAMPLES = 2112
+_MOST_ENERGY_OF_DELAY = 0.03  # over that of as many samples after it
 
 
 class Soundtrack(Excerpt):
@@ -56,11 +57,19 @@ class Soundtrack(Excerpt):
             yield np.nan_to_num(chunk, posinf=1, neginf=-1)
 
 
-def lead_ticks(audio: AudioInfo | None, ticks_per_second: int) -> int:
+def lead_ticks(decoder: AVDecoder, ticks_per_second: int) -> int:
     """How long the sound plays before the first frame. An encoder's delay is not sound."""
-    if audio is None:
-        return 0
-    delay_samples = _LONGEST_DELAY_SAMPLES if audio.codec in _CODECS_WITH_DELAY else 0
-    if round(-audio.start * audio.sample_rate) <= delay_samples:
+    audio = decoder.info.audio
+    if audio is None or round(-audio.start * audio.sample_rate) <= 0 or _is_delay(decoder, audio):
         return 0
     return math.ceil(round(-audio.start * ticks_per_second, 3))
+
+
+def _is_delay(decoder: AVDecoder, audio: AudioInfo) -> bool:
+    """It holds only the coding noise of what follows."""
+    num_samples = round(-audio.start * audio.sample_rate)
+    if audio.codec not in _CODECS_WITH_DELAY or num_samples > _LONGEST_DELAY_SAMPLES:
+        return False
+    energy = np.square(decoder.audio(audio.start, -audio.start, pad=True).data)
+    before, after = energy[:, :num_samples].sum(), energy[:, num_samples:].sum()
+    return bool(before <= _MOST_ENERGY_OF_DELAY * after)
