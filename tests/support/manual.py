@@ -25,7 +25,8 @@ from .reference import ROOT
 _PART = re.compile(
     r"^#+ (?P<heading>[^\n]*)"
     r"|^(?: *<!-- not run: (?P<excuse>[^\n]+) -->\n+)?"
-    r'(?P<indent> *)```(?P<language>\w*)(?: title="(?P<file>[^"]+)")?\n(?P<code>.*?)^(?P=indent)```',
+    r'(?P<indent> *)```(?P<language>\w*)(?: title="(?P<file>[^"]+)")?\n'
+    r"(?P<code>.*?)^(?P=indent)```",
     re.MULTILINE | re.DOTALL,
 )
 _LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
