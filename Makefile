@@ -18,8 +18,8 @@ QUICK_TESTS := $(addprefix tests/,api compat jobs loading package session source
 	audio/test_ranges.py preencode/test_entries.py video/test_codecs.py video/test_property.py) \
 	--ignore tests/jobs/test_fuzz_readers.py --ignore tests/session/test_lifetimes.py
 
-.PHONY: demo check test test-core lint bench sanitize sanitize-threads fuzz wheel test-wheels \
-	wheel-test aarch64-test hosts bytecode clean
+.PHONY: demo check test test-core lint docs bench sanitize sanitize-threads fuzz wheel test-wheels \
+	wheel-test aarch64-test lgpl-test hosts bytecode clean
 
 demo: $(VENV)/built
 	@printf '\n== Decoding the sample videos into a Qwen-VL cache\n'
@@ -27,7 +27,7 @@ demo: $(VENV)/built
 	$(BIN)/avdec status out/demo
 	@printf '\n== Writing small copies of them to train on\n'
 	$(BIN)/avdec pack tests/data/samples --output_dir out/copies --num_workers 2
-	@printf '\n== Drawing the frames and the sound of one video\n'
+	@printf '\n== Drawing the frames and the audio of one video\n'
 	$(BIN)/avdec sheet tests/data/samples/pattern.mkv -o out/pattern.png
 	@printf '%s\n' '' '== What to try next' \
 		'Look at out/pattern.png.' \
@@ -58,6 +58,9 @@ lint: $(VENV)/built-with-tools
 	$(BIN)/python build_support/core_layers.py
 	find csrc fuzz tests/core -name '*.cpp' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
 
+docs: $(VENV)/built-with-tools
+	$(BIN)/mkdocs build
+
 bench: $(VENV)/built-with-tools
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -82,6 +85,9 @@ wheel-test: test-wheels $(VENV)/built-with-tools
 
 aarch64-test: $(WHEEL_TOOLS)/built
 	PYTHON=$(WHEEL_TOOLS)/bin/python build_support/aarch64_test.sh $(ARGS)
+
+lgpl-test: $(VENV)/built-with-tools
+	PYTHON=$(BIN)/python build_support/lgpl_test.sh $(SAMPLE) $(ARGS)
 
 hosts: build/hosts/built
 	build/hosts/bin/python -m pytest -q tests/hosts/test_hosts.py $(ARGS)

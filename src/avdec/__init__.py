@@ -1,7 +1,8 @@
-"""The audio and video decoder for machine learning: the right frame, fast, from pip alone.
+"""An audio and video decoder for machine learning.
 
-Start with `AVDecoder`. The modules `data`, `pack`, `preencode`, `compat`, `qwen`, `transformers`,
-`energon` and `lhotse` are imported when they are first used.
+Use `AVDecoder` to read one file, and `avdec.data` to load training batches from many files.
+The modules `data`, `pack`, `preencode`, `compat`, `qwen`, `transformers`, `energon` and `lhotse`
+are imported when they are first used.
 
 Example:
     >>> import avdec
@@ -37,7 +38,7 @@ from avdec._base.errors import (
 from avdec._base.limits import Limits
 from avdec._sources.held_file import hold_file
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AVData",
