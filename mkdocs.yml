@@ -62,7 +62,6 @@ plugins:
             show_bases: false
             show_root_heading: true
             show_source: false
-            show_symbol_type_heading: true
 
 nav:
   - Start:

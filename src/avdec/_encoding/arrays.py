@@ -32,7 +32,9 @@ def in_parts(name: str, given: Any) -> Iterator[Any]:
     if isinstance(given, Iterable) and not isinstance(given, str | bytes):
         return iter(given)
     kind = type(given).__name__
-    raise TypeError(f"{name} must be an array, a tensor, a result or several, not {kind}")
+    raise TypeError(
+        f"{name} must be an array, a tensor, a decoder's result or an iterable of them, not {kind}"
+    )
 
 
 def rgb_pictures(batches: Iterable[Batch]) -> Iterator[NDArray[np.uint8]]:
@@ -45,7 +47,7 @@ def rgb_pictures(batches: Iterable[Batch]) -> Iterator[NDArray[np.uint8]]:
             if pixels.shape[:2] != shape[:2]:
                 raise ValueError(
                     f"frames of {shape[1]}x{shape[0]} are followed by one of "
-                    f"{pixels.shape[1]}x{pixels.shape[0]}"
+                    f"{pixels.shape[1]}x{pixels.shape[0]}; resize all frames to one size"
                 )
             yield np.broadcast_to(pixels, (*shape[:2], 3))
 
@@ -59,7 +61,10 @@ def sound_chunks(parts: Iterable[Any]) -> Iterator[NDArray[np.float32]]:
         channels = channels or len(data)
         if data.ndim != 2 or len(data) != channels:
             shape = tuple(data.shape)
-            raise ValueError(f"audio must be (channels, samples), with like channels, not {shape}")
+            raise ValueError(
+                "audio must be (channels, samples), with the same number of channels in every "
+                f"part, not {shape}"
+            )
         for start in range(0, data.shape[1], _CHUNK_SAMPLES):
             yield _as_floats(_as_array(data[:, start : start + _CHUNK_SAMPLES]))
 
@@ -67,7 +72,9 @@ def sound_chunks(parts: Iterable[Any]) -> Iterator[NDArray[np.float32]]:
 def data_of(name: str, part: Any) -> Any:
     data = part.get("data") if isinstance(part, Mapping) else part
     if not hasattr(data, "ndim"):
-        raise TypeError(f"{name} must be arrays, tensors or results, not {type(part).__name__}")
+        raise TypeError(
+            f"{name} must be arrays, tensors or a decoder's results, not {type(part).__name__}"
+        )
     return data
 
 

@@ -50,9 +50,9 @@ def require_encoder(codec: str, advice: str | None = None) -> None:
     if codec not in working:
         advice = advice or (f'use codec="{working[0]}" (--codec {working[0]})' if working else None)
         raise ValueError(
-            f"av's FFmpeg lacks {_ENCODERS[codec]}, the encoder for {codec}; "
+            f"the installed av's FFmpeg lacks {_ENCODERS[codec]}, the encoder for {codec}; "
             + (f"{advice}, or " if advice else "")
-            + "install av's own wheel, which has it"
+            + "install av from PyPI, which includes that encoder and GPL code"
         )
 
 

@@ -97,7 +97,7 @@ def write_streams(
     except av.FFmpegError as error:
         if isinstance(error, OSError):
             raise OSError(error.errno, error.strerror) from None
-        what = f"{video.size[0]}x{video.size[1]} pictures" + " and their sound" * bool(sound)
+        what = f"{video.size[0]}x{video.size[1]} frames" + " and their audio" * bool(sound)
         raise ValueError(f"{video.encoder.name} cannot write {what}: {error.strerror}") from None
 
 
