@@ -4,6 +4,10 @@ from torch.utils.data import DataLoader, Subset
 
 from avdec.data import ClipDataset, ClipLoader
 
+from .reference import DATA
+
+# The sums depend on the pixels, so this is samples/pattern.mkv as it was in that commit.
+PATTERN = DATA / "stored" / "draws-1.mkv"
 SIZE = {"width": 16, "height": 16}
 RECIPES = {
     "stride": {"stride": 3, "crop": "random_resized", "flip": 0.5, "seed": 7},
@@ -13,7 +17,7 @@ RECIPES = {
 
 
 def draws(samples):
-    paths = [samples / "sync.mp4", samples / "pattern.mkv", samples / "more" / "fractal.webm"] * 3
+    paths = [samples / "sync.mp4", PATTERN, samples / "more" / "fractal.webm"] * 3
     found = {}
     for name, recipe in RECIPES.items():
         for epoch in None, 3:

@@ -2,7 +2,7 @@
 
 from .options import AAC, x264, x265
 from .recipe import Recipe
-from .sources import Filter, Sound
+from .sources import COUNTER_HEIGHT, COUNTER_WIDTH, Counter, Filter, Sound
 from .steps import encode
 
 SIZE = "size=320x180"
@@ -15,6 +15,10 @@ FLASHES = Filter(
 )
 CLICKS = Filter("aevalsrc='0.8*sin(2*PI*1000*t)*lt(mod(n,48000),1920)':s=48000:d=4")
 
+# The counter covers testsrc2's own, whose small digits an encoder copies from neighbouring frames.
+# That looks like a wrong frame, so the counter's corner is also given more bits.
+WITH_COUNTER = f"-filter_complex overlay,addroi=0:0:{COUNTER_WIDTH}:{COUNTER_HEIGHT}:-0.2"
+
 RECIPES = (
     Recipe(
         "sync.mp4",
@@ -23,10 +27,11 @@ RECIPES = (
     ),
     Recipe(
         "pattern.mkv",
-        "HEVC and Opus",
+        "HEVC and Opus: each frame shows its number",
         encode(
-            f"{x265()} -crf 32 -c:a libopus -b:a 32k",
+            f"{WITH_COUNTER} {x265()} -crf 32 -c:a libopus -b:a 32k",
             Filter(f"testsrc2={SIZE}:rate=30:duration=5"),
+            Counter(150, rate=30),
             Sound(48_000, 2, seconds=5),
         ),
     ),

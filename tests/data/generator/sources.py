@@ -12,9 +12,11 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
 
 WIDTH, HEIGHT = 160, 96
 CODE_BITS, CODE_ROWS = 8, 24
+COUNTER_WIDTH, COUNTER_HEIGHT = 112, 48
 PATCH_ROWS = 16
 PATCH_COLOURS = ((200, 40, 40), (40, 200, 40), (40, 40, 200), (30, 30, 30), (220, 220, 220))
 
@@ -55,6 +57,29 @@ class Pictures:
         path.write_bytes(b"".join(draw_frame(self.first + n).tobytes() for n in range(self.count)))
         options = f"-f rawvideo -pix_fmt rgb24 -s {WIDTH}x{HEIGHT} -framerate {self.rate}"
         return [*options.split(), "-i", str(path)]
+
+
+def draw_counter(number: int) -> NDArray[np.uint8]:
+    """Draw a number in white on black, large enough to read on a contact sheet."""
+    image = Image.new("L", (COUNTER_WIDTH, COUNTER_HEIGHT))
+    centre = COUNTER_WIDTH // 2, COUNTER_HEIGHT // 2
+    ImageDraw.Draw(image).text(centre, str(number), 255, ImageFont.load_default(44), anchor="mm")
+    return np.asarray(image)
+
+
+@dataclass(frozen=True)
+class Counter:
+    """Small frames that show their own numbers, to lay over other pictures."""
+
+    count: int
+    rate: int
+
+    def write(self, folder: Path) -> list[str]:
+        """Write the raw frames and return the ffmpeg arguments that read them."""
+        path = folder / "counter.gray"
+        path.write_bytes(b"".join(draw_counter(n).tobytes() for n in range(self.count)))
+        options = f"-f rawvideo -pix_fmt gray -s {COUNTER_WIDTH}x{COUNTER_HEIGHT}"
+        return [*options.split(), "-framerate", str(self.rate), "-i", str(path)]
 
 
 @dataclass(frozen=True)
