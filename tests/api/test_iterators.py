@@ -42,7 +42,7 @@ def test_a_file_that_is_replaced_midway_is_an_error(in_place, tmp_path):
 def test_a_correction_that_renumbers_frames_already_given_is_an_error(unchecked_tables):
     decoder = open_decoder(spliced_mp4())
     backwards = range(len(reference(spliced_mp4())) - 1, -1, -1)
-    with pytest.raises(DamagedMediaError, match=r"numbers of the batches so far.*verify=True"):
+    with pytest.raises(DamagedMediaError, match=r"earlier batches may have held.*verify=True"):
         list(decoder.iter_frames(2, indices=backwards))
 
 

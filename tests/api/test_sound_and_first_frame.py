@@ -25,7 +25,7 @@ def test_none_and_negative_seconds_reach_the_sound_before_the_first_frame():
 
 
 def test_plain_audio_begins_at_the_first_frame_and_says_what_it_leaves_out():
-    with pytest.warns(UserWarning, match=r"leaves out 2\.00 s of sound before the first frame"):
+    with pytest.warns(UserWarning, match=r"leaves out 2\.00 s of audio before the first frame"):
         sound = open_decoder(late_camera(2)).audio(dtype="native")
     assert np.array_equal(sound.data, reference_samples(late_camera(2))[:, 96_000:])
 

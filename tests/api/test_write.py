@@ -142,10 +142,10 @@ def test_replaced_data_is_taken_as_an_array(colourful, path):
 @pytest.mark.parametrize(
     ("options", "layout", "message"),
     [
-        ({"color": "yuv420"}, None, 'color="yuv420" hold the stream.s own codes'),
+        ({"color": "yuv420"}, None, 'color="yuv420" hold the video.s stored YUV'),
         ({"color": "gray", "dtype": "native"}, None, 'dtype="native" hold'),
         ({"dtype": "float32", "mean": 0.1}, None, "undo mean and std"),
-        ({"layout": "CTHW"}, "NCHW", "layout is NCHW, and the frames have CTHW"),
+        ({"layout": "CTHW"}, "NCHW", "layout is NCHW, but .* decoded as CTHW"),
     ],
 )
 def test_frames_that_would_show_otherwise_are_refused(colourful, path, options, layout, message):
@@ -298,7 +298,7 @@ def test_results_keep_their_places_beside_each_other(timing, sample_rate, path):
         ({"audio": TONE}, ValueError, "give sample_rate"),
         ({"audio": TONE.T, "sample_rate": 8000}, ValueError, r"\(channels, samples\)"),
         ({"audio": TONE + np.inf, "sample_rate": 8000}, ValueError, "NaN or infinity"),
-        ({"audio": avdec.Audio(TONE, 16_000, 0, 0), "sample_rate": 8000}, ValueError, "has 16000"),
+        ({"audio": avdec.Audio(TONE, 16_000, 0, 0), "sample_rate": 8000}, ValueError, "of 16000"),
     ],
 )
 def test_a_wrong_argument_leaves_the_old_file(change, kind, message, path):

@@ -87,8 +87,8 @@ class FrameBatches(Walk[Frames]):
     def _check_numbering(self, choice: _Choice) -> None:
         if not choice.begins_like(self._choice, self._given_out):
             raise DamagedMediaError(
-                "the file's own list of frames proved wrong, and with it the numbers of the "
-                "batches so far; start again, or open the file with verify=True"
+                "the file's index turned out to be wrong, so earlier batches may have held the "
+                "wrong frames; call iter_frames again, or open the file with verify=True"
             )
 
 

@@ -1,4 +1,4 @@
-"""AVDecoder. The examples read `clip.mp4`: 4 s of 320x180 video at 25 fps, with mono sound."""
+"""AVDecoder. The examples read `clip.mp4`: 4 s of 320x180 video at 25 fps, with mono audio."""
 
 from __future__ import annotations
 
@@ -65,34 +65,39 @@ _PICKLE_VERSION = 3  # the options of 2 lack `index_cache`, and those of 1 `veri
 
 
 class AVDecoder:
-    """Random access to the frames and samples of one audio or video file.
+    """Random access to the frames and samples of one video or audio file.
 
-    Frame `i` and sample `n` are those of a start-to-end decode, and second 0 is the first frame.
-    A decoder may be pickled, forked, and called from several threads at any time.
+    Frame `i` and sample `n` are the ones that a start-to-end decode gives. All times are seconds
+    from the first frame, or from the first sample if the file has no video. A decoder may be
+    pickled, forked and called from several threads at any time.
 
-    Nothing is read before the first use, so any method or property that reads the file can raise
-    OSError, `InvalidMediaError`, `LimitError` or `DecodeTimeout`, besides the errors that it lists.
+    The constructor reads nothing. Any later call that reads the file can raise `OSError`,
+    `InvalidMediaError`, `LimitError` or `DecodeTimeout`, besides the errors that the call lists.
+    The `get_` and `has_` methods follow the interface of Megatron-Energon's decoder.
 
     Args:
-        stream: A path, a URL, a buffer such as bytes, a uint8 tensor, or a seekable binary file.
-        suppress_warnings: Do not warn when `index` cannot be used, or `audio()` leaves sound out.
-        offset, length: Where the media lies within the source, in bytes, as in a tar shard.
-        video_stream, audio_stream: A number within that kind, "best", "default", or False to treat
-            that kind as absent. By default the first that plays.
-        threads: How many a call may use; 0 for every usable core.
-        output: "torch" for tensors, or "numpy" for arrays.
-        rotate: Whether frames are turned upright.
-        on_damage: "raise", or "previous" for the last good frame, marked in `valid`, and for
-            silence that `num_valid` does not count.
-        timeout: Seconds after which a call raises `DecodeTimeout`.
-        index: Bytes from `export_index()`. It is rebuilt if it does not fit the file.
-        limits: Caps on what a file or a request may allocate.
-        verify: Index by reading every packet, rather than trust an MP4's own list.
-        index_cache: A folder that keeps indexes that were costly to build, for any later process.
-            By default the variable AVDEC_INDEX_CACHE, or none.
+        stream: A path, a URL, a `data:` URL, a buffer such as `bytes`, a uint8 tensor, a binary
+            file with `read` and `seek`, an fsspec file, or the result of `hold_file`.
+        suppress_warnings: Do not warn when `index` is unusable, when `index_cache` cannot be
+            written, or when `audio()` leaves out audio from before the first frame.
+        offset, length: The byte range of the media within the source, as for a tar member.
+        video_stream, audio_stream: The stream's number among the streams of its kind, from 0;
+            "best" or "default" to choose as FFmpeg does; or False to ignore that kind of stream.
+            The default is the first playable stream.
+        threads: How many threads one call may use. 1 starts no thread, and 0 uses all usable cores.
+        output: "torch" returns tensors. "numpy" returns arrays, and does not import torch.
+        rotate: Turn and mirror frames as the file's metadata asks, so that they are upright.
+        on_damage: "raise" raises `DamagedMediaError`. "previous" replaces a damaged frame with the
+            last good frame and sets its `valid` to false, and replaces damaged audio with silence.
+        timeout: The seconds that one call may take before it raises `DecodeTimeout`.
+        index: The result of `export_index()`. An index that does not match the file is rebuilt.
+        limits: The `Limits` on what a file or a request may allocate.
+        verify: Build the index by reading every packet, instead of trusting an MP4's sample table.
+        index_cache: A folder in which to save indexes that were slow to build, for later
+            processes. The default is the environment variable `AVDEC_INDEX_CACHE`, or no cache.
 
     Raises:
-        TypeError, ValueError: An argument is of the wrong type, or out of its range.
+        TypeError, ValueError: An argument has the wrong type or an invalid value.
 
     Example:
         >>> with avdec.AVDecoder("clip.mp4") as decoder:
@@ -146,7 +151,7 @@ class AVDecoder:
     @property
     @traced
     def info(self) -> MediaInfo:
-        """The container and its streams, as a `MediaInfo`.
+        """The metadata of the container and its streams, as a `MediaInfo`.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").info.video.fps
@@ -157,7 +162,7 @@ class AVDecoder:
     @property
     @traced
     def num_frames(self) -> int:
-        """How many frames a start-to-end decode gives, whatever the header says.
+        """The number of frames in the video, taken from the index and not from the header.
 
         Raises:
             NoStreamError: The file has no video.
@@ -171,7 +176,7 @@ class AVDecoder:
     @property
     @traced
     def frame_seconds(self) -> NDArray[np.float64]:
-        """When each frame appears: a read-only float64 array (num_frames,) that never decreases.
+        """The start time of every frame, as a read-only float64 NumPy array that never decreases.
 
         Raises:
             NoStreamError: The file has no video.
@@ -185,7 +190,7 @@ class AVDecoder:
     @property
     @traced
     def keyframes(self) -> NDArray[np.int64]:
-        """The indices of the frames at which decoding can start, as an int64 array.
+        """The numbers of the frames at which decoding can start, as an int64 NumPy array.
 
         Raises:
             NoStreamError: The file has no video.
@@ -198,10 +203,10 @@ class AVDecoder:
 
     @traced
     def losses(self) -> Losses:
-        """Find what the file has lost, as when a download was cut short. No call fails over that.
+        """Report missing data that makes no other call fail, such as the end of a cut-off download.
 
         Returns:
-            `Losses`, which are all 0 or empty for a whole file.
+            A `Losses`. Its fields are all 0 or empty if the file is complete.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").losses().missing_share
@@ -211,15 +216,15 @@ class AVDecoder:
 
     @traced
     def plan(self, indices: ArrayLike | Iterable[int] | None = None, **arguments: Any) -> Plan:
-        """Tell which frames `frames()` would return, and in what shape, without decoding them.
+        """Find which frames `frames()` would return, and in what shape, without decoding them.
 
-        Only `square_pixels` and `dtype="native"` decode anything: the first frame, once.
+        With `square_pixels=True` or `dtype="native"`, the first frame is decoded once.
 
         Args:
-            indices, arguments: Those of `frames()`.
+            indices, arguments: The arguments of `frames()`.
 
         Returns:
-            A `Plan`. It may be larger than `Limits` let `frames()` return at once.
+            A `Plan`. Its size is not checked against `Limits.max_output_bytes`.
 
         Raises:
             IndexError, NoStreamError, TypeError, ValueError: As in `frames()`.
@@ -265,47 +270,51 @@ class AVDecoder:
         std: PerChannel = None,
         out: Array | None = None,
     ) -> Frames:
-        """Decode frames. Ask for all that you need in one call, which is planned as a whole.
+        """Decode frames, chosen by number, by time, by count or by rate.
 
-        Give at most one of `indices`, `seconds`, `num` and `fps`. With none of them, every frame
-        of `[start, end)` is decoded.
+        Give at most one of `indices`, `seconds`, `num` and `fps`. With none of them, the result is
+        every frame of `[start, end)`. One call for many frames is faster than a call for each.
 
         Args:
-            indices: Frame numbers in any order, with repeats and negatives.
-            seconds: The frames on screen at these times.
-            num: This many frames, spread evenly from the first to the last of `[start, end)`.
-            fps: The frames on screen at `start + k / fps`.
-            start, end: In seconds. By default the whole video.
-            tolerance: Seconds by which each frame may give way to one that is cheaper to decode.
-            match: Which frame a time selects: the one that is "shown" then, or the "nearest".
-            out_of_range: "raise", or "clamp" for the first or last frame, marked in `valid`.
-            width, height: The output's size. If only one is given, the other keeps the aspect.
-            short_side: The length of the shorter side, in place of `width` and `height`.
-            crop: (x, y, width, height) in upright pixels, cut out before resizing.
-            fit: With both `width` and `height`: "stretch", "cover" for the largest central part of
-                that aspect, or "contain" for black bars.
-            square_pixels: Keep the aspect that a player shows, where pixels are not square.
-            interpolation: "bilinear" or "bicubic", which are antialiased, or "nearest".
-            precise: Convert to RGB before resizing, as torchvision would. It is slower.
-            flip: Mirror left and right.
-            tonemap: Turn HDR video into SDR.
-            color: "rgb", "bgr", "gray", or "yuv420" for I420 planes of shape (N, H * 3 / 2, W).
-            dtype: "uint8", "uint16", or from 0 to 1 "float32", "float16" and "bfloat16"; or such a
-                type of torch or NumPy. All but the first keep a source's whole depth. With "gray",
-                "native" gives the stored codes.
-            mean, std: With a float type, each channel becomes `(x - mean) / std`.
-            layout: "NCHW", "NHWC" or "CTHW".
-            out: An array or CPU tensor to fill and return as `data`: of the result's shape and
-                type, and contiguous or channels-last.
+            indices: Frame numbers, in any order and with repeats. Negatives count from the end.
+            seconds: Return the frames on screen at these times.
+            num: Return this many frames, spread evenly from the first to the last of the range.
+            fps: Return the frames on screen at `start + k / fps`, for every such time before `end`.
+            start, end: The range in seconds, with `end` excluded. The default is the whole video.
+            tolerance: Let avdec replace each frame with one that is faster to decode and at most
+                this many seconds away.
+            match: Whether a time selects the frame "shown" then, or the one that starts "nearest".
+            out_of_range: For a frame or time outside the video, "raise" raises `IndexError`, and
+                "clamp" returns the first or last frame with `valid` false.
+            width, height: The output size. If you give only one, the other keeps the aspect ratio.
+            short_side: The length of the output's shorter side, instead of `width` and `height`.
+            crop: `(x, y, width, height)` of the part of the upright frame to keep, before resizing.
+            fit: How to reach both `width` and `height`. "stretch" distorts the frame, "cover"
+                crops the centre to that aspect ratio, and "contain" adds black bars.
+            square_pixels: Correct non-square pixels, so that the aspect ratio is as in a player.
+            interpolation: "bilinear" or "bicubic", which are both antialiased, or "nearest".
+            precise: Convert to RGB before resizing, to match torchvision. This is slower.
+            flip: Mirror the frames from left to right.
+            tonemap: Convert HDR video (PQ or HLG) to SDR.
+            color: "rgb", "bgr", "gray" (one channel), or "yuv420" for I420 planes, whose shape is
+                `(N, H * 3 / 2, W)` in every layout.
+            dtype: "uint8", "uint16", "float32", "float16", "bfloat16", or the matching torch or
+                NumPy type. Floats run from 0 to 1. "native" gives the stored luma values, and needs
+                `color="gray"`.
+            mean, std: Normalise a float output to `(x - mean) / std`. Each is one number, or one
+                number for each channel of the output.
+            layout: "NCHW" (a channels-last view), "NHWC" or "CTHW" (both contiguous).
+            out: An array or CPU tensor to fill and return as `data`. It must have the result's
+                shape and type, and be contiguous or channels-last.
 
         Returns:
-            `Frames`, whose `data` is by default uint8 RGB of shape (N, 3, H, W).
+            A `Frames`. By default its `data` is uint8 RGB of shape `(N, 3, H, W)`.
 
         Raises:
-            IndexError: A frame or a time lies outside the video, and is not clamped.
+            IndexError: A frame or time is outside the video, and `out_of_range` is "raise".
             NoStreamError: The file has no video.
-            DamagedMediaError: A frame cannot be decoded, unless `on_damage` is "previous".
-            TypeError, ValueError: An argument is wrong, or two exclude each other.
+            DamagedMediaError: A frame cannot be decoded, and `on_damage` does not replace it.
+            TypeError, ValueError: An argument is invalid, or two arguments conflict.
 
         Example:
             >>> decoder = avdec.AVDecoder("clip.mp4")
@@ -388,24 +397,24 @@ class AVDecoder:
         std: PerChannel = None,
         out: Array | None = None,
     ) -> Iterator[Frames]:
-        """Decode what `frames()` would return in batches, so that memory stays flat.
+        """Decode the frames that `frames()` would return, one batch at a time, in constant memory.
 
         Args:
-            batch_size: The most frames in a batch.
-            indices, seconds, num, fps, start, end, tolerance, match, out_of_range: Which frames,
-                as in `frames()`.
-            width, height, short_side, crop, fit, square_pixels, interpolation, precise: Their size,
-                as in `frames()`.
-            flip, tonemap, color, dtype, mean, std, layout: Their pixels, as in `frames()`.
-            out: Room for a whole batch, which each one overwrites.
+            batch_size: The number of frames in a batch. The last batch may be shorter.
+            indices, seconds, num, fps, start, end, tolerance, match, out_of_range: These choose
+                the frames, as in `frames()`.
+            width, height, short_side, crop, fit, square_pixels, interpolation, precise: These crop
+                and resize the frames, as in `frames()`.
+            flip, tonemap, color, dtype, mean, std, layout: As in `frames()`.
+            out: An array or CPU tensor with room for one full batch. Every batch overwrites it.
 
         Returns:
-            An iterator of `Frames`, by default with `data` of shape (at most batch_size, 3, H, W).
+            An iterator that yields one `Frames` for each batch.
 
         Raises:
             IndexError, NoStreamError, TypeError, ValueError: As in `frames()`.
-            DamagedMediaError: From the iterator, at the batch that holds a damaged frame.
-            OSError: From the iterator, if the file changes on the way.
+            DamagedMediaError: The iterator has reached a batch with a damaged frame.
+            OSError: The file has changed since the iterator was created.
 
         Example:
             >>> [len(batch.data) for batch in avdec.AVDecoder("clip.mp4").iter_frames(40)]
@@ -462,34 +471,39 @@ class AVDecoder:
         resampler: Literal["default", "high"] = "default",
         out: Array | None = None,
     ) -> Audio:
-        """Decode the sound of `[start, end)`.
+        """Decode the audio of the range `[start, end)`.
 
         Args:
-            start: Where to begin. Sound before the first frame has negative seconds, and None is
-                the first sample. Plain `audio()` warns if it leaves out over 0.1 s of such sound.
-            end: Where to stop, excluded. By default after the last sample.
-            unit: "seconds", or "samples", counted from the first one at the source's rate.
-            sample_rate, channels: By default the source's. One channel is the average of all.
-            channel: Read only this one of the file's channels, from 0, as if the file were mono.
-            dtype: "float32", "float16" or "bfloat16", which scale integers to [-1, 1); "int16",
-                which is rounded and clipped; or such a type of torch or NumPy. "native" keeps the
-                codec's own type.
-            pad: Fill with silence to the length asked for.
+            start: The start of the range, or None for the first sample. Audio from before the
+                first frame has negative times. A call with the default range warns if it leaves
+                out more than 0.1 s of such audio.
+            end: The end of the range, which is excluded. The default is the end of the audio.
+            unit: The unit of `start` and `end`, "seconds" or "samples". Samples are counted from
+                the first decoded sample, at the file's own rate.
+            sample_rate: The rate to resample to, in hertz. The default is the file's rate.
+            channels: The number of channels to mix to. The default is the file's number.
+            channel: Read only this channel of the file, counted from 0, as if the file were mono.
+            dtype: "float32", "float16", "bfloat16", "int16", or the matching torch or NumPy type.
+                The float types scale integer samples to `[-1, 1)`, and "int16" rounds and clips.
+                "native" keeps the codec's own sample type.
+            pad: Fill the parts of the range that have no audio with silence.
             precise: Decode from the start of the file, which makes lossy codecs bit-exact too.
-            mix: How `channels` are made of another number: "average", which cannot clip, or
-                "speakers" for FFmpeg's levels by the file's layout, which can pass 1.
+            mix: How to change the number of channels. "average" cannot clip, and makes mono the
+                mean of all channels. "speakers" uses FFmpeg's levels for the file's channel layout,
+                as decord and torchcodec do, so values can exceed 1.
             resampler: "default" matches FFmpeg. "high" is flat up to 90% of the lower Nyquist
-                rate, and keeps aliases and images under -100 dB.
-            out: An array or CPU tensor to fill and return as `data`, of the result's shape and
-                type. It may be a view, such as `batch[i, :, :n]`.
+                frequency, and keeps aliases and images below -100 dB.
+            out: An array or CPU tensor to fill and return as `data`. It must have the result's
+                shape and type, and may be a view such as `batch[i, :, :n]`.
 
         Returns:
-            `Audio`, whose `data` has the shape (channels, samples).
+            An `Audio`, whose `data` has the shape `(channels, samples)`.
 
         Raises:
-            NoStreamError: The file has no sound, or no such `channel`.
-            DamagedMediaError: Part of the range is damaged, unless `on_damage` is "previous".
-            TypeError, ValueError: An argument is wrong.
+            NoStreamError: The file has no audio, or does not have that `channel`.
+            DamagedMediaError: Part of the range is damaged, and `on_damage` is "raise".
+            InvalidMediaError: `mix` is "speakers", and FFmpeg cannot mix the file's layout.
+            TypeError, ValueError: An argument is invalid.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").audio(0.5, 1.5, sample_rate=16000).data.shape
@@ -526,8 +540,8 @@ class AVDecoder:
         result, seconds_left_out = self._media.run_on_sound("audio", read)
         if seconds_left_out > _MOST_SECONDS_LEFT_OUT_SILENTLY and not self.suppress_warnings:
             warnings.warn(
-                f"{self._media.source.name}: audio() leaves out {seconds_left_out:.2f} s of sound "
-                "before the first frame; audio(None) begins at the first sample",
+                f"{self._media.source.name}: audio() leaves out {seconds_left_out:.2f} s of audio "
+                "before the first frame; call audio(None) to start at the first sample",
                 stacklevel=2,
             )
         return result
@@ -551,23 +565,26 @@ class AVDecoder:
         resampler: Literal["default", "high"] = "default",
         out: Array | None = None,
     ) -> Iterator[Audio]:
-        """Decode all the sound, from the first sample, in chunks, so that memory stays flat.
+        """Decode what `audio(None)` would return, one chunk at a time, in constant memory.
+
+        The last chunk is the first one that reaches the end. Threads that share the iterator get
+        each chunk once. If a chunk raises an error, the next `next()` tries that chunk again.
 
         Args:
-            seconds: Each chunk's length. The last may be shorter.
-            overlap: The seconds that a chunk shares with the one before.
+            seconds: The length of a chunk. The last chunk may be shorter.
+            overlap: The seconds that each chunk shares with the previous chunk.
             start, end, unit, sample_rate, channels, channel, dtype, precise, mix, resampler: As in
-                `audio()`.
-            pad: Fill gaps, and the last chunk to its whole length, with silence.
-            out: Room for a whole chunk, which each one overwrites.
+                `audio()`, except that `start` defaults to the first sample.
+            pad: Fill gaps with silence, and pad the last chunk to the full length.
+            out: An array or CPU tensor with room for one full chunk. Every chunk overwrites it.
 
         Returns:
-            An iterator of `Audio`, each with `data` of shape (channels, samples).
+            An iterator that yields one `Audio` for each chunk.
 
         Raises:
             NoStreamError, TypeError, ValueError: As in `audio()`.
-            DamagedMediaError: From the iterator, at the chunk that holds the damage.
-            OSError: From the iterator, if the file changes on the way.
+            DamagedMediaError: The iterator has reached a chunk with damaged audio.
+            OSError: The file has changed since the iterator was created.
 
         Example:
             >>> chunks = avdec.AVDecoder("clip.mp4").iter_audio(2, overlap=0.5, end=4)
@@ -619,29 +636,30 @@ class AVDecoder:
         std: PerChannel = None,
         out: Array | None = None,
     ) -> Clip:
-        """Decode frames and sound together, in shapes that do not depend on where the clip lies.
+        """Decode the frames and audio of one time range, in shapes that do not depend on `start`.
 
-        Past the end the last frame repeats, marked in `valid`, and silence fills the sound.
+        For a file with video, give `duration` and one of `num` and `fps`, or give `num` and `fps`
+        without `duration`. Past the end of the file, the last frame repeats with `valid` false, and
+        the audio is silence.
 
         Args:
-            start, duration: In seconds.
-            num, fps: For a file with video, give one: the frames are those on screen at
-                `start + k * duration / num`, or at `start + k / fps`. Or give both, and no
-                `duration`.
-            match: As in `frames()`.
-            sample_rate, channels: By default the source's. With both given, a file without sound
-                gives silence.
-            width, height, short_side, crop, fit, square_pixels, interpolation, precise: The frames'
-                size, as in `frames()`.
-            flip, tonemap, color, dtype, mean, std, layout, out: Their pixels, as in `frames()`.
+            start: The start of the clip in seconds.
+            duration: The length of the clip in seconds. The default is `num / fps`.
+            num: The number of frames. Frame `k` is on screen at `start + k * duration / num`.
+            fps: The rate at which to take frames. Frame `k` is on screen at `start + k / fps`.
+            sample_rate, channels: As in `audio()`. If you give both, a file without audio gives
+                silence instead of None.
+            width, height, short_side, crop, fit, square_pixels, interpolation, precise: These crop
+                and resize the frames, as in `frames()`.
+            match, flip, tonemap, color, dtype, mean, std, layout, out: As in `frames()`. They do
+                not affect the audio.
 
         Returns:
-            A `Clip`. `video.data` is as in `frames()`, and `audio.data` is float32
-            (channels, round(duration * sample_rate)). A stream that the file lacks is None.
+            A `Clip`. Its audio is float32, with `round(duration * sample_rate)` samples.
 
         Raises:
             DamagedMediaError: Part of the clip cannot be decoded.
-            TypeError, ValueError: An argument is wrong, or neither `num` nor `fps` is given.
+            TypeError, ValueError: An argument is invalid, or the video needs `num` or `fps`.
 
         Example:
             >>> clip = avdec.AVDecoder("clip.mp4").clip(1, 2, num=8, sample_rate=16000)
@@ -685,17 +703,17 @@ class AVDecoder:
         audio_unit: AudioUnit = "seconds",
         video_out_frame_size: tuple[int, int] | None = None,
     ) -> AVData:
-        """Do `get_video_clips` and `get_audio_clips` together.
+        """Call `get_video_clips` and `get_audio_clips`, and return both results together.
 
         Args:
             video_clip_ranges, video_unit, video_out_frame_size: As in `get_video_clips`.
             audio_clip_ranges, audio_unit: As in `get_audio_clips`.
 
         Returns:
-            `AVData`. Its lists are empty for a kind whose ranges are None.
+            An `AVData`. Its video or audio lists are empty if you gave no ranges of that kind.
 
         Raises:
-            NoStreamError, DamagedMediaError, ValueError: As in those two.
+            NoStreamError, DamagedMediaError, ValueError: As in those two methods.
 
         Example:
             >>> data = avdec.AVDecoder("clip.mp4").get_clips([(0, 1)], [(0, 1)])
@@ -716,15 +734,15 @@ class AVDecoder:
         video_unit: VideoUnit = "seconds",
         video_out_frame_size: tuple[int, int] | None = None,
     ) -> Clips:
-        """Decode every frame of each range. A range that starts beyond the end is dropped.
+        """Decode every frame of each range. A range that starts after the video ends is dropped.
 
         Args:
-            video_clip_ranges: Pairs (start, end), both ends included.
-            video_unit: "seconds" or "frames".
-            video_out_frame_size: (width, height). By default the source's.
+            video_clip_ranges: `(start, end)` pairs. As in Energon, a video range includes its end.
+            video_unit: The unit of the ranges, "seconds" or "frames".
+            video_out_frame_size: The `(width, height)` to resize to. The default is no resizing.
 
         Returns:
-            A list of uint8 RGB clips (T, 3, H, W), and a list of their (start, end) in seconds.
+            A list of uint8 RGB clips `(T, 3, H, W)`, and a list of their `(start, end)` in seconds.
 
         Raises:
             NoStreamError: The file has no video.
@@ -742,18 +760,18 @@ class AVDecoder:
     def get_audio_clips(
         self, audio_clip_ranges: Ranges, audio_unit: AudioUnit = "seconds"
     ) -> Clips:
-        """Decode the sound of each range. A range that starts beyond the end is dropped.
+        """Decode the audio of each range. A range that starts after the audio ends is dropped.
 
         Args:
-            audio_clip_ranges: Pairs (start, end), end excluded.
-            audio_unit: "seconds" or "samples".
+            audio_clip_ranges: `(start, end)` pairs. As in Energon, an audio range excludes its end.
+            audio_unit: The unit of the ranges, "seconds" or "samples".
 
         Returns:
-            A list of clips (channels, samples) in the codec's own sample type, and a list of
-            their (start, end) in seconds.
+            A list of clips `(channels, samples)` in the codec's own sample type, and a list of
+            their `(start, end)` in seconds.
 
         Raises:
-            NoStreamError: The file has no sound.
+            NoStreamError: The file has no audio.
             DamagedMediaError: Part of a range cannot be decoded.
             ValueError: A range ends before it starts, or the unit is unknown.
 
@@ -769,7 +787,7 @@ class AVDecoder:
         """Decode every frame.
 
         Returns:
-            `AVData` with one uint8 clip (num_frames, 3, H, W).
+            An `AVData` with one uint8 video clip of shape `(num_frames, 3, H, W)`.
 
         Raises:
             NoStreamError, DamagedMediaError: As in `get_video_clips`.
@@ -785,7 +803,7 @@ class AVDecoder:
         """Decode every sample.
 
         Returns:
-            `AVData` with one clip (channels, samples) in the codec's own sample type.
+            An `AVData` with one audio clip `(channels, samples)` in the codec's own sample type.
 
         Raises:
             NoStreamError, DamagedMediaError: As in `get_audio_clips`.
@@ -801,11 +819,11 @@ class AVDecoder:
         """Decode every frame and every sample.
 
         Returns:
-            `AVData` with the clip of `get_video()` and that of `get_audio()`.
+            An `AVData` with the video clip of `get_video()` and the audio clip of `get_audio()`.
 
         Raises:
-            NoStreamError: The file lacks video or sound.
-            DamagedMediaError: Part of either cannot be decoded.
+            NoStreamError: The file has no video, or no audio.
+            DamagedMediaError: Part of the video or the audio cannot be decoded.
 
         Example:
             >>> data = avdec.AVDecoder("clip.mp4").get_video_with_audio()
@@ -818,16 +836,17 @@ class AVDecoder:
 
     @traced
     def get_frames(self, video_decode_audio: bool = False) -> AVData | None:
-        """Decode the whole video, or the whole sound of a file without video.
+        """Decode the whole video, or all the audio if the file has no video.
 
         Args:
-            video_decode_audio: Decode a video's sound too.
+            video_decode_audio: Also decode the audio of a file with video.
 
         Returns:
-            `AVData` with one clip of each kind decoded. None for an image or what is not media.
+            An `AVData` with one clip for each decoded stream, or None if the file is an image or
+            is not media.
 
         Raises:
-            NoStreamError: The sound is asked for, and the video has none.
+            NoStreamError: `video_decode_audio` is true, and the video has no audio.
             DamagedMediaError: Part of the file cannot be decoded.
 
         Example:
@@ -851,15 +870,16 @@ class AVDecoder:
         get_audio_duration: bool = True,
         get_audio_num_samples: bool = False,
     ) -> AVMetadata:
-        """Describe the chosen streams. A false flag skips the work for its fields.
+        """Describe the chosen streams. Set a flag to False to skip the work for its fields.
 
         Args:
-            get_video, get_audio: Whether to look at that stream at all.
+            get_video, get_audio: Whether to describe that stream at all.
             get_video_duration, get_audio_duration: Find the duration even if the header has none.
-            get_video_frame_count, get_video_frame_size, get_audio_num_samples: Fill those fields.
+            get_video_frame_count, get_video_frame_size, get_audio_num_samples: Whether to fill in
+                the frame count, the frame size and the sample count.
 
         Returns:
-            `AVMetadata`, with None for what was not asked for or is absent.
+            An `AVMetadata`. A field is None if you did not ask for it or the file lacks its stream.
 
         Example:
             >>> metadata = avdec.AVDecoder("clip.mp4").get_metadata(get_audio=False)
@@ -879,13 +899,14 @@ class AVDecoder:
 
     @traced
     def get_video_duration(self, get_frame_count: bool = False) -> tuple[float | None, int | None]:
-        """Find how long the video is.
+        """Get the duration of the video.
 
         Args:
-            get_frame_count: Count the frames too.
+            get_frame_count: Also return the number of frames.
 
         Returns:
-            (seconds, the count or None). (None, None) for a file without video.
+            `(seconds, frame_count)`. The count is None unless you ask for it, and both are None
+            if the file has no video.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").get_video_duration(get_frame_count=True)
@@ -895,10 +916,10 @@ class AVDecoder:
 
     @traced
     def get_audio_duration(self) -> float | None:
-        """Find how long the file says that the sound is. `info.audio.duration` is the samples' own.
+        """Get the audio's duration as the file states it. `info.audio.duration` counts the samples.
 
         Returns:
-            Seconds, or None for a file without sound.
+            The duration in seconds, or None if the file has no audio.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").get_audio_duration()
@@ -910,10 +931,10 @@ class AVDecoder:
 
     @traced
     def get_video_fps(self) -> float:
-        """Find the video's average frame rate.
+        """Get the average frame rate of the video.
 
         Returns:
-            Frames a second.
+            The rate in frames per second.
 
         Raises:
             NoStreamError: The file has no video.
@@ -926,13 +947,13 @@ class AVDecoder:
 
     @traced
     def get_audio_samples_per_second(self) -> int:
-        """Find the sound's sample rate.
+        """Get the sample rate of the audio.
 
         Returns:
             The rate in hertz.
 
         Raises:
-            NoStreamError: The file has no sound.
+            NoStreamError: The file has no audio.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").get_audio_samples_per_second()
@@ -944,10 +965,10 @@ class AVDecoder:
 
     @traced
     def has_video_stream(self) -> bool:
-        """Look for video. Cover art does not count.
+        """Check whether the file has video. Cover art and empty tracks do not count.
 
         Returns:
-            Whether the file has any.
+            True if the file has a video stream.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").has_video_stream()
@@ -957,10 +978,10 @@ class AVDecoder:
 
     @traced
     def has_audio_stream(self) -> bool:
-        """Look for sound.
+        """Check whether the file has audio. Empty tracks do not count.
 
         Returns:
-            Whether the file has any.
+            True if the file has an audio stream.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").has_audio_stream()
@@ -972,7 +993,7 @@ class AVDecoder:
 
     @property
     def stream(self) -> Any:
-        """The source, as it was given. Setting it points the decoder at another.
+        """The source that the decoder was given. Assign to it to read a different source.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").stream
@@ -986,7 +1007,7 @@ class AVDecoder:
 
     @property
     def suppress_warnings(self) -> bool:
-        """The argument of that name. It can be set.
+        """The constructor's `suppress_warnings` argument. You can assign to it.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").suppress_warnings
@@ -1000,7 +1021,7 @@ class AVDecoder:
 
     @property
     def stats(self) -> Stats:
-        """The bytes read and packets decoded since the decoder was made, as `Stats`.
+        """The bytes read and the packets decoded since the decoder was created, as a `Stats`.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").stats.bytes_read
@@ -1010,7 +1031,7 @@ class AVDecoder:
 
     @traced
     def export_index(self) -> bytes:
-        """Find where each frame and sample lies, so that another decoder need not.
+        """Return the index of the chosen streams, so that another decoder need not build it.
 
         Returns:
             Bytes to pass as `index=` to a decoder of the same file.
@@ -1023,7 +1044,7 @@ class AVDecoder:
         return self._media.run("export_index", Session.export_indexes)
 
     def close(self) -> None:
-        """Release the file and the codecs, as leaving a `with` block does.
+        """Release the file and the codecs. Leaving a `with` block does the same.
 
         Example:
             >>> decoder = avdec.AVDecoder("clip.mp4")

@@ -11,13 +11,14 @@ from avdec._api.results import Array
 
 @dataclasses.dataclass(kw_only=True, slots=True)
 class AVData:
-    """Clips, as the decoder's `get_clips` returns them.
+    """Video and audio clips, as `AVDecoder.get_clips` and Energon's other methods return them.
 
     Attributes:
-        video_clips: uint8 RGB tensors (T, 3, H, W).
-        video_timestamps: Each video clip's (start, end) in seconds.
-        audio_clips: Tensors (channels, samples), in the codec's own sample type.
-        audio_timestamps: Each audio clip's (start, end) in seconds.
+        video_clips: One uint8 RGB tensor of shape `(T, 3, H, W)` for each video clip.
+        video_timestamps: The `(start, end)` of each video clip, in seconds.
+        audio_clips: One tensor of shape `(channels, samples)` for each audio clip, in the codec's
+            own sample type.
+        audio_timestamps: The `(start, end)` of each audio clip, in seconds.
 
     Example:
         >>> data = avdec.AVDecoder("clip.mp4").get_video()
@@ -33,14 +34,16 @@ class AVData:
 
 @dataclasses.dataclass(kw_only=True, slots=True)
 class AVMetadata:
-    """What the decoder's `get_metadata` returns. What was not asked for, or is absent, is None.
+    """The result of `AVDecoder.get_metadata`.
+
+    A field is None if you did not ask for it, or if the file lacks its stream.
 
     Attributes:
-        video_duration, audio_duration: In seconds.
-        video_num_frames, audio_num_samples: What a start-to-end decode gives.
+        video_duration, audio_duration: The duration of the stream in seconds.
+        video_num_frames, audio_num_samples: The number of frames, or of samples in each channel.
         video_fps: The average frame rate.
-        video_width, video_height: Of the frames returned.
-        audio_channels, audio_sample_rate: As stored.
+        video_width, video_height: The size of the decoded frames, after rotation.
+        audio_channels, audio_sample_rate: The file's number of channels, and its rate in hertz.
 
     Example:
         >>> avdec.AVDecoder("clip.mp4").get_metadata().video_num_frames
@@ -58,10 +61,10 @@ class AVMetadata:
     audio_num_samples: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        """Make a dict for JSON.
+        """Convert the metadata to a dict that can be saved as JSON.
 
         Returns:
-            The fields that are not None, by name.
+            A dict of the fields that are not None.
 
         Example:
             >>> avdec.AVMetadata(video_fps=25.0).to_dict()
@@ -71,10 +74,10 @@ class AVMetadata:
 
     @classmethod
     def from_dict(cls, payload: Mapping[str, Any]) -> AVMetadata:
-        """Undo `to_dict`.
+        """Build an `AVMetadata` from the result of `to_dict`.
 
         Args:
-            payload: Fields by name. Other keys are ignored.
+            payload: A mapping from field names to values. Unknown keys are ignored.
 
         Returns:
             An `AVMetadata`, with None for the fields that `payload` lacks.

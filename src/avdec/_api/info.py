@@ -13,13 +13,13 @@ _T = TypeVar("_T")
 
 
 class Stats(Record):
-    """The work that a decoder has done since it was made. A dict with attribute access.
+    """The work that a decoder has done since it was created. A dict with attribute access.
 
     Attributes:
-        bytes_read: From the source.
-        seeks: Jumps to another place in the file.
-        packets_decoded: Compressed frames, and blocks of samples, that went through a codec.
-        packets_skipped: Those left out because no wanted frame depends on them.
+        bytes_read: The bytes read from the source.
+        seeks: The number of jumps to another position in the file.
+        packets_decoded: The compressed frames and audio blocks that were passed to a codec.
+        packets_skipped: The packets that were not decoded, because no requested frame needs them.
 
     Example:
         >>> decoder = avdec.AVDecoder("clip.mp4")
@@ -37,19 +37,21 @@ class Stats(Record):
 
 @dataclasses.dataclass(frozen=True)
 class VideoInfo:
-    """The chosen video stream. Names of codecs, formats and colours are FFmpeg's.
+    """The metadata of the chosen video stream. Codecs, formats and colours have FFmpeg's names.
 
     Attributes:
-        codec, pixel_format, bit_depth: As stored.
-        width, height: Of the frames returned, so after rotation.
-        fps: The true average frame rate.
-        header_fps: The rate that the file states and most other decoders report, or None.
-        duration: In seconds.
-        color_matrix, color_range, color_primaries, color_transfer: As tagged, or None.
-        rotation: Degrees counter-clockwise that make the stored picture upright.
-        mirrored: Whether making it upright also mirrors it.
-        pixel_aspect: A pixel's width over its height. Frames are not stretched by it.
-        stream_index: Its place in `MediaInfo.streams`.
+        codec, pixel_format, bit_depth: How the video is stored in the file.
+        width, height: The size of the decoded frames, after rotation.
+        fps: The average frame rate, checked against the frames' timestamps.
+        header_fps: The frame rate that the file states, or None. Most other decoders report this.
+        duration: The duration in seconds, checked against the frames' timestamps.
+        color_matrix, color_range, color_primaries, color_transfer: The stream's colour tags. A tag
+            that the file does not state is None.
+        rotation: The counter-clockwise turn, in degrees, that makes the stored picture upright.
+        mirrored: Whether the stored picture must also be mirrored to be upright.
+        pixel_aspect: A pixel's width divided by its height. Frames are corrected for it only with
+            `square_pixels=True`.
+        stream_index: The position of this stream in `MediaInfo.streams`.
 
     Example:
         >>> video = avdec.AVDecoder("clip.mp4").info.video
@@ -77,14 +79,17 @@ class VideoInfo:
 
 @dataclasses.dataclass(frozen=True)
 class AudioInfo:
-    """The chosen audio stream.
+    """The metadata of the chosen audio stream. Codecs and formats have FFmpeg's names.
 
     Attributes:
-        codec, sample_rate, channels, sample_format: As stored. Names are FFmpeg's.
-        duration: Seconds from the first sample to the end of the last, whatever the header says.
-        start: The first sample's time in seconds. Negative if it comes before the first frame.
-        stream_index: Its place in `MediaInfo.streams`.
-        num_samples: How many each channel has. None only in a pickle of an earlier release.
+        codec, sample_rate, channels, sample_format: How the audio is stored in the file.
+        duration: The seconds from the first sample to the end of the last, measured from the
+            samples and not taken from the header.
+        start: The time of the first sample in seconds. It is negative if the audio starts before
+            the first frame.
+        stream_index: The position of this stream in `MediaInfo.streams`.
+        num_samples: The number of decoded samples in each channel. It is None only in an object
+            that an earlier release of avdec pickled.
 
     Example:
         >>> audio = avdec.AVDecoder("clip.mp4").info.audio
@@ -104,17 +109,23 @@ class AudioInfo:
 
 @dataclasses.dataclass(frozen=True)
 class StreamInfo:
-    """Any stream, as the file's header describes it.
+    """One stream of any kind, as the file's header describes it.
+
+    A field is None if the header does not state it.
 
     Attributes:
-        index: Its number among all the streams of the file.
+        index: The number of the stream among all the streams of the file.
         kind: "video", "audio", "cover_art", "subtitle", "data" or "attachment".
-        codec: FFmpeg's name for it.
-        language, width, height, sample_rate, channels: None where the header has none.
-        time_base: The unit of its timestamps in seconds, such as "1/90000".
-        base_fps: FFmpeg's guess at the lowest rate that has a tick for every frame, or None.
-        bit_rate, header_start, header_duration, header_frames: What the header claims, with times
-            in the container's own seconds, or None.
+        codec: FFmpeg's name for the codec.
+        language: The stream's language tag.
+        width, height: The stored size of a video stream.
+        sample_rate, channels: The rate and the number of channels of an audio stream.
+        time_base: The unit of the stream's timestamps in seconds, such as "1/90000".
+        base_fps: FFmpeg's guess at the lowest frame rate that can represent every timestamp.
+        bit_rate: The stated bits per second.
+        header_start, header_duration: The stated start and duration in seconds. The start is on
+            the container's own clock, whose 0 need not be the first frame.
+        header_frames: The stated number of frames.
 
     Example:
         >>> [stream.kind for stream in avdec.AVDecoder("clip.mp4").info.streams]
@@ -139,15 +150,18 @@ class StreamInfo:
 
 @dataclasses.dataclass(frozen=True)
 class MediaInfo:
-    """What a file holds, as `AVDecoder.info` gives it.
+    """The metadata of a file, as `AVDecoder.info` returns it.
+
+    This class and the classes of its fields are frozen dataclasses.
 
     Attributes:
         format: FFmpeg's name for the container, such as "mov" for MP4.
-        size_bytes: Of the media.
-        start_seconds: The container's own time of what avdec calls second 0.
-        video: The chosen video stream, or None.
-        audio: The chosen audio stream, or None. Also None for a video's undecodable sound.
-        streams: Every stream of the file.
+        size_bytes: The size of the media in bytes.
+        start_seconds: The container's own timestamp, in seconds, of avdec's second 0.
+        video: A `VideoInfo` for the chosen video stream, or None if there is no video.
+        audio: An `AudioInfo` for the chosen audio stream, or None if there is no audio. It is also
+            None if the file has video and its audio cannot be decoded.
+        streams: A `StreamInfo` for every stream of the file.
 
     Example:
         >>> info = avdec.AVDecoder("clip.mp4").info
@@ -163,10 +177,10 @@ class MediaInfo:
     streams: tuple[StreamInfo, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        """Make a dict for JSON.
+        """Convert the metadata to a dict that can be saved as JSON.
 
         Returns:
-            The fields by name, as nested dicts and lists of plain values.
+            A dict of all fields, made of nested dicts, lists and plain values.
 
         Example:
             >>> avdec.AVDecoder("clip.mp4").info.to_dict()["video"]["codec"]

@@ -10,13 +10,16 @@ from avdec._sources import truncation
 
 @dataclasses.dataclass(frozen=True)
 class Losses:
-    """What is missing of a file, though all that it still holds may decode.
+    """The data that is missing from a file, as `AVDecoder.losses` reports it.
+
+    The rest of such a file may decode without any error.
 
     Attributes:
-        missing_share: How much of what the header promises is not there, from 0 to 1. It is 0 also
-            where the header promises nothing.
-        lost_ranges: The (start, end) in bytes of each fragment of an MP4 that cannot be read.
-        head_packets: Video packets that cannot be decoded, because the file begins in mid-GOP.
+        missing_share: The fraction, from 0 to 1, of the length stated in the header that is
+            missing from the file. It is also 0 if the header states no length.
+        lost_ranges: The `(start, end)` byte range of each unreadable fragment of an MP4.
+        head_packets: The number of video packets before the first keyframe, which cannot be
+            decoded. A capture that starts in the middle of a GOP has such packets.
 
     Example:
         >>> avdec.AVDecoder("clip.mp4").losses()

@@ -15,11 +15,13 @@ from avdec._video.selection import Selection
 
 
 class Plan(NamedTuple):
-    """What `frames()` would return for the same arguments, less the pixels.
+    """What `AVDecoder.frames` would return, without the pixels. `AVDecoder.plan` returns it.
 
     Attributes:
         indices, seconds, durations: As in `Frames`.
-        shape, dtype: Those of its `data`. The type is torch's, or NumPy's with `output="numpy"`.
+        shape: The shape that `Frames.data` would have.
+        dtype: The type that `Frames.data` would have. It is a torch type, or a NumPy type if the
+            decoder has `output="numpy"`.
 
     Example:
         >>> avdec.AVDecoder("clip.mp4").plan(fps=1, short_side=90).shape

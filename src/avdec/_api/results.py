@@ -80,16 +80,19 @@ class PixelForm(TypedDict):
 
 
 class Frames(Record):
-    """Decoded frames. A dict with attribute access, so a DataLoader collates and pins it.
+    """Decoded frames with their numbers and times.
 
-    Each field is a torch tensor, or a NumPy array if the decoder has `output="numpy"`.
+    This is a dict with attribute access, so a torch `DataLoader` can collate and pin it. Each field
+    is a torch tensor, or a NumPy array if the decoder has `output="numpy"`.
 
     Attributes:
-        data: By default uint8 RGB, (N, 3, H, W). See `color`, `dtype` and `layout`.
-        indices: int64 (N,). Each frame's number in the video.
-        seconds: float64 (N,). When each frame appears.
-        durations: float64 (N,). How many seconds each is shown for.
-        valid: bool (N,). False where another frame stands in for a damaged or missing one.
+        data: The pixels. By default they are uint8 RGB of shape `(N, 3, H, W)`. The `color`,
+            `dtype` and `layout` arguments change that.
+        indices: The number of each frame in the video, as int64 of shape `(N,)`.
+        seconds: The time at which each frame starts, as float64 of shape `(N,)`.
+        durations: The seconds for which each frame is shown, as float64 of shape `(N,)`.
+        valid: One bool for each frame. It is false where the requested frame is damaged or outside
+            the video, and another frame replaces it.
 
     Example:
         >>> frames = avdec.AVDecoder("clip.mp4").frames([0, 25])
@@ -115,17 +118,21 @@ class Frames(Record):
 
 
 class Audio(Record):
-    """Decoded sound. A dict with attribute access, so a DataLoader collates and pins it.
+    """Decoded audio with its sample rate and start time.
+
+    This is a dict with attribute access, so a torch `DataLoader` can collate and pin it.
 
     Attributes:
-        data: (channels, samples), float32 by default. A tensor, or an array with `output="numpy"`.
-        sample_rate: In hertz.
-        start: The first sample's time in seconds.
-        num_valid: How many samples came from the file. The others are silence.
+        data: The samples, of shape `(channels, samples)` and by default float32. This is a torch
+            tensor, or a NumPy array if the decoder has `output="numpy"`.
+        sample_rate: The sample rate in hertz.
+        start: The time of the first sample in seconds.
+        num_valid: The number of samples in each channel that came from the file. The other samples
+            are silence that fills padding, gaps or damage.
 
     Example:
-        >>> sound = avdec.AVDecoder("clip.mp4").audio(1, 2)
-        >>> sound.data.shape, sound.sample_rate
+        >>> audio = avdec.AVDecoder("clip.mp4").audio(1, 2)
+        >>> audio.data.shape, audio.sample_rate
         (torch.Size([1, 48000]), 48000)
     """
 
@@ -137,11 +144,14 @@ class Audio(Record):
 
 
 class Clip(Record):
-    """Frames and sound of the same stretch of time. A dict with attribute access.
+    """The frames and the audio of one time range.
+
+    This is a dict with attribute access, so a torch `DataLoader` can collate and pin it. If the
+    file lacks a stream, that key is missing from the dict, and the attribute is None.
 
     Attributes:
         video: The `Frames`, or None if the file has no video.
-        audio: The `Audio`, or None if the file has no sound.
+        audio: The `Audio`, or None if the file has no audio.
 
     Example:
         >>> clip = avdec.AVDecoder("clip.mp4").clip(1, 2, num=4)

@@ -68,22 +68,22 @@ def get_clips_uniform(
     request_audio: bool = False,
     video_out_frame_size: tuple[int, int] | None = None,
 ) -> AVData:
-    """Decode clips spaced evenly from the start to the end, as Energon's function does.
+    """Decode clips that are evenly spaced over the whole file, as Energon's function does.
 
     Args:
-        av_decoder: The file.
-        clip_duration_seconds: Each clip's length. With 0, the clips are single frames.
-        num_clips: How many.
-        request_video, request_audio: What to decode. At least one must be true.
-        video_out_frame_size: (width, height). By default the source's.
+        av_decoder: The decoder of the file.
+        clip_duration_seconds: The length of each clip. With 0, each clip is a single frame.
+        num_clips: The number of clips.
+        request_video, request_audio: Which streams to decode. At least one must be true.
+        video_out_frame_size: The `(width, height)` to resize to. The default is no resizing.
 
     Returns:
-        `AVData` with uint8 video clips (T, 3, H, W) and audio clips (channels, samples).
+        An `AVData` with uint8 video clips `(T, 3, H, W)` and audio clips `(channels, samples)`.
 
     Raises:
-        NoStreamError: The file lacks a stream that is asked for. It is also a ValueError.
+        NoStreamError: The file lacks a requested stream. Here the error is also a `ValueError`.
         DamagedMediaError: Part of a clip cannot be decoded.
-        TypeError, ValueError: An argument is wrong.
+        TypeError, ValueError: An argument is invalid.
 
     Example:
         >>> data = avdec.get_clips_uniform(avdec.AVDecoder("clip.mp4"), 1, 3, request_audio=True)
@@ -152,21 +152,22 @@ def get_single_frames_uniform(
     video_out_frame_size: tuple[int, int] | None = None,
     return_timestamps: bool = False,
 ) -> Array | tuple[Array, list[float]]:
-    """Decode frames spaced evenly in time, as Energon's function does.
+    """Decode frames that are evenly spaced in time, as Energon's function does.
 
     Args:
-        av_decoder: The file.
-        num_frames: How many.
-        video_out_frame_size: (width, height). By default the source's.
-        return_timestamps: Return each frame's time too.
+        av_decoder: The decoder of the file.
+        num_frames: The number of frames.
+        video_out_frame_size: The `(width, height)` to resize to. The default is no resizing.
+        return_timestamps: Also return the time of each frame.
 
     Returns:
-        uint8 RGB frames (num_frames, 3, H, W), or a tuple of them and a list of seconds.
+        uint8 RGB frames of shape `(num_frames, 3, H, W)`. With `return_timestamps`, a tuple of the
+        frames and a list of their times in seconds.
 
     Raises:
-        NoStreamError: The file has no video. It is also a ValueError.
+        NoStreamError: The file has no video. Here the error is also a `ValueError`.
         DamagedMediaError: A frame cannot be decoded.
-        TypeError, ValueError: An argument is wrong.
+        TypeError, ValueError: An argument is invalid.
 
     Example:
         >>> avdec.get_single_frames_uniform(avdec.AVDecoder("clip.mp4"), 4).shape
@@ -191,19 +192,22 @@ def random_clips(
     generator: Generator = None,
     **clip_arguments: Unpack[ClipArguments],
 ) -> list[Clip]:
-    """Decode clips at random starts, within the media if they fit.
+    """Call `AVDecoder.clip` at random start times.
+
+    Every clip lies within the file. If the file is shorter than a clip, the clips start at 0.
 
     Args:
-        decoder: The file.
-        duration: Each clip's length in seconds. Leave it out to give both `num` and `fps`.
-        count: How many.
-        generator: One of torch or NumPy, or a seed. The default is torch's own, which a DataLoader
-            seeds anew for each worker and epoch. Without PyTorch it is a fresh one.
-        clip_arguments: Keywords of `AVDecoder.clip`, such as `num`, `width` and `sample_rate`.
-            For several clips, `out` has a first axis of length `count`.
+        decoder: The decoder of the file.
+        duration: The length of each clip in seconds. Leave it out if you give `num` and `fps`.
+        count: The number of clips.
+        generator: A torch or NumPy random generator, or an integer seed. The default is torch's
+            global generator, which a `DataLoader` seeds differently for each worker and epoch.
+            If PyTorch is not installed, the default is a new, unseeded NumPy generator.
+        clip_arguments: Keyword arguments of `AVDecoder.clip`, such as `num`, `width` and
+            `sample_rate`. For several clips, `out` needs an extra first axis of length `count`.
 
     Returns:
-        A list of `count` `Clip`s in time order, each as `AVDecoder.clip` returns it.
+        A list with one `Clip` for each start time, in time order.
 
     Raises:
         DamagedMediaError, TypeError, ValueError: As in `AVDecoder.clip`.
@@ -238,7 +242,9 @@ def _split_out(out: Array | None, count: int, is_yuv420: bool) -> list[Array]:
     check_is_array(out)
     has_clip_axis = out.ndim == (4 if is_yuv420 else 5)
     if (len(out) if has_clip_axis else 1) != count:
-        raise ValueError(f"out needs a first axis for the {count} clips, but is {tuple(out.shape)}")
+        raise ValueError(
+            f"out needs a first axis for the {count} clips, but its shape is {tuple(out.shape)}"
+        )
     return list(out) if has_clip_axis else []
 
 
@@ -249,22 +255,23 @@ def random_resized_crop(
     ratio: tuple[float, float] = (3 / 4, 4 / 3),
     generator: Generator = None,
 ) -> tuple[int, int, int, int]:
-    """Draw a `crop` as torchvision's RandomResizedCrop does.
+    """Choose a random crop box in the way that torchvision's `RandomResizedCrop` does.
 
-    Pass it with `width` and `height`, and only its pixels are resized and converted.
+    Pass the box to a decoder as `crop`, together with `width` and `height`. The decoder then
+    converts and resizes only the pixels inside the box.
 
     Args:
-        decoder: The file.
-        scale: The least and the most of the picture's area that the crop covers.
-        ratio: The least and the most of its width over its height.
+        decoder: The decoder of the file.
+        scale: The lowest and highest fraction of the frame's area that the box may cover.
+        ratio: The lowest and highest aspect ratio of the box, as width divided by height.
         generator: As in `random_clips`.
 
     Returns:
-        (x, y, width, height) in upright pixels.
+        The box `(x, y, width, height)`, in pixels of the upright frame.
 
     Raises:
         NoStreamError: The file has no video.
-        ValueError: `scale` or `ratio` is not a rising pair of positive numbers.
+        ValueError: `scale` or `ratio` is not a pair of positive numbers with the lower one first.
 
     Example:
         >>> decoder = avdec.AVDecoder("clip.mp4")

@@ -16,12 +16,15 @@ _AUDIO_EXTENSIONS = ("flac", "m4a", "mp3", "ogg", "opus", "wav")
 
 
 class AVWebdatasetDecoder:
-    """Decodes the media of a WebDataset sample: `dataset.decode(AVWebdatasetDecoder(False))`.
+    """A WebDataset handler for video and audio files.
+
+    Use it as `dataset.decode(AVWebdatasetDecoder(video_decode_audio=False))`.
 
     Args:
-        video_decode_audio: With `av_decode="torch"`, decode a video's sound too.
-        av_decode: What a member becomes: an unopened "AVDecoder", the `AVData` of the whole file
-            ("torch"), or a PyAV container ("pyav").
+        video_decode_audio: With `av_decode="torch"`, also decode the audio of a video.
+        av_decode: What each media file becomes. "AVDecoder" gives a decoder that has read nothing
+            yet, "torch" gives the whole decoded file as `AVData`, and "pyav" gives a PyAV
+            container.
         decoder_options: Keyword arguments for each `AVDecoder`.
 
     Example:
@@ -42,10 +45,10 @@ class AVWebdatasetDecoder:
         self._decoder_options = dict(decoder_options or {})
 
     def read_av_data(self, data: bytes) -> AVDecoder:
-        """Make the decoder of one member. A subclass may override this.
+        """Create the decoder for one media file of a sample. A subclass may override this method.
 
         Args:
-            data: The member's bytes.
+            data: The contents of the file.
 
         Returns:
             An `AVDecoder` that has read nothing yet.
@@ -59,7 +62,7 @@ class AVWebdatasetDecoder:
         return AVDecoder(io.BytesIO(data), **self._decoder_options)
 
     def __call__(self, key: str, data: bytes) -> Any:
-        """Decode the member `key`. None if it names no media, so that the next handler gets it."""
+        """Decode one file. Return None if `key` has no media suffix, so the next handler runs."""
         if key.lower().rpartition(".")[2] not in _VIDEO_EXTENSIONS + _AUDIO_EXTENSIONS:
             return None
         if self.av_decode == "AVDecoder":

@@ -33,24 +33,29 @@ def write(
     crf: int | None = None,
     layout: Layout | None = None,
 ) -> None:
-    """Save frames and sound as a video. The file appears, or is replaced, only once it is whole.
+    """Save frames, with or without audio, as a video file.
+
+    The file appears, or replaces an existing file, only once it is complete.
 
     Args:
-        path: Ends in .mp4, .mov or .mkv.
-        frames: `Frames`, a `Clip`, or a tensor or array of RGB or gray: uint8, uint16, or floats
-            from 0 to 1. Or an iterable of such batches, or of single frames.
-        fps: Frames for each second.
-        audio: `Audio`, or a tensor or array (channels, samples), or an iterable of them. It starts
-            with the first frame, except that `Audio` keeps its place beside `Frames`. By
-            default a `Clip`'s own sound.
-        sample_rate: That of `audio`, if it is not an `Audio`.
+        path: The file to write. Its name must end in `.mp4`, `.m4v`, `.mov` or `.mkv`.
+        frames: A `Frames` in RGB, BGR or gray; a `Clip`; or a tensor or array in RGB or gray. The
+            values must be uint8, uint16, or floats from 0 to 1. You can also pass an iterable of
+            such batches or of single frames, which is consumed as the file is written.
+        fps: The frame rate of the new video. The frames' own times are ignored.
+        audio: An `Audio`, a tensor or array of shape `(channels, samples)`, or an iterable of
+            either. The default is the audio of a `Clip`. An `Audio` that is written with `Frames`
+            keeps its offset from the first frame. Any other audio starts with the first frame.
+        sample_rate: The sample rate of `audio`. It is required unless `audio` is an `Audio`.
         codec: "h264" or "av1".
-        crf: Lower is better and larger. By default 18 for H.264 and 24 for AV1.
-        layout: "NCHW", "NHWC" or "CTHW", for an array whose shape fits more than one, as
-            (3, 3, H, W) does. `Frames` know theirs.
+        crf: The constant rate factor. A lower value gives better quality and a larger file. The
+            default is 18 for H.264 and 24 for AV1.
+        layout: "NCHW", "NHWC" or "CTHW". It is required only for a plain array whose shape fits
+            more than one layout, such as `(3, 3, H, W)`.
 
     Raises:
-        TypeError, ValueError: An argument is wrong, or the encoder is missing or refuses it.
+        TypeError, ValueError: An argument is invalid, or the encoder is missing or rejects the
+            input. Frames decoded with `mean` and `std`, "yuv420" or "native" are invalid.
         OSError: The file cannot be written.
 
     Example:
@@ -96,7 +101,7 @@ def write(
 
 def _half(clip: Any, name: str) -> Any:
     if not isinstance(clip, Clip) or name not in clip:
-        raise ValueError(f"frames must be clips that all have {name}, and one has none")
+        raise ValueError(f"the clips to write must all have {name}, but one of them has no {name}")
     return clip[name]
 
 
@@ -124,8 +129,8 @@ def _as_decoded(data: Any, form: PixelForm, layout: str | None) -> arrays.Batch:
     if form["color"] == "yuv420" or form["levels"] == "native":
         option = 'color="yuv420"' if form["color"] == "yuv420" else 'dtype="native"'
         raise ValueError(
-            f"frames with {option} hold the stream's own codes, not RGB or gray; "
-            "decode them without it"
+            f"frames with {option} hold the video's stored YUV values, which write() does not "
+            "accept; decode the frames without that option"
         )
     if form["levels"] == "normalised":
         raise ValueError(
@@ -133,7 +138,9 @@ def _as_decoded(data: Any, form: PixelForm, layout: str | None) -> arrays.Batch:
             "or undo mean and std and pass the array itself"
         )
     if layout not in (None, form["layout"]):
-        raise ValueError(f"layout is {layout}, and the frames have {form['layout']}")
+        raise ValueError(
+            f"layout is {layout}, but the frames were decoded as {form['layout']}; leave layout out"
+        )
     return arrays.Batch(data, form["layout"], is_bgr=form["color"] == "bgr")
 
 
@@ -143,7 +150,10 @@ def _sound(audio: Any, sample_rate: int | None, first_batch: Any) -> aac.SoundSt
     if isinstance(first_part, Mapping) and "sample_rate" in first_part:
         own_rate = int(first_part["sample_rate"])
         if sample_rate not in (None, own_rate):
-            raise ValueError(f"sample_rate is {sample_rate}, and the audio has {own_rate}")
+            raise ValueError(
+                f"sample_rate is {sample_rate}, but the audio has a rate of {own_rate}; "
+                "leave sample_rate out, because write() does not need it for an Audio"
+            )
         sample_rate = own_rate
         if isinstance(first_batch, Mapping) and len(first_batch.get("seconds", ())):
             delay_seconds = float(first_part["start"]) - float(first_batch["seconds"][0])
@@ -151,7 +161,7 @@ def _sound(audio: Any, sample_rate: int | None, first_batch: Any) -> aac.SoundSt
     if first_chunk is None:
         return None
     if sample_rate is None:
-        raise ValueError("give sample_rate, the rate of the audio")
+        raise ValueError("give sample_rate, because audio is a plain array with no rate of its own")
     channels = len(first_chunk)
     if channels > MOST_CHANNELS:
         raise ValueError(

@@ -56,7 +56,7 @@ def _refusal(cause: object) -> ImportError:
         return ImportError("avdec's core has not been compiled: run `pip install .` in the clone")
     return ImportError(
         f"avdec cannot use the FFmpeg that av brings: {cause}. This installation of avdec works "
-        f"with {working}. Install one of those releases of av, or avdec again."
+        f"with {working}. Install one of those releases of av, or reinstall avdec."
     )
 
 

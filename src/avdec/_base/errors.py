@@ -2,7 +2,10 @@
 
 
 class AVDecError(Exception):
-    """The base of avdec's own errors. A message names the source, the request and the cause.
+    """The base class of avdec's own errors.
+
+    The message names the source, the method that was called and the cause. Every error can be
+    pickled, so it can be passed from a worker process to its parent.
 
     Example:
         >>> try:
@@ -14,7 +17,9 @@ class AVDecError(Exception):
 
 
 class InvalidMediaError(AVDecError, ValueError):
-    """No stream of the file can be opened, or the chosen one is encrypted or has no decoder.
+    """The file cannot be opened as media, or the chosen stream is encrypted or has no decoder.
+
+    This error is also a `ValueError`.
 
     Example:
         >>> avdec.AVDecoder(b"not a video").info
@@ -24,7 +29,7 @@ class InvalidMediaError(AVDecError, ValueError):
 
 
 class DamagedMediaError(AVDecError):
-    """The file opens, but the data asked for is bad. Its other parts may still be read.
+    """The requested frames or samples are damaged. Other parts of the file may still be readable.
 
     Example:
         >>> avdec.AVDecoder("damaged.mp4").frames([49])
@@ -34,17 +39,19 @@ class DamagedMediaError(AVDecError):
 
 
 class NoStreamError(AVDecError, AssertionError):
-    """The file has no such stream. Handlers written for Energon's AssertionError catch it.
+    """The file does not have the requested video or audio stream.
+
+    This error is also an `AssertionError`, so handlers written for Energon's decoder catch it.
 
     Example:
         >>> avdec.AVDecoder("clip.mp4", audio_stream=1).audio()
         Traceback (most recent call last):
-        NoStreamError: clip.mp4: audio: there is no audio stream 1: the file has 1
+        NoStreamError: clip.mp4: audio: there is no audio stream 1: the file has 1, ...
     """
 
 
 class LimitError(AVDecError):
-    """The file or the request exceeds one of the decoder's `Limits`.
+    """The file or the request exceeds one of the decoder's `Limits`, or memory has run out.
 
     Example:
         >>> avdec.AVDecoder("clip.mp4", limits=avdec.Limits(max_output_bytes=1000)).frames([0])
@@ -54,7 +61,9 @@ class LimitError(AVDecError):
 
 
 class DecodeTimeout(AVDecError, TimeoutError):
-    """A call ran past the decoder's `timeout`. The decoder stays usable.
+    """A call took longer than the decoder's `timeout`. The decoder remains usable.
+
+    This error is also a `TimeoutError`.
 
     Example:
         >>> avdec.AVDecoder("clip.mp4", timeout=1e-9).frames()

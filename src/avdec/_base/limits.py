@@ -24,18 +24,19 @@ def _half_of_memory() -> int:
 
 @dataclasses.dataclass(frozen=True)
 class Limits:
-    """Caps on what a file or a request may allocate. Past one, a call raises `LimitError`.
+    """Limits on what a file or a request may allocate. A call that exceeds one raises `LimitError`.
 
     Args:
-        max_pixels: In one frame of the stream.
-        max_streams: In one file.
-        max_index_entries: Packets in one stream, and frames in one request. The default is a day
-            at 190 frames a second.
-        max_output_bytes: Of one request. By default half of the memory of the machine, the
-            container or the SLURM job, whichever is least.
+        max_pixels: The most pixels in one frame of the file.
+        max_streams: The most streams in one file.
+        max_index_entries: The most packets in one stream, and the most frames, ranges or clips in
+            one request. The default allows a day of video at 190 frames per second.
+        max_output_bytes: The largest output of one call, including `random_clips`, or of one batch
+            or chunk of an iterator. An array that you pass as `out` does not count. The default is
+            half of the memory of the machine, the container or the Slurm job, whichever has least.
 
     Raises:
-        TypeError, ValueError: A limit is not a whole number of at least 1.
+        TypeError, ValueError: A limit is not an integer of at least 1.
 
     Example:
         >>> limits = avdec.Limits(max_pixels=1920 * 1080)

@@ -55,7 +55,10 @@ class CacheEntry:
             folder = os.path.dirname(os.path.dirname(self._path))
             if warns and folder not in _warned_folders:
                 _warned_folders.add(folder)
-                message = f"avdec cannot keep indexes in {folder}: {error}"
+                message = (
+                    f"avdec cannot keep indexes in {folder} (index_cache or AVDEC_INDEX_CACHE), "
+                    f"so other processes will have to rebuild them: {error}"
+                )
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 

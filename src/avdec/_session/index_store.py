@@ -149,13 +149,13 @@ class IndexStore:
         try:
             magic, version = _HEAD.unpack(file.read(_HEAD.size))
             if magic != _MAGIC:
-                raise ValueError("it is not an index of avdec")
+                raise ValueError("the data does not come from export_index()")
             if not 1 <= version <= _VERSION:
-                raise ValueError(f"its format, {version}, needs a newer avdec")
+                raise ValueError(f"an index in format {version} needs a newer avdec")
             most_bytes = min(2**20 + max_index_entries * _MOST_BYTES_PER_PACKET, 2**40)
             return cls._from_body(memoryview(_inflate(file, most_bytes)))
         except (struct.error, zlib.error):
-            raise ValueError("it is corrupt") from None
+            raise ValueError("the data is corrupt") from None
 
     @classmethod
     def _from_body(cls, body: memoryview) -> IndexStore:
@@ -186,7 +186,7 @@ def _inflate(file: IO[bytes], most_bytes: int) -> bytearray:
     while not inflater.eof:
         piece = file.read(_INFLATED_AT_ONCE_BYTES)
         if not piece or len(body) >= most_bytes:
-            raise ValueError("it is cut short, or larger than the limits allow")
+            raise ValueError("the data is truncated, or larger than max_index_entries allows")
         body += inflater.decompress(piece, most_bytes - len(body))
     return body
 

@@ -238,7 +238,10 @@ class Media:
             return IndexStore.from_bytes(data, self.limits.max_index_entries)
         except ValueError as error:
             if self.warns:
-                message = f"{self.source.name}: the given index is rebuilt, because {error}"
+                message = (
+                    f"{self.source.name}: the bytes passed as index= cannot be used, so the "
+                    f"index is rebuilt from the file: {error}"
+                )
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
             return None
 

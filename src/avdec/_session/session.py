@@ -88,7 +88,9 @@ class Session:
     def require(self, kind: Kind) -> Stream:
         stream = self.find(kind)
         if stream is None:
-            reason = f", as {kind}_stream is False" if self._choice(kind) is False else ""
+            reason = (
+                f" to read, because {kind}_stream is False" if self._choice(kind) is False else ""
+            )
             raise NoStreamError(f"the file has no {kind} stream{reason}")
         return stream
 

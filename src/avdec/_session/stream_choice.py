@@ -21,7 +21,10 @@ def choose_stream(
     of_kind = [stream for stream in streams if stream["kind"] == kind]
     if isinstance(choice, int):
         if choice >= len(of_kind):
-            raise NoStreamError(f"there is no {kind} stream {choice}: the file has {len(of_kind)}")
+            raise NoStreamError(
+                f"there is no {kind} stream {choice}: the file has {len(of_kind)}, "
+                "and numbering starts at 0"
+            )
         return of_kind[choice]
 
     def rank(stream: Stream) -> tuple[int, ...]:

@@ -82,7 +82,9 @@ class Picture:
     def _check_values(self) -> None:
         self.dtype = checked_choice("dtype", dtype_name(self.dtype), _TYPES)
         if self.dtype == "native" and self.color != "gray":
-            raise ValueError("dtype='native' gives the codes of the luma, and needs color='gray'")
+            raise ValueError(
+                "dtype='native' returns the stored luma values, so it needs color='gray'"
+            )
         if self.tonemap and (self.dtype == "native" or self.color == "yuv420"):
             raise ValueError("tonemap does not apply to dtype='native' or color='yuv420'")
         if self.mean is None and self.std is None:
@@ -104,7 +106,9 @@ class Picture:
         values = list(map(float, values))
         counts = (1,) if self.color == "gray" else (1, 3)
         if len(values) not in counts or not all(map(math.isfinite, values)):
-            raise ValueError(f"{name} must be a finite number, or one a channel, not {given!r}")
+            raise ValueError(
+                f"{name} must be a finite number, or one for each channel, not {given!r}"
+            )
         return values * (3 // len(values))
 
 

@@ -22,7 +22,9 @@ class Placement(NamedTuple):
     def check_sides(self) -> None:
         width, height = self.outer_size
         if max(width, height) > _LONGEST_SIDE:
-            raise ValueError(f"no side may exceed {_LONGEST_SIDE} pixels, as {width}x{height} does")
+            raise ValueError(
+                f"the output is {width}x{height}, but no side may exceed {_LONGEST_SIDE} pixels"
+            )
 
 
 def place(picture: Picture, size: tuple[int, int], pixel_size: tuple[float, float]) -> Placement:

@@ -158,7 +158,9 @@ class Selection:
         if self.num is None:
             return Chosen(np.arange(frames.start, frames.start if is_outside else frames.stop))
         if not frames:
-            raise ValueError(f"cannot spread {self.num} frames over an empty range")
+            raise ValueError(
+                f"cannot spread {self.num} frames over an empty range; end must be after start"
+            )
         check_frame_count(self.num, limits)
         indices = np.linspace(frames[0], frames[-1], self.num).round().astype(np.int64)
         return Chosen(indices, np.zeros(self.num, bool) if is_outside else None)
