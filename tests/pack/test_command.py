@@ -50,7 +50,7 @@ def test_a_dry_run_estimates_the_size_and_writes_nothing(tmp_path, out):
 @pytest.mark.parametrize("name", ["h264_plain.mp4", "wav_plain.wav"])
 def test_a_dry_run_times_a_clip_of_the_source_and_of_a_copy(name, out):
     printed = avdec(*arguments(DATA / name, out), "--dry_run").stdout
-    assert re.search(r"a clip takes about \d+\.\d ms to read, and \d+\.\d from a copy", printed)
+    assert re.search(r"about \d+\.\d ms to read from a source, and \d+\.\d ms from a copy", printed)
 
 
 @pytest.mark.parametrize(("source_seconds", "is_cheap"), [((3, 4), True), ((1, 60), False)])

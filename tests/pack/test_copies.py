@@ -247,7 +247,7 @@ def cut_short(video, sound):
 
 @pytest.mark.parametrize(
     ("spoil", "cause"),
-    [(without_last, "29 frames in place of 30"), (slower, "shows frame 29"), (cut_short, "sound")],
+    [(without_last, "29 frames instead of 30"), (slower, "shows frame 29"), (cut_short, "audio")],
 )
 def test_a_wrong_copy_is_not_kept(spoil, cause, tmp_path, monkeypatch):
     source = write_video(tmp_path / "a.mp4", audio="aac")

@@ -242,7 +242,7 @@ def test_no_copy_goes_through_a_link_that_leads_outside(videos, out):
         ({"fps": 1e9}, "fps must be from"),
         ({"codec": "vp9"}, "codec must be 'h264' or 'av1'"),
         ({"crf": 52}, "crf must be from 1 to 51"),
-        ({"audio_sample_rate": 12_345}, "audio_sample_rate must be 7350 or 8000"),
+        ({"audio_sample_rate": 12_345}, "audio_sample_rate must be one of AAC.*7350, 8000"),
         ({"audio_sample_rate": 16_000, "no_audio": True}, "not both"),
         ({"shard_size": "big"}, "such as 1GB"),
         ({"shard_size": 0}, "such as 1GB"),

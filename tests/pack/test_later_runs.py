@@ -29,7 +29,7 @@ def test_another_source_or_cut_is_refused_before_any_work(pack):
     pack("in")
     before = files_of("out")
     create({"other/ant/a.mp4": 300, "in/cut.csv": "path,label,video_start\nant/a.mp4,ant,0.2"})
-    for source, what in ("other", "another video"), ("in/cut.csv", "another cut"):
+    for source, what in ("other", "another video"), ("in/cut.csv", "another time range"):
         with pytest.raises(ValueError, match=rf"replace ant/a\.mp4, .* of {what} .*--overwrite"):
             pack(source)
     assert files_of("out") == before

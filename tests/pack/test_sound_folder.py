@@ -168,7 +168,7 @@ def test_the_content_decides_the_kind_of_copy_and_videos_keep_their_columns(pack
     shutil.copy(DATA / "aac_priming.m4a", "in/song.mp4")
     Path("in/list.csv").write_text("path,duration\nfilm.mp4,7\nsong.mp4,8\n")
     pack("in/list.csv")
-    assert names() == ["film.mp4", "song.flac"] and "1 FLAC file beside 1 video" in caplog.text
+    assert names() == ["film.mp4", "song.flac"] and "1 FLAC file and 1 video" in caplog.text
     film, song = manifest_rows("out")
     assert (film["duration"], film["num_frames"], film["num_samples"]) == ("7", "5", "")
     assert (song["source_duration"], song["num_frames"]) == ("8", "")
@@ -183,7 +183,7 @@ def test_no_video_takes_the_place_of_a_videos_copy_only_with_overwrite(pack):
     write_video("film.mkv", frames=5, audio="flac")
     pack("film.mkv")
     before = files_of("out")
-    with pytest.raises(ValueError, match=r"would replace film\.mp4 with its sound.*--overwrite"):
+    with pytest.raises(ValueError, match=r"would replace film\.mp4 with its audio.*--overwrite"):
         pack("film.mkv", no_video=True)
     assert files_of("out") == before
     assert pack("film.mkv", no_video=True, overwrite=True).done == 1

@@ -94,7 +94,9 @@ def test_a_fourth_microphone_that_hums_and_speaks_only_late_is_kept(tmp_path):
 
 def test_more_channels_than_aac_holds_are_mixed_only_on_request(tmp_path):
     source = with_sound(tmp_path, tones(range(300, 1900, 100), 8000), 8000)
-    with pytest.raises(ValueError, match=r"a\.mov has 16 channels, and AAC holds 8; mix them"):
+    with pytest.raises(
+        ValueError, match=r"a\.mov has 16 channels, and AAC holds at most 8; mix them"
+    ):
         copy_of(source, tmp_path)
     assert opened(copy_of(source, tmp_path, audio_channels=1)).info.audio.channels == 1
 

@@ -11,9 +11,9 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from avdec import AVDecError
+from avdec import AVDecError, __version__
 from avdec._base.text import printable
 from avdec._base.url_secrets import text_without_secrets
 
@@ -35,11 +35,27 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {printable(message)} (see --help)\n")
 
 
+class _PrintVersions(argparse.Action):
+    """Unlike argparse's own action, it imports av only when it is called."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        import av
+
+        print(f"avdec {__version__} (av {av.__version__}, FFmpeg {av.ffmpeg_version_info})")
+        parser.exit()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(
         prog="avdec",
         description="Decode, inspect, pack and pre-encode audio and video for machine learning.",
         epilog="Run `avdec COMMAND --help` for a command's options and examples.",
+    )
+    parser.add_argument(
+        "--version",
+        action=_PrintVersions,
+        nargs=0,
+        help="show the versions of avdec, av and FFmpeg, and exit",
     )
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in SUBCOMMANDS:

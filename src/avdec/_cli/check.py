@@ -1,4 +1,4 @@
-"""`avdec check`: finds the damaged files of a data set."""
+"""`avdec check`: finds the damaged files in a dataset."""
 
 from __future__ import annotations
 
@@ -16,30 +16,53 @@ from avdec._cli import catalog_flags
 if TYPE_CHECKING:
     from avdec._inspection.faults import Fault
 
-_DESCRIPTION = """Decode every frame and sample of each audio and video file, and name those that
-are unreadable, truncated or damaged. The exit status is 1 if there are any."""
-_EXAMPLES = """examples:
+_DESCRIPTION = """\
+Decode every frame and sample of each audio and video file, and list the files that are
+unreadable, truncated or damaged."""
+_EXAMPLES = """\
+examples:
   avdec check videos/
   avdec check videos/ --quick --num_workers 32 --timeout 60
   avdec check videos/ --json | jq -r .path > bad.txt
-"""
+
+The exit status is 0 if every file is good, 1 if any file is bad, and 2 for a usage error."""
 _LOG_INTERVAL_SECONDS = 30
 
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "check",
-        help="find the damaged files of a data set",
+        help="find the damaged files in a dataset",
         description=_DESCRIPTION,
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help=catalog_flags.INPUT_HELP)
-    add("--quick", action="store_true", help="decode only the first and the last frame of each")
-    add("--num_workers", "--num-workers", type=int, metavar="N", help="default: the usable cores")
-    add("--timeout", type=float, metavar="SECONDS", help="give up on a file after this long")
-    add("--json", action="store_true", help="print a line of JSON for each bad file")
+    add(
+        "--quick",
+        action="store_true",
+        help="decode only the first frame, the last frame and the first audio sample of each "
+        "file; this still finds truncated files",
+    )
+    add(
+        "--num_workers",
+        "--num-workers",
+        type=int,
+        metavar="N",
+        help="the number of worker processes (default: one for each usable processor core)",
+    )
+    add(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help='report a file as "too slow" if it takes longer than this (default: no limit)',
+    )
+    add(
+        "--json",
+        action="store_true",
+        help="print one line of JSON for each bad file, and send the summary to stderr",
+    )
     catalog_flags.add_arguments(parser)
     parser.set_defaults(run=run)
 

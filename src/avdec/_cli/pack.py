@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 _LEAST_USEFUL_GAIN = 2
 
+_DESCRIPTION = """\
+Re-encode videos as small, lossy MP4 files that are much faster to decode. A copy has
+the same frames as its source, at the same times. A source without video gets a FLAC copy."""
 _EXAMPLES = """\
 examples:
   avdec pack videos/ --output_dir copies
@@ -24,39 +27,74 @@ examples:
   avdec pack talks/ --output_dir flac --no_video
   avdec pack copies/failures.csv --output_dir copies
 
-A setting that is left out has the folder's value. A failure list is retried with the folder's
-settings, and a flag that contradicts them is refused.
+The output folder remembers its settings, so a setting that you leave out keeps its value
+from the last run. A failure list is retried with the folder's settings, and a flag that
+contradicts them is a usage error.
 Every flag can also be spelled with dashes, as in --output-dir.
-The exit status is 0 if all is done, 1 if some files failed, and 2 for a wrong call."""
+The exit status is 0 on success, 1 if some files failed, and 2 for a usage error."""
 
 _SETTINGS: Options = {
-    "short_side": (int, "the most pixels on the shorter side (default: 256)"),
-    "square_pixels": (bool, "stretch the picture by its pixel aspect, as a player would"),
-    "fps": (float, "keep the frames on screen at this rate (default: every frame)"),
-    "codec": (("h264", "av1"), "av1 is smaller, slower, and calls no GPL code (default: h264)"),
-    "crf": (int, "lower is better and larger (default: 23; for av1, 34)"),
-    "audio_sample_rate": (int, "resample the sound (default: the source's rate)"),
-    "audio_channels": (int, "mix the sound to 1 to 8 channels (default: the source's)"),
-    "no_audio": (bool, "leave out the sound"),
-    "no_video": (bool, "copy only the sound, as FLAC, as for a source that has no video"),
-    "tonemap": (bool, "turn HDR video into SDR"),
-    "shard_size": ("SIZE", "put the copies in WebDataset tar shards of this size, such as 1GB"),
+    "short_side": (
+        int,
+        "shrink videos until their shorter side has at most this many pixels, rounded down to "
+        "an even number (default: 256)",
+    ),
+    "square_pixels": (
+        bool,
+        "correct non-square pixels as a player would, by shrinking one side (default: keep the "
+        "stored proportions and the pixel aspect ratio)",
+    ),
+    "fps": (
+        float,
+        "resample to this frame rate by dropping or repeating frames (default: keep every frame)",
+    ),
+    "codec": (
+        ("h264", "av1"),
+        "the video codec; av1 makes smaller copies and needs no GPL code, but is slower to write "
+        "and to read (default: h264)",
+    ),
+    "crf": (
+        int,
+        "the quality, from 1 to 51, or to 63 for av1; a lower value gives better and larger "
+        "copies (default: 23, or 34 for av1)",
+    ),
+    "audio_sample_rate": (
+        int,
+        "resample the audio to this rate in Hz; a video needs one of AAC's rates, such as 16000, "
+        "and a FLAC copy can have any rate up to 655350 (default: the source's rate)",
+    ),
+    "audio_channels": (
+        int,
+        "mix the audio to this many channels, from 1 to 8 (default: the source's channels)",
+    ),
+    "no_audio": (bool, "leave the audio out of the copies"),
+    "no_video": (bool, "copy only the audio of each video, as a FLAC file"),
+    "tonemap": (bool, "convert HDR video to SDR"),
+    "shard_size": (
+        "SIZE",
+        "put the copies in WebDataset tar shards of at most this size, such as 1GB or 500MiB "
+        "(default: one file for each copy)",
+    ),
 }
-_RUNNING: Options = {"overwrite": (bool, "let a copy replace that of another source or cut")}
+_RUNNING: Options = {
+    "overwrite": (
+        bool,
+        "allow replacing a copy that was made from a different source or time range",
+    )
+}
 
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "pack",
-        help="write small training copies that decode many times faster",
-        description="Write small copies of videos, with the same frames at the same times, "
-        "that decode many times faster. A source without video gets a FLAC copy.",
+        help="write small training copies that are much faster to decode",
+        description=_DESCRIPTION,
         usage="avdec pack [INPUT ...] --output_dir DIR [options]",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.set_defaults(run=run)
-    jobs.add_arguments(parser, "the copies", "copies", _SETTINGS, _RUNNING)
+    jobs.add_arguments(parser, "the copies", "settings", _SETTINGS, _RUNNING)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -90,7 +128,10 @@ def run(arguments: argparse.Namespace) -> int:
 def _gain(forecasts: Sequence[Forecast]) -> str:
     before = sum(forecast.source_read_seconds for forecast in forecasts) / len(forecasts)
     after = sum(forecast.entry_read_seconds for forecast in forecasts) / len(forecasts)
-    times = f"a clip takes about {before * 1e3:.1f} ms to read, and {after * 1e3:.1f} from a copy"
+    times = (
+        f"a clip takes about {before * 1e3:.1f} ms to read from a source, "
+        f"and {after * 1e3:.1f} ms from a copy"
+    )
     if before <= _LEAST_USEFUL_GAIN * after:
-        return f"{times}\nthese files are already cheap to read, so copies gain little"
+        return f"{times}\nthese files are already fast to read, so copies gain little"
     return times

@@ -18,9 +18,12 @@ from avdec._catalog.shards import has_shard_name
 from avdec._inspection.files import cause_of, list_media
 from avdec._inspection.probe import Report, probe
 
+_DESCRIPTION = """\
+Show the streams of audio and video files, how far apart their keyframes are, and how many
+frames must be decoded to reach a random frame."""
 _EXAMPLES = """examples:
-  avdec probe clip.mp4           everything about one file
-  avdec probe videos/            one row for each file
+  avdec probe clip.mp4           # the details of one file
+  avdec probe videos/            # a table with one row for each file
   avdec probe *.mkv --json | jq '.[].video.keyframes'
 """
 _HEADINGS = (
@@ -36,7 +39,9 @@ _HEADINGS = (
     "file",
 )
 _ALIGNMENTS = ">><>>>>><<"
-_LEGEND = "GOP: frames from keyframe to keyframe.  cost: frames to decode for a random one."
+_LEGEND = """\
+GOP: the average number of frames from one keyframe to the next.
+cost: the average number of frames to decode to reach a random frame."""
 _FORMAT_NAMES = {"mov": "mp4/mov", "matroska": "matroska/webm"}
 _HDR_NAMES = {"smpte2084": "PQ", "arib-std-b67": "HLG"}
 
@@ -44,15 +49,21 @@ _HDR_NAMES = {"smpte2084": "PQ", "arib-std-b67": "HLG"}
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "probe",
-        help="show what files hold, and what a random frame costs",
-        description="Show the streams of audio and video files, and how far apart keyframes are.",
+        help="show the streams and keyframe spacing of files",
+        description=_DESCRIPTION,
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("files", nargs="+", metavar="FILE", help="files, folders or URLs")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="a file, a folder, a tar shard or a URL"
+    )
     style = parser.add_mutually_exclusive_group()
-    style.add_argument("--long", action="store_true", help="show everything about each file")
-    style.add_argument("--json", action="store_true", help="print a list of one object per file")
+    style.add_argument(
+        "--long", action="store_true", help="show the details of every file, instead of a table"
+    )
+    style.add_argument(
+        "--json", action="store_true", help="print a JSON list with one object for each file"
+    )
     parser.set_defaults(run=run)
 
 

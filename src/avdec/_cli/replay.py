@@ -16,29 +16,47 @@ if TYPE_CHECKING:
 
 _LISTED_FILES = 5
 _LISTED_FAILURES = 10
+_DESCRIPTION = """\
+Replay the decoder requests that a program recorded while the environment variable
+AVDEC_TRACE was set, and report which files were slow or failed."""
 _EXAMPLES = """\
 examples:
   AVDEC_TRACE=trace python train.py
   avdec replay trace --parallel 8
   avdec replay trace --speed 0 --start 1000 --count 200
 
-The exit status is 0 if every request succeeded, 1 if some failed, and 2 for a wrong call."""
+The exit status is 0 if every replayed request succeeded, 1 if some failed or none could be
+replayed, and 2 for a usage error."""
 
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "replay",
-        help="repeat recorded requests to find out why a dataloader stalls",
-        description="Repeat the requests that AVDEC_TRACE recorded, in time order.",
+        help="replay recorded requests to find out why a data loader stalls",
+        description=_DESCRIPTION,
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("traces", nargs="+", metavar="TRACE", help="a trace file, or a folder")
+    parser.add_argument(
+        "traces", nargs="+", metavar="TRACE", help="a trace file, or a folder of trace files"
+    )
     for flag, kind, default, text in (
-        ("--parallel", int, 1, "requests that may run at once (default: 1)"),
-        ("--speed", float, 1.0, "times the recorded pace; 0 for no pauses (default: 1)"),
-        ("--start", int, 0, "pass over this many requests first"),
-        ("--count", int, None, "repeat at most this many"),
+        (
+            "--parallel",
+            int,
+            1,
+            "how many requests may run at once, on threads; use the data loader's number of "
+            "workers (default: 1)",
+        ),
+        (
+            "--speed",
+            float,
+            1.0,
+            "replay at this multiple of the recorded pace, or without pauses if it is 0 "
+            "(default: 1)",
+        ),
+        ("--start", int, 0, "skip the first N requests (default: 0)"),
+        ("--count", int, None, "replay at most N requests (default: all)"),
     ):
         metavar = "N" if kind is int else "X"
         parser.add_argument(flag, type=kind, default=default, metavar=metavar, help=text)

@@ -10,8 +10,9 @@ from typing import Any
 from avdec._base.arguments import checked_integer
 from avdec._base.text import printable
 
-_DESCRIPTION = """Draw evenly spread frames with their times and numbers, above the waveform.
-From an entry of `avdec preencode`, draw the stored frames: what the model will see."""
+_DESCRIPTION = """\
+Draw evenly spaced frames of a file with their times and numbers, above its audio waveform.
+For a cache entry of `avdec preencode`, draw the stored frames, which the model will see."""
 _EXAMPLES = """examples:
   avdec sheet clip.mp4 -o clip.png
   avdec sheet film.mkv -o scene.png --start 60 --end 75 --num 12 --width 480
@@ -29,13 +30,36 @@ def add_parser(subparsers: Any) -> None:
     )
     add = parser.add_argument
     add("file", metavar="FILE", help="a file, a URL, or the folder of a cache entry")
-    add("-o", "--output", required=True, metavar="PNG", help="the picture to write")
-    add("--num", type=int, default=24, metavar="N", help="the most frames to draw (default: 24)")
-    add("--columns", type=int, metavar="N", help="frames in a row (default: what fits a screen)")
-    add("--width", type=int, metavar="PIXELS", help="of each frame (default: small, or as cached)")
-    add("--start", type=float, default=0, metavar="SECONDS", help="where to begin")
-    add("--end", type=float, default=math.inf, metavar="SECONDS", help="where to stop")
-    add("--tonemap", action="store_true", help="turn HDR video into SDR")
+    add("-o", "--output", required=True, metavar="PNG", help="the PNG file to write (required)")
+    add("--num", type=int, default=24, metavar="N", help="draw at most N frames (default: 24)")
+    add(
+        "--columns",
+        type=int,
+        metavar="N",
+        help="the number of frames in each row (default: as many as fit in about 1600 pixels)",
+    )
+    add(
+        "--width",
+        type=int,
+        metavar="PIXELS",
+        help="the width of each frame (default: a frame has about the area of 256x144, or its "
+        "stored size in a cache entry)",
+    )
+    add(
+        "--start",
+        type=float,
+        default=0,
+        metavar="SECONDS",
+        help="the time at which the sheet starts (default: 0)",
+    )
+    add(
+        "--end",
+        type=float,
+        default=math.inf,
+        metavar="SECONDS",
+        help="the time at which the sheet ends (default: the end of the file)",
+    )
+    add("--tonemap", action="store_true", help="convert HDR video to SDR")
     parser.set_defaults(run=run)
 
 

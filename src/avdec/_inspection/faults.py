@@ -92,7 +92,7 @@ def _losses(decoder: AVDecoder) -> Iterator[Fault]:
     if lost := losses.lost_ranges:
         extent = counted(sum(end - start for start, end in lost), "byte")
         yield Fault(
-            "damaged", f"{extent} of its fragments cannot be read, from byte {lost[0][0]:,}"
+            "damaged", f"{extent} of MP4 fragments cannot be read, from byte {lost[0][0]:,}"
         )
     if count := losses.head_packets:
         yield Fault(
@@ -117,6 +117,6 @@ def _audio_faults(decoder: AVDecoder, is_quick: bool) -> Iterator[Fault]:
         part = decoder.audio(start, start + size, unit="samples", dtype="native")
         # Beside a picture, an empty track is only a silent video.
         if not (start or part.num_valid or decoder.has_video_stream()):
-            yield Fault("empty", "its sound has no samples")
+            yield Fault("empty", "the audio stream has no samples")
         if is_quick or part.num_valid < size:
             return

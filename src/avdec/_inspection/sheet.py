@@ -98,7 +98,9 @@ def _decode_waveform(decoder: AVDecoder, start: float, end: float, columns: int)
 
 def _of_entry(folder: str, options: SheetOptions) -> Sheet:
     if options.tonemap:
-        raise ValueError("--tonemap applies to files: an entry's frames are drawn as they are")
+        raise ValueError(
+            f"{folder} is a cache entry, whose frames are drawn as stored; leave out --tonemap"
+        )
     entry = load(folder, mmap=True, output="numpy")
     if getattr(entry.video, "ndim", 0) != 4 or entry.video.shape[1] != 3 or not entry.video.size:
         raise ValueError(f"{folder} holds no frames of the shape (N, 3, H, W)")
@@ -136,7 +138,10 @@ def _stored_picture(frame: Any, grid: Grid) -> Any:
 def _range(name: str, options: SheetOptions, first: float, last: float) -> tuple[float, float]:
     start, end = max(options.start, first), min(options.end, last)
     if not start < end:
-        raise ValueError(f"{name}: nothing to draw, as it runs from {first:g} to {last:g} s")
+        raise ValueError(
+            f"{name}: nothing to draw between --start and --end, because it runs from "
+            f"{first:g} s to {last:g} s"
+        )
     return start, end
 
 

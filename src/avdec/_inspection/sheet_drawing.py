@@ -45,7 +45,9 @@ class Grid:
             columns = math.ceil(count / math.ceil(count / most)) if count else 1
         grid = cls(count, max(min(columns, count), 1), *size)
         if grid.width * grid.height > _MOST_PIXELS:
-            raise ValueError(f"{grid.width}x{grid.height} is too large: lower --num or --width")
+            raise ValueError(
+                f"a sheet of {grid.width}x{grid.height} pixels is too large; lower --num or --width"
+            )
         return grid
 
     @property

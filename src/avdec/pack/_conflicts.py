@@ -42,8 +42,8 @@ def check_loss_of_pictures(wanted: Wanted, copies: Copies) -> None:
         record = copies.record(task.entry)
         if record and suffix_of_copy(record) == VIDEO_COPY_SUFFIX:
             raise ValueError(
-                f"no_video would replace {task.entry}{VIDEO_COPY_SUFFIX} with its sound; "
-                "use another output folder, or give overwrite (--overwrite)"
+                f"no_video would replace {task.entry}{VIDEO_COPY_SUFFIX} with its audio; "
+                "use another output folder, or pass overwrite=True (--overwrite)"
             )
 
 
@@ -54,7 +54,8 @@ def check_meanwhile(wanted: Wanted, listing: Listing) -> None:
         is_new = now and (then is None or (then.sources, then.cut) != (now.sources, now.cut))
         if is_new and now and now.sources and not _is_listed(listing, task):
             raise ValueError(
-                f"another run has just begun to copy {now.sources[-1]} to {task.entry}"
+                f"another run has just begun to copy {now.sources[-1]} to {task.entry}, a name "
+                "that this run needs too; use another output folder"
             )
 
 
@@ -63,12 +64,12 @@ def _replacement_error(
 ) -> ValueError:
     old, suffix = listing.copies.get(task.entry), suffix_of_copy(record)
     kind = "video" if suffix == VIDEO_COPY_SUFFIX else "source"
-    what = "another cut" if old and source_of(task) in old.sources else f"another {kind}"
+    what = "another time range" if old and source_of(task) in old.sources else f"another {kind}"
     what += f" ({old.sources[-1]})" if old and old.sources else ""
     return ValueError(
         f"{task.origin} would replace {task.entry}{suffix}, which is a copy of {what}"
-        + f", as would {count - 1:,} more" * (count > 1)
-        + "; use another output folder, or give overwrite (--overwrite)"
+        + f", and {count - 1:,} more would be replaced" * (count > 1)
+        + "; use another output folder, or pass overwrite=True (--overwrite)"
     )
 
 

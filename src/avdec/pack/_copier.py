@@ -132,7 +132,10 @@ class Copier:
         folder, record, suffix = self.folder, draft.record, suffix_of_copy(draft.record)
         path = folder.copy_path(task.entry, suffix)
         if os.path.exists(path) and not is_marked(path) and _is_media(path):
-            raise FileExistsError(f"{path} is in the way of its copy, and was not made by avdec")
+            raise FileExistsError(
+                f"the copy would overwrite {path}, which was not made by avdec; "
+                "move that file, or use another output folder"
+            )
         others = (other for other in folder.copy_paths(task.entry) if other != path)
         replaced = [other for other in others if os.path.isfile(other) and is_marked(other)]
 

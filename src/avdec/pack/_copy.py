@@ -54,11 +54,11 @@ def _check(path: str, recipe: Recipe) -> None:
 
 def _picture_fault(copy: AVDecoder, recipe: Recipe) -> str | None:
     if copy.num_frames != len(recipe.indices):
-        return f"has {copy.num_frames} frames in place of {len(recipe.indices)}"
+        return f"has {copy.num_frames} frames instead of {len(recipe.indices)}"
     drift_seconds = np.abs(copy.frame_seconds - recipe.seconds)
     if drift_seconds.max() > _MOST_DRIFT_SECONDS:
         worst = int(drift_seconds.argmax())
-        times = f"{copy.frame_seconds[worst]:.4f} s in place of {recipe.seconds[worst]:.4f} s"
+        times = f"{copy.frame_seconds[worst]:.4f} s instead of {recipe.seconds[worst]:.4f} s"
         return f"shows frame {worst} at {times}"
     copy.frames([-1], crop=(0, 0, 1, 1))
     return None
@@ -75,5 +75,5 @@ def _sound_fault(copy: AVDecoder, recipe: Recipe) -> str | None:
     is_moved = abs(start - wanted_start) > _MOST_DRIFT_SECONDS
     if is_moved or not -_MOST_DRIFT_SECONDS <= end - wanted_end <= padding_seconds:
         wanted = f"{wanted_start:.3f} to {wanted_end:.3f} s"
-        return f"has sound from {start:.3f} to {end:.3f} s in place of {wanted}"
+        return f"has audio from {start:.3f} to {end:.3f} s instead of {wanted}"
     return None

@@ -43,7 +43,9 @@ class Folder:
         """Write one file, whole or not at all, in place of those beside it. Returns its bytes."""
         folder, name = os.path.split(path)
         if not is_inside(folder, self.path):
-            raise ValueError(f"a link on the way to {path} leads outside {self.path}")
+            raise ValueError(
+                f"cannot write {path}: a symbolic link in its path leads outside {self.path}"
+            )
         obsolete = list(map(os.path.basename, replaced_paths))
         try:
             return publish(

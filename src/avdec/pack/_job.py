@@ -30,16 +30,23 @@ from avdec.pack._record import has_cut, identity_of, is_marked, read_record, suf
 
 @dataclass
 class Summary(summary.Summary):
-    """What a run did. The counts are of copies.
+    """The result of `avdec.pack.run`. Each time range of a source counts as one copy.
 
     Attributes:
-        done, skipped, failed: Written, left as they were, and given up on.
-        missing: Named in an annotation file, but not under the video root.
-        remaining: Not tried, because the disk is full.
-        source_bytes, size_bytes: Of the sources that were done, before and after.
-        sound_only: How many of those that were done are FLAC files.
-        failure_list: The path of a manifest of the sources whose last attempt failed, or None.
-        by_split: The first four counts again, under "". Copies are not sorted into splits.
+        done: The number of copies that this run wrote.
+        skipped: The number of copies that `skip_existing` kept, because they were up to date.
+        failed: The number of copies that could not be made.
+        missing: The number of videos that an annotation file names, but that are not under
+            `video_root`.
+        remaining: The number of copies that were not attempted, because the disk was full.
+        size_bytes: The total size of the copies that this run wrote.
+        source_bytes: The total size of the sources of those copies. A time range counts as its
+            share of the source file.
+        sound_only: How many of the copies that this run wrote are FLAC files.
+        failure_list: The path of a manifest of the sources whose last attempt failed, or `None`
+            if there are none. Pass it as the input of another run to retry them.
+        by_split: The counts `done`, `skipped`, `failed` and `missing` again, under the key `""`.
+            Copies are not sorted into splits, so there is no other key.
 
     Example:
         >>> summary = avdec.pack.run(["clip.mp4", "damaged.mp4"], "copies", short_side=64)
@@ -145,20 +152,23 @@ class PackJob(Job[Written]):
         pending = sum(bool(copy.pending_parts) for copy in listing.copies.values())
         if listing.awaits_parts:
             self._log.info(
-                "the manifest waits for %s of other parts", counted(pending, "copy", "copies")
+                "the manifest will be written when the other parts of the job array finish "
+                "(%s left)",
+                counted(pending, "copy", "copies"),
             )
         elif not self.summary.remaining:
             write_manifest(folder, listing, places)
             suffixes = Counter(whole.values())
             if len(suffixes) > 1:
                 self._log.warning(
-                    "the manifest lists %s beside %s, because some sources have no video",
+                    "the manifest lists %s and %s, because some sources have no video",
                     counted(suffixes[SOUND_COPY_SUFFIX], "FLAC file"),
                     counted(suffixes[VIDEO_COPY_SUFFIX], "video"),
                 )
             if pending:
                 self._log.warning(
-                    "the manifest lacks %s of a run that has not finished",
+                    "the manifest lacks %s of a run that has not finished; "
+                    "resume that run with skip_existing=True (--skip_existing)",
                     counted(pending, "copy", "copies"),
                 )
         listing.write(folder)

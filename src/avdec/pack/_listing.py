@@ -171,8 +171,8 @@ def _checked_vocabulary(rows: list[tuple[str, str]], vocabulary: Vocabulary) -> 
         return Vocabulary()
     if unlabelled is not None:
         raise ValueError(
-            f"{unlabelled} would have no label, and {next(iter(examples.values()))} has one; give "
-            "the folder or a manifest that labels them all, or another output folder"
+            f"{unlabelled} would have no label, but {next(iter(examples.values()))} has one; "
+            "use a folder or a manifest that labels every source, or use another output folder"
         )
     Labels(list(examples), vocabulary)
     return vocabulary._replace(absent_labels=tuple(sorted({*examples, *vocabulary.absent_labels})))

@@ -29,7 +29,7 @@ class Wanted:
     def name_tasks(self, rows: Rows) -> list[Task]:
         for origin in rows.origins:
             if origin.within and os.path.realpath(origin.within) == self.output_dir:
-                raise ValueError(f"{origin.within} is an input; give another output folder")
+                raise ValueError(f"{origin.within} is an input; use another output folder")
         # A failure list has no cells: its copies keep the rows that they have.
         described = [
             (
@@ -104,5 +104,5 @@ def _refuse_clash(one: Task, other: Task, name: str) -> None:
     if not one.has_source_of(other):
         raise ValueError(
             f"{one.origin} and {other.origin} would both have a copy named {name}; "
-            "rename one, leave it out with a glob, or give a folder that holds both as the input"
+            "rename one, leave one out with a glob, or use their common parent folder as the input"
         )

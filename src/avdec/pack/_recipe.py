@@ -46,7 +46,7 @@ class Recipe:
         info = decoder.info
         assert info.video is not None
         if not len(indices):
-            raise ValueError(f"there is no frame from {start_seconds:g} s on")
+            raise ValueError(f"{task.location.name} has no frame from {start_seconds:g} s on")
         if fps is None:
             start_seconds = float(seconds[0])
             edge_seconds = np.append(seconds, seconds[-1] + durations[-1]) - start_seconds
@@ -57,8 +57,9 @@ class Recipe:
         maps_tones = settings.tonemap and info.video.color_transfer in _HDR_TRANSFERS
         if _is_gray(info.video) and info.video.bit_depth > 8 and not maps_tones:
             raise ValueError(
-                f"{task.location.name} is gray video of {info.video.bit_depth} bits, such as "
-                "depth, and a copy would keep only 8; read the source itself, or convert it first"
+                f"{task.location.name} is gray video of {info.video.bit_depth} bits, such as a "
+                "depth map, and a copy would keep only 8 bits; train on the source, or convert "
+                "it to 8 bits first"
             )
         ticks = timing.to_ticks(edge_seconds, filter(None, rates))
         lead = lead_ticks(decoder, ticks.per_second) if task.video_start is None else 0

@@ -52,7 +52,7 @@ class Recording:
         if min(wanted, available) < 1 or end <= lead:
             asked = f"from {start:g} s" + (f" to {end:g} s" if cut[1] else " on")
             lasts = f"from {lead:g} s to {lead + duration:g} s"
-            raise ValueError(f"{self.name} has no sample {asked}: its sound lasts {lasts}")
+            raise ValueError(f"{self.name} has no sample {asked}: its audio runs {lasts}")
         count = (
             whole_length(self._decoder, sample_rate, start) if is_whole else min(wanted, available)
         )

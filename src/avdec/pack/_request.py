@@ -73,7 +73,7 @@ def prepare(
             settings.check_for_video()
         elif settings.no_audio:
             raise ValueError(
-                "there are no videos among the inputs, and no_audio leaves out their sound"
+                "there are no videos among the inputs, so no_audio would leave nothing to copy"
             )
     wanted.listing.settings = (
         remembered if plan.is_retry and remembered else dataclasses.asdict(split[0][1])
@@ -149,12 +149,13 @@ def _refuse_other_content(folder: Folder) -> None:
             if name == packed.MANIFEST_NAME or packed.SHARD_NAME.fullmatch(name):
                 raise ValueError(
                     f"{folder.path} holds a {name} that avdec did not write; "
-                    "give another output folder"
+                    "use another output folder"
                 )
     elif header.has_shards != folder.has_shards:
-        form, advice = ("tar shards", "give") if header.has_shards else ("files", "leave out")
+        form, advice = ("tar shards", "set") if header.has_shards else ("files", "leave out")
         raise ValueError(
-            f"{folder.path} holds copies as {form}; {advice} shard_size, or use another folder"
+            f"{folder.path} holds copies as {form}; {advice} shard_size, "
+            "or use another output folder"
         )
 
 
@@ -163,7 +164,7 @@ def _refuse_overwriting(folder: Folder, tasks: list[Task]) -> None:
     taken = {_identity(path) for task in tasks for path in folder.copy_paths(task.entry)} - {None}
     for task in tasks if taken else []:
         if _identity(task.path) in taken:
-            raise ValueError(f"a copy would overwrite {task.origin}; give another output folder")
+            raise ValueError(f"a copy would overwrite {task.origin}; use another output folder")
 
 
 def _identity(path: str) -> tuple[int, int] | None:

@@ -70,7 +70,8 @@ class Settings:
             raise ValueError(
                 f"give {name} or no_video, not both"
                 if flags.get("no_video")
-                else f"{name} is for video, and the folder was made with no_video; use another"
+                else f"{name} is for video, and the folder was made with no_video; "
+                f"leave out {name}, or use another output folder"
             )
         return cls(**values)
 
@@ -78,8 +79,8 @@ class Settings:
         """Raises ValueError if no MP4 can be written with these. FLAC needs neither."""
         if self.audio_sample_rate not in (None, *aac.SAMPLE_RATES):
             raise ValueError(
-                f"audio_sample_rate must be {' or '.join(map(str, aac.SAMPLE_RATES))} "
-                f"for a copy with video, not {self.audio_sample_rate}"
+                f"audio_sample_rate must be one of AAC's rates for a copy with video "
+                f"({', '.join(map(str, aac.SAMPLE_RATES))}), not {self.audio_sample_rate}"
             )
         require_encoder(self.codec)
 

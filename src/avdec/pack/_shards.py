@@ -49,7 +49,9 @@ def read_members(folder: Folder) -> dict[str, Packed]:
                     entry = as_file_name(unquote(copy.name.rpartition(".")[0]))
                     members[entry] = Packed(name, copy.offset_data, copy.size, text)
         except (tarfile.TarError, ValueError) as error:
-            raise ValueError(f"{path} is damaged ({error}); remove it, and run again") from None
+            raise ValueError(
+                f"{path} is damaged ({error}); delete it, and run avdec pack again"
+            ) from None
     return members
 
 

@@ -40,13 +40,14 @@ class SoundCopy:
         channels = settings.audio_channels or source.channels
         if channels > MOST_CHANNELS:
             raise ValueError(
-                f"{recording.name} has {channels} channels, and FLAC holds {MOST_CHANNELS}; "
-                "mix them with audio_channels (--audio_channels)"
+                f"{recording.name} has {channels} channels, and FLAC holds at most "
+                f"{MOST_CHANNELS}; mix them with audio_channels (--audio_channels)"
             )
         if sample_rate > HIGHEST_SAMPLE_RATE:
             raise ValueError(
-                f"{recording.name} has {sample_rate} Hz, and FLAC holds {HIGHEST_SAMPLE_RATE}; "
-                "give audio_sample_rate (--audio_sample_rate)"
+                f"{recording.name} has {sample_rate} Hz, and FLAC holds at most "
+                f"{HIGHEST_SAMPLE_RATE} Hz; resample it with audio_sample_rate "
+                "(--audio_sample_rate)"
             )
         excerpt = recording.excerpt(cut, sample_rate, channels)
         return cls(recording, span, source, excerpt)

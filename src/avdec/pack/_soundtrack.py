@@ -34,8 +34,9 @@ class Soundtrack(Excerpt):
             return None
         if (channels := settings.audio_channels or audio.channels) > MOST_CHANNELS:
             raise ValueError(
-                f"{task.location.name} has {channels} channels, and AAC holds {MOST_CHANNELS}; "
-                "mix them with audio_channels (--audio_channels), or give no_audio (--no_audio)"
+                f"{task.location.name} has {channels} channels, and AAC holds at most "
+                f"{MOST_CHANNELS}; mix them with audio_channels (--audio_channels), or leave the "
+                "audio out with no_audio (--no_audio)"
             )
         return cls(start_seconds, num_samples, sample_rate, channels)
 
