@@ -1,4 +1,4 @@
-"""Makes a Megatron-Energon data set decode its audio and video with avdec."""
+"""Makes a Megatron-Energon dataset decode its audio and video with avdec."""
 
 from __future__ import annotations
 
@@ -15,11 +15,14 @@ __all__ = ["SampleDecoder"]
 
 
 class SampleDecoder(_EnergonDecoder):  # type: ignore[misc]
-    """Energon's sample decoder, with avdec for audio and video. The rest stays Energon's.
+    """An Energon sample decoder that uses avdec for audio and video.
+
+    Set it as the `decoder` of your task encoder. The audio and video parts of each sample become
+    `AVDecoder`s, and Energon decodes all other parts as before.
 
     Args:
         decoder_options: Keyword arguments for each `AVDecoder`.
-        options: Those of Energon's class, such as `av_decode` and `image_decode`.
+        options: The options of Energon's `SampleDecoder`, such as `av_decode` and `image_decode`.
 
     Example:
         >>> from megatron.energon import DefaultTaskEncoder

@@ -119,7 +119,7 @@ def test_bounds(text, arguments, bounds):
 @pytest.mark.parametrize("names", ["start,end", "start_time,end_time", "Onset,offset_s"])
 def test_rows_that_differ_only_in_unused_times_are_refused(names):
     text = f"path,{names}\na.mp4,0,1\nb.mp4,0,1\na.mp4,1,2\n"
-    with pytest.raises(ValueError, match=r"line 4: .* give start= and end="):
+    with pytest.raises(ValueError, match=r"line 4: .* with start= and end="):
         read(text)
     assert bounds_in(read(text, start=False)) == [(None, None)] * 3
 
@@ -127,11 +127,15 @@ def test_rows_that_differ_only_in_unused_times_are_refused(names):
 @pytest.mark.parametrize(
     ("text", "arguments", "message"),
     [
-        (TABLE, {"label": "class"}, "label= needs the column 'class', not among path, label"),
-        (TABLE, {"path": "{id}.mp4"}, "no header with the columns that are named; give names="),
+        (
+            TABLE,
+            {"label": "class"},
+            "label= needs the column 'class', but the columns are path, label",
+        ),
+        (TABLE, {"path": "{id}.mp4"}, "not a header with the columns that you named; give names="),
         (TABLE, {"path": "{note}.mp4"}, "line 3: the path needs note, which is empty"),
         (TABLE, {"path": "{note:06}.mp4"}, "line 2: note 'first' does not fit"),
-        (TABLE, {"path": "{note"}, "is no template"),
+        (TABLE, {"path": "{note"}, "is not a valid template"),
         (TABLE, {"root": "nowhere"}, "root is not a folder: nowhere"),
         (TABLE, {"end": "a", "duration": "b"}, "not both"),
         (TABLE, {"classes": ["a", "a"]}, "classes has 'a' twice"),

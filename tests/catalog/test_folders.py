@@ -67,7 +67,7 @@ def test_other_metadata_is_passed_over():
 
 def test_sound_is_listed_where_there_is_no_video():
     assert names_in(folder_of("a.WAV", "b.sph", "c.opus", "d.png")) == ["a.WAV", "b.sph", "c.opus"]
-    with pytest.raises(ValueError, match="no videos in in, only sound"):
+    with pytest.raises(ValueError, match="no videos in in, only audio"):
         ClipDataset("in", num=1)
     assert names_in(folder_of("e.mp4")) == ["e.mp4"]
 

@@ -43,15 +43,15 @@ def test_values(labels, classes, numbers, names):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        *(([1, none], "stands for none; .* classes=") for none in ("NULL", "NA", "-", "#N/A")),
+        *(([1, none], "missing value; .* classes=") for none in ("NULL", "NA", "-", "#N/A")),
         *((["a", none], "has no label; .* label=False") for none in (None, "", float("nan"))),
-        ([1, 2, "unknown"], "'unknown' is not a number, as 1 is; give classes="),
+        ([1, 2, "unknown"], "'unknown' is not a number, unlike 1; give classes="),
         (["1", "01"], "is the same number as '1'; give classes="),
         *((["cat", slip], "is spelled 'cat' earlier") for slip in ("Cat", "cat.", "\uff43at")),
-        ([{"id": 3}], "no name, number or list of them; choose another with label="),
+        ([{"id": 3}], "not a name, .* choose another column with label="),
         ([[1], 2], "is not a list"),
         ([[0, 1, 0]], "repeats a number"),
-        ([[0.5]], "no name, number or list"),
+        ([[0.5]], "not a name, a number or a list"),
         (["3 7"], "not one number or name"),
     ],
 )

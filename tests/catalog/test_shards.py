@@ -48,7 +48,7 @@ def test_samples(members, rows):
 @pytest.mark.parametrize(
     ("members", "message"),
     [
-        ({"a.mp4": b"", "b.mp4": b"", "a.cls": "1", "b.cls": "2"}, "a.cls lies apart"),
+        ({"a.mp4": b"", "b.mp4": b"", "a.cls": "1", "b.cls": "2"}, "a.cls is not next to"),
         ([("a.mp4", b""), ("a.cls", "1"), ("a.cls", "2")], "comes twice"),
         ({"a.mp4": b"", "a.verb.cls": "1", "a.noun.cls": "2"}, "choose one with label="),
         ({"a.mp4": b"", "a.json": "{"}, "a.json cannot be read"),

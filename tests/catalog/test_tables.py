@@ -90,7 +90,7 @@ def test_a_shuffled_data_set_keeps_its_class_numbers():
 
 def test_a_bad_parquet_file_or_a_missing_extra_is_named(monkeypatch):
     create({"cut.parquet": "PAR1 and no more"})
-    with pytest.raises(ValueError, match=r"cut\.parquet is no whole Parquet file"):
+    with pytest.raises(ValueError, match=r"cut\.parquet is not a complete Parquet file"):
         Catalog("cut.parquet")
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     with pytest.raises(ImportError, match='"parquet" extra'):

@@ -144,7 +144,7 @@ def test_a_range_that_ends_within_the_first_sample_of_late_sound_is_empty():
     options = {"output_ts_offset": "0.5"}
     decoder = AudioDecoder(encode_audio("flac", "matroska", seconds=1, container_options=options))
     assert decoder.get_samples_played_in_range(0, 0.5 + 1e-6).data.shape == (2, 0)
-    with pytest.raises(RuntimeError, match="no sound"):
+    with pytest.raises(RuntimeError, match="no audio"):
         decoder.get_samples_played_in_range(0, 0.4)
 
 
@@ -160,7 +160,7 @@ def test_a_later_layout_is_mixed_by_its_own_speakers():
 
 
 def test_mappings_of_other_frames_are_refused():
-    with pytest.raises(ValueError, match="lists 1 frames of the video's 100"):
+    with pytest.raises(ValueError, match="lists 1 frames, but there are 100"):
         VideoDecoder(VIDEO, custom_frame_mappings='{"frames": [{}]}')
 
 

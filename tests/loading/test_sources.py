@@ -124,7 +124,7 @@ def test_other_columns_are_text(own_videos):
         (b"path,label\na.mp4,\nb.mp4,1\n", "line 2: this row has no label"),
         (b"a.mp4 300 5\n", "line 1: '300 5' may be more than a label; give names="),
         (b"path;label\na.mp4;0,5\n", "line 2: .* write decimals with a point"),
-        (b"a.mp4 1\nb.mp4 NULL\n", "line 2: the label 'NULL' stands for none"),
+        (b"a.mp4 1\nb.mp4 NULL\n", "line 2: the label 'NULL' looks like a missing value"),
         (b"a.mp4 Cat\nb.mp4 cat\n", "'cat' is spelled 'Cat' earlier"),
         (b"path,label,Label\na.mp4,1,2\n", "line 1: Label is given twice"),
         (b"name,class\na.mp4,1\n", "line 1: 'name,class' is not a video or audio file"),

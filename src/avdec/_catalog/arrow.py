@@ -31,7 +31,7 @@ def is_table(source: Any) -> bool:
 def add_arrow(builder: Builder, table: Any, root: str, constants: dict[str, str]) -> None:
     """`constants` are cells for each row that lacks them."""
     if not hasattr(table, "__len__"):
-        raise TypeError("a streamed data set has no rows to choose from; load it whole")
+        raise TypeError("a streamed dataset cannot be indexed by row; load it without streaming")
     is_hugging_face = hasattr(table, "with_format")
     table = table.with_format("arrow") if is_hugging_face else table
     schema = table.features.arrow_schema if is_hugging_face else table.schema
@@ -76,7 +76,7 @@ def _open_parquet(path: str) -> tuple[Any, str | None]:
     try:
         table = pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
     except pyarrow.ArrowInvalid as error:
-        raise ValueError(f"{path} is no whole Parquet file: {error}") from None
+        raise ValueError(f"{path} is not a complete Parquet file: {error}") from None
     return table, version
 
 
@@ -99,7 +99,10 @@ def _media_column(builder: Builder, schema: Any, origin: Origin) -> str | None:
     if Schema(builder.choices).score(schema.names) or not names:
         return None
     if len(names) > 1:
-        raise ValueError(f"{origin.name} has bytes in {' and '.join(names)}; choose one with path=")
+        raise ValueError(
+            f"{origin.name} has bytes in the columns {' and '.join(names)}; "
+            "name the column of the media with path="
+        )
     return str(names[0])
 
 

@@ -274,7 +274,8 @@ class _UnusedRanges:
             raise rows.error(
                 int(numbers[1:][differ].min()),
                 f"this file is also in an earlier row, which differs in {listed(self._names)}; "
-                "give start= and end= for the columns that bound a row, or start=False",
+                "name the columns of each row's time range with start= and end=, or give "
+                "start=False to use the whole file for each row",
             )
 
 

@@ -23,28 +23,43 @@ _log = logging.getLogger("avdec.data")
 
 
 class Catalog:
-    """A list of audio or video files with their labels, from an annotation file as it comes.
+    """The list of a dataset's video or audio files, with their labels.
 
-    The data sets of `avdec.data`, `avdec.pack.run` and `avdec.preencode.run` take one, and make one
-    of any other source. No media is opened. `catalog[row]` is a dict with `path`, and with `label`,
-    `start`, `end` and `columns` where the source has them. `one + other` has the rows of both.
+    A catalog reads annotation files in the form in which they are distributed, and opens no media.
+    The datasets of `avdec.data`, `avdec.pack.run` and `avdec.preencode.run` accept a catalog, or
+    any source from which one can be made.
+
+    `len(catalog)` is the number of rows. `catalog[row]` is a dict with `path`, and with `label`,
+    `start`, `end` and `columns` where the source has them. `first + second` is a new catalog with
+    the rows of both.
 
     Args:
-        source: A folder, a glob or a video. A manifest as CSV, TSV, JSON, JSONL, Parquet or `path
-            label` lines, also gzipped. Tar shards. Any of these files at a URL. A list of any of
-            them, of (path, label) or of dicts. A DataFrame, an Arrow table or a Hugging Face data
-            set, whose media may be bytes.
-        root: The folder or URL in which relative paths begin. By default the manifest's.
-        path: The column of the paths, or a template over columns, such as "{id}_{start:06}.mp4".
-        label: The column of the labels, "folder" for each file's folder, or False for none.
-        start, end, duration: The columns that bound a row, in seconds or H:M:S, or False for none.
-        split: Take only this one, by the column `split` or by folders such as `train/`.
-        classes: The names in order, so that two catalogues number them alike.
-        names: The columns of a table that has no header.
+        source: A folder, a glob, a media file, a manifest or tar shards. A manifest is CSV, TSV,
+            JSON, JSONL or `path label` lines, each of which may be gzipped, or Parquet. A file may
+            be a URL. The source can also be a list of any of these, of `(path, label)` pairs or of
+            dicts, or a DataFrame, an Arrow table or a Hugging Face dataset. In a list or a table,
+            the media may be bytes.
+        root: The folder or URL that relative paths start from. The default is the manifest's
+            folder, or the working folder for a source in memory.
+        path: The column that holds the paths, or a template that builds them from columns, such
+            as `"{id}_{start:06}.mp4"`.
+        label: The column that holds the labels, `"folder"` to label each file with the name of
+            its folder, or `False` for no labels.
+        start: The column that holds each row's start time, in seconds or as `[H:]M:S`, or `False`
+            to ignore start times.
+        end: The column that holds each row's end time, or `False` to ignore end times.
+        duration: The column that holds each row's length, in place of `end`, or `False` to ignore
+            lengths.
+        split: The split to take, or a list of splits. Rows are matched by the column `split`, or
+            by folders such as `train/`.
+        classes: The class names in order, or a dict from each name to its number. Use it to make
+            two catalogs number their classes in the same way.
+        names: The column names of a table that has no header.
 
     Raises:
-        TypeError, ValueError: Something is wrong or in doubt. The message names the row, and the
-            argument that settles it.
+        TypeError: An argument has the wrong type.
+        ValueError: The source is malformed or ambiguous. The message names the row, and the
+            argument that settles the question.
         OSError: The source cannot be read.
 
     Example:
@@ -82,7 +97,9 @@ class Catalog:
 
     @property
     def classes(self) -> list[str]:
-        """The name of each label. Empty where the labels are numbers, or there are none.
+        """The class names, in the order of their numbers.
+
+        The list is empty if the labels are plain numbers, or if there are no labels.
 
         Example:
             >>> avdec.Catalog("videos").classes
@@ -92,7 +109,10 @@ class Catalog:
 
     @property
     def labels(self) -> NDArray[Any] | None:
-        """Each row's: int64 or float64 (rows,), or for lists float32 (rows, classes). Or None.
+        """An array with the label of each row, or `None` if there are no labels.
+
+        Single labels are int64 or float64, with the shape `(rows,)`. Labels that are lists become
+        multi-hot float32 vectors, with the shape `(rows, classes)`.
 
         Example:
             >>> avdec.Catalog("videos").labels.tolist()
@@ -101,13 +121,13 @@ class Catalog:
         return self._rows.labels.values(self._rows.label_codes()) if self._rows.labels else None
 
     def column(self, name: str) -> list[str]:
-        """Give each row's text in one of its `columns`, or its "path" or "label".
+        """Return one column as text.
 
         Args:
-            name: The column's.
+            name: A key of the rows' `columns`, or `"path"` or `"label"`.
 
         Returns:
-            A text for each row, which is "" where it has none.
+            A string for each row, which is empty where the row has no value.
 
         Raises:
             KeyError: There is no such column.
@@ -126,16 +146,16 @@ class Catalog:
         raise KeyError(f"there is no column {name!r} among {listed(['path', *rows.column_names])}")
 
     def select(self, rows: Iterable[int] | Iterable[bool] | slice) -> Catalog:
-        """Make a catalogue of some rows. The classes keep their numbers.
+        """Make a catalog of some of the rows. The classes keep their numbers.
 
         Args:
-            rows: Their numbers in the order wanted, a slice, or a bool for each row.
+            rows: Row numbers in the order that you want, a slice, or a boolean mask.
 
         Returns:
             A new `Catalog`.
 
         Raises:
-            IndexError: A row does not exist, or the bools are not as many as the rows.
+            IndexError: A row does not exist, or the mask's length differs from the catalog's.
 
         Example:
             >>> catalog = avdec.Catalog("videos")
@@ -163,7 +183,7 @@ class Catalog:
     def __getitem__(self, row: int) -> dict[str, Any]:
         number, count = operator.index(row), len(self)
         if not -count <= number < count:
-            raise IndexError(f"row {number} is out of range: the catalogue has {count}")
+            raise IndexError(f"row {number} is out of range: the catalog has {count} rows")
         location, start, end, label, columns, *_ = self._rows[number % count]
         values = {"label": label, "start": start, "end": end, "columns": columns or None}
         return {"path": location.path} | {k: v for k, v in values.items() if v is not None}
@@ -192,7 +212,10 @@ def rows_of(source: Source, choices: Choices, log: logging.Logger) -> Rows:
     if not all(isinstance(part, Catalog) for part in parts):
         return read_rows(source, choices, log)
     if given := choices.given():
-        raise ValueError(f"a Catalog has been read already, so {given[0]} cannot be given with it")
+        raise ValueError(
+            f"the source is a Catalog already, so {given[0]} cannot be given with it; "
+            f"pass {given[0]}= when you create the Catalog"
+        )
     if len(parts) == 1:
         return parts[0]._rows  # type: ignore[no-any-return]
     return _joined((part._rows, range(len(part))) for part in parts)

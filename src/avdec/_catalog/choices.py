@@ -82,5 +82,7 @@ def _texts(name: str, given: Any) -> list[str] | None:
 def _in_order(numbers: Mapping[Any, Any]) -> list[Any]:
     by_number = {str(number): name for name, number in numbers.items()}
     if by_number.keys() != set(map(str, range(len(numbers)))):
-        raise ValueError("classes must be a list of names, or give each name a number from 0 on")
+        raise ValueError(
+            "classes must be a list of names, or a dict that numbers them from 0 without gaps"
+        )
     return [by_number[str(number)] for number in range(len(numbers))]

@@ -127,8 +127,8 @@ def _add_media(builder: Builder, origin: Origin, media: list[str], found: _Conte
         asked or choices.is_command or choices.label is not None or choices.classes
     ):
         raise ValueError(
-            f"{folder} has the splits {listed(splits)} where classes would be; choose one with "
-            "split=, or give classes= if they are classes"
+            f"{folder} has the splits {listed(splits)} as subfolders; choose one with split=, "
+            "or give classes= if these subfolders are classes"
         )
     has_splits &= not (choices.classes and tops <= set(choices.classes))
     label_of = _class_finder(builder, origin, tops if has_splits else None, media, found)

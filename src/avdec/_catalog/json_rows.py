@@ -13,7 +13,7 @@ from avdec._catalog.text import ListError, trim
 
 _BETWEEN_ITEMS = re.compile(r"\s*([,\[]?)\s*")
 _ENDING = re.compile(r"[,\[]?\s*\]")
-_NESTED = "; make a list of dicts of a nested file, with one for each row"
+_NESTED = "; if the file is nested JSON, load it yourself and pass a list with a dict for each row"
 
 
 class _Written(float):

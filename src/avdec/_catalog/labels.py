@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORE
 _WHOLE_NUMBER = re.compile(r"[+-]?\d{1,18}([.,]0{1,2})?", re.ASCII)
 _SEVERAL_NUMBERS = re.compile(r"[\[(]?\s*[\d.+-]+([\s,;|]+[\d.+-]+)+\s*[\])]?", re.ASCII)
 _MOST_CLASSES = 10**6
-_AS_NAMES = "give classes= if it is a name"
+_AS_NAMES = "give classes= if it is a class name"
 
 
 class LabelError(ValueError):
@@ -102,13 +102,14 @@ def _as_list(text: str) -> list[str] | None:
     if not isinstance(value, list) or any(
         type(item) not in (str, int) or item == "" for item in value
     ):
-        raise LabelError(text, "is no name, number or list of them; choose another with label=")
+        cause = "is not a name, a number or a list of them; choose another column with label="
+        raise LabelError(text, cause)
     # JSON writes a character beyond the first plane as two.
     items = [
         str(item).encode("utf-16", "surrogatepass").decode("utf-16", "replace") for item in value
     ]
     if len(set(items)) < len(items) and all(type(item) is int for item in value):
-        raise LabelError(text, "repeats a number; list the classes that the row has")
+        raise LabelError(text, "repeats a number; list the row's classes, not a multi-hot vector")
     return items
 
 
@@ -116,7 +117,8 @@ def _width_of(lists: Iterable[tuple[str, list[Any]]]) -> int:
     width = 0
     for text, numbers in lists:
         if not all(isinstance(number, int) and 0 <= number < _MOST_CLASSES for number in numbers):
-            raise LabelError(text, f"needs numbers from 0 to {_MOST_CLASSES}; or give classes=")
+            cause = f"must hold whole numbers from 0 to {_MOST_CLASSES - 1}; or give classes="
+            raise LabelError(text, cause)
         width = max(width, max(numbers, default=-1) + 1)
     return width
 
@@ -129,7 +131,8 @@ def _numbered(texts: list[str], vocabulary: Vocabulary) -> tuple[list[str], dict
         return list(vocabulary.classes), _places(texts, others, vocabulary.classes)
     for text in others:
         if text in NO_VALUE or MANGLED.fullmatch(text):
-            raise LabelError(text, f"stands for none; leave out its row, or {_AS_NAMES}")
+            cause = f"looks like a missing value; leave out its row, or {_AS_NAMES}"
+            raise LabelError(text, cause)
         if _SEVERAL_NUMBERS.fullmatch(text) and not _WHOLE_NUMBER.fullmatch(text):
             cause = "is not one number or name; write decimals with a point, and a list as [1, 2]"
             raise LabelError(text, cause)
@@ -153,7 +156,8 @@ def _places(texts: list[str], others: list[str], classes: Sequence[str]) -> dict
     numbers = _whole_numbers(texts)
     for text, number in numbers.items():
         if not 0 <= number < len(classes):
-            raise LabelError(text, f"is not from 0 to {len(classes) - 1}, as classes= needs")
+            cause = f"is not from 0 to {len(classes) - 1}, the numbers of the names in classes="
+            raise LabelError(text, cause)
     return numbers
 
 
@@ -175,7 +179,7 @@ def _check_names(texts: list[str], known: set[str]) -> None:
     if numbers and known:
         raise LabelError(numbers[0], f"is a number, and the others are names; {_AS_NAMES}")
     if numbers and len(names) <= len(numbers):
-        raise LabelError(names[0], f"is not a number, as {numbers[0]} is; {_AS_NAMES}")
+        raise LabelError(names[0], f"is not a number, unlike {numbers[0]}; {_AS_NAMES}")
     spellings = {loosely(name): name for name in known}
     for text in names:
         name = composed(text)

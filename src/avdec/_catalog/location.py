@@ -115,7 +115,7 @@ def version_of(handle: Any) -> str | None:
 
 def check_version(found: str | None, listed: str | None, name: str) -> None:
     if listed and found != listed:
-        cause = "the file that holds it has changed since it was listed; make the data set again"
+        cause = "the file that holds it has changed since it was listed; create the dataset again"
         raise OSError(errno.ESTALE, cause, name)
 
 

@@ -75,7 +75,10 @@ def _read_headless(
     if schema.needs_header and any(map(trim, head)):
         first = next(filter(None, map(trim, head)))
         raise ListError(
-            path, 1, f"{shown(first)} is no header with the columns that are named; give names="
+            path,
+            1,
+            f"{shown(first)} is not a header with the columns that you named; "
+            "give names= if the file has no header",
         )
     return read_lines(path, chain(head, lines), 1)
 

@@ -209,7 +209,7 @@ class Rows:
         """A folder or a shard lists its sound only if it has no video."""
         is_found = bool(self) and all(origin.kind in ("folder", "shard") for origin in self.origins)
         if is_found and self.has_only_audio():
-            raise ValueError(f"there are no videos in {name}, only sound")
+            raise ValueError(f"there are no videos in {name}, only audio")
 
     def has_only_audio(self) -> bool:
         """By the suffixes. Someone who has listed an Ogg file may know that it holds a video."""

@@ -35,7 +35,7 @@ class Template:
         try:
             self._pieces = [piece[:3] for piece in string.Formatter().parse(text)]
         except ValueError as error:
-            raise ValueError(f"path={text!r} is no template: {error}") from None
+            raise ValueError(f"path={text!r} is not a valid template: {error}") from None
         self.columns = [column for _, column, _ in self._pieces if column is not None]
 
     def fill(self, *cells: str) -> str:
@@ -143,7 +143,7 @@ class _Header:
         at = self.find(name)
         if at is None:
             raise ValueError(
-                f"{argument}= needs the column {name!r}, not among {listed(self.names)}"
+                f"{argument}= needs the column {name!r}, but the columns are {listed(self.names)}"
             )
         return at
 
@@ -152,7 +152,10 @@ def _usual_path(header: _Header, choices: Choices) -> int:
     found = {name: at for name in _PATH_NAMES if (at := header.find(name)) is not None}
     if not found:
         usual = "audio_filepath" if choices.is_for_sound else "video_path"
-        raise ValueError(f"there is no {usual} among {listed(header.names)}; give path=")
+        raise ValueError(
+            f"there is no {usual} among the columns {listed(header.names)}; "
+            "name the column of the paths with path="
+        )
     if choices.is_for_sound and not found.keys().isdisjoint(("audio_filepath", "audio")):
         found = {name: at for name, at in found.items() if not name.startswith("video")}
     if list(found)[:2] == ["video", "path"]:
@@ -166,5 +169,8 @@ def _usual_time(header: _Header, role: str) -> int | None:
         raise ValueError(f"video_{role} is given twice")
     similar = [name for name in header.names if squeezed(name).startswith(f"video{role}")]
     if similar and not places:
-        raise ValueError(f"{similar[0]!r} is not understood; give {role}=, in seconds or H:M:S")
+        raise ValueError(
+            f"{similar[0]!r} is not understood; name a column that holds seconds or H:M:S "
+            f"with {role}="
+        )
     return places[0] if places else None

@@ -170,7 +170,7 @@ def _samples(
         notes = [file for file in sample if suffix_of(file.name) in _NOTE_SUFFIXES]
         media = [file for file in sample if suffix_of(file.name) in suffixes]
         if notes and not media and key in keys:
-            cause = "lies apart from its media; write the shard with `tar --sort=name`"
+            cause = "is not next to its media; write the shard with `tar --sort=name`"
             raise ValueError(f"{name}: {notes[0].name} {cause}")
         if len({file.name for file in sample}) < len(sample):
             raise ValueError(f"{name}: a member of the sample {key!r} comes twice in a row")

@@ -71,7 +71,7 @@ def is_text(head: bytes) -> bool:
 def read_note(file: IO[bytes], length: int, name: str) -> str:
     """A caption or a label that lies beside its media."""
     if length > _LONGEST_NOTE_BYTES:
-        raise ValueError(f"{name} is not a text of at most {_LONGEST_NOTE_BYTES} bytes")
+        raise ValueError(f"{name} is too long for a caption: over {_LONGEST_NOTE_BYTES} bytes")
     text, encoding = decode(file.read(length))
     if not encoding.startswith("utf"):
         refuse_garbled(text, name)
@@ -95,7 +95,7 @@ class TextFile:
                 for number, line in enumerate(self._lines_of(file), 1):  # noqa: B007
                     yield line.removeprefix("\ufeff")
         except UnicodeError:
-            cause = "here or further down, it is not UTF-8 text; save the file as UTF-8"
+            cause = "this line or a later one is not UTF-8 text; save the file as UTF-8"
             raise ListError(self._path, number + 1, cause) from None
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ListError(self._path, number + 1, f"its gzip is damaged ({error})") from None

@@ -10,14 +10,20 @@ from avdec._cli.options import Options, add_option
 INPUT_HELP = "a folder, a file, a glob, a manifest, a tar shard or a URL"
 
 _FLAGS: Options = {
-    "video_root": ("DIR", "the folder or URL where a manifest's paths begin (default: its folder)"),
-    "path": ("COLUMN", "the column of the paths, or a template such as '{id}.mp4'"),
-    "label": ("COLUMN", "the column of the labels, 'folder' for each file's folder, or False"),
-    "start": ("COLUMN", "the column of the time at which a row starts, or False"),
-    "end": ("COLUMN", "the column of the time at which it ends, or False"),
-    "duration": ("COLUMN", "the column of its length, in place of --end"),
-    "classes": (["NAME"], "the names of the classes, in order"),
-    "names": (["COLUMN"], "the columns of a table that has no header"),
+    "video_root": (
+        "DIR",
+        "the folder or URL that relative paths start from (default: the manifest's folder)",
+    ),
+    "path": ("COLUMN", "the column that holds the paths, or a template such as '{id}.mp4'"),
+    "label": (
+        "COLUMN",
+        "the column that holds the labels, 'folder' for each file's folder, or False for none",
+    ),
+    "start": ("COLUMN", "the column that holds each row's start time, or False to ignore it"),
+    "end": ("COLUMN", "the column that holds each row's end time, or False to ignore it"),
+    "duration": ("COLUMN", "the column that holds each row's length, in place of --end"),
+    "classes": (["NAME"], "the class names, in the order of their numbers"),
+    "names": (["COLUMN"], "the column names of a table that has no header"),
 }
 
 
@@ -26,7 +32,7 @@ def add_arguments(parser: Any) -> Any:
     group = parser.add_argument_group("inputs")
     for name, (kind, text) in _FLAGS.items():
         add_option(group, name, kind, text)
-    text = "take only these splits (default: all; with --annot_dir, train test)"
+    text = "take only these splits (default: all, or train and test with --annot_dir)"
     group.add_argument("--split", "--splits", nargs="+", metavar="SPLIT", help=text)
     return group
 

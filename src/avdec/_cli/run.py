@@ -18,8 +18,9 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "run",
         help="run a command with avdec in place of decord and torchcodec",
-        description="Run a command so that it, and every process that it starts, gets avdec's\n"
-        "drop-ins from `import decord` and `import torchcodec`. No file is changed.",
+        description="Run a command with avdec in place of decord and torchcodec. In the command\n"
+        "and every process that it starts, `import decord` and `import torchcodec`\n"
+        "give avdec's drop-in replacements. No file is changed.",
         usage="%(prog)s [-h] [--replace NAMES] -- COMMAND...",
         epilog="examples:\n  avdec run -- python train.py\n"
         "  avdec run --replace decord -- torchrun --nproc_per_node 8 train.py",
@@ -29,7 +30,7 @@ def add_parser(subparsers: Any) -> None:
         "--replace",
         default=",".join(_aliases.NAMES),
         metavar="NAMES",
-        help="the libraries to replace (default: %(default)s)",
+        help="the libraries to replace, separated by commas (default: %(default)s)",
     )
     parser.add_argument("command", nargs=argparse.REMAINDER, help="the program and its arguments")
     parser.set_defaults(run=run)

@@ -24,20 +24,23 @@ _EDGE_BYTES = 4096
 
 
 def hold_file(path: str | os.PathLike[str]) -> HeldFile:
-    """Open a local file now, as a source that stays the same whatever becomes of the path.
+    """Open a local file now, and keep reading that file whatever happens to its path.
 
-    A decoder of it reads on after the file is renamed, replaced or deleted, and ignores what is
-    appended to it. If the file is overwritten in place, the next call raises OSError.
+    A decoder of a plain path reads whichever file has that name at the time of each call. A
+    decoder of a held file keeps reading after the file is renamed, replaced or deleted, also in a
+    forked process, and ignores bytes that are appended. If the file is overwritten in place, the
+    next call raises `OSError`.
 
     Args:
-        path: Of a regular file.
+        path: The path of a regular file.
 
     Returns:
-        A `stream` for any number of decoders. The file is let go when it and they are gone.
+        A source that you can pass to any number of `AVDecoder`s. The file is released when this
+        object and its decoders are gone.
 
     Raises:
         OSError: The file cannot be opened.
-        InvalidMediaError: It is a pipe or a device.
+        InvalidMediaError: The path names a pipe or a device.
 
     Example:
         >>> avdec.AVDecoder(avdec.hold_file("clip.mp4")).num_frames

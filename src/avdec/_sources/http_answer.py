@@ -80,7 +80,7 @@ class Spool:
 
     def _check_room(self, size: int) -> None:
         if size > self._room:
-            cause = "the server gives no usable ranges, and TMPDIR has no room for the whole file"
+            cause = "the server does not serve byte ranges, and TMPDIR has no room for the file"
             raise TransferError(cause, errno.ENOSPC)
 
 
@@ -144,7 +144,7 @@ def read_whole(response: BaseHTTPResponse) -> Whole:
     if stated is None and not compression:
         stated = _content_range(response).file_size
     if stated is None and not response.chunked and compression != "gzip":
-        raise TransferError("the server gives no length, so a cut transfer would go unnoticed")
+        raise TransferError("the server gives no length, so truncation would go unnoticed")
     body = Spool(stated or 0)
     try:
         while chunk := response.read(_CHUNK_BYTES):
@@ -209,7 +209,7 @@ def _decompressed(file: IO[bytes], compression: str) -> Iterator[bytes]:
             yield inflater.decompress(data)
             data = file.read(4096)
         if not inflater.eof:
-            raise EOFError("it lacks its end")
+            raise EOFError("the data is truncated")
     elif compression in HTTPResponse.CONTENT_DECODERS:
         body = HTTPResponse(file, {"Content-Encoding": compression}, preload_content=False)
         yield from body.stream(_CHUNK_BYTES)

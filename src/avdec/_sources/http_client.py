@@ -103,7 +103,7 @@ class _Manager(urllib3.PoolManager):
             options |= {"preload_content": False, "decode_content": False}
             return urllib3.PoolManager.urlopen(manager, method, exact.url, redirect, **options)
         except ValueError:
-            raise TransferError("this leads to something that is not a valid HTTP URL") from None
+            raise TransferError("the URL or a redirect is not a valid HTTP URL") from None
         except HTTPError as error:
             raise failure_of(None, error) from None
 

@@ -60,7 +60,7 @@ def http_options(filesystem: Any, of_file: dict[str, Any]) -> HttpOptions:
         raise ValueError(
             f"avdec reads HTTP with urllib3, and cannot apply fsspec's {', '.join(left)}. It takes "
             "headers, auth, cookies, params, proxy, proxy_auth, proxy_headers, trust_env, ssl, "
-            "allow_redirects and max_redirects. Give a timeout to the decoder"
+            "allow_redirects and max_redirects. For a timeout, pass timeout= to the decoder"
         )
     return options
 

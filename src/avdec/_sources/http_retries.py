@@ -49,7 +49,7 @@ class Deadline:
         if self._timeout is None:
             return self._silence_seconds
         if (left := self._timeout - (monotonic() - self._start)) <= 0:
-            raise StoreTimeout(f"a request outlasted the timeout of {self._timeout} s")
+            raise StoreTimeout(f"a request exceeded the timeout of {self._timeout} s")
         return min(left, 1e6)  # a socket refuses an endless timeout
 
     def wait(self, seconds: float, failure: TransferError) -> None:
@@ -58,7 +58,7 @@ class Deadline:
             raise TransferError(f"{failure}, and asks for a wait of {seconds:.0f} s", failure.code)
         if self._timeout is not None and seconds > left_seconds:
             raise StoreTimeout(
-                f"{failure}, and the next try lies beyond the timeout of {self._timeout} s"
+                f"{failure}, and a retry would exceed the timeout of {self._timeout} s"
             )
         if self.cancellation:
             self.cancellation.event.wait(seconds)

@@ -1,4 +1,4 @@
-"""Drop-ins for decord and torchcodec, which decode with avdec (docs/migration.md)."""
+"""Drop-in replacements for decord and torchcodec, which decode with avdec."""
 
 from __future__ import annotations
 
@@ -13,12 +13,13 @@ __all__ = ["install"]
 
 
 def install(*names: str) -> None:
-    """Make `import decord` and `import torchcodec` give avdec's modules, as `avdec run` does.
+    """Make `import decord` and `import torchcodec` give avdec's drop-ins, as `avdec run` does.
 
-    This holds for the calling process, and for the workers and programs that it then starts.
+    Call this before anything imports either library. It affects the calling process, and the
+    workers and programs that the process starts afterwards.
 
     Args:
-        names: "decord", "torchcodec" or both, which is the default.
+        names: The libraries to replace: `"decord"`, `"torchcodec"` or both. The default is both.
 
     Raises:
         ValueError: There is no drop-in of that name.
@@ -34,7 +35,7 @@ def install(*names: str) -> None:
     folders = _aliases.folders_for(names)
     for name in names:
         if (module := sys.modules.get(name)) and module.__name__ != f"{__name__}.{name}":
-            raise RuntimeError(f"{name} is in use already: call install() before it is imported")
+            raise RuntimeError(f"{name} is in use already: call install() before importing it")
     sys.path[:] = dict.fromkeys([*folders, *sys.path])
     os.environ["PYTHONPATH"] = _aliases.python_path(folders)
 

@@ -18,7 +18,7 @@ NAMES = ("decord", "torchcodec")
 def folders_for(names: Sequence[str]) -> list[str]:
     for name in names:
         if name not in NAMES:
-            raise ValueError(f"there are drop-ins for {' and '.join(NAMES)}, and not for {name!r}")
+            raise ValueError(f"avdec has drop-ins for {' and '.join(NAMES)}, not for {name!r}")
     paths = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_paths")
     return [os.path.join(paths, name) for name in (*names, "startup")]
 

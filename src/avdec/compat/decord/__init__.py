@@ -1,4 +1,4 @@
-"""decord 0.6's interface, decoded by avdec. docs/migration.md lists the differences."""
+"""A drop-in replacement for decord 0.6. avdec's migration guide lists the differences."""
 
 from avdec.compat.decord import base, bridge, logging, ndarray
 from avdec.compat.decord import ndarray as nd

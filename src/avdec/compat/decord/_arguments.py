@@ -24,9 +24,9 @@ NO_FAULT_TOL = _Default(-1)
 def source_of(uri: Any, ctx: DECORDContext) -> Any:
     """A file object is read at once, since programs close it when they have their reader."""
     if not isinstance(ctx, DECORDContext):
-        raise AssertionError(f"ctx must be decord.cpu(), and not {ctx!r}")
+        raise AssertionError(f"ctx must be decord.cpu(), not {ctx!r}")
     if ctx.device_type != CPU.device_type:
-        raise DECORDError(f"avdec decodes on the CPU, and not on {ctx}")
+        raise DECORDError(f"avdec decodes on the CPU, not on {ctx}")
     if hasattr(uri, "read"):
         return uri.read()
     try:

@@ -18,12 +18,12 @@ __all__ = ["AudioReader", "bridge_out", "cpu", "gpu"]
 
 
 class AudioReader:
-    """All the sound of a file as float32 (channels, samples), decoded at once.
+    """Decodes all the audio of a file at once, as float32 of shape (channels, samples).
 
     Args:
         uri: A path or a binary file.
-        ctx: `cpu()`.
-        sample_rate: The source's if it is -1.
+        ctx: The device, which must be `cpu()`.
+        sample_rate: The rate of the result, or -1 for the file's own rate.
         mono: Whether the channels are mixed into one.
     """
 
@@ -66,7 +66,7 @@ class AudioReader:
         return self._stated_seconds + (self.shape[1] - self._decoded_count) / self._rate
 
     def add_padding(self) -> int:
-        """Puts silence from the container's second 0 to the first sample, and gives its length."""
+        """Add silence from the container's time 0 to the first sample, and return its length."""
         return self._begin_at(min(self._start_seconds, 0.0))
 
     def get_info(self) -> None:

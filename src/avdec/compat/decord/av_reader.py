@@ -20,7 +20,10 @@ __all__ = ["AVReader", "bridge_out", "cpu", "gpu"]
 
 
 class AVReader:
-    """Frames with the sound that plays during each. It takes both other readers' arguments."""
+    """Reads frames together with the audio that plays during each frame.
+
+    It takes the arguments of `VideoReader` and `AudioReader`.
+    """
 
     def __init__(
         self,

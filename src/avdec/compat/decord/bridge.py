@@ -29,7 +29,7 @@ def set_bridge(new_bridge: str) -> None:
     if new_bridge in _UNSUPPORTED:
         raise NotImplementedError(f"avdec has no {new_bridge} bridge: use 'native' or 'torch'")
     if new_bridge not in ("native", "torch"):
-        raise AssertionError(f"the bridges are 'native' and 'torch', and not {new_bridge!r}")
+        raise AssertionError(f"the bridge must be 'native' or 'torch', not {new_bridge!r}")
     _choice.name = new_bridge
 
 

@@ -5,4 +5,4 @@ CRITICAL = FATAL
 
 
 def set_level(lvl: int = ERROR) -> None:
-    """Changes nothing: avdec prints no log at any level."""
+    """Do nothing, because avdec prints no FFmpeg log at any level."""

@@ -25,7 +25,7 @@ class DECORDContext:
         return self.device_type == _CPU
 
     def sync(self) -> None:
-        """Nothing is ever under way."""
+        """Do nothing, because no operation is asynchronous."""
 
     def __repr__(self) -> str:
         return f"{'cpu' if self.device_type == _CPU else 'gpu'}({self.device_id})"
@@ -36,14 +36,14 @@ def cpu(dev_id: int = 0) -> DECORDContext:
 
 
 def gpu(dev_id: int = 0) -> DECORDContext:
-    """A reader refuses it, as one of decord built without CUDA does."""
+    """Name a GPU. Readers reject it, as they do in a decord built without CUDA."""
     return DECORDContext(_GPU, dev_id)
 
 
 def context(dev_type: int | str, dev_id: int = 0) -> DECORDContext:
     if isinstance(dev_type, str):
         if dev_type not in _DEVICE_TYPES:
-            raise ValueError(f"the devices are {list(_DEVICE_TYPES)}, and not {dev_type!r}")
+            raise ValueError(f"the device must be one of {list(_DEVICE_TYPES)}, not {dev_type!r}")
         dev_type = _DEVICE_TYPES[dev_type]
     return DECORDContext(dev_type, dev_id)
 
@@ -75,7 +75,7 @@ class NDArray:
         is_ours = isinstance(source_array, NDArray)
         values = source_array._values if is_ours else np.asarray(source_array, self.dtype)
         if values.shape != self.shape:
-            raise ValueError(f"an array of shape {self.shape} cannot take one of {values.shape}")
+            raise ValueError(f"cannot copy the shape {values.shape} into the shape {self.shape}")
         self._values[...] = values
         return self
 
@@ -90,7 +90,7 @@ class NDArray:
         if not isinstance(in_slice, slice) or (in_slice.start, in_slice.stop) != (None, None):
             raise ValueError("only the whole array can be set, as in array[:] = values")
         if not isinstance(value, NDArray | np.ndarray | np.generic):
-            raise TypeError(f"an array is set from another, and not from {type(value)}")
+            raise TypeError(f"the new values must be an array, not {type(value)}")
         self.copyfrom(value)
 
     def __len__(self) -> int:
@@ -109,7 +109,7 @@ NDArrayBase = NDArray
 
 def empty(shape: Any, dtype: Any = "float32", ctx: DECORDContext = NDArray.ctx) -> NDArray:
     if not ctx.exist:
-        raise DECORDError(f"avdec has no arrays on {ctx}")
+        raise DECORDError(f"avdec keeps arrays on the CPU, not on {ctx}")
     return NDArray(np.empty(shape, dtype))
 
 
@@ -123,6 +123,6 @@ def zerocopy_from_numpy(np_data: npt.NDArray[Any]) -> NDArray:
 
 
 def from_dlpack(dltensor: Any) -> NDArray:
-    """A copy: NumPy takes a capsule only from an object that exports it, and never writes to it."""
+    """Return a copy, because NumPy cannot make a writable view of a bare DLPack capsule."""
     exporter: Any = SimpleNamespace(__dlpack__=lambda **_: dltensor)
     return NDArray(np.from_dlpack(exporter).copy())

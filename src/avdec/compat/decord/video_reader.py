@@ -33,15 +33,15 @@ _wanted: ContextVar[tuple[object, int]] = ContextVar("wanted", default=(None, 0)
 
 
 class VideoReader:
-    """Frames as uint8 (H, W, 3), by their number.
+    """Reads frames by their number, as uint8 of shape (H, W, 3).
 
     Args:
         uri: A path or a binary file.
-        ctx: `cpu()`.
-        width, height: Of the frames returned. Either is the source's if it is below 1.
-        num_threads: Below 1, every usable core.
-        fault_tol: How many damaged frames the last good one may stand in for: a number, a share
-            below 1, or any if negative. By default a damaged frame raises.
+        ctx: The device, which must be `cpu()`.
+        width, height: The size of the returned frames. A value below 1 keeps the video's own.
+        num_threads: The number of decoding threads. A value below 1 means every usable core.
+        fault_tol: How many damaged frames may be replaced by the last good frame. It is a count,
+            a fraction below 1, or negative for no limit. By default a damaged frame raises.
     """
 
     def __init__(
@@ -106,7 +106,7 @@ class VideoReader:
         return bridge_out(ndarray.NDArray(self._read(checked)))
 
     def get_frame_timestamp(self, idx: Any) -> NDArray[np.float32]:
-        """When each frame starts and ends, in seconds from the first."""
+        """Return when each frame starts and ends, in seconds from the first frame."""
         try:
             count, seconds = self._num_frame, self._decoder.frame_seconds
         except (AVDecError, OSError) as error:
@@ -122,7 +122,7 @@ class VideoReader:
         return self._video.header_fps or self._video.fps
 
     def seek(self, pos: int) -> None:
-        """To that very frame, and at no cost until the next one is read."""
+        """Seek to exactly this frame. Nothing is decoded until a frame is read."""
         if not 0 <= pos < self._num_frame:
             raise AssertionError(f"cannot seek to frame {pos} of {self._num_frame}")
         self._position = int(pos)
@@ -156,5 +156,5 @@ class VideoReader:
             raise DECORDLimitReachedError(
                 f"{name}: {len(self._damaged)} frames are damaged, which is more than fault_tol"
             )
-        message = f"{name}: frames {indices} are damaged, and the last good one stands in"
+        message = f"{name}: frames {indices} are damaged, and the last good frame replaces them"
         warnings.warn(message, RuntimeWarning, stacklevel=4)

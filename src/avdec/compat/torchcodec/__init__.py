@@ -1,4 +1,4 @@
-"""torchcodec 1.0's interface, decoded by avdec. docs/migration.md lists the differences."""
+"""A drop-in replacement for torchcodec 1.0. avdec's migration guide lists the differences."""
 
 from avdec.compat.torchcodec import decoders, encoders, samplers, transforms
 from avdec.compat.torchcodec._core import ffmpeg_major_version

@@ -23,7 +23,7 @@ __getattr__ = unsupported_names(
 
 
 class AudioEncoder:
-    """Writes float32 (channels, samples) as 16-bit WAV, whose bit rate follows from the rest."""
+    """Writes float32 audio of shape (channels, samples) as 16-bit WAV. `bit_rate` is ignored."""
 
     def __init__(self, samples: Tensor, *, sample_rate: int) -> None:
         is_sound = isinstance(samples, Tensor) and samples.ndim in (1, 2)
@@ -69,7 +69,7 @@ class AudioEncoder:
 
     def _encoded(self, format: str, channels: int | None, sample_rate: int | None) -> bytes:
         if format.lower() != "wav":
-            raise NotImplementedError(f"avdec's AudioEncoder writes only wav, and not {format!r}")
+            raise NotImplementedError(f"avdec's AudioEncoder writes only wav, not {format!r}")
         channels, sample_rate = channels or len(self._samples), sample_rate or self._sample_rate
         file = io.BytesIO()
         with wave.open(file, "wb") as writer:

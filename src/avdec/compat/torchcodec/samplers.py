@@ -1,4 +1,4 @@
-"""torchcodec's clip samplers. From one seed of torch's they draw the same clips."""
+"""torchcodec's clip samplers. With the same torch seed, they choose the same clips."""
 
 from __future__ import annotations
 
@@ -91,7 +91,7 @@ def clips_at_regular_timestamps(
 def _check_positive(**values: float) -> None:
     for name, value in values.items():
         if value <= 0:
-            raise ValueError(f"{name} must be positive, and not {value}")
+            raise ValueError(f"{name} must be positive, not {value}")
 
 
 def _index_offsets(count: int, stride: int) -> Tensor:
@@ -110,7 +110,7 @@ def _index_range(count: int, offsets: Tensor, start: int, end: int | None) -> tu
     end = max(count - int(offsets[-1]), 1) if end is None else end
     low, high = (index + count if index < 0 else index for index in (start, end))
     if not low < min(high, count):
-        raise ValueError(f"no clip of the {count} frames can start from {low} and before {high}")
+        raise ValueError(f"no clip can start in [{low}, {high}) in a video of {count} frames")
     return low, min(high, count)
 
 
@@ -122,7 +122,7 @@ def _time_range(
     high = last - float(offsets[-1]) if end is None else min(end, last)
     if not first <= low < high:
         raise ValueError(
-            f"no clip of a video from {first} to {last} s can start from {low} and before {high} s"
+            f"no clip can start in [{low}, {high}) s in a video that plays from {first} to {last} s"
         )
     return low, high
 
@@ -135,7 +135,7 @@ def _clips(
     counts = (places < end).sum(1, keepdim=True)
     steps = torch.arange(len(offsets))
     if policy not in ("repeat_last", "wrap", "error"):
-        raise ValueError(f"policy must be 'repeat_last', 'wrap' or 'error', and not {policy!r}")
+        raise ValueError(f"policy must be 'repeat_last', 'wrap' or 'error', not {policy!r}")
     if policy == "error" and counts.min() < len(offsets):
         raise ValueError("a clip runs past the end of the video, and the policy is 'error'")
     kept = steps % counts if policy == "wrap" else steps.minimum(counts - 1)

@@ -25,11 +25,11 @@ _TORCHVISION_SETTINGS: dict[str, tuple[Any, ...]] = {
 
 
 class DecoderTransform:
-    """A step whose result has `size`, which is (height, width)."""
+    """The base class of the transforms. `size` is the (height, width) of the result."""
 
     def __init__(self, size: Sequence[int]) -> None:
         if size is None or len(size) != 2:
-            raise ValueError(f"{type(self).__name__} needs a (height, width), and not {size}")
+            raise ValueError(f"{type(self).__name__} needs a (height, width), not {size}")
         self.size = size
 
     def _corner(self, spare_rows: int, spare_columns: int) -> tuple[int, int]:
@@ -38,7 +38,7 @@ class DecoderTransform:
 
 
 class Resize(DecoderTransform):
-    """Bilinear and antialiased."""
+    """Resizes with antialiased bilinear interpolation."""
 
 
 class CenterCrop(DecoderTransform):
@@ -49,7 +49,7 @@ class CenterCrop(DecoderTransform):
 
 
 class RandomCrop(DecoderTransform):
-    """At one place for all of a decoder's frames, drawn from torch's generator."""
+    """Crops all of a decoder's frames at one position, chosen with torch's generator."""
 
     def _corner(self, spare_rows: int, spare_columns: int) -> tuple[int, int]:
         if min(spare_rows, spare_columns) < 0:

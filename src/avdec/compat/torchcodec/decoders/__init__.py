@@ -1,4 +1,4 @@
-"""torchcodec's decoders of video, sound and images."""
+"""torchcodec's decoders of video, audio and images."""
 
 from avdec.compat._common import unsupported_names
 from avdec.compat.torchcodec.decoders._audio_decoder import AudioDecoder, WavDecoder

@@ -13,12 +13,12 @@ from avdec.compat.torchcodec.decoders._opening import open_stream, runtime_error
 
 
 class AudioDecoder:
-    """Sound as float32 (channels, samples), by the container's seconds.
+    """Reads audio as float32 of shape (channels, samples). Times are the container's.
 
     Args:
         source: A path, a URL, bytes, a uint8 tensor or a binary file.
-        stream_index: Among all the file's streams. By default FFmpeg's best.
-        sample_rate, num_channels: By default the source's.
+        stream_index: The index among all the file's streams. The default is FFmpeg's best stream.
+        sample_rate, num_channels: The format of the result. The default is the stream's own.
     """
 
     def __init__(
@@ -46,7 +46,7 @@ class AudioDecoder:
     ) -> AudioSamples:
         rate = self._desired_sample_rate
         if stop_seconds is not None and not start_seconds <= stop_seconds:
-            raise ValueError(f"{start_seconds=} lies after {stop_seconds=}")
+            raise ValueError(f"{start_seconds=} is after {stop_seconds=}")
         if start_seconds == stop_seconds:
             return AudioSamples(torch.empty(self._channels[1], 0), max(start_seconds, 0), 0.0, rate)
         start = self._nearest_sample_seconds(start_seconds)
@@ -67,7 +67,7 @@ class AudioDecoder:
             and (stop_seconds or 0) > self._first_seconds
         )
         if not count and not is_between_samples:
-            raise RuntimeError(f"there is no sound from {start_seconds=} to {stop_seconds=}")
+            raise RuntimeError(f"there is no audio from {start_seconds=} to {stop_seconds=}")
         pts_seconds = max(start_seconds, self._first_seconds)
         return AudioSamples(torch.from_numpy(audio.data), pts_seconds, count / rate, rate)
 
@@ -80,7 +80,7 @@ class AudioDecoder:
 
 
 class WavDecoder(AudioDecoder):
-    """It takes other formats too."""
+    """An `AudioDecoder`. Unlike torchcodec's class, it accepts any format."""
 
     def __init__(self, source: Any) -> None:
         super().__init__(source)

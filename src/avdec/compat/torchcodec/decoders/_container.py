@@ -1,4 +1,4 @@
-"""torchcodec's description of a whole file, by which transformers tells whether it has sound."""
+"""torchcodec's description of a whole file, by which transformers tells whether it has audio."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class ContainerMetadata(DemuxerMetadata):
 
 
 def get_container_metadata(source: Any) -> ContainerMetadata:
-    """The duration reaches from the earliest start to the latest end of the video and audio."""
+    """Describe a file. Its duration runs from the earliest stream start to the latest end."""
     source = checked_source(source)
     with open_decoder(source, video_stream="best", audio_stream="best") as decoder:
         try:

@@ -11,7 +11,7 @@ _nvdec_cache_capacity = 20
 @contextlib.contextmanager
 def set_cuda_backend(backend: str) -> Iterator[None]:
     if backend.lower() not in ("nvdec", "beta", "ffmpeg"):
-        raise ValueError(f"the CUDA backends are 'nvdec' and 'ffmpeg', and not {backend!r}")
+        raise ValueError(f"the CUDA backend must be 'nvdec' or 'ffmpeg', not {backend!r}")
     yield
 
 

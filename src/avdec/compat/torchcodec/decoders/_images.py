@@ -29,7 +29,7 @@ _PNG_DEPTH_AT = 24  # in IHDR, which is the first chunk
 def decode_image(
     source: Any, *, mode: ImageReadMode | str = "RGB", output_dtype: Any = torch.uint8
 ) -> Tensor:
-    """Upright (C, H, W), or (N, C, H, W) for an animation."""
+    """Decode an upright image as (C, H, W), or an animation as (N, C, H, W)."""
     return _decode(source, mode, output_dtype, None)
 
 
@@ -41,7 +41,7 @@ def decode_jpeg(
     device: str | torch.device = "cpu",
 ) -> Tensor | list[Tensor]:
     if torch.device(device).type != "cpu":
-        raise RuntimeError(f"avdec decodes on the CPU, and not on the device {device}")
+        raise RuntimeError(f"avdec decodes on the CPU, not on the device {device}")
     if isinstance(source, list | tuple):
         return [_decode(each, mode, output_dtype, "JPEG") for each in source]
     return _decode(source, mode, output_dtype, "JPEG")
@@ -119,7 +119,7 @@ def _bytes_of(source: Any) -> bytes:
 
 def _stored_mode(image: Image.Image) -> str:
     if image.mode == "CMYK":
-        raise NotImplementedError("avdec gives a CMYK image as RGB or gray, and not unchanged")
+        raise NotImplementedError("avdec decodes a CMYK image only as RGB or gray, not unchanged")
     is_gray = image.format != "GIF" and Image.getmodebase(image.mode) == "L"
     has_alpha = image.mode.endswith("A") or (
         (image.mode == "P" or image.format == "GIF") and "transparency" in image.info

@@ -25,7 +25,7 @@ from avdec.compat.torchcodec.transforms import _Pipeline
 
 @dataclass
 class CpuFallbackStatus:
-    """Always false: no GPU was asked for."""
+    """Always false, because the drop-in never tries a GPU."""
 
     status_known: bool = False
 
@@ -37,16 +37,16 @@ class CpuFallbackStatus:
 
 
 class VideoDecoder:
-    """Frames by their number, or by the container's seconds.
+    """Reads frames by their number, or by their time on the container's clock.
 
     Args:
         source: A path, a URL, bytes, a uint8 tensor or a binary file.
-        stream_index: Among all the file's streams. By default FFmpeg's best.
+        stream_index: The index among all the file's streams. The default is FFmpeg's best stream.
         dimension_order: "NCHW" or "NHWC".
-        num_ffmpeg_threads: Below 1, every usable core.
-        device: "cpu".
+        num_ffmpeg_threads: The number of threads. A value below 1 means every usable core.
+        device: The device, which must be "cpu".
         seek_mode: Frames are exact in both modes. "approximate" reports the nominal frame rate.
-        transforms: Resizes and crops, of `transforms` or of torchvision's v2.
+        transforms: Resizes and crops, from `torchcodec.transforms` or torchvision's v2.
         output_dtype: `torch.uint8`, `torch.float32`, or "auto" for floats beyond 8 bits.
         custom_frame_mappings: ffprobe's JSON of the frames. avdec has its own index, and only
             checks that this lists as many.
@@ -76,7 +76,7 @@ class VideoDecoder:
             raise ValueError("custom_frame_mappings cannot be used with seek_mode='approximate'")
         device = torch.empty(0).device if device is None else device
         if str(device).partition(":")[0] != "cpu":
-            raise RuntimeError(f"avdec decodes on the CPU, and not on the device {device}")
+            raise RuntimeError(f"avdec decodes on the CPU, not on the device {device}")
 
         threads = max(num_ffmpeg_threads, 0)
         self._decoder, info = open_stream(source, "video", stream_index, threads=threads)
@@ -103,7 +103,7 @@ class VideoDecoder:
             return self._pixels(*self._ahead.frame(int(key), self._read))
         if isinstance(key, slice):
             return self._pixels(self._read(self._forward_range(key)))
-        raise TypeError(f"a frame is chosen by an int or a slice, and not by {type(key).__name__}")
+        raise TypeError(f"the index must be an int or a slice, not {type(key).__name__}")
 
     def get_frame_at(self, index: int) -> Frame:
         frames, place = self._ahead.frame(_whole_number(index), self._read)
@@ -172,7 +172,7 @@ class VideoDecoder:
     def _forward_range(self, key: slice) -> range:
         indices = range(self._num_frames)[key]
         if indices.step < 0 or indices.stop < indices.start:
-            raise RuntimeError(f"a range of frames must run forwards, unlike {indices}")
+            raise RuntimeError(f"a range of frames must run forwards, but got {indices}")
         return indices
 
     def _check_within(self, seconds: Any, error: type[Exception]) -> None:
@@ -206,9 +206,9 @@ def _check_mappings(mappings: Any, num_frames: int) -> None:
         raise ValueError("custom_frame_mappings must be a JSON object with the key 'frames'")
     if len(listing["frames"]) != num_frames:
         count = len(listing["frames"])
-        raise ValueError(f"custom_frame_mappings lists {count} frames of the video's {num_frames}")
+        raise ValueError(f"custom_frame_mappings lists {count} frames, but there are {num_frames}")
 
 
 def _check_choice(name: str, value: Any, *allowed: Any) -> None:
     if value not in allowed:
-        raise ValueError(f"{name} must be one of {allowed}, and not {value!r}")
+        raise ValueError(f"{name} must be one of {allowed}, not {value!r}")

@@ -1,17 +1,16 @@
 """The calls in docs/datasets.md, on small files that are laid out as the real ones."""
 
 import json
-from pathlib import Path
 
 import pytest
-from support.listing import code_blocks, create, shown, video
-from support.reference import ROOT
+from support.listing import create, shown, video
+from support.manual import blocks_of, run_page
 
 import avdec
 
 pytestmark = pytest.mark.integration
 
-SECTIONS = (ROOT / "docs" / "datasets.md").read_text().split("\n## ")[1:]
+PAGE = "docs/datasets.md"
 EPIC_HEADER = (
     "narration_id,participant_id,video_id,narration_timestamp,start_timestamp,stop_timestamp,"
     "start_frame,stop_frame,narration,verb,verb_class,noun,noun_class,all_nouns,all_noun_classes\n"
@@ -107,7 +106,7 @@ LOOK_ALIKES = {
         [(200, None), (100, None)],
         ("text", ["second", "first"]),
     ),
-    "A Hugging Face data set": ({}, [(100, "dog"), (200, "cat")], ("text", ["woof", "miaow"])),
+    "A Hugging Face dataset": ({}, [(100, "dog"), (200, "cat")], ("text", ["woof", "miaow"])),
     "ActivityNet and other nested files": (
         {
             "activity_net.v1-3.min.json": '{"version": "1.3", "database": {"a": {"subset": '
@@ -122,7 +121,7 @@ LOOK_ALIKES = {
 }
 
 
-def save_hugging_face_data_set():
+def save_hugging_face_dataset():
     import datasets
 
     cells = [{"bytes": video(number), "path": None} for number in (100, 200)]
@@ -130,23 +129,34 @@ def save_hugging_face_data_set():
     table = table.cast_column("video", datasets.Video())
     table = table.cast_column("label", datasets.ClassLabel(names=["dog", "cat"]))
     datasets.DatasetDict(train=table, test=table.select([1])).save_to_disk("saved")
-    return datasets
 
 
-def catalogs_of(title):
-    """The one that each of the section's blocks makes."""
+@pytest.fixture(scope="module")
+def catalogs(tmp_path_factory):
+    """The last one that each section makes."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("datasets"))
+        for files, _, _ in LOOK_ALIKES.values():
+            create(files)
+        save_hugging_face_dataset()
+        return {title: names["catalog"] for title, names in run_page(PAGE).after.items()}
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def first_catalog_of(title):
     create(LOOK_ALIKES[title][0])
-    names = {"avdec": avdec, "json": json, "Path": Path}
-    if title == "A Hugging Face data set":
-        names["datasets"] = save_hugging_face_data_set()
-    (section,) = (text for text in SECTIONS if text.startswith(f"{title}\n"))
-    return [exec(block, names) or names["catalog"] for _, block in code_blocks(section)]
+    exec(next(block.code for block in blocks_of(PAGE) if block.heading == title), names := {})
+    return names["catalog"]
 
 
-@pytest.mark.parametrize("title", [section.partition("\n")[0] for section in SECTIONS])
-def test_it_loads_packs_and_pre_encodes(title):
+@pytest.mark.parametrize("title", dict.fromkeys(block.heading for block in blocks_of(PAGE)))
+def test_it_loads_packs_and_pre_encodes(catalogs, title):
     _, rows, (column, texts) = LOOK_ALIKES[title]
-    catalog = catalogs_of(title)[-1]
+    catalog = catalogs[title]
     assert shown(catalog) == rows and catalog.column(column) == texts
 
     avdec.pack.run(catalog, "copies", num_workers=1)
@@ -158,13 +168,14 @@ def test_it_loads_packs_and_pre_encodes(title):
     assert len(avdec.preencode.Dataset("cache")) == len(rows)
 
 
-def test_something_something_takes_the_numbers_of_its_own_list():
-    in_sorted_order, as_published = catalogs_of("Something-Something")
+def test_something_something_takes_the_numbers_of_its_own_list(catalogs):
+    in_sorted_order = first_catalog_of("Something-Something")
+    as_published = catalogs["Something-Something"]
     assert (in_sorted_order.labels.tolist(), as_published.labels.tolist()) == ([0, 1], [1, 0])
 
 
 def test_ucf101s_test_list_is_numbered_as_its_training_list():
-    (train,) = catalogs_of("UCF101")
+    train = first_catalog_of("UCF101")
     create({"testlist01.txt": "YoYo/v_YoYo_g01_c01.avi\r\nArchery/v_Archery_g01_c01.avi\r\n"})
     test = avdec.Catalog("testlist01.txt", root="UCF-101", label="folder")
     assert (train.labels.tolist(), test.labels.tolist()) == ([0, 1], [1, 0])
