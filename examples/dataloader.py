@@ -1,4 +1,4 @@
-"""Batches of random clips, whose frames and audio are on one clock.
+"""Load batches of random clips from a folder of videos, each clip with its matching audio.
 
 python examples/dataloader.py tests/data/samples/more
 """

@@ -223,7 +223,7 @@ def test_a_bad_file_for_which_no_other_is_short_enough(tmp_path):
     write_recordings(tmp_path, [2] * 4)
     rows = [{"audio_filepath": f"{n:03}.wav", "duration": 2 if n < 4 else 0.1} for n in range(6)]
     dataset = AudioDataset(write_jsonl(tmp_path / "train.jsonl", rows), sample_rate=RATE)
-    with pytest.raises(avdec.InvalidMediaError, match=r"fits a place of 1 s.*00[45]\.wav"):
+    with pytest.raises(avdec.InvalidMediaError, match=r"short enough for the 1 s.*00[45]\.wav"):
         list(ClipLoader(dataset, batch_seconds=2))
 
 
@@ -266,7 +266,7 @@ def test_a_sampler_may_be_endless_and_keeps_to_its_rows(dataset):
 
 def test_ranks_with_samplers_of_their_own_are_refused(dataset, monkeypatch):
     monkeypatch.setattr("avdec.data._passes.running_ranks", lambda: Ranks(0, 2))
-    with pytest.raises(ValueError, match="unequally many batches"):
+    with pytest.raises(ValueError, match="different numbers of batches"):
         list(ClipLoader(dataset, batch_seconds=5, sampler=DistributedSampler(dataset, 2, 0)))
 
 
@@ -275,5 +275,5 @@ def test_wrong_arguments(dataset):
         with pytest.raises(ValueError, match="batch_seconds"):
             ClipLoader(dataset, **{"batch_seconds": 5} | wrong)
     for other in ClipDataset([SAMPLES / "sync.mp4"], num=1, sample_rate=RATE), [1, 2]:
-        with pytest.raises(ValueError, match="needs the lengths of the sounds"):
+        with pytest.raises(ValueError, match="needs the duration of each row"):
             ClipLoader(other, batch_seconds=5)

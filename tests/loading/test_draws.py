@@ -181,5 +181,5 @@ def test_a_stored_state_of_a_data_set_loads(videos, dataset):
     dataset.set_epoch(3)
     dataset[1]
     assert_same(list(resumed), list(dataset))
-    with pytest.raises(ValueError, match="of 10 rows, not of 1"):
+    with pytest.raises(ValueError, match="10 rows, but this dataset has 1"):
         ClipDataset(videos / "odd/1.mp4", num=1).load_state_dict(state)

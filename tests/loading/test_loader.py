@@ -135,7 +135,7 @@ def test_sizes_that_differ_are_an_error_unless_the_odd_one_is_a_bad_file(videos,
     odd = write_video(tmp_path / "odd.mp4", size=(64, 48), frames=60)
     source = [odd, videos / "even/0.mp4"]
     with pytest.raises(
-        ValueError, match=r"odd\.mp4 gives .* give the data set a width and a height"
+        ValueError, match=r"odd\.mp4 gives .* give the dataset a width and a height"
     ):
         next(iter(ClipLoader(ClipDataset(source, num=2), 2, shuffle=False)))
     dataset = ClipDataset([DATA / "h264_blank_packet.mp4", odd], num=60, stride=1)

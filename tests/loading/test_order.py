@@ -237,7 +237,7 @@ def test_a_stored_state_resumes_on_other_ranks_and_batches(videos, dataset, vers
         loader.load_state_dict(state)
         assert loader.state_dict().items() >= (state | {"version": 2}).items()
         assert rows_of(loader) == order[4 + rank :: 3]
-    with pytest.raises(ValueError, match="the state has seed=0, and this loader 1"):
+    with pytest.raises(ValueError, match="saved with seed=0, but this loader has seed=1"):
         ClipLoader(ClipDataset(videos, seed=1, **RANDOM), 1).load_state_dict(state)
 
 
@@ -267,7 +267,7 @@ def test_a_state_of_other_rows_is_refused(videos, dataset, tmp_path):
     state = ClipLoader(dataset, 2, sampler=SubsetRandomSampler([0, 1])).state_dict()
     with pytest.raises(ValueError, match="sampler with other rows"):
         ClipLoader(dataset, 2, sampler=SubsetRandomSampler([0, 2])).load_state_dict(state)
-    with pytest.raises(ValueError, match=r"only one .* has a sampler"):
+    with pytest.raises(ValueError, match="saved with a sampler, but this loader has none"):
         ClipLoader(dataset, 2, shuffle=False).load_state_dict(state)
     moved = shutil.copytree(videos, tmp_path / "moved")
     for source in moved, sorted(moved.glob("*/*")):

@@ -331,7 +331,9 @@ def test_sound_alone_and_a_start_beyond_the_end_are_bad_files(videos, tmp_path):
     rows = f"path,video_start\n{DATA / 'wav_plain.wav'},\n{videos / 'even/0.mp4'},9"
     (tmp_path / "list.csv").write_text(rows)
     dataset = ClipDataset(tmp_path / "list.csv", num=2, on_error="raise")
-    for row, cause in enumerate(["no video stream", "video_start is 9 s, but it lasts 1.6 s"]):
+    for row, cause in enumerate(
+        ["no video stream", "starts at 9 s, but the video lasts only 1.6 s"]
+    ):
         with pytest.raises(avdec.AVDecError, match=cause):
             dataset[row]
 

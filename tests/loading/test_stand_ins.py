@@ -198,7 +198,9 @@ def test_views_count_no_video_twice(paths):
 )
 def test_many_failures_are_an_error(count, message, tmp_path):
     dataset = ClipDataset([tmp_path / f"{number}.mp4" for number in range(count)], num=2)
-    with pytest.raises(avdec.InvalidMediaError, match=f"{message} .* the last: .*No such file"):
+    with pytest.raises(
+        avdec.InvalidMediaError, match=f"{message} .* the last error: .*No such file"
+    ):
         dataset[0]
 
 

@@ -1,4 +1,4 @@
-"""From a folder of videos or sounds to training batches (docs/data.md, docs/speech.md)."""
+"""Datasets, a loader and augmentations that turn video and audio files into training batches."""
 
 from avdec._base.optional_torch import needs_torch
 

@@ -41,7 +41,10 @@ def split_that_asks_for(dataset: Any, sent: InUse | None) -> tuple[Parts, InUse]
     if (loader := _calling_loader()) is not None:
         loaded, in_use = loader._dataset, _in_use_by(loader)  # noqa: SLF001
     elif worker := get_worker_info():
-        loaded, in_use = worker.dataset, sent or InUse(doubt="the worker's sampler is not known")
+        loaded, in_use = (
+            worker.dataset,
+            sent or InUse(doubt="this worker does not know which rows its sampler gives"),
+        )
     else:
         loaded, in_use = parts.whole, InUse()
     if loaded is not parts.whole:
@@ -66,7 +69,7 @@ def _in_use_by(loader: _BaseDataLoaderIter) -> InUse:
         return InUse(indices)
     if sampler.covers(loader._dataset):  # noqa: SLF001
         return InUse()
-    return InUse(doubt="the DataLoader's sampler may keep to a split, and lists no indices")
+    return InUse(doubt="the DataLoader's sampler lists no indices, and may cover only one split")
 
 
 def _calling_loader() -> _BaseDataLoaderIter | None:

@@ -76,5 +76,5 @@ def _checked_steps(steps: Any) -> tuple[Step, ...]:
     checked = tuple(steps)
     for step in checked:
         if not isinstance(step, Step):
-            raise TypeError(f"{rule}, but holds {step!r}. Other functions go in transform")
+            raise TypeError(f"{rule}, but it holds {step!r}. Your own functions go in transform")
     return checked

@@ -16,21 +16,24 @@ Spread: TypeAlias = float | Sequence[float]
 
 @dataclasses.dataclass(frozen=True)
 class RandAugment:
-    """Operations drawn from timm's fifteen increasing ones, alike on all frames of a clip.
+    """An `augment` step that applies random operations to a clip, like timm's RandAugment.
 
-    It is timm's `rand-m{magnitude}-n{num_ops}-mstd{magnitude_std}-p{probability}-inc1`.
+    All frames of a clip get the same operations with the same strengths. The step corresponds to
+    timm's `rand-m{magnitude}-n{num_ops}-mstd{magnitude_std}-p{probability}-inc1`.
 
     Args:
-        num_ops: How many operations are drawn. One may be drawn more than once.
-        magnitude: Their strength. Each one's is clipped to the range from 0 to 10.
-        magnitude_std: The deviation of each one's strength from `magnitude`. Above 100, as with
+        num_ops: How many of the fifteen operations are picked for a clip. An operation may be
+            picked more than once.
+        magnitude: The mean strength of the operations. Each operation gets its own strength from a
+            normal distribution, clipped to the range from 0 to 10.
+        magnitude_std: The standard deviation of that distribution. With a value above 100, such as
             `math.inf`, the strength is instead uniform from 0 to `magnitude`.
-        probability: The chance that a drawn operation is done.
-        interpolation: For rotating, shearing and translating: `"bicubic"`, `"bilinear"`, or
-            `"random"` for either, drawn for each operation.
+        probability: The probability that a picked operation is applied.
+        interpolation: The interpolation for rotating, shearing and translating: `"bicubic"`,
+            `"bilinear"`, or `"random"` to choose one of the two for each operation.
 
     Raises:
-        TypeError, ValueError: An argument is wrong.
+        TypeError, ValueError: An argument has the wrong type or is out of range.
 
     Example:
         >>> steps = [avdec.data.RandAugment(num_ops=4, magnitude=7)]
@@ -60,17 +63,19 @@ class RandAugment:
 
 @dataclasses.dataclass(frozen=True)
 class ColorJitter:
-    """torchvision's changes of colour, in a random order and alike on all frames of a clip.
+    """An `augment` step that changes a clip's colours at random, like torchvision's `ColorJitter`.
 
-    Each amount is drawn uniformly from a pair `(min, max)`. A single number stands for the pair
-    that reaches so far to either side of no change.
+    The four changes are made in a random order, and are the same for all frames of a clip. Each
+    amount is chosen uniformly from a range `(min, max)`. A single number `x` stands for the range
+    from `1 - x` (but at least 0) to `1 + x`. For `hue`, it stands for the range from `-x` to `x`.
 
     Args:
-        brightness, contrast, saturation: Factors of at least 0, of which 1 changes nothing.
-        hue: Turns of the colour wheel, from -0.5 to 0.5.
+        brightness, contrast, saturation: The range of a factor. A factor must be at least 0, and a
+            factor of 1 changes nothing.
+        hue: The range of the shift in hue, in turns of the colour wheel, from -0.5 to 0.5.
 
     Raises:
-        TypeError, ValueError: An argument is wrong.
+        TypeError, ValueError: An argument has the wrong type or is out of range.
 
     Example:
         >>> jitter = avdec.data.ColorJitter(brightness=0.5, saturation=(0, 1), hue=0.1)
@@ -94,13 +99,13 @@ class ColorJitter:
 
 @dataclasses.dataclass(frozen=True)
 class RandomErasing:
-    """Fills one box with normal noise, which is new on each frame, as timm's mode "pixel" does.
+    """An `augment` step that fills a random box with noise, like timm's erasing in "pixel" mode.
 
-    It comes after normalising, whatever its place among the steps. Without `mean` and `std`, the
-    noise has a mean of 0.45 and a deviation of 0.225 of white, and is clipped to black and white.
+    The box is in the same place on all frames of a clip, but each frame gets new noise. Erasing
+    happens after normalising, wherever the step stands in the list.
 
     Args:
-        probability: The chance that a clip has a box.
+        probability: The probability that a clip gets a box.
 
     Raises:
         TypeError, ValueError: The probability is not a number from 0 to 1.

@@ -85,19 +85,21 @@ class Batch:
 
 
 def collate(samples: Sequence[Any]) -> Any:
-    """Make a batch as torch's `default_collate` does. Call it in a `collate_fn` of your own.
+    """Make a batch from samples. Call this in your `collate_fn` instead of `default_collate`.
 
-    What a `ClipLoader` has decoded into one batch is not copied. Sound is padded to the
-    longest, and a column that only some samples have is "" in the others.
+    The function differs from torch's `default_collate` in three ways. It does not copy clips or
+    audio that a `ClipLoader` has already decoded into one batch. It pads audio with zeros to the
+    longest in the batch. And if only some samples have a column, it gives the others `""`.
 
     Args:
-        samples: Those of avdec's data sets, or anything else that `default_collate` takes.
+        samples: Samples of avdec's datasets, or anything else that `default_collate` takes.
 
     Returns:
-        The same structure, with a leading axis in each tensor.
+        The structure of one sample, with a leading batch axis in each tensor.
 
     Raises:
-        ValueError: The videos differ in shape, the sounds in form, or the samples in their keys.
+        ValueError: The samples have different keys, their videos differ in shape or dtype, or their
+            audio differs in sample rate, dtype or number of channels.
 
     Example:
         >>> dataset = avdec.data.ClipDataset("videos", num=8, width=112, height=112)
@@ -178,7 +180,8 @@ def _pad_sounds(samples: list[dict[str, Any]]) -> None:
     if len(by_form) > 1:
         gives = [f"{_name_of(sample)} gives {form}" for form, sample in by_form.items()][:2]
         raise ValueError(
-            f"a batch needs sound of one rate, type and channels, but {' and '.join(gives)}"
+            "the audio in a batch must have one rate, dtype and number of channels, "
+            f"but {' and '.join(gives)}"
         )
     sounds = [sample["audio"] for sample in samples]
     lengths = {sound.shape[-1] for sound in sounds}
@@ -211,8 +214,9 @@ def _check_alike(first: dict[str, Any], other: dict[str, Any]) -> None:
             for each in (first, other)
         ]
         raise ValueError(
-            f"a batch needs one shape and type, but {' and '.join(gives)}; give the data set a "
-            "width and a height, or leave the batching of its buckets to ClipLoader"
+            f"the clips in a batch must have one shape and dtype, but {' and '.join(gives)}; "
+            "give the dataset a width and a height, or if it has buckets, let ClipLoader make "
+            "the batches"
         )
 
 

@@ -72,7 +72,7 @@ class ClipSamples(Samples):
                 )
         except (AVDecError, OSError) as error:
             if isinstance(error, NoStreamError):
-                error.args = (f"{error}; to read only sound, use AudioDataset",)
+                error.args = (f"{error}; to read only audio, use AudioDataset",)
             if not self._replaces_bad:
                 raise
             # Views are for evaluation, in which a stand-in must not count.

@@ -107,10 +107,16 @@ class DrawCounts:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         if state.get("version") != _STATE_VERSION:
-            raise ValueError(f"this avdec cannot load a state of version {state.get('version')}")
+            raise ValueError(
+                f"this avdec cannot load a dataset's state of version {state.get('version')}; the "
+                "state must come from the dataset's state_dict() of this or an earlier release"
+            )
         counts = np.frombuffer(state["draw_counts"], "<u2")
         if len(counts) != len(self._counts):
-            raise ValueError(f"the state is of {len(counts)} rows, not of {len(self._counts)}")
+            raise ValueError(
+                f"the state was saved with {len(counts)} rows, "
+                f"but this dataset has {len(self._counts)}"
+            )
         if (worker := get_worker_info()) is None:
             self._make_own()
         # Each worker loads what it knew. The first replaces the counts, and the others add to them.

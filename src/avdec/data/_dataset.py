@@ -27,52 +27,72 @@ from avdec.data._timing import Timing
 
 
 class ClipDataset(RowDataset):
-    """A clip of each video, in the form that a model takes. No video is opened before it is drawn.
+    """A PyTorch dataset that returns a clip of each video, ready for a model.
 
-    Every draw of a row is fresh, and a run is repeatable from `seed`. `dataset[row]` is a dict of:
+    Every read of a row gives a new random clip, and a run is repeatable from `seed`. A video is
+    not opened until a clip of it is needed, except to sort it into `buckets`.
 
-    - `video`: the frames, by default uint8 (num, 3, H, W).
-    - `indices`, `seconds`, `valid`: (num,). Where a video is too short, its last frame repeats and
-      `valid` is false.
-    - `path`, `index`: the video and its row.
-    - `audio`, `audio_length`, `sample_rate`: float32 (channels, samples), how many of those samples
-      are real, and their rate, if `sample_rate` is given.
-    - `label`, `columns`: a number or a vector, and a dict of texts, if the source has them.
+    `dataset[row]` is a dict with these keys:
+
+    - `video`: the frames, as a contiguous tensor. By default it is uint8, with the shape
+      `(num, 3, H, W)`.
+    - `indices`, `seconds`: the number and the time of each frame, with the shape `(num,)`.
+    - `valid`: a bool for each frame. If the video is too short for the clip, its last frame is
+      repeated, and `valid` is false for the repeats.
+    - `path`, `index`: the video's path and the number of its row.
+    - `label`: a number, or a vector if the rows have several labels. Only if the source has labels.
+    - `columns`: a dict of the source's other columns, as strings, with `""` for an empty cell. Only
+      if the source has other columns.
+    - `audio`, `audio_length`, `sample_rate`: float32 audio with the shape `(channels, samples)`,
+      the number of those samples that came from the file, and their rate. Only with `sample_rate`.
 
     Args:
-        source: A `Catalog`, or any source of one: a folder, a manifest, tar shards or a list.
-        num: How many frames a clip has.
-        stride, fps: Take every so many frames, or so many a second, from a random start. With
-            neither, the frames are spread over the video.
-        jitter: With spread frames, take a random one from each of `num` equal segments.
-        repeats: (clips, crops), for training: so many random clips, each with so many random crops,
-            flips and augmentations, on a new first axis, from one pass over the file.
-        views: (clips, crops), for evaluation: so many evenly placed ones of each, on a new first
-            axis, with nothing random.
-        buckets: A list of (num, height, width), in place of those three. Each video takes the
-            nearest aspect, and of those the longest that it fills. Videos whose sizes are not in
-            the source's columns are opened at once.
-        crop: With `width` and `height`, which part of that aspect is shown: "center", "random", or
-            "random_resized" as in torchvision.
-        crop_scale, crop_ratio: The ranges of the area and the aspect for "random_resized". By
-            default (0.08, 1) and (3 / 4, 4 / 3).
-        flip: The probability of mirroring a clip.
-        augment: A list of `RandAugment`, `ColorJitter` and `RandomErasing`, for the cropped clip.
-        transform: `transform(sample, generator)` returns the sample, in any form. `generator` is a
-            `torch.Generator` that is seeded for this draw.
-        sample_rate, channels: Add the clip's sound, by default mono. A silent video gives zeros.
-        on_error: "replace" logs a bad file once and takes another row, or "raise". By default
-            "replace", but "raise" with `views`, and outside a `ClipLoader` where a wrapper or a
-            sampler of your own could make the other row a wrong one.
-        seed: Of everything that is drawn, a loader's order included.
-        decoder_options: Keywords for each `AVDecoder`, such as `timeout`.
-        picture: Keywords of `AVDecoder.frames`, such as `width`, `dtype`, `mean` and `layout`.
-            `short_side` beside `width` and `height` is the scale at which the crop is cut.
+        source: A folder whose subfolders are the classes, a manifest, tar shards, a list of paths,
+            a `Catalog`, or anything else that `Catalog` accepts.
+        num: The number of frames in a clip. Required unless you give `buckets`.
+        stride: Take every nth frame, from a random start. Without `stride` or `fps`, the frames are
+            spread evenly over the video.
+        fps: Take this many frames a second, from a random start.
+        jitter: Divide the video into `num` equal segments, and take a random frame from each.
+            Cannot be combined with `stride` or `fps`.
+        repeats: `(clips, crops)`, for training. A sample then has that many random clips, and each
+            clip comes in that many versions with their own crop, flip and augmentation. Every
+            tensor gets a new first axis of length `clips * crops`.
+        views: `(clips, crops)`, for evaluation. Like `repeats`, but the clips and the crops are
+            evenly spaced, and nothing is random.
+        buckets: A list of `(num, height, width)`, which replaces those three arguments. Each video
+            gets the nearest aspect ratio, and the longest bucket of that ratio that it can fill.
+            Videos whose size and length are not in the source's columns are opened at once.
+        crop: The part of the picture that is scaled to `width` and `height`. `"center"` and
+            `"random"` take the largest region with that aspect ratio. `"random_resized"` works like
+            torchvision's `RandomResizedCrop`.
+        crop_scale: The range of the region's share of the picture's area, for `"random_resized"`.
+            By default `(0.08, 1)`.
+        crop_ratio: The range of the region's aspect ratio, for `"random_resized"`. By default
+            `(3 / 4, 4 / 3)`.
+        flip: The probability that a clip is mirrored from left to right.
+        augment: A list of `RandAugment`, `ColorJitter` and `RandomErasing` steps, which are applied
+            to the cropped clip.
+        transform: A function `transform(sample, generator)` that returns the final sample, in any
+            form. `generator` is a `torch.Generator` that is seeded for this sample.
+        sample_rate: Add the clip's audio, at this rate in Hz. A video without audio gives zeros.
+        channels: The number of audio channels. By default 1.
+        on_error: `"replace"` logs a bad file once and returns a clip of another row. `"raise"`
+            raises the file's error. The default is `"replace"`, with two exceptions. It is
+            `"raise"` with `views`. It is also `"raise"` outside a `ClipLoader`, if a wrapper or a
+            sampler of your own could give the replacement a wrong label or split.
+        seed: The seed of all random choices, including the order of a `ClipLoader`.
+        decoder_options: Keyword arguments for each `AVDecoder`, such as `timeout`, `on_damage` and
+            `index_cache`.
+        picture: These keyword arguments of `AVDecoder.frames`: `width`, `height`, `short_side`,
+            `fit`, `square_pixels`, `interpolation`, `precise`, `tonemap`, `color`, `dtype`, `mean`,
+            `std`, `layout`, `match` and `tolerance`. If you give `short_side` together with `width`
+            and `height`, the picture is scaled to that short side, and the crop is cut from it.
 
     Raises:
-        TypeError, ValueError: An argument or a manifest is wrong, or there is no video.
+        TypeError, ValueError: An argument or a manifest is invalid, or the source has no videos.
         OSError: The source cannot be read.
-        InvalidMediaError: From a sample, when most of the videos are bad.
+        InvalidMediaError: Raised while reading a sample, if most of the videos are bad.
 
     Example:
         >>> dataset = avdec.data.ClipDataset("videos", num=8, stride=2, width=112, height=112)
@@ -81,8 +101,8 @@ class ClipDataset(RowDataset):
     """
 
     _doubt_remedy = (
-        "Use ClipLoader, or give on_error='replace' if any row will do and labels go by "
-        "sample['index']"
+        "Use ClipLoader. Or give on_error='replace', if any row is an acceptable replacement and "
+        "you look up labels by sample['index']"
     )
 
     def __init__(
@@ -116,7 +136,7 @@ class ClipDataset(RowDataset):
                 crop=crop != "center", flip=flip, jitter=jitter, repeats=repeats, augment=steps
             )
         if channels is not None and sample_rate is None:
-            raise ValueError("channels needs a sample_rate")
+            raise ValueError("channels needs a sample_rate, which adds audio to the samples")
         check_transform(transform)
 
         def recipe(num: int, keywords: dict[str, Any]) -> Recipe:
@@ -156,7 +176,7 @@ class ClipDataset(RowDataset):
         rows = checked_rows(source, Choices(), options)
         if rows.has_only_audio():
             raise ValueError(
-                f"there are no videos in {name_of(source)}, only sound, which AudioDataset reads"
+                f"there are no videos in {name_of(source)}, only audio, which AudioDataset reads"
             )
         numbers = None
         if timings := {bucket: each.timing for bucket, each in recipes.items() if bucket}:
@@ -176,6 +196,6 @@ def _checked_pair(name: str, pair: Any) -> tuple[int, int] | None:
 def _refuse_with_views(**is_given: object) -> None:
     if name := next((name for name, value in is_given.items() if value), None):
         raise ValueError(
-            f"nothing is random in views, so {name} cannot be given with them; "
-            "for random clips and crops, give repeats in place of views"
+            f"{name} cannot be given with views, whose clips and crops are never random; "
+            "for random clips and crops, give repeats instead of views"
         )

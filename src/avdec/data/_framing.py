@@ -73,7 +73,7 @@ class Framing:
     def check_cutting(self) -> None:
         """That several crops of a clip can be cut."""
         if None in self._size:
-            raise ValueError("several crops need both width and height")
+            raise ValueError("views with several crops need both width and height")
         if self.picture.color == "yuv420":
             raise ValueError("several crops of a clip cannot be cut from color='yuv420'")
         if self.picture.fit != "cover":

@@ -81,10 +81,11 @@ class GivenSampler:
         generators = self.generators()
         seeds = [each.initial_seed() for each in generators]
         if len(seeds) != len(state["generators"]):
-            raise ValueError("the state is of another kind of sampler")
+            raise ValueError("the state was saved with a different kind of sampler")
         if not is_of_this_rank and seeds != state["generator_seeds"]:
             raise ValueError(
-                "each rank's sampler has its own generator, so each needs its own state"
+                "the state was saved on another rank, whose sampler has a differently seeded "
+                "generator; save and load a separate state on each rank"
             )
         for generator, text in zip(generators, state["generators"], strict=True):
             generator.set_state(torch.frombuffer(bytearray.fromhex(text), dtype=torch.uint8))

@@ -22,33 +22,40 @@ from avdec.data._passes import Passes
 
 
 class ClipLoader(DataLoader[Any]):
-    """A DataLoader that decodes on threads of this process, straight into the batch's memory.
+    """A `DataLoader` that decodes on threads of this process, directly into the batch's memory.
 
-    A batch is the data set's dict with a leading axis. Its memory is used again only when nothing
-    refers to it any more. Each pass is of the next epoch, also after one that was left early.
+    A batch is a dict with the keys of the dataset's samples, in which each tensor has a leading
+    batch axis. You can keep a batch, because its memory is reused only when nothing refers to it.
+    Each pass over the loader is the next epoch, even if you left the previous pass early.
 
     Args:
         dataset: A `ClipDataset` or an `AudioDataset`; a subclass, `Subset`, `ConcatDataset` or
-            wrapper of one; or any other data set with `__getitem__`.
-        batch_size: Samples in a batch, on each rank.
-        batch_seconds: In place of `batch_size`, for an `AudioDataset`: batch sounds of like lengths
-            up to so many seconds, padding included. Files whose lengths the source does not state
-            are opened at once.
-        shuffle: Take the rows in an order that follows from the seed and the epoch. That is the
-            default, unless there is a sampler. With False, the ranks together give every row once.
-        sampler, batch_sampler, collate_fn: As in torch's DataLoader. The default `collate_fn` is
+            wrapper of one; or any other dataset with `__getitem__`.
+        batch_size: The number of samples in a batch, on each rank. Required unless you give
+            `batch_seconds` or `batch_sampler`.
+        batch_seconds: For an `AudioDataset`, instead of `batch_size`. Each batch then holds rows of
+            similar lengths, and at most this many seconds of audio on each rank, padding included.
+            Files whose length the source does not state are opened when you create the loader.
+        shuffle: Whether to shuffle the rows anew in each epoch. True by default, unless there is a
+            sampler. Give False to evaluate: the ranks together then get every row exactly once.
+        sampler, batch_sampler: As in torch's `DataLoader`.
+        collate_fn: A function that makes a batch from a list of samples. By default
             `avdec.data.collate`.
-        drop_last: Leave out a last batch that is not full, of each bucket if there are any.
-        threads: How many decode. With 0, the usable cores are shared among this machine's ranks.
-        prefetch: How many batches are decoded ahead, or as many as keep every thread busy.
-        pin_memory: Decode into page-locked memory, if there is a GPU.
-        rank, world_size: By default `torch.distributed`'s. Ranks get different rows, in equally
-            many batches. A sampler's rows are divided only if `world_size` is given.
-        seed: Of the order. By default the data set's.
+        drop_last: Leave out the last batch if it is not full. With buckets, this applies to the
+            last batch of each bucket.
+        threads: The number of decoding threads. With 0, the usable processor cores are divided
+            among the ranks on this machine. The number has no effect on the samples.
+        prefetch: The number of batches that are decoded ahead. Unless it is 0, the loader
+            decodes further ahead where threads would otherwise be idle.
+        pin_memory: Decode into page-locked memory. Without a GPU, this only gives a warning.
+        rank, world_size: This process's rank, and the number of ranks that share the rows. By
+            default, the loader asks `torch.distributed` at the start of each pass. The indices of a
+            sampler are divided among the ranks only if you give `world_size`.
+        seed: The seed of the order of the rows. By default the dataset's `seed`.
 
     Raises:
-        TypeError, ValueError: An argument is wrong, the videos of a batch differ in size, or a
-            sound is longer than `batch_seconds`.
+        TypeError, ValueError: An argument is invalid, the videos of a batch differ in size, or a
+            row's audio is longer than `batch_seconds`.
 
     Example:
         >>> dataset = avdec.data.ClipDataset("videos", num=8, stride=2, width=112, height=112)
@@ -128,10 +135,12 @@ class ClipLoader(DataLoader[Any]):
         )
 
     def set_epoch(self, epoch: int) -> None:
-        """Choose the epoch of this loader's next pass, and its sampler's. A loaded place is kept.
+        """Set the epoch of this loader's next pass, and of its sampler.
+
+        If you have just loaded a state of this same epoch, the pass still resumes from that state.
 
         Args:
-            epoch: From 0 on.
+            epoch: The number of the epoch, counted from 0.
 
         Example:
             >>> loader = avdec.data.ClipLoader(avdec.data.ClipDataset("videos", num=8), 2)
@@ -142,10 +151,13 @@ class ClipLoader(DataLoader[Any]):
         self._passes.progress.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
-        """Tell how far the run has come. Any rank can load it.
+        """Return the loader's epoch and its position in that epoch, for a checkpoint.
+
+        The state of one rank can be loaded on every rank, unless each rank has a sampler with a
+        differently seeded `torch.Generator`.
 
         Returns:
-            A dict of plain values for `load_state_dict`.
+            A dict of plain Python values for `load_state_dict`.
 
         Example:
             >>> loader = avdec.data.ClipLoader(avdec.data.ClipDataset("videos", num=8), 2)
@@ -156,15 +168,17 @@ class ClipLoader(DataLoader[Any]):
         return self._passes.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Make the next pass go on at the batch after the last that was given out.
+        """Make the next pass begin with the batch that would have followed the saved state.
 
-        Without a sampler, the batch size and the number of ranks may have changed.
+        If the loader has no sampler, the batch size and the number of ranks may differ from those
+        of the saved run.
 
         Args:
-            state: From `state_dict()`.
+            state: A result of `state_dict()`.
 
         Raises:
-            ValueError: It is of a run with other rows, seed or `shuffle`, or of a newer avdec.
+            ValueError: The state comes from a run with different rows, buckets, seed or `shuffle`,
+                or from a newer version of avdec.
 
         Example:
             >>> loader = avdec.data.ClipLoader(avdec.data.ClipDataset("videos", num=8), 1)
@@ -187,8 +201,9 @@ class ClipLoader(DataLoader[Any]):
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         if self._has_told_whole_length and not (self._passes.host or self._has_been_iterated):
             warnings.warn(
-                "this loader's length was that of all ranks together, as Accelerate expects until "
-                "prepare(), but it gives only this rank's batches; pass it to prepare()",
+                "len(loader) counted the batches of all ranks, as Accelerate expects before "
+                "prepare(), but the loader gives only this rank's batches; pass the loader to "
+                "accelerator.prepare()",
                 stacklevel=2,
             )
         self._has_been_iterated = True
@@ -210,7 +225,8 @@ class ClipLoader(DataLoader[Any]):
             return {}
         if name != "_is_accelerate_prepared":
             raise TypeError(
-                "pass a ClipLoader to an Accelerator's prepare(), which keeps it as it is"
+                "Accelerate's function prepare_data_loader() cannot take a ClipLoader; pass the "
+                "loader to an Accelerator's prepare() instead"
             )
         accelerator = frame.f_locals["self"]
         passes.host = _accelerate.Host(
@@ -224,7 +240,7 @@ class ClipLoader(DataLoader[Any]):
 def _check_dataset(dataset: Any) -> None:
     if isinstance(dataset, IterableDataset | str) or not hasattr(dataset, "__getitem__"):
         kind = type(dataset).__name__
-        raise TypeError(f"dataset must be a ClipDataset or another with __getitem__, not {kind}")
+        raise TypeError(f"dataset must be a ClipDataset or another map-style dataset, not {kind}")
 
 
 def _check_order(

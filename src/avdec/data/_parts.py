@@ -152,8 +152,9 @@ def _durations_of(part: Part, items: NDArray[np.intp], has_slack: bool) -> NDArr
     if not part.is_plain and (wrapped := next(wrapped_by(part), None)) is not None:
         return wrapped.durations_at(items, has_slack)
     raise ValueError(
-        f"batch_seconds needs the lengths of the sounds, which {type(part.dataset).__name__} does "
-        "not tell; give an AudioDataset, or a Subset, ConcatDataset or equally long wrapper of one"
+        f"batch_seconds needs the duration of each row, which {type(part.dataset).__name__} does "
+        "not provide; give an AudioDataset, a Subset or ConcatDataset of one, or a wrapper that "
+        "has the same length as the AudioDataset in it"
     )
 
 

@@ -78,9 +78,10 @@ class Passes:
                 and isinstance(self.sampler.sampler, Sized)
             ):
                 raise ValueError(
-                    "with batch_seconds, ranks that each have a sampler would get unequally many "
-                    "batches and wait for each other. Leave out the sampler, or give every rank "
-                    "the same one and world_size, and Lightning use_distributed_sampler=False"
+                    "with batch_seconds, ranks that each have their own sampler would get "
+                    "different numbers of batches and wait for each other. Leave out the sampler, "
+                    "or give every rank the same sampler and pass world_size. Under Lightning, "
+                    "also set use_distributed_sampler=False"
                 )
             return Ranks()
         running = self.host.ranks if self.host else running_ranks()
@@ -89,7 +90,10 @@ class Passes:
             raise ValueError("world_size needs a rank, unless torch.distributed is running")
         own = self.rank if self.rank is not None else running.own if count > 1 else 0
         if own >= count or (self.shuffle and not self.host and count > len(self.parts)):
-            raise ValueError(f"rank {own} of {count} cannot share {len(self.parts)} rows")
+            raise ValueError(
+                f"rank {own} of {count} cannot share {len(self.parts)} rows: rank must be less "
+                "than world_size, and with shuffle there must be at least one row for each rank"
+            )
         return Ranks(own, count)
 
     def _sampler_rank(self) -> int:
@@ -186,8 +190,8 @@ def _refuse_too_long(parts: Parts, batch_seconds: float) -> None:
     name = part.samples[0].rows.location(inner).name if part.is_plain else f"item {longest}"
     raise ValueError(
         f"batch_seconds={batch_seconds:g} is too short for {counted(count, 'row')}, such as {name} "
-        f"of {durations[longest]:g} s. Raise it, give the data set seconds=, or take "
-        "a Subset of the rows by dataset.durations()"
+        f"of {durations[longest]:g} s. Increase batch_seconds, give the dataset seconds=, "
+        "or use dataset.durations() to make a Subset without those rows"
     )
 
 
@@ -196,7 +200,7 @@ def _warn_of_other_classes(parts: Parts) -> None:
     all_names = sorted((list(each.classes) for each in labels if each), key=len)
     if any(names != all_names[-1][: len(names)] for names in all_names):
         warnings.warn(
-            "these data sets give the same label to different classes; to number them alike, add "
-            "their catalogues together or give each the same classes=",
+            "these datasets give the same label to different classes; to number the classes "
+            "consistently, add the catalogs together, or give each Catalog the same classes=",
             stacklevel=6,
         )

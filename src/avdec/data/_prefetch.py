@@ -58,7 +58,10 @@ def read_ahead(
         coming = next(unstarted, None)
         while started or coming is not None:
             if os.getpid() != pool.process:
-                raise RuntimeError("a loader's threads do not survive a fork; iterate over it anew")
+                raise RuntimeError(
+                    "a loader's threads do not survive a fork; "
+                    "start a new pass over the loader in the child process"
+                )
             while coming is not None and not is_enough_started():
                 started.append((coming, pool.start(tasks_of(coming))))
                 coming = next(unstarted, None)

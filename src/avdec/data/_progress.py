@@ -99,7 +99,11 @@ class Progress:
     def load_state_dict(self, state: Mapping[str, Any], run: dict[str, Any], rank: int) -> None:
         _check_run(state, run)
         if ("sampler" in state) != bool(self._sampler):
-            raise ValueError("only one of the state and this loader has a sampler")
+            raise ValueError(
+                "the state was saved with a sampler, but this loader has none"
+                if "sampler" in state
+                else "the state was saved without a sampler, but this loader has one"
+            )
         most_rows = None if self._sampler else run["num_rows"]
         counts = state.get("rows_done_by_bucket") or [state.get("rows_done")]
         place = Place(
@@ -111,7 +115,7 @@ class Progress:
             saved = state["sampler"]
             is_of_this_rank = saved["rank"] == rank
             if is_of_this_rank and saved["rows"] != self._sampler.rows_checksum():
-                raise ValueError("the state is of a sampler with other rows")
+                raise ValueError("the state was saved by a sampler with other rows than this one")
             self._sampler.restore(saved["now"], is_of_this_rank)
             place.lap, place.sampler_start = saved["lap"], saved["start"]
             place.sampler_checksum = saved["given"] if is_of_this_rank else None
@@ -120,12 +124,18 @@ class Progress:
 
 def _check_run(state: Mapping[str, Any], run: dict[str, Any]) -> None:
     if state.get("version") not in (1, _STATE_VERSION):
-        raise ValueError(f"this avdec cannot load a state of version={state.get('version')}")
+        raise ValueError(
+            f"this avdec cannot load a loader's state of version={state.get('version')}; "
+            "the state must come from ClipLoader.state_dict() of this or an earlier release"
+        )
     for name in "num_rows", "seed", "shuffle":
         if state.get(name) != run[name]:
-            raise ValueError(f"the state has {name}={state.get(name)}, and this loader {run[name]}")
+            raise ValueError(
+                f"the state was saved with {name}={state.get(name)}, "
+                f"but this loader has {name}={run[name]}"
+            )
     if state["version"] > 1 and state.get("checksum") != run["checksum"]:
         raise ValueError(
-            "the state is of other rows or buckets than this loader has; "
-            "to begin an epoch with these, call set_epoch in place of load_state_dict"
+            "the state was saved with other rows or buckets than this loader has; to start an "
+            "epoch on the new rows, call set_epoch instead of load_state_dict"
         )

@@ -63,14 +63,14 @@ class RowDataset(torch.utils.data.Dataset[Sample]):
         parts, in_use = split_that_asks_for(self, self._sent_in_use)
         if in_use.doubt and not self._is_told_to_replace:
             raise InvalidMediaError(
-                f"{failure}. No other row takes its place, because {in_use.doubt}. "
+                f"{failure}. The file is not replaced by another, because {in_use.doubt}. "
                 + self._doubt_remedy
             ) from failure.__cause__
         return parts, in_use.indices
 
     @property
     def catalog(self) -> Catalog:
-        """Its rows, with their labels and columns.
+        """The dataset's rows, with their labels and columns, as a `Catalog`.
 
         Example:
             >>> avdec.data.ClipDataset("videos", num=8).catalog.labels.tolist()
@@ -80,7 +80,7 @@ class RowDataset(torch.utils.data.Dataset[Sample]):
 
     @property
     def classes(self) -> list[str]:
-        """The name of each label. Empty where the labels are numbers, or there are none.
+        """The class name of each label. Empty if the labels are numbers or there are no labels.
 
         Example:
             >>> avdec.data.ClipDataset("videos", num=8).classes
@@ -89,10 +89,12 @@ class RowDataset(torch.utils.data.Dataset[Sample]):
         return self.catalog.classes
 
     def set_epoch(self, epoch: int) -> None:
-        """Begin this epoch's draws, in a DataLoader's workers and in each `ClipLoader` too.
+        """Set the epoch, which decides the random choices of the coming samples.
+
+        The epoch also reaches a `DataLoader`'s workers, and every `ClipLoader` of this dataset.
 
         Args:
-            epoch: From 0 on.
+            epoch: The number of the epoch, counted from 0.
 
         Example:
             >>> dataset = avdec.data.ClipDataset("videos", num=2, stride=1)
@@ -104,10 +106,13 @@ class RowDataset(torch.utils.data.Dataset[Sample]):
         self._samples.counts.set_epoch(checked_integer("epoch", epoch, 0, LAST_EPOCH))
 
     def state_dict(self) -> dict[str, Any]:
-        """Tell the epoch and what has been drawn in it. `StatefulDataLoader` saves this.
+        """Return the epoch, and how often each row has been read in that epoch.
+
+        torchdata's `StatefulDataLoader` saves this state. With a `ClipLoader`, save the loader's
+        own `state_dict()` instead.
 
         Returns:
-            A dict for `load_state_dict`. A `ClipLoader` has a state of its own instead.
+            A dict for `load_state_dict`.
 
         Example:
             >>> avdec.data.ClipDataset("videos", num=8).state_dict()["epoch"]
@@ -116,13 +121,17 @@ class RowDataset(torch.utils.data.Dataset[Sample]):
         return self._samples.counts.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Go on with the draws from there, unless a later epoch has just been set.
+        """Restore a saved state, so that the random choices continue from where it was saved.
+
+        The state is ignored if the dataset is already at a later epoch and no row has been read in
+        that epoch.
 
         Args:
-            state: From `state_dict()`.
+            state: A result of `state_dict()`.
 
         Raises:
-            ValueError: It is of another number of rows, or of a newer avdec.
+            ValueError: The state comes from a dataset with a different number of rows, or from a
+                newer version of avdec.
 
         Example:
             >>> dataset = avdec.data.ClipDataset("videos", num=2, stride=1)
@@ -141,7 +150,7 @@ class RowDataset(torch.utils.data.Dataset[Sample]):
         samples = self._samples
         row, count = operator.index(index), len(samples.rows)
         if not -count <= row < count:
-            raise IndexError(f"row {row} is out of range: the data set has {count}")
+            raise IndexError(f"row {row} is out of range: the dataset has {count} rows")
         row %= count
         return samples.read(row, asked_draw(row) or samples.counts.next_draw(row))
 
@@ -149,7 +158,7 @@ class RowDataset(torch.utils.data.Dataset[Sample]):
 def checked_rows(source: Source, choices: Choices, decoder_options: dict[str, Any]) -> Rows:
     rows = rows_of(source, choices, LOG)
     if not rows:
-        raise ValueError("the catalogue has no rows")
+        raise ValueError("the catalog has no rows")
     # This checks the options, and reads nothing.
     rows.location(0)._replace(embedded=None).open(**decoder_options)
     return rows
@@ -168,5 +177,5 @@ def checked_options(given: Mapping[str, Any] | None) -> dict[str, Any]:
     options = given or {}
     for name in "offset", "length", "index", "output":
         if name in options:
-            raise ValueError(f"decoder_options cannot hold {name!r}, which the data set decides")
+            raise ValueError(f"decoder_options cannot hold {name!r}, which the dataset sets itself")
     return {**options, "index_memory": IndexMemory()}

@@ -141,7 +141,7 @@ class Samples:
         if self._logged_paths.setdefault(path, claim) is claim and not self._is_logged[number]:
             self._is_logged[number] = True
             LOG.warning(
-                "another %s takes the place of a bad one: %s", self.noun, printable(str(error))
+                "replacing an unreadable %s with another one: %s", self.noun, printable(str(error))
             )
         failure = BadFile(str(error))
         failure.draw, failure.seed, failure.noun = stand_ins_draw, self.seed, self.noun

@@ -52,7 +52,7 @@ class Schedule:
             if self._sampler:
                 raise TypeError(
                     "a loader with a sampler and batch_seconds has no length, because the number "
-                    "of its batches depends on the rows that the sampler draws"
+                    "of its batches depends on the rows that the sampler picks"
                 )
             count = len(self._by_length(np.arange(len(self.parts))))
             return dealing.own_step_count(count, len(self.parts))
@@ -88,8 +88,9 @@ class Schedule:
         ):
             raise ValueError(
                 "the sampler does not give the batches that it gave before the state was saved. "
-                "Keep the batch size and the ranks, and let its order follow from set_epoch, a "
-                "torch.Generator or the global random generators. Or begin an epoch with set_epoch"
+                "To resume, keep the batch size and the number of ranks, and make the sampler's "
+                "order depend only on set_epoch, a torch.Generator or the global random "
+                "generators. To start an epoch from its beginning instead, call set_epoch"
             )
         return turns
 
@@ -145,7 +146,9 @@ class Schedule:
 
     def _block_by_length(self, block: list[Any]) -> LengthBatches:
         for index in itertools.filterfalse(self.parts.has, block):
-            raise ValueError(f"batch_seconds needs a sampler of rows, but it gives {index!r}")
+            raise ValueError(
+                f"batch_seconds needs a sampler of row numbers, but the sampler gives {index!r}"
+            )
         return self._by_length(np.array(block, np.intp))
 
     def _bucket_of(self, index: Any) -> int:

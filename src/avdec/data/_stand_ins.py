@@ -57,11 +57,12 @@ class StandIns:
             summary = f"none of the {count} {noun}s can be read"
         elif count < _MOST_FAILURES_IN_A_ROW:
             summary = (
-                f"no {noun} that can be read fits a place of {draw.most_seconds:g} s in a batch"
+                f"a bad {noun} cannot be replaced, because no readable {noun} is short enough "
+                f"for the {draw.most_seconds:g} s that its batch has room for"
             )
         else:
             summary = f"{count} {noun}s in a row could not be read"
-        raise InvalidMediaError(f"{summary}; the last: {last_cause}") from None
+        raise InvalidMediaError(f"{summary}; the last error: {last_cause}") from None
 
     def _candidates(
         self, draw: Draw, part: Part, index: int, random: np.random.Generator
@@ -145,6 +146,6 @@ def _require_most(rows: list[int], can_read: Callable[[int], bool], noun: str, c
             break
     if bad > good and bad >= _FEWEST_BAD_ROWS_TO_STOP:
         raise InvalidMediaError(
-            f"most {noun}s cannot be read: {bad} of {good + bad} that were tried at random, "
-            f"such as {cause}"
+            f"most {noun}s cannot be read: {bad} of {good + bad} that were tried at random "
+            f"failed. One of the errors: {cause}"
         ) from None

@@ -74,8 +74,8 @@ def raise_if_of_store(
         and (count := _count_refusals(rows, number, decoder_options))
     ):
         cause = (
-            f"{error.strerror or error}. The store also refuses all {count} other files that were "
-            "tried, so the credentials may have expired"
+            f"{error.strerror or error}. The server also denies access to all {count} other files "
+            "that were tried, so the credentials may have expired"
         )
         raise PermissionError(errno.EACCES, cause, location.name) from None
 

@@ -38,7 +38,7 @@ class Timing:
         if self.jitter not in (False, True):
             raise ValueError(f"jitter must be True or False, not {self.jitter!r}")
         if self.jitter and (self.stride or self.fps):
-            raise ValueError("jitter is for spread frames, so give neither stride nor fps")
+            raise ValueError("jitter is for spread frames, so it cannot be used with stride or fps")
 
     def draw_shares(self, random: np.random.Generator, clips: int) -> Shares:
         shares: Shares = random.random((clips, self.num if self.jitter else 1)).tolist()
@@ -131,7 +131,9 @@ def _frames_of(video: OpenVideo, row: Row) -> range:
         return range(video.num_frames)
     seconds = video.frame_seconds
     if row.start_seconds >= (duration := video.duration()):
-        raise InvalidMediaError(f"video_start is {row.start:g} s, but it lasts {duration:g} s")
+        raise InvalidMediaError(
+            f"the row starts at {row.start:g} s, but the video lasts only {duration:g} s"
+        )
     first = int(np.searchsorted(seconds, row.start_seconds + _SLACK_SECONDS, "right")) - 1
     stop = int(np.searchsorted(seconds, row.end_seconds - _SLACK_SECONDS))
     return range(first, max(stop, first + 1))
