@@ -87,6 +87,7 @@ nav:
           - List files and labels: catalog.md
           - Load public datasets: datasets.md
           - Read remote files: remote.md
+          - Run long jobs: jobs.md
           - Inspect and check files: cli.md
           - Trace a slow loader: tracing.md
       - Switching to avdec:
@@ -113,6 +114,7 @@ nav:
       - Changelog: changelog.md
   - How it works:
       - Exactness: exactness.md
+      - Exactness of audio: audio-exactness.md
       - Performance: performance.md
       - Run the benchmarks: benchmarks.md
       - Architecture: architecture.md

@@ -11,7 +11,7 @@ from mkdocs.plugins import event_priority
 from avdec import _cli
 
 _HELP_MARKER = "<!-- the help of each command -->"
-_HELP_COLUMNS = "96"
+_HELP_COLUMNS = "84"
 _ROOT_PAGES = {"README": "index", "CHANGELOG": "changelog", "CONTRIBUTING": "contributing"}
 _ROOT_LINK = re.compile(rf"(?<=\]\()\.\./({'|'.join(_ROOT_PAGES)})(?=\.md)")
 

@@ -15,6 +15,9 @@ from avdec._cli import SUBCOMMANDS
 
 pytestmark = pytest.mark.integration
 
+# Section titles, the numbers of a list, and the targets of links.
+MARKUP = re.compile(r"^\w+:$|^ *\d\. |\]\[[\w.]+\]|\]\(\S+\)|docs/\S+", re.MULTILINE)
+
 
 def words_of(text):
     return set(re.findall(r"[A-Za-z0-9]+", text))
@@ -48,7 +51,7 @@ def test_each_docstring_is_shown_whole_with_tables_and_highlighted_code(entries)
         assert entry.count("<table>") >= len(tables), name
         assert entry.count('<span class="gp">&gt;&gt;&gt;') == docstring.count(">>>"), name
 
-        written = re.sub(r"^\w+:$|\]\[[\w.]+\]|\]\(\S+\)|docs/\S+", " ", docstring, flags=re.M)
+        written = MARKUP.sub(" ", docstring)
         shown = html.unescape(re.sub(r"<[^>]*>", "", entry))
         assert {word for word in words_of(written) if word not in shown} == set(), name
 
