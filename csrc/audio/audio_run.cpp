@@ -159,8 +159,8 @@ void AudioRun::check_foreign(int64_t first_packet, int64_t last_packet) const {
     while (is_foreign(last + 1)) ++last;
     const int64_t first = index_.first_samples[found->packet_index];
     throw DamagedSamples(first, first_sample_clear_of(last), "the audio at sample ", first,
-                         " is of a joined clip whose rate, channels or codec settings differ from "
-                         "those that the file states");
+                         " belongs to a joined clip whose sample rate, channels or codec settings "
+                         "differ from those in the file's header");
   }
 }
 

@@ -77,7 +77,7 @@ AudioScan::AudioScan(Container& container, const StreamHeader& header, bool deco
   }
   const AudioFormat& format = index.format;
   if (format.sample_rate <= 0 || format.channels <= 0 || format.sample_format < 0) {
-    throw Error(ErrorKind::kInvalidMedia, "the audio stream has neither samples nor a format");
+    throw Error(ErrorKind::kInvalidMedia, "the audio stream has no samples, and states no format");
   }
 }
 

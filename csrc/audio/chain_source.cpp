@@ -141,7 +141,8 @@ class ChainSource final : public SampleSource {
         if (kind != ErrorKind::kInvalidMedia && kind != ErrorKind::kDamagedMedia) throw;
         // An Ogg file may be cut within the headers of a link.
         if (is_last && container_.format() == "ogg" && !ends_with_last_ogg_page(input_)) break;
-        throw Error(ErrorKind::kDamagedMedia, "link ", i + 1, " of the chain: ", error.what());
+        throw Error(ErrorKind::kDamagedMedia, "link ", i + 1,
+                    " of the chained file: ", error.what());
       }
       input_.limits().check_index_entries(packets += link.index->packet_count());
       links.push_back(std::move(link));

@@ -130,7 +130,8 @@ void ChannelMixer::choose_weights(const AVChannelLayout& layout) {
                                          : speaker_matrix(layout, channels_, mix_);
   if (matrix.empty() && mix_ == Mix::kSpeakers) {
     throw Error(ErrorKind::kInvalidMedia, "cannot mix ", sources, " channels into ", channels_,
-                " by their speakers: FFmpeg has no matrix for these layouts");
+                " by speaker position, because FFmpeg has no mixing matrix for these channel "
+                "layouts; AVDecoder.audio(mix=\"average\") can mix them");
   }
   for (int c = 0; c < channels_; ++c) {
     float* row = &weights_[c * sources];

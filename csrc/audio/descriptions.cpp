@@ -30,7 +30,8 @@ void check_descriptions(const StreamHeader& header) {
   });
   if (codecs.size() < 2) return;
   throw Error(ErrorKind::kDamagedMedia,
-              "the audio track changes to another sample description, which cannot be followed");
+              "the audio track changes to another sample description with a different codec, which "
+              "avdec cannot decode; re-encode the audio with one codec");
 }
 
 }  // namespace avdec

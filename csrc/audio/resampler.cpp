@@ -135,7 +135,7 @@ class ResamplingSink final : public SampleSink {
 void check_reduction(int from_rate, int to_rate) {
   if (reduction_of(from_rate, to_rate) <= kLargestReduction) return;
   throw Error(ErrorKind::kLimit, "cannot resample from ", from_rate, " Hz to ", to_rate,
-              " Hz: the rate can fall by a factor of ", kLargestReduction, " at most");
+              " Hz: the sample rate can be reduced by at most a factor of ", kLargestReduction);
 }
 
 void read_resampled(const ReadSamples& read, const AudioSpan& span, int64_t first, int sample_rate,

@@ -53,7 +53,7 @@ void mend_vorbis_coupling(AVCodecContext& decoder) {
   if (decoder.ch_layout.nb_channels == 1) return;
   throw Error(
       ErrorKind::kInvalidMedia,
-      "this FFmpeg may decode Vorbis of several channels wrongly; install av 18.1 or newer");
+      "this FFmpeg may decode multichannel or stereo Vorbis incorrectly; install av 18.1 or newer");
 }
 
 }  // namespace avdec

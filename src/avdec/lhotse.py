@@ -1,4 +1,4 @@
-"""Makes lhotse read sound with avdec."""
+"""An audio backend that makes lhotse read audio with avdec."""
 
 from __future__ import annotations
 
@@ -24,7 +24,12 @@ __all__ = ["AvdecBackend"]
 
 
 class AvdecBackend(AudioBackend):  # type: ignore[misc]
-    """For `lhotse.set_current_audio_backend`. It reads videos' sound too."""
+    """A lhotse audio backend that decodes with avdec.
+
+    To use it, call `lhotse.set_current_audio_backend(avdec.lhotse.AvdecBackend())`. It reads audio
+    files, the audio tracks of videos, and paths into a tar file such as `shard.tar/a.flac`. Saving
+    audio is left to lhotse's default backend.
+    """
 
     def read_audio(
         self,
@@ -33,7 +38,18 @@ class AvdecBackend(AudioBackend):  # type: ignore[misc]
         duration: float | None = None,
         force_opus_sampling_rate: int | None = None,
     ) -> tuple[NDArray[np.float32], int]:
-        """Float32 (channels, samples), from `offset` seconds into the sound, and its rate."""
+        """Decode a recording, or a segment of it.
+
+        Args:
+            path_or_fd: A path or a binary file object.
+            offset: Where to begin, in seconds from the first audio sample.
+            duration: How many seconds to read. By default the rest of the recording is read.
+            force_opus_sampling_rate: The sample rate to resample Opus audio to. Other codecs keep
+                their own rate.
+
+        Returns:
+            A float32 array of shape `(channels, samples)`, and its sample rate.
+        """
         with _opened(path_or_fd, video_stream=False) as decoder:
             source_rate = decoder.get_audio_samples_per_second()
             rate = _rate_to_give(decoder, force_opus_sampling_rate)
@@ -45,7 +61,7 @@ class AvdecBackend(AudioBackend):  # type: ignore[misc]
         return True
 
     def save_audio(self, *arguments: Any, **keywords: Any) -> None:
-        """By lhotse's default backend."""
+        """Save audio with lhotse's default backend, which receives all the arguments."""
         get_default_audio_backend().save_audio(*arguments, **keywords)
 
     def supports_info(self) -> bool:
@@ -54,7 +70,17 @@ class AvdecBackend(AudioBackend):  # type: ignore[misc]
     def info(
         self, path_or_fd: Any, force_opus_sampling_rate: int | None = None
     ) -> LibsndfileCompatibleAudioInfo:
-        """Counts the samples that `read_audio` gives, whatever the header says."""
+        """Describe a recording.
+
+        Args:
+            path_or_fd: A path or a binary file object.
+            force_opus_sampling_rate: The sample rate to report for Opus audio, as in `read_audio`.
+
+        Returns:
+            The channels, sample rate and length of the audio, and a description of the video if
+            there is one. The length is the number of samples that `read_audio` returns, even if the
+            file's header states another length.
+        """
         with _opened(path_or_fd) as decoder:
             source_rate = decoder.get_audio_samples_per_second()
             rate = _rate_to_give(decoder, force_opus_sampling_rate)

@@ -205,7 +205,7 @@ def test_each_kind_of_bad_row_is_logged_once_and_replaced(folder, caplog):
         "text.wav": "text",
         "gone.wav": "No such file",
         SAMPLES / "more" / "fractal.webm": "no audio stream",
-        "003.wav": "the row from 5 to inf s has none of the sound, which lies from 0 to 0.25 s",
+        "003.wav": "the row from 5 to inf s has no audio, because .* runs from 0 to 0.25 s",
     }
     rows = [{"path": str(folder / name), "video_start": 5 * (name == "003.wav")} for name in causes]
     rows += [{"path": str(folder / "001.wav")}] * 20
@@ -267,7 +267,7 @@ def test_what_a_subclass_or_a_wrapper_adds_belongs_to_the_stand_in(folder):
 @pytest.mark.parametrize("other", [{"sample_rate": 16_000}, {"channels": 2}, {"dtype": "int16"}])
 def test_sounds_of_two_forms_make_no_batch(folder, other):
     sets = [AudioDataset(folder, **{"sample_rate": RATE} | options) for options in ({}, other)]
-    with pytest.raises(ValueError, match=r"one rate, type and channels, but .*\.wav gives"):
+    with pytest.raises(ValueError, match=r"one rate, .* channels, but .*\.wav gives"):
         list(ClipLoader(ConcatDataset(sets), 12))
 
 
@@ -297,7 +297,7 @@ def test_a_wrong_argument_is_refused_at_once(folder, wrong):
 
 def test_clip_dataset_points_to_audio_dataset(folder):
     for source in folder, [{"audio_filepath": str(folder / "000.wav"), "duration": 0.5}]:
-        with pytest.raises(ValueError, match="only sound, which AudioDataset reads"):
+        with pytest.raises(ValueError, match="only audio, which AudioDataset reads"):
             ClipDataset(source, num=1)
     with pytest.raises(avdec.AVDecError, match=r"no video stream.*AudioDataset"):
         ClipDataset([wav(noise(0, 1))] * 2, num=1)[0]

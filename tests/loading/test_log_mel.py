@@ -124,7 +124,7 @@ def test_it_pickles_and_leaves_the_sample_as_it_was():
         (sample_of([], audio=torch.zeros(2, 500)), ValueError, r"not \(2, 500\).*channels=1"),
         (sample_of([], audio=torch.zeros(1, 1, 500)), ValueError, "mono audio of shape"),
         (sample_of(voice(500), audio_length=501), ValueError, "audio_length must be from 0 to 500"),
-        (sample_of(np.zeros(500, np.int32)), TypeError, "not of torch.int32"),
+        (sample_of(np.zeros(500, np.int32)), TypeError, "int16 audio, not torch.int32"),
     ],
 )
 def test_sound_that_whisper_cannot_take_is_refused(sample, error, message):

@@ -3,17 +3,15 @@
 The first run downloads the model and a Piper voice from Hugging Face.
 """
 
-import contextlib
 import json
 import re
-import shutil
 import wave
 
+import numpy as np
 import pytest
 import torch
-from support.listing import code_blocks
-from support.reference import ROOT
-from support.sound import encode_audio
+from support.manual import run_page
+from support.sound import encode_audio, open_decoder
 
 from avdec.data import AudioDataset, ClipLoader, LogMel
 
@@ -24,9 +22,10 @@ hub = pytest.importorskip("huggingface_hub")
 
 MODEL = "openai/whisper-tiny"
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+PIPER_RATE = 22_050
 SENTENCES = [
     "The quick brown fox jumps over the lazy dog.",
-    "Please bring the green book back to the library before Friday, and close the door behind you.",
+    "Please bring the green book back to the library.",
 ]
 
 
@@ -36,7 +35,7 @@ def words(text):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """With `test.jsonl`, which lists each sentence as Piper speaks it, at 22,050 Hz."""
+    """With `test.jsonl`, which lists each sentence as Piper speaks it."""
     try:
         hub.hf_hub_download(MODEL, "model.safetensors")
         hub.hf_hub_download("rhasspy/piper-voices", f"{VOICE}.json")
@@ -44,12 +43,14 @@ def folder(tmp_path_factory):
     except hub.errors.LocalEntryNotFoundError:
         pytest.skip("Hugging Face cannot be reached")
     folder = tmp_path_factory.mktemp("speech")
+    (folder / "clips").mkdir()
     without_chance = piper.SynthesisConfig(noise_scale=0.0, noise_w_scale=0.0)
     with (folder / "test.jsonl").open("w") as manifest:
-        for number, text in enumerate(SENTENCES):
-            with wave.open(str(folder / f"{number}.wav"), "wb") as file:
+        for number, text in enumerate(SENTENCES, 1):
+            path = f"clips/{number:04}.wav"
+            with wave.open(str(folder / path), "wb") as file:
                 voice.synthesize_wav(text, file, without_chance)
-            print(json.dumps({"audio_filepath": f"{number}.wav", "text": text}), file=manifest)
+            print(json.dumps({"audio_filepath": path, "text": text}), file=manifest)
     return folder
 
 
@@ -72,20 +73,30 @@ def test_whisper_hears_the_same_words_as_from_transformers_extractor(folder):
     assert list(map(words, texts)) == list(map(words, SENTENCES))
 
 
-def test_the_page_on_whisper(folder, capsys):
-    (folder / "talk.m4a").write_bytes(encode_audio("alac", "ipod", seconds=31))
-    shutil.copy(folder / "test.jsonl", folder / "train.jsonl")
-    with (folder / "train.jsonl").open("a") as manifest:
-        print(json.dumps({"audio_filepath": "talk.m4a", "text": "Too long."}), file=manifest)
-    names = {}
-    with contextlib.chdir(folder):
-        for language, block in code_blocks((ROOT / "docs" / "whisper.md").read_text()):
-            if language == "python":
-                exec(compile(block, "whisper.md", "exec"), names)
+def test_the_page_on_whisper(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    talk = np.zeros((1, 60 * PIPER_RATE), np.float32)
+    for second, number in (1, 1), (31, 2), (56, 1):  # one in each chunk, and none in an overlap
+        speech = open_decoder(f"clips/{number:04}.wav").audio().data
+        talk[:, second * PIPER_RATE :][:, : speech.shape[1]] = speech
+    encoded = encode_audio("alac", "ipod", sound=talk, sample_rate=PIPER_RATE)
+    (folder / "talk.m4a").write_bytes(encoded)
 
-    first_loss, last_loss = map(float, re.findall(r"loss (\S+)", capsys.readouterr().out))
+    def with_a_long_row(code):
+        row = json.dumps({"audio_filepath": "talk.m4a", "text": "Too long."})
+        return f"{code}{row}\n" if code.startswith('{"audio_filepath"') else code
+
+    run = run_page("docs/whisper.md", with_a_long_row)
+
+    names, losses = run.names, re.findall(r"loss (\S+)", run.printed["Fine-tune Whisper"])
+    first_loss, last_loss = map(float, losses)
     # Labels that were shifted, or those of another row, would begin far higher.
     assert last_loss < first_loss < 1
-    assert names["short_rows"].tolist() == [0, 1]
-    assert list(map(words, names["transcripts"].values())) == list(map(words, SENTENCES))
-    assert names["features"].shape == (80, 3000)
+    assert len(names["dataset"]) == 3 and names["short_rows"].tolist() == [0, 1]
+    first, second = map(words, SENTENCES)
+    assert list(map(words, names["transcripts"].values())) == [first, second]
+    segments = [(start, words(text)) for start, text in names["segments"]]
+    assert segments == [(0, first), (25, second), (50, first)]
+    assert names["features"].shape == (1, 80, 3000) and names["chunk"].start == 50
+    clean, noisy = (names[name][0]["features"] for name in ("dataset", "noisy_dataset"))
+    assert noisy.shape == (80, 3000) and not noisy.equal(clean)

@@ -45,7 +45,10 @@ class Chunking:
         length = self.length(sample_rate)
         step = length - nearest_sample(self.overlap_seconds, sample_rate)
         if step < 1:
-            raise ValueError(f"the chunks would be less than a sample apart at {sample_rate} Hz")
+            raise ValueError(
+                f"the chunks would be less than a sample apart at {sample_rate} Hz; "
+                "increase seconds or reduce overlap"
+            )
         return length, step
 
 

@@ -162,7 +162,8 @@ class AudioTrack:
             return form.channels or self.channels, dtype
         if form.channel >= self.channels:
             raise NoStreamError(
-                f"there is no channel {form.channel}: the sound has {self.channels}"
+                f"there is no channel {form.channel}: channels are numbered from 0, and the audio "
+                f"has {self.channels}"
             )
         return form.channels or 1, dtype
 

@@ -1,4 +1,4 @@
-"""AudioDataset. The examples read `videos/`, whose four files each have 4 s of sound."""
+"""AudioDataset. The examples read `videos/`, whose four files each have 4 s of audio."""
 
 from __future__ import annotations
 
@@ -33,37 +33,50 @@ _TYPES = "float32", "float16", "bfloat16", "int16"
 
 
 class AudioDataset(RowDataset):
-    """The sound of each row, whole or as a random stretch. No file is opened before it is drawn.
+    """A dataset of audio recordings, each read whole or as a random crop.
 
-    Every draw of a row is fresh, and a run is repeatable from `seed`. `dataset[row]` is a dict of:
+    A file is not opened until its row is read. Every read of a row chooses a new crop, and the
+    whole run is repeatable from `seed`. `dataset[row]` is a dict with these keys:
 
-    - `audio`: (channels, samples), resampled as by `resampler="high"`.
-    - `audio_length`: how many of those samples are the file's. The rest are zeros.
-    - `start`, `sample_rate`: the second in the file at which it begins, and its rate.
-    - `valid`: false only for a sample that an evaluation must not count.
-    - `path`, `index`: the file and its row.
-    - `label`, `columns`: a number or a vector, and a dict of texts, if the source has them.
+    - `audio`: A tensor of shape `(channels, samples)`.
+    - `audio_length`: The number of samples before the padding. The padding is zeros.
+    - `start`: The time of the first sample in the file, in seconds, as `AVDecoder.audio` counts it.
+    - `sample_rate`: The dataset's sample rate.
+    - `valid`: False for a sample that an evaluation must not count, because it replaces a bad file
+      or fills the last batch of a rank.
+    - `path`, `index`: The file and the number of its row.
+    - `label`: The row's label, as a number or a vector. Present only if the source has labels.
+    - `columns`: A dict of the row's other columns, such as its transcript, as strings. Present only
+      if the source has such columns.
+
+    `catalog`, `classes`, `set_epoch`, `state_dict` and `load_state_dict` work as they do for
+    `ClipDataset`.
 
     Args:
-        source: A `Catalog`, or any source of one: a folder, a manifest, tar shards, a list or a
-            Hugging Face data set. Its files may be videos with sound.
-        sample_rate: Of every sample, in Hz.
-        seconds: Take a random stretch of this length from within the row, padded if the row is
-            shorter. By default the row's whole sound.
-        channels: One is the average of all.
-        dtype: "float32", "float16", "bfloat16" or "int16", or such a type of torch.
-        transform: `transform(sample, generator)` returns the sample, in any form. `generator` is a
-            `torch.Generator` that is seeded for this draw.
-        on_error: "replace" logs a bad file once and takes another row, or "raise". Outside a
-            `ClipLoader`, a bad file always raises where a wrapper or a sampler of your own could
-            make the other row a wrong one.
-        seed: Of everything that is drawn, a loader's order included.
-        decoder_options: Keywords for each `AVDecoder`, such as `timeout` and `audio_stream`.
+        source: A `Catalog`, or anything that a catalog can be made from: a folder, a manifest, tar
+            shards, a list or a Hugging Face dataset. The files may be videos with an audio track.
+        sample_rate: The sample rate of the result, in Hz. Files with another rate are resampled
+            with `resampler="high"`.
+        seconds: The length of a random crop from within each row. A shorter row is read whole and
+            padded with zeros. By default every row is read whole.
+        channels: The number of channels in the result. With 1, the file's channels are averaged.
+        dtype: "float32", "float16", "bfloat16" or "int16", or the corresponding torch dtype.
+        transform: A function `transform(sample, generator)` that returns the finished sample, in
+            any form. `generator` is a `torch.Generator` that is seeded for this read of the row.
+            `LogMel` is such a transform.
+        on_error: What to do with a file that cannot be read. "replace" logs the file once and reads
+            another row instead, and "raise" raises the error. Outside a `ClipLoader`, a bad file
+            always raises if your own wrapper or sampler could give the replacement the wrong label
+            or take it from another split.
+        seed: The seed for every random choice, including the order in which a `ClipLoader` reads
+            the rows.
+        decoder_options: Keyword arguments for each `AVDecoder`, such as `timeout`, `on_damage` and
+            `audio_stream`.
 
     Raises:
-        TypeError, ValueError: An argument or a manifest is wrong, or there is no file.
+        TypeError, ValueError: An argument or the manifest is invalid, or the source has no files.
         OSError: The source cannot be read.
-        InvalidMediaError: From a sample, when most of the files are bad.
+        InvalidMediaError: Most of the files are bad. This is raised when you read a sample.
 
     Example:
         >>> dataset = avdec.data.AudioDataset("videos", sample_rate=16000, seconds=1.5)
@@ -72,7 +85,10 @@ class AudioDataset(RowDataset):
     """
 
     _samples: AudioSamples
-    _doubt_remedy = "Use ClipLoader, a subclass in place of a wrapper, or a sampler with `indices`"
+    _doubt_remedy = (
+        "Use ClipLoader, or subclass the dataset instead of wrapping it, or give your sampler a "
+        "list of `indices`"
+    )
 
     def __init__(
         self,
@@ -90,7 +106,8 @@ class AudioDataset(RowDataset):
         rate, channel_count = checked_sample_rate(sample_rate), checked_channels(channels)
         if rate is None or channel_count is None:
             raise TypeError(
-                "sample_rate and channels must be numbers, so that any files make a batch"
+                "sample_rate and channels must be integers, not None, so that files of different "
+                "formats fit in one batch"
             )
         length = None
         if seconds is not None:
@@ -107,12 +124,20 @@ class AudioDataset(RowDataset):
         self._samples = AudioSamples(rows, stretch, transform, seed, replaces, options)
 
     def durations(self) -> NDArray[np.float64]:
-        """Find how long each row's whole sound is, as `batch_seconds` takes it.
+        """Find the length of each row's audio, before any random crop.
 
-        A row's range or its column `duration` tells, and other files are opened once, in parallel.
+        `ClipLoader` uses these lengths for `batch_seconds`. A row's length comes from the first of
+        these that is available:
+
+        1. The row's start and end.
+        2. The columns `num_samples` and `sample_rate`, which `avdec pack` writes.
+        3. The column `duration`, in seconds.
+        4. The file itself. Files are opened in parallel, with a progress bar, and the dataset
+           remembers their lengths.
 
         Returns:
-            Seconds for each row, or NaN where the file cannot be read.
+            An array with each row's length in seconds. The length is NaN if the file had to be
+            opened and could not be read.
 
         Example:
             >>> avdec.data.AudioDataset("videos", sample_rate=16000).durations().round(1).tolist()

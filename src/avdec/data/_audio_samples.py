@@ -84,11 +84,12 @@ class AudioSamples(Samples):
         lasts = f"{name}: it lasts {length / self._stretch.sample_rate:g} s"
         if planned > draw.most_seconds:
             raise ValueError(
-                f"{lasts}, in a place of {draw.most_seconds:g} s. With batch_seconds, a wrapper "
-                "must keep the order of the data set that it holds"
+                f"{lasts}, but its batch has room for only {draw.most_seconds:g} s. With "
+                "batch_seconds, a wrapper must keep the order of the dataset that it wraps"
             )
         raise InvalidMediaError(
-            f"{lasts}, which is more than its row says and than its batch has room for"
+            f"{lasts}, which is more than its row says, so it does not fit in its batch. "
+            "Correct the row's duration in the manifest"
         )
 
     def durations(self, numbers: NDArray[np.intp], has_slack: bool) -> NDArray[np.float64]:

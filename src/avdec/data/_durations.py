@@ -42,7 +42,7 @@ class Durations:
         unsettled = np.unique(numbers[~self._is_settled[numbers]])
         if len(unsettled):
             rows, facts = self._rows, np.full((3, len(self._rows)), math.nan)
-            title = "Finding the sounds' lengths"
+            title = "Finding audio durations"
             probe(rows, unsettled.tolist(), facts, self._describe, self._decoder_options, title)
             lead, duration, whole = facts[:, unsettled]
             starts = np.broadcast_to(rows.times(), (len(rows), 2))[unsettled, 0]

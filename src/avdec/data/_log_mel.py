@@ -30,19 +30,31 @@ _spares: deque[bytearray] = deque(maxlen=64)
 
 @dataclasses.dataclass(frozen=True)
 class LogMel:
-    """A transform that adds `"features"`, Whisper's `input_features`, to a sample.
+    """A transform that adds Whisper's log-mel features to an audio sample.
 
-    They are float32 of shape `(n_mels, 100 * seconds)`, made from the sample's mono `"audio"` up to
-    its `"audio_length"`. The sample's `"sample_rate"` must be 16000.
+    Give it to `AudioDataset` as the `transform`, or call it on a dict of your own. It reads these
+    keys of the sample:
+
+    - `audio`: A tensor or an array of shape `(1, samples)`, of any floating-point type or int16.
+    - `sample_rate`: The audio's sample rate, which must be 16000.
+    - `audio_length`: The number of samples before any padding. If this key is missing, all the
+      samples are used.
+
+    It returns a dict with all of the sample's keys and the new key `features`. That is the model's
+    `input_features`: a float32 tensor of shape `(n_mels, 100 * seconds)`. The memory of up to 64
+    feature tensors that are no longer in use is kept, and reused for later samples.
 
     Args:
-        n_mels: The number of mel bands: 128 for large-v3 and turbo, and 80 for the other models.
-        seconds: Shorter sound is padded with silence to this length. Longer sound is cut, as by
-            transformers' extractor, with a warning.
+        n_mels: The number of mel bands. Whisper large-v3 and turbo take 128, and the other Whisper
+            models take 80.
+        seconds: The length of audio that the features cover. Whisper takes 30. Shorter audio is
+            padded with silence. Longer audio is cut, as transformers' extractor cuts it, and a
+            warning is shown once.
 
     Raises:
-        TypeError, ValueError: An argument is wrong. A call raises them for sound that has another
-            rate or several channels, or is not finite.
+        TypeError: An argument has the wrong type, or the audio is neither floating-point nor int16.
+        ValueError: An argument is out of range, or the audio is not 16 kHz mono, or the audio
+            contains NaN or infinite values.
 
     Example:
         >>> sample = {"audio": torch.zeros(1, 32000), "sample_rate": 16000}
@@ -60,7 +72,7 @@ class LogMel:
             seconds=checked_positive("seconds", self.seconds),
         )
         if self.seconds < (least := _WINDOW_SAMPLES / self.sample_rate):
-            raise ValueError(f"seconds must be at least {least}, one frame, not {self.seconds}")
+            raise ValueError(f"seconds must be at least {least} (one frame), not {self.seconds}")
 
     def __call__(
         self, sample: Mapping[str, Any], generator: torch.Generator | None = None
@@ -70,24 +82,24 @@ class LogMel:
         if len(sound) > padded_samples:
             # It names no file, so that Python shows it only once.
             warnings.warn(
-                f"LogMel keeps only the first {self.seconds:g} s of longer sound, so the rest of "
-                "its transcript has no features; leave out or split such rows",
+                f"LogMel keeps only the first {self.seconds:g} s of a longer recording, so the "
+                "model will not hear the rest of its transcript; leave out or split such rows",
                 stacklevel=1,
             )
         features = _empty_features(self.n_mels, padded_samples // _HOP_SAMPLES)
         if not native.write_log_mel(features, _as_floats(sound[:padded_samples]), padded_samples):
-            raise ValueError(f"the sound of {_name_of(sample)} is NaN, infinite or far too loud")
+            raise ValueError(f"the audio of {_name_of(sample)} is NaN, infinite or far too loud")
         return {**sample, "features": torch.from_numpy(features)}
 
     def _check_rate(self, sample: Mapping[str, Any]) -> None:
         if "sample_rate" not in sample:
             raise ValueError(
-                f"LogMel needs sound at {self.sample_rate} Hz, but {_name_of(sample)} has no "
-                "'sample_rate' that says so"
+                f"LogMel needs audio at {self.sample_rate} Hz, but {_name_of(sample)} has no "
+                "'sample_rate' key; add the audio's sample rate under that key"
             )
         if (rate := int(sample["sample_rate"])) != self.sample_rate:
             raise ValueError(
-                f"LogMel needs sound at {self.sample_rate} Hz, not {rate}: give the data set "
+                f"LogMel needs audio at {self.sample_rate} Hz, not {rate}: read the audio with "
                 f"sample_rate={self.sample_rate}"
             )
 
@@ -111,8 +123,8 @@ def _unpadded_sound(sample: Mapping[str, Any]) -> torch.Tensor:
     audio = torch.as_tensor(sample["audio"])
     if audio.ndim != 2 or len(audio) != 1:
         raise ValueError(
-            f"LogMel needs mono audio of shape (1, samples), not {tuple(audio.shape)}: give the "
-            "data set channels=1"
+            f"LogMel needs mono audio of shape (1, samples), not {tuple(audio.shape)}: read the "
+            "audio with channels=1"
         )
     held = audio.shape[1]
     return audio[0, : checked_integer("audio_length", sample.get("audio_length", held), 0, held)]
@@ -127,7 +139,7 @@ def _as_floats(sound: torch.Tensor) -> NDArray[np.float32]:
         floats: NDArray[np.float32] = sound.numpy() * _INT16_STEP
         return floats
     if not sound.is_floating_point():
-        raise TypeError(f"LogMel needs audio of floats or of int16, not of {sound.dtype}")
+        raise TypeError(f"LogMel needs floating-point or int16 audio, not {sound.dtype}")
     return np.ascontiguousarray(sound.numpy(), np.float32)
 
 

@@ -80,7 +80,7 @@ def _start_of(row: Row) -> float | None:
 def _without_sound(decoder: AVDecoder, row: Row) -> InvalidMediaError:
     lead, duration = sound_span(decoder)
     cause = (
-        f"the row from {row.start_seconds:g} to {row.end_seconds:g} s has none of the sound, "
-        f"which lies from {lead:g} to {lead + duration:g} s"
+        f"the row from {row.start_seconds:g} to {row.end_seconds:g} s has no audio, "
+        f"because the file's audio runs from {lead:g} to {lead + duration:g} s"
     )
     return InvalidMediaError(f"{row.location.name}: {cause if duration else 'it has no samples'}")
