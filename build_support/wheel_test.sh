@@ -41,6 +41,7 @@ cd "$scratch"
 mkdir -p tests/data videos
 cp -r "$project/tests/data/samples" tests/data/
 cp -r tests/data/samples/more videos/
+cp tests/data/samples/sync.mp4 clip.mp4 # for the README's example
 
 echo "== A light install"
 "$python_312" -m venv light
