@@ -13,9 +13,9 @@ from avdec import preencode
 
 
 def concatenate(videos):
-    """Videos differ in size, so the model takes their patches in one row, with a grid for each.
+    """Videos differ in size, so the model takes all their patches joined, and a grid for each.
 
-    In training, `avdec.qwen.make_batch` does this and makes the prompt too.
+    In training, `avdec.qwen.make_batch` joins them like this and also builds the prompts.
     """
     names = "pixel_values_videos", "video_grid_thw"
     return [torch.cat([video[name] for video in videos]) for name in names]

@@ -1,6 +1,8 @@
-"""Videos for Qwen-VL: as the model's input, and as qwen-vl-utils' functions return them.
+"""Decode videos for Qwen2-VL, Qwen2.5-VL and Qwen3-VL.
 
-That package is needed only for images.
+`video_inputs` and `make_batch` go from a file straight to the model's input. `fetch_video` and
+`process_vision_info` replace the functions of the same names in qwen-vl-utils, and need that
+package only for images.
 """
 
 from __future__ import annotations
@@ -40,23 +42,30 @@ def video_inputs(
     std: float | Sequence[float] | None = None,
     threads: int = 1,
 ) -> dict[str, Any]:
-    """Decode one video straight into what the model's video processor would make of it.
+    """Decode one video straight into the normalised patches that Qwen-VL takes.
 
-    The frames and their size are those of `fetch_video`.
+    The result is what the model's video processor would make of the frames of `fetch_video`.
+    Pass it to `make_batch` to add the prompt.
 
     Args:
-        ele, image_patch_size, threads: As in `fetch_video`.
-        dtype: "float32", "bfloat16" or "float16". "uint8" gives the patches without normalising.
-        mean, std: One number, or one for each channel, for values from 0 to 1. By default they
-            are Qwen2.5-VL's for patches of 14, and Qwen3-VL's for 16.
+        ele: The video request, such as `{"video": "clip.mp4", "fps": 2}`. See `fetch_video`.
+        image_patch_size: 14 for Qwen2-VL and Qwen2.5-VL, or 16 for Qwen3-VL.
+        dtype: "float32", "bfloat16" or "float16". "uint8" gives patches that are not normalised.
+        mean: The mean to subtract from pixel values between 0 and 1: one number, or one for each
+            channel. The default is Qwen2.5-VL's for patch size 14, and Qwen3-VL's for 16.
+        std: The standard deviation to divide by. Its form and default are chosen as for `mean`.
+        threads: The number of threads that the decoder may use.
 
     Returns:
-        A dict. "pixel_values_videos" has a row for each patch, and "video_grid_thw" counts them
-        in time, down and across. Qwen2.5-VL also takes "second_per_grid_ts". "video_metadata" is
-        a list of one item, from which `make_batch` has the times written into the prompt.
+        A dict with four keys. "pixel_values_videos" is a tensor with one row for each patch. If
+        the number of frames is odd, the last frame is repeated. "video_grid_thw" has the shape
+        (1, 3), and counts the patches in time, height and width. "second_per_grid_ts" is the time
+        that a pair of frames covers, which Qwen2.5-VL takes. "video_metadata" is a list of one
+        dict with "fps", "frames_indices" and "total_num_frames", which are also its attributes.
 
     Raises:
-        ValueError, AVDecError, OSError: As in `fetch_video`, or an argument is wrong.
+        ValueError: An argument or the request is invalid, or fewer than 2 frames are left.
+        AVDecError, OSError: The file cannot be read or decoded.
 
     Example:
         >>> inputs = avdec.qwen.video_inputs({"video": "clip.mp4", "fps": 2})
@@ -77,16 +86,20 @@ def video_inputs(
 
 
 def make_batch(processor: Any, videos: Sequence[Mapping[str, Any]], **arguments: Any) -> Any:
-    """Call a model's processor with videos that `video_inputs` has made already.
+    """Build a batch for the model from prompts and the results of `video_inputs`.
+
+    This calls the processor with the finished patches in place of videos. The processor writes
+    each video's tokens and timestamps into the text, and does not process the pixels again.
 
     Args:
-        processor: That of Qwen2-VL, Qwen2.5-VL or Qwen3-VL.
-        videos: Results of `video_inputs`, also from a cache, in the order of the texts' videos.
-        arguments: The processor's others, such as `text`, `images` and `padding`.
+        processor: The transformers processor of Qwen2-VL, Qwen2.5-VL or Qwen3-VL.
+        videos: Results of `video_inputs`, or the same dicts from a cache, in the order in which
+            the videos appear in the prompts.
+        arguments: Other arguments for the processor, such as `text`, `images` and `padding`.
             `return_tensors` is "pt" by default.
 
     Returns:
-        What the processor returns: the ids with each video's tokens and times, and the patches.
+        The processor's usual result, with the token ids and the patches of all the videos.
 
     Raises:
         ValueError: The videos were made for another patch size, or differ in their dtype.
@@ -103,19 +116,22 @@ def make_batch(processor: Any, videos: Sequence[Mapping[str, Any]], **arguments:
 
 
 def count_tokens(ele: Request, image_patch_size: int = 14) -> int:
-    """Count the tokens that one video takes in the prompt, without decoding it.
+    """Count the tokens that one video takes in the prompt, without decoding the video.
 
-    These are the video's own, the `<|video_pad|>`. Qwen3-VL adds a time and two marks for each
-    pair of frames. A list of images is loaded to find its size.
+    Only the `<|video_pad|>` tokens are counted. Qwen3-VL's prompt also has a timestamp and two
+    marker tokens for each pair of frames. If the video is a list of images, the images are loaded
+    to find their size.
 
     Args:
-        ele, image_patch_size: As in `fetch_video`.
+        ele: The video request, such as `{"video": "clip.mp4", "fps": 2}`. See `fetch_video`.
+        image_patch_size: 14 for Qwen2-VL and Qwen2.5-VL, or 16 for Qwen3-VL.
 
     Returns:
-        A quarter of the patches that `video_inputs` gives.
+        The number of tokens. There is one for every four patches that `video_inputs` gives.
 
     Raises:
-        ValueError, AVDecError, OSError: As in `fetch_video`.
+        ValueError: The request is invalid, or leaves fewer than 2 frames.
+        AVDecError, OSError: The file cannot be read.
 
     Example:
         >>> avdec.qwen.count_tokens({"video": "clip.mp4", "fps": 2})
@@ -138,24 +154,27 @@ def fetch_video(
     *,
     threads: int = 1,
 ) -> Any:
-    """Decode one video as qwen-vl-utils' function of this name does.
+    """Decode and resize the frames of one video, as `qwen_vl_utils.fetch_video` does.
 
-    If that package has been imported, changes to its constants hold here too.
+    If your program changes the constants in `qwen_vl_utils.vision_process`, avdec follows them.
 
     Args:
-        ele: The request. "video" is anything that `AVDecoder` opens, or a list of images. Beside
-            qwen-vl-utils' keys, such as "fps" and "max_pixels", it may hold a "tolerance".
-        image_patch_size: 14 for Qwen2.5-VL, 16 for Qwen3-VL.
-        return_video_sample_fps: Return (video, the rate of its frames).
-        return_video_metadata: Make the video a tuple (tensor, dict), as Qwen3-VL wants it.
-        threads: How many the decoder may use.
+        ele: The video request, a dict. Its "video" is any source that `AVDecoder` opens, or a list
+            of images. It may have qwen-vl-utils' other keys, such as "fps", "nframes",
+            "video_start", "video_end" and "max_pixels". avdec adds the key "tolerance", which is
+            the argument of that name in `AVDecoder.frames`.
+        image_patch_size: 14 for Qwen2-VL and Qwen2.5-VL, or 16 for Qwen3-VL.
+        return_video_sample_fps: Return the tuple (video, frame rate of the sampled frames).
+        return_video_metadata: Give the video as the tuple (tensor, metadata), which Qwen3-VL needs.
+        threads: The number of threads that the decoder may use.
 
     Returns:
-        A float32 tensor (N, 3, H, W) of whole numbers from 0 to 255, in tuples as the flags say.
+        A float32 tensor (N, 3, H, W) of whole numbers from 0 to 255. Each of the two `return_`
+        arguments wraps it in a tuple.
 
     Raises:
-        ValueError: The request contradicts itself, or leaves fewer than 2 frames.
-        AVDecError, OSError: The file cannot be read, as for `AVDecoder.frames`.
+        ValueError: The request is invalid, or leaves fewer than 2 frames.
+        AVDecError, OSError: The file cannot be read or decoded.
 
     Example:
         >>> avdec.qwen.fetch_video({"video": "clip.mp4", "fps": 2}).shape
@@ -176,20 +195,24 @@ def process_vision_info(
     *,
     threads: int = 1,
 ) -> tuple[Any, ...]:
-    """Load the images and videos of chat messages, as qwen-vl-utils' function of this name does.
+    """Load the images and videos in chat messages, as `qwen_vl_utils.process_vision_info` does.
 
     Args:
         conversations: One list of messages, or a list of such lists.
-        return_video_kwargs: Add a third item, the keyword arguments for the model's processor.
-        return_video_metadata, image_patch_size, threads: As in `fetch_video`.
+        return_video_kwargs: Also return the keyword arguments for the model's processor.
+        return_video_metadata: Give each video as (tensor, metadata), which Qwen3-VL needs.
+        image_patch_size: 14 for Qwen2-VL and Qwen2.5-VL, or 16 for Qwen3-VL.
+        threads: The number of threads that each video's decoder may use.
 
     Returns:
-        (images, videos), each a list, or None if there are none. A video is a float32 tensor
-        (N, 3, H, W), as from `fetch_video`.
+        The tuple (images, videos), with the keyword arguments as a third item if you ask for them.
+        `images` and `videos` are lists, or None in place of an empty list. Each video is a float32
+        tensor (N, 3, H, W), as from `fetch_video`.
 
     Raises:
-        ImportError: There is an image, and qwen-vl-utils is not installed.
-        ValueError, AVDecError, OSError: As in `fetch_video`.
+        ImportError: The messages have an image, and qwen-vl-utils is not installed.
+        ValueError: A video request is invalid, or leaves fewer than 2 frames.
+        AVDecError, OSError: A file cannot be read or decoded.
 
     Example:
         >>> messages = [{"role": "user", "content": [{"type": "video", "video": "clip.mp4"}]}]
@@ -208,7 +231,9 @@ def process_vision_info(
             videos.append(video)
             rates.append(rate)
         else:
-            raise ValueError(f"a part of type {part['type']!r} has no image, image_url or video")
+            raise ValueError(
+                f"a message's content of type {part['type']!r} has no image, image_url or video key"
+            )
     inputs = (images or None, videos or None)
     if return_video_kwargs:
         return *inputs, processor_kwargs(rates, return_video_metadata)
@@ -216,16 +241,16 @@ def process_vision_info(
 
 
 def register(*, threads: int = 1) -> None:
-    """Make qwen-vl-utils and qwen-omni-utils read videos and sound with avdec.
+    """Make qwen-vl-utils and qwen-omni-utils read video and audio with avdec.
 
-    This holds for the calling process and those forked from it. Their own settings, such as
-    `vision_process.FPS_MAX_FRAMES`, stay in force.
+    The change applies to the calling process and to processes forked from it. The packages' own
+    settings, such as `vision_process.FPS_MAX_FRAMES`, still apply.
 
     Args:
-        threads: How many each video's decoder may use.
+        threads: The number of threads that each video's decoder may use.
 
     Raises:
-        ImportError: Neither is installed, or qwen-vl-utils is older than 0.0.14.
+        ImportError: Neither package is installed, or qwen-vl-utils is older than 0.0.14.
 
     Example:
         >>> import qwen_vl_utils
@@ -251,7 +276,7 @@ def _replace(module_name: str, name: str, function: Any) -> None:
 
 def _replace_video_reader(module: Any, threads: int) -> None:
     if not hasattr(module, "VIDEO_MAX_TOKEN_NUM"):
-        raise ImportError(f"{module.__name__} is too old: upgrade it")
+        raise ImportError(f"{module.__name__} is too old for avdec: upgrade its package with pip")
     original = inspect.unwrap(module.fetch_video)
 
     @functools.wraps(original)
@@ -333,5 +358,5 @@ def _vision_process() -> Any:
     except ImportError as error:
         raise ImportError(f"images and register() need qwen-vl-utils ({error}); {hint}") from error
     if not hasattr(vision_process, "VIDEO_MAX_TOKEN_NUM"):
-        raise ImportError(f"this qwen-vl-utils is too old; {hint}")
+        raise ImportError(f"the installed qwen-vl-utils is too old; {hint}")
     return vision_process

@@ -1,4 +1,4 @@
-"""Makes Hugging Face transformers load and resize videos with avdec."""
+"""Make Hugging Face transformers load and resize videos with avdec."""
 
 from __future__ import annotations
 
@@ -22,15 +22,16 @@ _is_processing = contextvars.ContextVar("is_processing", default=False)
 
 
 def register(*, threads: int = 1) -> None:
-    """Add the backend "avdec" to `load_video`, and make every video processor use it.
+    """Make every video processor of transformers read paths and URLs with avdec.
 
-    A processor's resize is then done as the frames are decoded, and Qwen-VL's processors get their
-    patches in the same pass. The results stay the same.
+    avdec then resizes the frames while it decodes them. For Qwen-VL's processors it also writes
+    the normalised patches in the same pass. The processor still chooses the frames and their size.
 
-    This holds for the calling process and those forked from it.
+    This also adds the backend "avdec" to `transformers.video_utils.load_video`. Both changes apply
+    to the calling process and to processes forked from it.
 
     Args:
-        threads: How many each video's decoder may use.
+        threads: The number of threads that each video's decoder may use.
 
     Raises:
         ImportError: transformers is not installed.

@@ -57,7 +57,7 @@ def test_a_running_job_with_a_torn_last_line(tmp_path):
         r"1 timeout, such as a.mp4: timeout\x1b[2J",
         "missing 2",
         "left 990",
-        "rate 30 videos/min",
+        "rate 30 files/min",
         "finish in 33 min 0 s, at " + time.strftime("%Y-%m-%d %H:%M", time.localtime(NOW + 1980)),
     ]
 
@@ -66,10 +66,10 @@ def test_the_rate_is_that_of_recent_work(tmp_path):
     path = tmp_path / "journal.jsonl"
     append(path, [start(9999), *[SKIPPED] * 500], every=0.1, ago=20)
     append(path, [DONE] * 40, every=0.5)
-    assert "rate 2.0 videos/s" in status(tmp_path)
+    assert "rate 2.0 files/s" in status(tmp_path)
     append(path, [start(9999), *[DONE] * 500], every=0.1, ago=600, run="next")
     append(path, [DONE] * 60, every=10, run="next")
-    assert {"rate 6 videos/min", "skipped 0", "done 560 of 9,999 (560.0 MB)"} < {*status(tmp_path)}
+    assert {"rate 6 files/min", "skipped 0", "done 560 of 9,999 (560.0 MB)"} < {*status(tmp_path)}
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_shards_add_up(tmp_path):
         path = tmp_path / f"journal-{shard}-of-4.jsonl"
         append(path, [start(2, shard=shard, shards=4), *records], ago=ago)
     lines = status(tmp_path)
-    assert lines[0] == "state 4 shards: 1 running, 1 finished, 1 not begun"
+    assert lines[0] == "state 4 shards: 1 running, 1 finished, 1 not started"
     assert lines[1].startswith("state shard 2/4 stalled")
     assert lines[2] == "done 3 of 6 (3.0 MB)"
     assert lines[-1].endswith("(the running shards)")
@@ -107,13 +107,13 @@ def test_running_shards_add_their_rates_and_finish_with_the_slowest(tmp_path):
         records = [start(100, shard=shard, shards=2), *[DONE] * 10]
         append(tmp_path / f"journal-{shard}-of-2.jsonl", records, every=every)
     *_, rate, finish = status(tmp_path)
-    assert rate == "rate 1.5 videos/s"
+    assert rate == "rate 1.5 files/s"
     assert finish.startswith("finish in 3 min 0 s")
 
 
 def test_silence_slows_the_rate_and_skipped_videos_are_not_left(tmp_path):
     append(tmp_path / "journal.jsonl", [start(100), *[SKIPPED] * 5, *[DONE] * 10], ago=10)
-    assert {"left 85", "rate 30 videos/min"} < {*status(tmp_path)}
+    assert {"left 85", "rate 30 files/min"} < {*status(tmp_path)}
 
 
 def test_late_records_of_an_earlier_run_do_not_count(tmp_path):

@@ -127,7 +127,7 @@ def test_the_old_scripts_command_line(separator):
         ("in --timeout 0", "timeout must be above 0"),
         ("in --shard 4/4", "shards count from 0"),
         ("in --shard one", "--shard takes I/N"),
-        ("in --ray_address auto", "needs the engine ray"),
+        ("in --ray_address auto", "--engine ray"),
     ],
 )
 def test_a_wrong_call_stops_before_any_work(arguments, message):

@@ -236,7 +236,7 @@ def test_a_cut_file_is_refused_and_redone(encode, tmp_path, name):
 
 @pytest.mark.parametrize(
     ("item", "message"),
-    [(torch.ones(2, 3, 28, 28), "describes another tensor"), (Fraction(1, 2), "Weights only")],
+    [(torch.ones(2, 3, 28, 28), "does not have the shape"), (Fraction(1, 2), "Weights only")],
     ids=["other shape", "any class"],
 )
 def test_a_tensor_file_that_holds_something_else_is_refused(encode, tmp_path, item, message):

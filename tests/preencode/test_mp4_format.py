@@ -63,7 +63,7 @@ def test_a_cache_within_the_input_folder_is_not_taken_for_input(video, tmp_path)
 def test_the_command_names_the_file_and_a_sheet_shows_it(video, tmp_path):
     flags = ["--output_dir", tmp_path / "cache", "--format", "mp4", "--num_workers", "1"]
     assert " kB to write" in avdec("preencode", video, *flags, "--dry_run").stdout
-    assert "Each holds video_inputs.mp4" in avdec("preencode", video, *flags).stdout
+    assert "Each entry holds video_inputs.mp4" in avdec("preencode", video, *flags).stdout
     assert avdec("sheet", tmp_path / "cache/a", "-o", tmp_path / "a.png").returncode == 0
 
 

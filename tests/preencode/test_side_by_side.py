@@ -57,7 +57,7 @@ def start(tmp_path):
 def test_a_second_run_of_the_same_videos_warns_and_both_finish(start):
     _, finish = start("in")
     result = avdec(*arguments("in"))
-    assert result.returncode == 0 and "another run is at work in" in result.stderr
+    assert result.returncode == 0 and "another run is writing to" in result.stderr
     assert finish() == 0 and list(tensor_files("out")) == [*"abcd"]
     assert sorted(os.listdir("out/c")) == ENTRY_FILES
 

@@ -136,5 +136,5 @@ def test_frames_of_another_entry_are_refused(tmp_path):
     for name, count in ("a", 4), ("b", 6):
         preencode.run(VIDEO, tmp_path / name, nframes=count, format="mp4", num_workers=1)
     shutil.copy(tmp_path / "b/sync/video_inputs.mp4", tmp_path / "a/sync")
-    with pytest.raises(ValueError, match="describes another tensor"):
+    with pytest.raises(ValueError, match="does not have the shape"):
         preencode.Dataset(tmp_path / "a", video_inputs=True)[0]

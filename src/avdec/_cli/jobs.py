@@ -28,16 +28,25 @@ if TYPE_CHECKING:
     from avdec._jobs.summary import Summary
 
 _INPUTS: Options = {
-    "annot_dir": ("DIR", "a folder of <split>@<generator>.txt files; needs --video_root"),
+    "annot_dir": (
+        "DIR",
+        "a folder of <split>@<generator>.txt files that name videos in --video_root",
+    ),
 }
 _RUNNING: Options = {
-    "num_workers": (int, "worker processes (default: 8; on Ray, one for each CPU)"),
-    "skip_existing": (bool, "keep what is whole, if its source and settings are unchanged"),
-    "timeout": (float, "seconds after which a file fails (default: none)"),
-    "shard": ("I/N", "do only part I of N, counted from 0"),
-    "engine": (("local", "ray"), "a process pool (default) or a Ray cluster"),
-    "ray_address": ("ADDRESS", "the Ray cluster to join (default: RAY_ADDRESS, or a new one)"),
-    "dry_run": (bool, "count the files and estimate the disk space; write nothing"),
+    "num_workers": (int, "the number of worker processes (default: 8; on Ray, one for each CPU)"),
+    "skip_existing": (
+        bool,
+        "resume: keep complete outputs whose source and settings are unchanged",
+    ),
+    "timeout": (float, "fail a file that takes more than this many seconds (default: no limit)"),
+    "shard": ("I/N", "process only part I of N, counted from 0, as in a job array"),
+    "engine": (("local", "ray"), "run on this machine or on a Ray cluster (default: local)"),
+    "ray_address": (
+        "ADDRESS",
+        "the Ray cluster to join (default: $RAY_ADDRESS, or a new local one)",
+    ),
+    "dry_run": (bool, "count the files and estimate the disk space from up to 100; write nothing"),
 }
 
 
@@ -106,7 +115,7 @@ def run_with_progress(
             job.run(advance)
     except KeyboardInterrupt:
         _print_counts(job.summary)
-        print("Run the same command with --skip_existing to go on.")
+        print("Run the same command with --skip_existing to resume.")
         raise
     finally:
         signal.signal(signal.SIGTERM, previous)
@@ -118,7 +127,7 @@ def print_ending(summary: Summary, noun: str, name: str, output_dir: str, whose:
     _print_counts(summary)
     if summary.remaining:
         left = counted(summary.remaining, noun)
-        print(f"{left} not tried. Make room, then run the same command with --skip_existing.")
+        print(f"{left} not tried. Free disk space, then run the same command with --skip_existing.")
     if summary.failure_list:
         _print_retry_hint(name, output_dir, os.path.basename(summary.failure_list), whose)
     return 1 if summary.failed else 0

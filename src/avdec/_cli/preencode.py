@@ -23,22 +23,48 @@ examples:
   avdec preencode videos/ --output_dir cache --image_patch_size 16 --return_video_metadata
   avdec preencode cache/failures.csv --output_dir cache
 
-A failure list is retried with the cache's settings, and a flag that contradicts them is refused.
+A failure list is retried with the cache's settings, and a flag that contradicts
+them is a usage error.
 Every flag can also be spelled with dashes, as in --output-dir.
-The exit status is 0 if all is done, 1 if some videos failed, and 2 for a wrong call."""
+The exit status is 0 on success, 1 if some videos failed, 2 for a usage error,
+and 130 after Ctrl-C or SIGTERM."""
 
 _SETTINGS: Options = {
-    "fps": (float, "frames to take for each second of video (default: 2)"),
-    "max_frames": (int, "the most frames to take at that rate (default: 768)"),
-    "nframes": (int, "take this many frames from every video instead"),
-    "max_pix_size": (int, "pixels for a whole video, in tokens of 28x28 (default: 3584)"),
-    "min_pix_size": (int, "the fewest pixels in a frame, in tokens (default: 16)"),
-    "image_patch_size": (int, "14 for Qwen2.5-VL (default); 16, tokens of 32x32, for Qwen3-VL"),
-    "return_video_metadata": (bool, "store each video as (tensor, metadata), for Qwen3-VL"),
-    "dtype": (("float32", "uint8"), "uint8 takes a quarter of the space (default: float32)"),
-    "tolerance": (float, "seconds by which a frame may move to a cheaper one (default: 0)"),
-    "audio_sample_rate": (int, "also store a mono track at this rate"),
-    "format": (("pt", "mp4"), "mp4 is lossy, and tens of times smaller (default: pt, exact)"),
+    "fps": (float, "frames to sample for each second of video, at least 4 in all (default: 2)"),
+    "max_frames": (int, "the most frames to sample from one video (default: 768)"),
+    "nframes": (
+        int,
+        "sample this many frames, rounded to an even number, in place of --fps and --max_frames; "
+        "a video with fewer frames fails",
+    ),
+    "max_pix_size": (
+        int,
+        "the most tokens for a whole video; a token covers 28x28 pixels of two frames, "
+        "or 32x32 with patch size 16 (default: 3584)",
+    ),
+    "min_pix_size": (
+        int,
+        "the fewest tokens in a frame, even if the video then exceeds --max_pix_size (default: 16)",
+    ),
+    "image_patch_size": (int, "14 for Qwen2-VL and Qwen2.5-VL, or 16 for Qwen3-VL (default: 14)"),
+    "return_video_metadata": (
+        bool,
+        "store each video as (tensor, metadata), for Qwen3-VL code that opens the files itself",
+    ),
+    "dtype": (
+        ("float32", "uint8"),
+        "uint8 holds the same values in a quarter of the space (default: float32)",
+    ),
+    "tolerance": (
+        float,
+        "allow each frame to be replaced by one that is faster to decode and at most this many "
+        "seconds away (default: 0)",
+    ),
+    "audio_sample_rate": (int, "also store each video's audio, in mono at this sample rate"),
+    "format": (
+        ("pt", "mp4"),
+        "pt stores exact tensors; mp4 stores a much smaller, lossy video (default: pt)",
+    ),
 }
 
 
@@ -52,7 +78,7 @@ def add_parser(subparsers: Any) -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.set_defaults(run=run)
-    jobs.add_arguments(parser, "the cache", "frames", _SETTINGS)
+    jobs.add_arguments(parser, "the cache", "settings", _SETTINGS)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -88,5 +114,5 @@ def _print_entries(listed: dict[str, Written], total: int) -> None:
     if total > len(listed):
         print(f"  and {total - len(listed):,} more")
     frames_file = f"video_inputs.{next(iter(listed.values())).format}"
-    print(f"Each holds {frames_file} (frames, RGB, height, width) and video_kwargs.json.")
+    print(f"Each entry holds {frames_file} (frames, RGB, height, width) and video_kwargs.json.")
     print(f"Read one with avdec.preencode.load({min(listed).rstrip('/')!r}).")

@@ -20,8 +20,9 @@ _CENTURY_SECONDS = 100 * 365 * 86400
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "status",
-        help="show the progress of a packing or pre-encoding job",
-        description="Show the progress of `avdec pack` or `avdec preencode`, during or after.",
+        help="show the progress of a pack or preencode job",
+        description="Show the progress of `avdec pack` or `avdec preencode`, while the job runs\n"
+        "or after it has ended.",
         epilog="examples:\n  avdec status cache\n  watch avdec status cache",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -59,7 +60,7 @@ def _rows(job: JobStatus) -> Iterator[tuple[str, str]]:
         if total(name):
             yield label, f"{total(name):,}"
     if rate := job.videos_per_second:
-        yield "rate", f"{rate:,.1f} videos/s" if rate >= 1 else f"{rate * 60:.3g} videos/min"
+        yield "rate", f"{rate:,.1f} files/s" if rate >= 1 else f"{rate * 60:.3g} files/min"
     if job.working:
         yield "finish", _finish(job)
     if damaged := total("damaged_lines"):
@@ -84,7 +85,7 @@ def _states(job: JobStatus) -> Iterator[str]:
         yield f"finished in {readable_seconds(max(run.last_heard for run in job.runs) - began)}"
     elif is_sharded:
         counts = f"{len(job.working)} running, {finished} finished"
-        yield f"{job.runs[0].shards} shards: {counts}, {job.shards_not_begun} not begun"
+        yield f"{job.runs[0].shards} shards: {counts}, {job.shards_not_begun} not started"
     elif job.working:
         yield f"running for {readable_seconds(max(0.0, job.now - began))}"
     yield from troubles

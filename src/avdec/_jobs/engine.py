@@ -25,7 +25,7 @@ class Engine:
         if self.name not in ENGINES:
             raise ValueError(f"engine must be one of {ENGINES}, not {self.name!r}")
         if self.ray_address is not None and self.name != "ray":
-            raise ValueError("ray_address needs the engine ray")
+            raise ValueError('ray_address needs engine="ray" (--engine ray)')
         if self.num_workers is not None and self.num_workers < 1:
             raise ValueError(f"num_workers must be at least 1, not {self.num_workers}")
         if self.timeout is not None and not self.timeout > 0:

@@ -56,12 +56,12 @@ class Job(Generic[Result]):
         try:
             self._listed_earlier = self._read_failures()
         except ValueError as error:
-            raise ValueError(f"{error}; mend or remove this list of earlier failures") from None
+            raise ValueError(f"{error}; correct or delete this list of earlier failures") from None
         self._journal = Journal(self._journal_path, self._log)
         if not self._journal.claim():
             self._log.warning(
-                "another run is at work in %s. Both will finish, but videos that both list may be "
-                "done twice, and `avdec status` shows only this one",
+                "another run is writing to %s. Both will finish, but files that are in both runs "
+                "may be processed twice, and `avdec status` shows only this run",
                 printable(self._output_dir),
             )
         return self
@@ -175,7 +175,7 @@ class Job(Generic[Result]):
         try:
             write_failures(self._failure_list, list(failures.values()))
         except OSError as error:
-            self._log.error("the failures are not listed in %s: %s", self._failure_list, error)
+            self._log.error("cannot write the failure list %s: %s", self._failure_list, error)
         else:
             self.summary.failure_list = self._failure_list if failures else None
 

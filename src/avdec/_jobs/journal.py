@@ -1,4 +1,4 @@
-"""The journal: one JSON object a line, appended as a run goes (docs/preencode.md)."""
+"""The journal: one JSON object a line, appended as a run goes (docs/cache-format.md)."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ def read_journal(path: str) -> Iterator[dict[str, Any] | None]:
             if isinstance(version, int) and version > VERSION:
                 raise ValueError(
                     f"{path}, line {number}: the record has version {version}, "
-                    f"and this avdec reads {VERSION}"
+                    f"and this avdec reads only version {VERSION}; upgrade avdec"
                 )
             yield record if version == VERSION and _is_valid(record) else None
 

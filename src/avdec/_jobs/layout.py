@@ -94,9 +94,11 @@ def clean_name(kind: str, name: str) -> str:
 def entry_name(split: str, generator: str, video_id: str) -> str:
     """Join names that `clean_name` has passed, leaving out the levels that are empty."""
     if not video_id:
-        raise ValueError("there is neither an id nor a file name to call the entry by")
+        raise ValueError(
+            "the row has no id and no file name to name its output after; give it an id"
+        )
     entry = "/".join(filter(None, (split, generator, video_id)))
     top = entry.partition("/")[0]
     if JOURNAL_NAME.fullmatch(top) or FAILURES_NAME.fullmatch(top):
-        raise ValueError(f"{top!r} is the name of a file that avdec writes")
+        raise ValueError(f"{top!r} is the name of a file that avdec writes; use another name")
     return entry

@@ -1,4 +1,4 @@
-"""From a catalogue's rows to tasks, each with the name of its place in the output folder."""
+"""From a catalog's rows to tasks, each with the name of its place in the output folder."""
 
 from __future__ import annotations
 
@@ -124,5 +124,8 @@ def checked_name(column: str, name: str) -> str:
             f"the {column} is {name!r}; leave it empty for none, or write ./{name} for that name"
         )
     if MANGLED.fullmatch(name):
-        raise ValueError(f"the {column} {name!r} is what a spreadsheet left of the real one")
+        raise ValueError(
+            f"the {column} {name!r} looks like a value that a spreadsheet has corrupted; "
+            f"restore it, or write ./{name} for that name"
+        )
     return composed(name)

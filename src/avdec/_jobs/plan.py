@@ -1,4 +1,4 @@
-"""Makes a job's tasks of its catalogue, and checks them all before any work begins."""
+"""Makes a job's tasks of its catalog, and checks them all before any work begins."""
 
 from __future__ import annotations
 
@@ -99,7 +99,9 @@ def _read(inputs: Inputs, choices: Choices, log: logging.Logger) -> tuple[Rows, 
     source = inputs.source
     if inputs.annot_dir is None:
         if isinstance(source, list | tuple) and not source:
-            raise ValueError("give a folder, a video, a glob, a manifest or annot_dir to read")
+            raise ValueError(
+                "there is no input: give a folder, a file, a glob, a manifest or annot_dir"
+            )
         return rows_of(source, choices, log), []
     annot_dir = refuse_url(os.fspath(inputs.annot_dir))
     if not os.path.isdir(annot_dir):
@@ -144,7 +146,7 @@ def _check_names(task: Task, reserved_names: Set[str]) -> None:
         return
     for kind, name in ("split", task.split), ("generator", task.generator), ("id", task.id):
         if not reserved_names.isdisjoint(name.split("/")):
-            cause = f"the {kind} {name!r} is the name of a file that avdec writes"
+            cause = f"the {kind} {name!r} is the name of a file that avdec writes; use another name"
             if task.manifest:
                 raise ListError(task.manifest, task.line, cause)
             raise ValueError(f"{task.origin}: {cause}")
@@ -171,5 +173,5 @@ def _distinct(tasks: Iterable[Task], log: logging.Logger) -> list[Task]:
             "rename one, or give each its own id in a manifest"
         )
     if repeats:
-        log.info("leaving out %d repeats of videos that are already listed", repeats)
+        log.info("leaving out %d rows that repeat earlier ones", repeats)
     return list(by_entry.values())

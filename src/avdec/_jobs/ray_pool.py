@@ -115,7 +115,8 @@ def _call_on_node(
 ) -> Any:
     if not os.path.exists(shared_path):
         raise FileNotFoundError(
-            f"{os.uname().nodename} does not see {shared_path}; put it on storage that all share"
+            f"{os.uname().nodename} does not see {shared_path}; "
+            "put the output folder on storage that all nodes share"
         )
     [(_, outcome)] = _child(pickled_function, timeout).run([item])
     return outcome

@@ -48,7 +48,9 @@ def split_by_settings(
         try:
             settings = make_settings(**recorded)
         except (TypeError, ValueError) as error:
-            raise ValueError(f"the settings recorded in {output_dir} are wrong: {error}") from None
+            raise ValueError(
+                f"the settings recorded in {output_dir} are invalid: {error}"
+            ) from None
         part = Plan(plan.shard, tasks, [], []) if parts else dataclasses.replace(plan, tasks=tasks)
         parts.append((part, settings))
     for recorded in _distinct(needed):
@@ -78,8 +80,8 @@ def _refuse_contradictions(
     if tasks and (names := _contradicted(recorded, flags)):
         raise ValueError(
             f"cannot retry {tasks[0].entry} with {_listed(flags, names)}: {output_dir} was made "
-            f"with {_listed(recorded, names)}. Leave out {' and '.join(names)}, or give the videos "
-            "themselves as the input to do them with other settings"
+            f"with {_listed(recorded, names)}. Leave out {' and '.join(names)}, or give the files "
+            "themselves as the input to redo them with other settings"
         )
 
 

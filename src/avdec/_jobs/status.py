@@ -124,7 +124,9 @@ def read_status(output_dir: str, now: float | None = None) -> JobStatus:
     names = filter(JOURNAL_NAME.fullmatch, os.listdir(output_dir))
     runs = [run for name in names if (run := _latest_run(os.path.join(output_dir, name)))]
     if not runs:
-        raise ValueError(f"no journal in {output_dir}: no job has begun work there")
+        raise ValueError(
+            f"no journal in {output_dir}: give the --output_dir of a job that has started"
+        )
     shards = max(runs, key=lambda run: run.started).shards
     job = sorted((run for run in runs if run.shards == shards), key=lambda run: run.shard)
     return JobStatus(job, time.time() if now is None else now)

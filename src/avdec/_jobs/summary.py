@@ -8,15 +8,18 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Summary:
-    """What a run did. The counts are of videos.
+    """The result of a run, as `run` returns it.
 
     Attributes:
-        done, skipped, failed: Written, left as they were, and given up on.
-        missing: Named in an annotation file, but not under the video root.
-        remaining: Not tried, because the disk is full.
-        size_bytes: Of what was written.
-        failure_list: The path of a manifest of the videos whose last attempt failed, or None.
-        by_split: The first four counts for each split. "" stands for no split.
+        done: The number of videos whose entries were written.
+        skipped: The number of videos whose entries were already up to date.
+        failed: The number of videos that failed.
+        missing: The number of videos that an annotation file names, but that were not found.
+        remaining: The number of videos that were not tried, because the disk is full.
+        size_bytes: The total size of the entries that were written.
+        failure_list: The path of the manifest that lists the failed videos, or None.
+        by_split: The counts "done", "skipped", "failed" and "missing" for each split. Videos
+            without a split are under the key "".
 
     Example:
         >>> summary = avdec.preencode.run(["clip.mp4", "damaged.mp4"], "cache", nframes=100)

@@ -166,7 +166,7 @@ class WorkerPool(Generic[Item, Result]):
         status = worker.kill()
         if status is None or status >= 0:
             return f"exited with status {status}"
-        hint = ", as when memory runs out" if status == -signal.SIGKILL else ""
+        hint = ", which often means that memory ran out" if status == -signal.SIGKILL else ""
         return f"got signal {-status} ({signal.strsignal(-status)}){hint}"
 
 

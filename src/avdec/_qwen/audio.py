@@ -37,10 +37,10 @@ def _sound_of(part: Request) -> NDArray[Any]:
     source = part.get(kind, part.get(f"{kind}_url"))
     start, end = part.get(f"{kind}_start") or 0.0, part.get(f"{kind}_end")
     if source is None:
-        raise ValueError(f"a part of the type {kind} needs the key {kind} or {kind}_url")
+        raise ValueError(f"a message's content of type {kind} needs the key {kind} or {kind}_url")
     if isinstance(source, np.ndarray):
         if source.ndim > 1:
-            raise ValueError(f"an array of sound must be mono, and not {source.shape}")
+            raise ValueError(f"an audio array must be mono, with one dimension, not {source.shape}")
         return source[int(start * _SAMPLE_RATE) : None if end is None else int(end * _SAMPLE_RATE)]
     # A video's sound is on the clock of its frames. The track is that of the ffmpeg command,
     # which qwen-omni-utils runs.

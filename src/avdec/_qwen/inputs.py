@@ -52,7 +52,9 @@ class PatchFormat:
             mean = _MEANS.get(side) if mean is None else mean
             std = _STDS.get(side) if std is None else std
             if mean is None or std is None:
-                raise ValueError(f"give mean and std: no Qwen-VL has patches of {side} pixels")
+                raise ValueError(
+                    f"give mean and std: only patch sizes 14 and 16 have defaults, not {side}"
+                )
         checked = Picture(dtype=self._dtype, mean=mean, std=std)
         self._mean, self._std = checked.mean, checked.std
 

@@ -1,4 +1,4 @@
-"""Decodes videos once into a cache for training Qwen-VL, and reads it back (docs/preencode.md)."""
+"""Decode videos once into a cache for training Qwen-VL, and read the cache back."""
 
 from __future__ import annotations
 
@@ -42,44 +42,57 @@ def run(
     audio_sample_rate: int | None = None,
     format: str | None = None,
 ) -> Summary:
-    """Write a cache, as `avdec preencode` does. Each keyword is the flag of that name.
+    """Write a cache, as the command `avdec preencode` does.
 
-    A video that fails raises nothing: it is counted, listed in the cache's `failures.csv`, and
-    logged to the logger "avdec.preencode".
+    A video that fails does not raise an exception. It is counted in the summary, listed in the
+    cache's `failures.csv`, and logged to the logger "avdec.preencode". The calling script needs no
+    `__main__` guard.
 
-    The keywords from `fps` on are the settings. One that is None has its default, or the cache's
-    value if a failure list is among the inputs.
+    The keywords from `fps` to `format` are the settings, which decide what an entry holds. A
+    setting that is None gets its default, or the cache's own value when you retry a failure list.
 
     Args:
-        inputs: A `Catalog`, or any source of one. Give `[]` to read `annot_dir` alone.
-        output_dir: The cache. Each video gets a folder in it, its entry.
-        video_root: Where a manifest's relative paths begin. By default its own folder.
-        annot_dir: A folder of `<split>@<generator>.txt` files. It needs `video_root`.
-        splits: Take only these. By default all; with `annot_dir`, train and test.
-        shard: (i, n) does only part i of n, counted from 0.
-        skip_existing: Keep whole entries whose source and settings are unchanged.
-        num_workers: Worker processes. By default 8; on Ray, one for each CPU.
-        timeout: Seconds after which a video fails.
-        engine, ray_address: "local" or "ray", and the cluster to join. By default that is the
-            one in the variable RAY_ADDRESS, or else a new one.
+        inputs: A `Catalog`, or any source of one, such as a folder or a manifest. Pass `[]` to read
+            only `annot_dir`.
+        output_dir: The folder of the cache. Each video gets a subfolder, called its entry.
+        video_root: The folder or URL that a manifest's paths are relative to. The default is the
+            manifest's folder.
+        annot_dir: A folder of `<split>@<generator>.txt` files that name videos in `video_root`.
+        splits: The splits to include. The default is all, or train and test with `annot_dir`.
+        shard: (i, n) processes only part i of n, counted from 0.
+        skip_existing: Keep each complete entry whose source and settings have not changed.
+        num_workers: The number of worker processes. The default is 8, or one for each CPU on Ray.
+        timeout: The seconds after which a video fails. By default there is no limit.
+        engine: "local" for a pool of processes, or "ray" for a Ray cluster.
+        ray_address: The Ray cluster to join. The default is the one in the environment variable
+            RAY_ADDRESS, or else a new local cluster.
         progress: Show a progress bar.
-        fps, max_frames: Frames for each second of video (2), and the most to take (768).
-        nframes: Take this many from every video, in place of those two.
-        max_pix_size, min_pix_size: The most tokens for a whole video (3584), and the fewest for a
-            frame (16).
-        image_patch_size: 14 for Qwen2.5-VL (the default), 16 for Qwen3-VL.
-        return_video_metadata: Store each video as (tensor, metadata), for Qwen3-VL.
-        dtype: "float32" (the default), or "uint8" for a quarter of the space.
-        tolerance: Seconds by which a frame may give way to one that is cheaper to decode (0).
-        audio_sample_rate: Also store mono sound at this rate.
-        format: "pt" (the default) is exact. "mp4" stores the frames as a far smaller, lossy video.
+        fps: The frames to sample for each second of video, with at least 4 in all. The default
+            is 2.
+        nframes: A fixed number of frames to sample, rounded to an even number, in place of `fps`
+            and `max_frames`. A video with fewer frames fails.
+        max_frames: The most frames to sample from one video. The default is 768.
+        max_pix_size: The most tokens for a whole video. The default is 3584. A token covers 28x28
+            pixels of two frames, or 32x32 pixels with patch size 16.
+        min_pix_size: The fewest tokens in a frame, even if the video then exceeds `max_pix_size`.
+            The default is 16.
+        image_patch_size: 14 for Qwen2-VL and Qwen2.5-VL (the default), or 16 for Qwen3-VL.
+        return_video_metadata: Store each video as (tensor, metadata). Qwen3-VL training code needs
+            this if it opens `video_inputs.pt` itself.
+        dtype: "float32" (the default), or "uint8", which holds the same values in a quarter of the
+            space.
+        tolerance: Allow each frame to be replaced by one that is faster to decode and at most this
+            many seconds away. The default is 0.
+        audio_sample_rate: Also store each video's audio, if it has any, in mono at this rate.
+        format: "pt" (the default) stores exact tensors. "mp4" stores the frames as a much smaller,
+            lossy video.
 
     Returns:
-        A `Summary`, with the counts of videos done, skipped and failed.
+        A `Summary`, with the numbers of videos that were done, were skipped and failed.
 
     Raises:
-        TypeError, ValueError: An argument or a manifest is wrong, or a retry's settings
-            contradict the cache's. No work has begun.
+        TypeError, ValueError: An argument or a manifest is invalid, or the settings of a retry
+            contradict the cache's. These errors are raised before any work begins.
 
     Example:
         >>> avdec.preencode.run("clip.mp4", "cache", dtype="uint8").done

@@ -1,4 +1,4 @@
-"""A cache as a data set."""
+"""A cache as a dataset."""
 
 from __future__ import annotations
 
@@ -16,21 +16,25 @@ from avdec.preencode._entry_files import MP4_FILE, VIDEO_FILE
 
 
 class Dataset:
-    """The entries of a cache, sorted by name, for torch's DataLoader. None is read before its turn.
+    """A PyTorch dataset of the entries in a cache, sorted by name.
 
-    `dataset[i]` is the `Entry` that `load` returns, and raises what `load` raises. Entries differ
-    in size, so give the DataLoader a `collate_fn`, such as `list`.
+    `dataset[i]` reads one entry from disk. It returns the same `Entry` as `load`, and raises the
+    same errors. Entries differ in size, so give the DataLoader a `collate_fn`, such as `list`.
 
     Args:
-        cache: The `output_dir` of the runs that wrote it.
-        split: Take only this split's entries.
-        video_inputs: Give the dict of `Entry.video_inputs` in place of the entry. The frames are
-            then read from the disk straight into it.
-        dtype, mean, std, image_patch_size: The arguments of that method.
+        cache: The folder of the cache, which was the `output_dir` of `run`.
+        split: Include only the entries of this split.
+        video_inputs: Return the model's input, as `Entry.video_inputs` makes it, in place of the
+            `Entry`. The frames then go from the disk straight into the patches.
+        dtype: The dtype of the patches. This and the next three arguments are those of
+            `Entry.video_inputs`, and need `video_inputs=True`.
+        mean: The mean to normalise with. The default is the model's.
+        std: The standard deviation to normalise with. The default is the model's.
+        image_patch_size: The default is the patch size that each entry records, or else 14.
 
     Raises:
-        FileNotFoundError: There is no such folder.
-        ValueError: It holds no entry, or an argument is wrong.
+        FileNotFoundError: The folder does not exist.
+        ValueError: The folder holds no entry, or an argument is invalid.
 
     Example:
         >>> summary = avdec.preencode.run("clip.mp4", "cache", nframes=4)
@@ -65,11 +69,11 @@ class Dataset:
         # Either is the last to be written, so its entry is whole.
         self._names = sorted({entry for entry, name in files if name in (VIDEO_FILE, MP4_FILE)})
         if not self._names:
-            raise ValueError(f"{folder} holds no cache entry")
+            raise ValueError(f"{folder} holds no cache entry; write some with `avdec preencode`")
 
     @property
     def names(self) -> list[str]:
-        """Each entry's folder within the cache: its split, generator and id.
+        """The folder of each entry, relative to the cache, in the order of the dataset.
 
         Example:
             >>> summary = avdec.preencode.run("clip.mp4", "cache", nframes=4)

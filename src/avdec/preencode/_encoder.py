@@ -77,7 +77,10 @@ class Encoder:
     def _folder(self, task: Task) -> str:
         if folder := self._folder_if_inside(task):
             return folder
-        raise ValueError(f"a link on the way to {task.entry} leads outside {self.output_dir}")
+        raise ValueError(
+            f"cannot write the entry {task.entry}: a symbolic link in its path leads outside "
+            f"{self.output_dir}"
+        )
 
     def _folder_if_inside(self, task: Task) -> str | None:
         folder = os.path.realpath(os.path.join(self.output_dir, task.entry))

@@ -33,15 +33,20 @@ from avdec.preencode._video_file import UnreadVideo, read_video
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Entry:
-    """One video of a cache. What it lacks is None: the old script's hold only the first two.
+    """One video of a cache, as `load` returns it.
+
+    An attribute is None if the entry does not store it. An entry from the caching script of
+    Qwen2.5-VL fine-tuning projects has only `video` and `kwargs`.
 
     Attributes:
-        video: A tensor (N, 3, H, W), float32 or uint8, from 0 to 255.
-        kwargs, metadata: As `avdec.qwen.process_vision_info` returns them.
-        indices, seconds: Each frame's number and time in the source.
-        audio: Mono float32 `Audio` (1, samples), if the run had an `audio_sample_rate`.
-        settings: Those of the run that wrote it.
-        source: The source's path, size, times and hash.
+        video: The frames, as a float32 or uint8 tensor (N, 3, H, W) with values from 0 to 255.
+        kwargs: The processor's keyword arguments, as `avdec.qwen.process_vision_info` returns them.
+        metadata: The video's metadata, as `avdec.qwen.process_vision_info` returns it.
+        indices: The number of each frame in the source video.
+        seconds: The time of each frame in the source video.
+        audio: Mono float32 `Audio` (1, samples), if the cache was written with `audio_sample_rate`.
+        settings: The settings that the entry was written with.
+        source: The source file's path, size, modification times and hash.
 
     Example:
         >>> summary = avdec.preencode.run("clip.mp4", "cache", nframes=4)
@@ -66,17 +71,19 @@ class Entry:
         std: float | Sequence[float] | None = None,
         image_patch_size: int | None = None,
     ) -> dict[str, Any]:
-        """Make the model's input from the frames, as its video processor would.
+        """Turn the frames into the model's input, as the model's video processor would.
 
         Args:
-            dtype, mean, std: As in `avdec.qwen.video_inputs`.
-            image_patch_size: By default the one in `settings`, or 14 for an entry without them.
+            dtype: "float32", "bfloat16" or "float16". "uint8" gives patches without normalising.
+            mean: The mean to normalise with, as in `avdec.qwen.video_inputs`.
+            std: The standard deviation to normalise with, as in `avdec.qwen.video_inputs`.
+            image_patch_size: The default is the one in `settings`, or 14 if `settings` is None.
 
         Returns:
-            The dict of `avdec.qwen.video_inputs`, with arrays if `video` is a NumPy array.
+            The same dict as `avdec.qwen.video_inputs`. It holds NumPy arrays if `video` is one.
 
         Raises:
-            ValueError: An argument is wrong, or the frames were sized for another patch.
+            ValueError: An argument is invalid, or the frames were sized for another patch size.
 
         Example:
             >>> summary = avdec.preencode.run("clip.mp4", "cache", nframes=4)
@@ -98,9 +105,10 @@ class Entry:
         return inputs.video_inputs(part, self._metadata(), output)
 
     def processor_inputs(self) -> dict[str, Any]:
-        """The video's keyword arguments for the processor of Qwen2.5-VL or Qwen3-VL.
+        """Get the keyword arguments that pass this video to a Qwen2.5-VL or Qwen3-VL processor.
 
-        transformers 5 refuses the list of rates in `kwargs`, and takes the rate from the metadata.
+        Use these in place of `kwargs`. transformers 5 rejects the list of frame rates in `kwargs`,
+        and takes the rate from the metadata.
 
         Returns:
             A dict to pass as `processor(text=..., **entry.processor_inputs())`.
@@ -136,18 +144,21 @@ class Entry:
 
 
 def load(folder: str | os.PathLike[str], *, mmap: bool = False, output: Output = "torch") -> Entry:
-    """Read one video back from a cache.
+    """Read one entry of a cache.
+
+    Tensors are loaded with `weights_only=True`, so no code in the files is run.
 
     Args:
-        folder: The video's own folder in the cache.
-        mmap: Read frames from the disk only as they are used. An mp4 entry is decoded whole.
-        output: "numpy" gives arrays in place of tensors, and needs no PyTorch.
+        folder: The entry's folder, such as "cache/clip".
+        mmap: Map the file into memory, so that frames are read only when they are used. An entry
+            in the mp4 format is always decoded in full.
+        output: "torch" gives tensors. "numpy" gives arrays, and does not need PyTorch.
 
     Returns:
         An `Entry`, whose `video` is a float32 or uint8 tensor (N, 3, H, W).
 
     Raises:
-        FileNotFoundError: The folder holds no entry.
+        FileNotFoundError: The folder is not a cache entry.
         ValueError: The entry is damaged, or was written by a newer avdec.
 
     Example:
@@ -180,7 +191,7 @@ def _load(folder: str, mmap: bool, output: Output, read_mp4: Callable[[str, str]
             video = read_mp4(os.path.join(folder, MP4_FILE), side["settings"]["dtype"])
         if list(video.shape) != frames["shape"]:
             name = VIDEO_FILE if is_exact else MP4_FILE
-            raise ValueError(f"{folder}: {SIDE_FILE} describes another tensor than {name}")
+            raise ValueError(f"{folder} is damaged: {name} does not have the shape in {SIDE_FILE}")
         if track is not None:
             samples = read_item(os.path.join(folder, AUDIO_FILE), mmap, output)
             audio = Audio(samples, track["sample_rate"], track["start"], track["num_valid"])

@@ -1,4 +1,7 @@
-"""The files of an entry: writing them, and judging whether they are up to date."""
+"""The files of an entry: writing them, and judging whether they are up to date.
+
+docs/cache-format.md describes them.
+"""
 
 from __future__ import annotations
 
@@ -132,7 +135,9 @@ def read_side_file(folder: str) -> dict[str, Any] | None:
         return None
     if (version := side.get("version")) not in VERSIONS.values():
         newest = max(VERSIONS.values())
-        raise ValueError(f"{path} has version {version!r}, and this avdec reads up to {newest}")
+        raise ValueError(
+            f"{path} has version {version!r}, and this avdec reads up to {newest}; upgrade avdec"
+        )
     return side
 
 

@@ -69,7 +69,7 @@ class _ArrayUnpickler(pickle.Unpickler):
             return _view
         if (module, name) == ("collections", "OrderedDict"):
             return collections.OrderedDict
-        raise pickle.UnpicklingError(f"it holds a {module}.{name}")
+        raise pickle.UnpicklingError(f"it holds a {module}.{name}, which is not a tensor")
 
     def persistent_load(self, reference: Any) -> NDArray[Any]:
         _, dtype, key, _, count = reference
