@@ -46,7 +46,7 @@ _RUNNING: Options = {
         "ADDRESS",
         "the Ray cluster to join (default: $RAY_ADDRESS, or a new local one)",
     ),
-    "dry_run": (bool, "count the files and estimate the disk space from up to 100; write nothing"),
+    "dry_run": (bool, "estimate the disk space from a sample of up to 100 files; write nothing"),
 }
 
 
