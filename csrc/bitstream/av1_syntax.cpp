@@ -68,6 +68,7 @@ std::optional<Obu> first_obu(ByteView data) {
 
 std::optional<std::vector<Obu>> split_obus(ByteView data) {
   std::vector<Obu> obus;
+  obus.reserve(8);  // enough for nearly every packet
   while (!data.empty()) {
     const std::optional<Obu> obu = first_obu(data);
     if (!obu) return std::nullopt;

@@ -1,6 +1,9 @@
 // Reads the fields of a codec header, most significant bit first.
 #pragma once
 
+#include <algorithm>
+#include <bit>
+
 #include "base/bytes.h"
 
 namespace avdec {
@@ -22,9 +25,10 @@ class BitReader {
     return bit;
   }
 
+  // At most 32.
   uint32_t bits(int count) {
-    uint32_t value = 0;
-    for (int i = 0; i < count; ++i) value = value << 1 | flag();
+    const auto value = static_cast<uint32_t>(peek() >> 32 >> (32 - count));
+    skip(count);
     return value;
   }
 
@@ -35,8 +39,9 @@ class BitReader {
 
   // Exp-Golomb: ue(v) of H.264 and HEVC, uvlc() of AV1.
   uint32_t golomb() {
-    int zeros = 0;
-    while (!flag() && !failed_) failed_ = ++zeros > 31;
+    const int zeros = std::countl_zero(peek());
+    skip(std::min(zeros, 31) + 1);
+    failed_ |= zeros > 31;
     return failed_ ? 0 : (uint32_t{1} << zeros) - 1 + bits(zeros);
   }
 
@@ -53,6 +58,18 @@ class BitReader {
   }
 
  private:
+  // Begins with the next 57 bits or more.
+  uint64_t peek() const {
+    const size_t at = position_ / 8;
+    uint64_t word = 0;
+    if (at + 8 <= data_.size()) {
+      word = big_endian(&data_[at], 4) << 32 | big_endian(&data_[at + 4], 4);
+    } else {
+      for (size_t i = at; i < data_.size(); ++i) word |= uint64_t{data_[i]} << (56 - 8 * (i - at));
+    }
+    return word << position_ % 8;
+  }
+
   ByteView data_;
   size_t position_ = 0;
   bool failed_ = false;

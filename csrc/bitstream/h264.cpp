@@ -146,12 +146,13 @@ class H264Classifier final : public Classifier {
   }
 
   PacketFacts inspect(ByteView packet) override {
-    const NalUnits nals = framing_.split(packet);
+    framing_.split_into(packet, nals_);
     PacketFacts facts;
     Notes notes;
-    std::vector<Slice> pictures;
+    std::vector<Slice>& pictures = first_slices_;
+    pictures.clear();
     bool is_intra = true, has_bad_slice = false;
-    for (const ByteView unit : nals.units) {
+    for (const ByteView unit : nals_.units) {
       const int type = unit[0] & 0x1f;
       if (type == kSei) read_notes(unit, notes);
       if (store_if_parameter_set(unit)) {
@@ -166,7 +167,7 @@ class H264Classifier final : public Classifier {
       if (slice->is_first || pictures.empty()) pictures.push_back(*slice);
       if (pictures.size() == 1) is_intra &= slice->is_intra;
     }
-    if (!nals.is_whole || nals.units.empty() || (has_bad_slice && pictures.empty())) {
+    if (!nals_.is_whole || nals_.units.empty() || (has_bad_slice && pictures.empty())) {
       counter_.note_broken_packet();
       open_field_.reset();
       facts.is_broken = true;
@@ -297,6 +298,8 @@ class H264Classifier final : public Classifier {
   }
 
   NalFraming framing_;
+  NalUnits nals_;                    // of the last packet, kept only for the memory
+  std::vector<Slice> first_slices_;  // likewise
   size_t slice_header_bytes_ = kLongestSliceHeaderBytes;
   ActiveSets active_;
   ParameterSets stored_;

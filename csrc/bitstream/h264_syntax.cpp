@@ -59,8 +59,8 @@ bool marking_resets_order(BitReader& reader) {
 }
 
 std::optional<Slice> parse_slice_within(ByteView unit, size_t bytes, const ActiveSets& sets) {
-  const Bytes plain = unescape(unit.subspan(1), bytes);
-  BitReader reader(plain);
+  Bytes room;
+  BitReader reader(unescape_head(unit.subspan(1), bytes, room));
   Slice slice;
   slice.is_idr = (unit[0] & 0x1f) == kIdrSlice;
   slice.is_reference = unit[0] & 0x60;

@@ -52,12 +52,12 @@ class HevcClassifier final : public Classifier {
   }
 
   PacketFacts inspect(ByteView packet) override {
-    const NalUnits nals = framing_.split(packet);
+    framing_.split_into(packet, nals_);
     PacketFacts facts;
     std::optional<Picture> picture;
     bool has_slices = false, has_any_unit = false, has_orientation = false, must_stay = false;
     uint8_t transfer = 0;
-    for (const ByteView unit : nals.units) {
+    for (const ByteView unit : nals_.units) {
       const std::optional<NalHeader> nal = parse_nal_header(unit);
       if (!nal) continue;
       has_any_unit = true;
@@ -67,7 +67,7 @@ class HevcClassifier final : public Classifier {
         if (const std::optional<Picture> next = parse_first_slice(unit, *nal, active_)) {
           facts.is_irregular |= picture.has_value();
           picture = next;
-          if (nals.is_whole) count(*picture, facts);
+          if (nals_.is_whole) count(*picture, facts);
         }
       } else if (nal->type == kEndOfSequence || nal->type == kEndOfBitstream) {
         sequence_has_ended_ = must_stay = true;
@@ -82,7 +82,7 @@ class HevcClassifier final : public Classifier {
         facts.is_irregular |= has_slices;  // no one state of the headers fits the packet
       }
     }
-    facts.is_broken = !nals.is_whole || !has_any_unit || (has_slices && !picture);
+    facts.is_broken = !nals_.is_whole || !has_any_unit || (has_slices && !picture);
     follows_broken_packet_ |= facts.is_broken;
     if (facts.is_broken || !picture) return facts;
 
@@ -198,6 +198,7 @@ class HevcClassifier final : public Classifier {
   }
 
   NalFraming framing_;
+  NalUnits nals_;  // of the last packet, kept only for the memory
   ActiveSets active_;
   ParameterSets stored_;
   uint8_t noted_transfer_ = 0;  // at the last start; it overrides the SPS

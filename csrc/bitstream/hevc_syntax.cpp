@@ -83,8 +83,8 @@ std::optional<Pps> parse_pps(ByteView unit) {
 }
 
 std::optional<Picture> parse_first_slice(ByteView unit, NalHeader nal, const ActiveSets& sets) {
-  const Bytes plain = unescape(unit.subspan(2), kSliceHeaderBytes);
-  BitReader reader(plain);
+  Bytes room;
+  BitReader reader(unescape_head(unit.subspan(2), kSliceHeaderBytes, room));
   if (!reader.flag()) return std::nullopt;
   const bool drops_prior_pictures = nal.is_random_access() && reader.flag();
   const std::optional<Pps>& pps = sets.pps[reader.golomb(63)];

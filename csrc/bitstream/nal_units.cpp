@@ -7,8 +7,18 @@
 namespace avdec {
 
 NalUnits NalFraming::split(ByteView packet) const {
-  if (length_bytes == 0) return {split_at_start_codes(packet)};
   NalUnits result;
+  split_into(packet, result);
+  return result;
+}
+
+void NalFraming::split_into(ByteView packet, NalUnits& result) const {
+  result.is_whole = true;
+  if (length_bytes == 0) {
+    result.units = split_at_start_codes(packet);
+    return;
+  }
+  result.units.clear();
   // FFmpeg overlooks fewer than four stray bytes at the end (ff_h2645_packet_split).
   while (packet.size() >= 4) {
     const size_t size = big_endian(packet.data(), length_bytes);
@@ -20,7 +30,6 @@ NalUnits NalFraming::split(ByteView packet) const {
     result.units.push_back(packet.first(size));
     packet = packet.subspan(size);
   }
-  return result;
 }
 
 ByteView NalFraming::lone_unit(ByteView head, size_t packet_bytes) const {
@@ -67,6 +76,15 @@ Bytes unescape(ByteView escaped, size_t most_bytes) {
     zeros = escaped[i] == 0 ? std::min(zeros + 1, 2) : 0;
   }
   return plain;
+}
+
+ByteView unescape_head(ByteView escaped, size_t most_bytes, Bytes& room) {
+  const ByteView head = at_most(escaped, most_bytes);
+  uint8_t least = 0xff;  // without a branch, so that it is a few vector instructions
+  for (size_t i = 2; i < head.size(); ++i) {
+    least = std::min<uint8_t>(least, head[i - 2] | head[i - 1] | (head[i] ^ 3));
+  }
+  return least > 0 ? head : ByteView(room = unescape(escaped, most_bytes));
 }
 
 void for_each_sei(ByteView escaped_payload, const std::function<void(int, ByteView)>& visit) {

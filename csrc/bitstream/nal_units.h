@@ -19,6 +19,7 @@ struct NalFraming {
   int length_bytes = 0;
 
   NalUnits split(ByteView packet) const;
+  void split_into(ByteView packet, NalUnits& result) const;  // reuses its memory
   void append(Bytes& packet, ByteView unit) const;
 
   // What `head` has of the packet's only unit. Empty if there may be several.
@@ -34,6 +35,9 @@ void take_boxed_units(ByteView& box, int count, std::vector<ByteView>& units);
 
 // Removes emulation prevention bytes.
 Bytes unescape(ByteView escaped, size_t most_bytes = SIZE_MAX);
+
+// The same bytes, which are copied into `room` only if one has to be removed.
+ByteView unescape_head(ByteView escaped, size_t most_bytes, Bytes& room);
 
 enum SeiType {
   kUserDataSei = 5,

@@ -55,8 +55,8 @@ PartDemuxer::PartDemuxer(Input& input, FileView view, Fragments fragments)
   avio_.rethrow();
   if (status == AVERROR(EINVAL) && !known_format) {
     throw Error(ErrorKind::kInvalidMedia,
-                "not a self-contained media file of a supported format (playlists and other "
-                "references to further files are refused)");
+                "not a media file in a supported format (avdec does not open playlists or other "
+                "files that refer to further files)");
   }
   if (status < 0) {
     throw Error(ErrorKind::kInvalidMedia, "not a readable media file: ", ff::describe(status),

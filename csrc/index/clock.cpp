@@ -38,6 +38,8 @@ Stamps stamps_from_decode_times(std::vector<int64_t> times, int depth) {
 Stamps choose_stamps(const VideoIndex& index, std::span<const PacketTimes> times,
                      const Container& container) {
   std::vector<int64_t> pts, dts;
+  pts.reserve(index.frames.size());
+  dts.reserve(index.frames.size());
   for (const FrameEntry& frame : index.frames) {
     pts.push_back(times[frame.packet_index].pts);
     dts.push_back(times[frame.packet_index].dts);
@@ -49,7 +51,7 @@ Stamps choose_stamps(const VideoIndex& index, std::span<const PacketTimes> times
              !pts_tell_order(times, container)) {
     return stamps_from_decode_times(pts, depth);
   }
-  return {pts};
+  return {std::move(pts)};
 }
 
 }  // namespace

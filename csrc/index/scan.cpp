@@ -19,6 +19,12 @@ Scan::Scan(Container& container, const StreamHeader& header, std::unique_ptr<Cla
   extradata_.assign(extradata.begin(), extradata.end());
 }
 
+void Scan::expect(size_t packet_count) {
+  index_.packets.reserve(packet_count);
+  times_.reserve(packet_count);
+  pictures_.reserve(packet_count);
+}
+
 bool Scan::add(const AVPacket& packet, const std::function<void()>& read_rest) {
   container_.input().limits().check_index_entries(std::ssize(index_.packets) + 1);
   const auto packet_index = static_cast<int32_t>(index_.packets.size());

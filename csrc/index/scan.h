@@ -17,6 +17,9 @@ class Scan {
   // Those from the first start on.
   size_t startable_frame_count() const { return startable_frame_count_; }
 
+  // Spares growing the tables step by step.
+  void expect(size_t packet_count);
+
   // For each packet in decode order. One that was only skimmed is made whole by `read_rest`.
   // Returns false where only decoding can tell the frames.
   bool add(const AVPacket& packet, const std::function<void()>& read_rest);

@@ -18,6 +18,7 @@ std::optional<VideoIndex> Scan::finish() {
   index_.geometry = begins_cleanly && geometry_ ? *geometry_ : hide_undecodable_head();
 
   std::vector<StartPoint> starts{{0, 0}};
+  index_.frames.reserve(pictures_.size());
   for (const Picture& picture : pictures_) {
     const auto frames_before = static_cast<int32_t>(index_.frames.size());
     if (picture.is_start) starts.push_back({picture.packet_index, frames_before});
@@ -56,11 +57,13 @@ void Scan::take_size_of_first_frame() {
 // The bitstream's order is what the decoder follows, but damage can upset it. Returns the packets
 // whose place is a guess.
 std::vector<int32_t> Scan::put_in_display_order() {
-  std::vector<PacketTimes> times;
-  for (const Picture& picture : pictures_) times.push_back(times_[picture.packet_index]);
-  if (!index_.damage.empty() && pts_tell_order(times, container_)) {
-    sort_by_pts();
-    return {};
+  if (!index_.damage.empty()) {
+    std::vector<PacketTimes> times;
+    for (const Picture& picture : pictures_) times.push_back(times_[picture.packet_index]);
+    if (pts_tell_order(times, container_)) {
+      sort_by_pts();
+      return {};
+    }
   }
   std::vector<int32_t> guesses = broken_packets_;
   auto stretch = pictures_.begin();
@@ -112,6 +115,7 @@ bool Scan::begins_timeline(std::span<const Picture> timeline, const Picture& pic
 // Hidden pictures count too: the decoder reorders them like any other.
 int Scan::reorder_depth() const {
   std::vector<FrameEntry> all;
+  all.reserve(pictures_.size());
   for (const Picture& picture : pictures_) all.push_back({0, picture.packet_index});
   return measure_reordering(all);
 }

@@ -10,6 +10,9 @@
 namespace avdec {
 namespace {
 
+// The first packets tell roughly how many a file has.
+constexpr int64_t kPacketsToJudgeBy = 2048, kMostExpectedPackets = 1 << 19;
+
 bool may_skim(Container& container) {
   const auto is_video = [](const StreamHeader& header) {
     return header.codec->codec_type == AVMEDIA_TYPE_VIDEO && !header.is_cover_art;
@@ -40,7 +43,12 @@ bool skim_blocks(Input& input, const StreamHeader& header, Scan& scan) {
   PacketSkimmer skimmer(window);
   const std::function<void()> read_rest = [&] { skimmer.read_rest(); };
   const Owned<AVPacket> packet = make_packet();  // it only points to its data
+  int64_t count = 0;
   return visit_video_blocks(window, [&](const MatroskaBlock& block) {
+    if (++count == kPacketsToJudgeBy) {
+      const int64_t expected = count * (input.size() / block.position + 1);
+      scan.expect(std::min(expected + expected / 4, kMostExpectedPackets));
+    }
     const ByteView data = skimmer.skim(block.payload_position, block.payload_bytes,
                                        scan.classifier(), kChecksumEdgeBytes);
     packet->data = const_cast<uint8_t*>(data.data());

@@ -43,7 +43,7 @@ std::vector<InspectedPacket> PacketFeed::read(int32_t last_packet_index,
 void PacketFeed::check_ahead(int32_t last_packet_index) {
   for (int32_t i = next_packet_index_; i <= last_packet_index; ++i) {
     if (!table_check_->agrees(i, classifier_->inspect(heads_.skim(i, *classifier_)))) {
-      throw IndexContradicted(concatenate("packet ", i, " is not as the sample table says"));
+      throw IndexContradicted(concatenate("packet ", i, " does not match the sample table"));
     }
   }
 }
@@ -60,7 +60,7 @@ InspectedPacket PacketFeed::read_next() {
   item.shows_frame = item.facts.shown_frames() > 0 && !item.facts.is_second_field;
   input_.limits().check_pixels(item.facts.width, item.facts.height);
   if (!agrees_with_index(item)) {
-    throw IndexContradicted(concatenate("packet ", packet_index, " is not as the index says"));
+    throw IndexContradicted(concatenate("packet ", packet_index, " does not match the index"));
   }
   if (packet_index == start_packet_index_) {
     start_display_order_ = item.facts.is_start ? item.facts.display_order : INT64_MIN;

@@ -163,7 +163,7 @@ void VideoReader::decode_stage(const Stage& stage, int32_t open_frame_index, Fra
   std::vector<int32_t> done;
   for (const RunReport& report : reports) {
     if (index_->tier == IndexTier::kTable && (report.is_unexpected || !report.errors.empty())) {
-      throw IndexContradicted("the frames are not as the sample table says");
+      throw IndexContradicted("the frames do not match the sample table");
     }
     done.insert(done.end(), report.frame_indices.begin(), report.frame_indices.end());
   }
@@ -193,8 +193,9 @@ void VideoReader::decode_carefully(const Run& run, FrameOutput& output) {
       return accept(std::move(attempt), output);
     }
   }
-  throw IndexContradicted(concatenate("frame ", run.frame_indices.front(),
-                                      " or one after it does not decode as it did before"));
+  throw IndexContradicted(
+      concatenate("frame ", run.frame_indices.front(),
+                  " or a later one no longer decodes as it did when it was indexed"));
 }
 
 // The run's own, the one before it and the stream's first, without repeats.
