@@ -1,4 +1,4 @@
-"""Times avdec and its peers on the same requests. benchmarks/README.md has the method."""
+"""Times avdec and its peers on the same requests. docs/benchmarks.md has the method."""
 
 import argparse
 import contextlib
@@ -9,7 +9,7 @@ import platform
 import re
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from avdec._base.text import printable, readable_seconds
 from benchmarks import (
     chart,
     fidelity,
+    figures,
     gil,
     input_memory,
     manifest,
@@ -34,7 +35,7 @@ from benchmarks.drop_in_workloads import DROP_IN_WORKLOADS
 from benchmarks.grid import GRID_WORKLOADS
 from benchmarks.model_input_workloads import MODEL_INPUT_WORKLOADS
 from benchmarks.pack_workloads import PACK_WORKLOADS, originals
-from benchmarks.race import race
+from benchmarks.race import race, shortlist
 from benchmarks.recipe_workloads import RECIPE_WORKLOADS
 from benchmarks.reference import reference_of
 from benchmarks.sizes import SIZE_ROWS, measure_sizes, size_lines
@@ -42,7 +43,7 @@ from benchmarks.sounds import Sounds
 from benchmarks.worker import Worker
 from benchmarks.workloads import WORKLOADS
 
-_RESULTS_VERSION = 1
+_RESULTS_VERSION = 2
 _TIMED_ROWS = WORKLOADS | ACCESS_WORKLOADS | DROP_IN_WORKLOADS | PACK_WORKLOADS
 _TIMED_ROWS |= RECIPE_WORKLOADS | MODEL_INPUT_WORKLOADS | AUDIO_WORKLOADS | GRID_WORKLOADS
 _SOUND_ROWS = {*AUDIO_WORKLOADS, "grid-audio"}
@@ -60,6 +61,7 @@ _OTHER_ROWS = {
 _ROWS = {name: row.title for name, row in (_TIMED_ROWS | SIZE_ROWS).items()}
 _ROWS |= {name: title for name, (title, _, _) in _OTHER_ROWS.items()}
 _DEFAULT_ROWS = [name for name in _ROWS if name not in GRID_WORKLOADS]
+_ROWS_FOR_ONE_RUN = {*SIZE_ROWS, "pack-fidelity"}  # which noise does not move
 _WORST_CELLS = 20
 _PEERS = [library for library in LIBRARIES if library != "avdec"]
 
@@ -82,20 +84,16 @@ def _parser() -> argparse.ArgumentParser:
     def add_names(flag: str, names: Sequence[str], default: Sequence[str], text: str) -> None:
         add(flag, nargs="+", choices=names, default=list(default), metavar="NAME", help=text)
 
-    add("videos", nargs="?", type=Path, help="a JSONL manifest, a folder, a video or a sound")
+    add("videos", nargs="?", type=Path, help="a JSONL manifest, a folder, a video or an audio file")
     add_names("--category", manifest.CATEGORIES, [], "only these: %(choices)s")
     add("--num-requests", type=_positive, metavar="N", help="draw a sample of N videos")
     add("--seed", type=int, default=0, help="of that sample (default: 0)")
-    rows_text = "of those below, or audio for all rows of sound (default: no grid)"
+    rows_text = "of those below, or audio for all audio rows (default: no grid)"
     add_names("--workloads", [*_ROWS, "audio"], _DEFAULT_ROWS, rows_text)
     add_names("--peers", [*_PEERS, "none"], _PEERS, "only these: %(choices)s")
     add("--threads", type=_positive, default=1, metavar="N", help="for everyone (default: 1)")
-    add(
-        "--rounds",
-        type=_positive,
-        metavar="N",
-        help="turns for each finalist (default: 5 on most rows)",
-    )
+    add("--runs", type=_positive, default=3, metavar="N", help="each in new processes (default: 3)")
+    add("--rounds", type=_positive, metavar="N", help="turns in a run (default: 3 on most rows)")
     add("--output", type=Path, default=Path("out/bench"), metavar="DIR", help="(%(default)s)")
     add("--cache", type=Path, metavar="DIR", help="for the files that it makes (OUTPUT/cache)")
     add("--kohakuclip", type=Path, metavar="PYTHON", help="one that has KohakuClip, av and psutil")
@@ -124,38 +122,45 @@ def _choose_sounds(source: Path | None) -> Sounds:
     return sounds
 
 
-def _run_workload(
-    name: str,
+def _unmeasured(name: str, threads: int) -> dict[str, Any]:
+    workload = _TIMED_ROWS[name]
+    threads = workload.threads or threads
+    described = ("title", "rival", "target", "least_for_a_file", "aim")
+    how = {"threads": threads, "measure": "cpu_seconds" if threads == 1 else "wall_seconds"}
+    return {"name": name, **{key: getattr(workload, key) for key in described}, **how, "cases": []}
+
+
+def _add_run(
+    found: dict[str, Any],
     media: list[Path] | Sounds,
     workers: dict[str, Worker],
-    arguments: argparse.Namespace,
+    rounds: int | None,
     cache: Cache,
-) -> dict[str, Any]:
-    workload = _TIMED_ROWS[name]
-    threads = workload.threads or arguments.threads
-    measure = "cpu_seconds" if threads == 1 else "wall_seconds"
-    rounds = arguments.rounds or workload.rounds
-    print(f"\n{workload.title} [{name}]\n{report.case_heading()}", flush=True)
-    cases = []
-    for case in workload.cases(media, cache):
-        case = dataclasses.replace(case, request=dataclasses.replace(case.request, threads=threads))
-        results = race(case, workers, measure, rounds, cache)
-        facts = ("label", "most_bytes_read", "most_cpu_seconds", "packing_cpu_seconds")
-        cases.append({fact: getattr(case, fact) for fact in facts} | {"results": results})
-        print(*report.case_lines(cases[-1], measure), sep="\n", flush=True)
-    if name in GRID_WORKLOADS:
-        print("\nThe worst cells", *report.worst_lines(cases, measure, _WORST_CELLS), sep="\n")
-    described = {key: getattr(workload, key) for key in ("title", "rival", "target", "aim")}
-    summary = report.summarize(
-        cases,
-        measure,
-        workload.target,
-        workload.is_for_each_file,
-        workload.least_for_a_file,
-        workload.is_paired,
-    )
-    how = {"threads": threads, "measure": measure}
-    return {"name": name, **described, **how, **summary, "cases": cases}
+) -> None:
+    """To a workload's results. Only the first run tries every way."""
+    workload, measure, cases = _TIMED_ROWS[found["name"]], found["measure"], found["cases"]
+    print(f"\n{workload.title} [{found['name']}]\n{report.case_heading()}", flush=True)
+    for number, case in enumerate(workload.cases(media, cache)):
+        request = dataclasses.replace(case.request, threads=found["threads"])
+        case = dataclasses.replace(case, request=request)
+        if number < len(cases):
+            case = dataclasses.replace(case, peers=shortlist(cases[number]["runs"][0], measure))
+        else:
+            facts = ("label", "most_bytes_read", "most_cpu_seconds", "packing_cpu_seconds")
+            cases.append({fact: getattr(case, fact) for fact in facts} | {"runs": []})
+        cases[number]["runs"].append(race(case, workers, measure, rounds or workload.rounds, cache))
+        print(*report.case_lines(cases[number], measure), sep="\n", flush=True)
+    found["verdict"] = figures.verdict_of(found)
+
+
+@contextlib.contextmanager
+def _new_workers(peers: Sequence[str], cache: Cache) -> Iterator[dict[str, Worker]]:
+    with contextlib.ExitStack() as stack:
+        yield {
+            library: stack.enter_context(contextlib.closing(Worker(library, cache)))
+            for library in LIBRARIES
+            if library in ("avdec", *peers)
+        }
 
 
 def _machine() -> dict[str, Any]:
@@ -169,51 +174,59 @@ def _machine() -> dict[str, Any]:
     }
 
 
-def run(arguments: argparse.Namespace) -> int:
-    began = time.monotonic()
+def _measure(arguments: argparse.Namespace, json_path: Path) -> dict[str, Any]:
+    """Saves the results after each row, so that an interruption loses little."""
     cache = Cache(arguments.cache or arguments.output / "cache", arguments.kohakuclip)
-    results = {"version": _RESULTS_VERSION, "machine": _machine(), "workloads": [], "sizes": []}
-    names = [
+    names = dict.fromkeys(
         n for row in arguments.workloads for n in (AUDIO_WORKLOADS if row == "audio" else [row])
-    ]
+    )
     videos = [] if _SOUND_ROWS.issuperset(names) else _choose_videos(arguments, cache)
     sounds = None if _SOUND_ROWS.isdisjoint(names) else _choose_sounds(arguments.videos)
-    arguments.output.mkdir(parents=True, exist_ok=True)
+    timed = {name: _unmeasured(name, arguments.threads) for name in names if name in _TIMED_ROWS}
+    results = {"version": _RESULTS_VERSION, "machine": _machine(), "versions": {}, "sizes": []}
+    json_path.parent.mkdir(parents=True, exist_ok=True)
+    for run_number in range(arguments.runs):
+        print(f"\nRun {run_number + 1} of {arguments.runs}", flush=True)
+        with _new_workers(arguments.peers, cache) as workers:
+            for name in (n for n in names if run_number == 0 or n not in _ROWS_FOR_ONE_RUN):
+                if name in SIZE_ROWS:
+                    chosen = originals(videos, cache, SIZE_ROWS[name].codecs)
+                    results["sizes"].append(measure_sizes(name, chosen, cache))
+                elif name in _OTHER_ROWS:
+                    _, measure, _ = _OTHER_ROWS[name]
+                    results.setdefault(name, []).append(measure(videos, cache))
+                else:
+                    media = sounds if name in _SOUND_ROWS else videos
+                    _add_run(timed[name], media, workers, arguments.rounds, cache)
+                results["workloads"] = [each for each in timed.values() if "verdict" in each]
+                results["versions"] |= {
+                    library: worker.version
+                    for library, worker in workers.items()
+                    if worker.version and library not in ("floor", "ffmpeg")
+                }
+                json_path.write_text(json.dumps(results, indent=1))
+    return results
+
+
+def run(arguments: argparse.Namespace) -> int:
+    began = time.monotonic()
     json_path, chart_path = arguments.output / "results.json", arguments.output / "chart.svg"
     chart_path.unlink(missing_ok=True)
-    with contextlib.ExitStack() as stack:
-        workers = {
-            library: stack.enter_context(contextlib.closing(Worker(library, cache)))
-            for library in LIBRARIES
-            if library in ("avdec", *arguments.peers)
-        }
-        for name in names:
-            if name in SIZE_ROWS:
-                chosen = originals(videos, cache, SIZE_ROWS[name].codecs)
-                results["sizes"].append(measure_sizes(name, chosen, cache))
-            elif name in _OTHER_ROWS:
-                _, measure, _ = _OTHER_ROWS[name]
-                results[name] = measure(videos, cache)
-            else:
-                media = sounds if name in _SOUND_ROWS else videos
-                results["workloads"].append(_run_workload(name, media, workers, arguments, cache))
-            results["versions"] = {
-                library: worker.version
-                for library, worker in workers.items()
-                if worker.version and library not in ("floor", "ffmpeg")
-            }
-            json_path.write_text(json.dumps(results, indent=1))
+    results = _measure(arguments, json_path)
+    for workload in results["workloads"]:
+        if workload["name"] in GRID_WORKLOADS:
+            print("\nThe worst cells", *report.worst_lines(workload, _WORST_CELLS), sep="\n")
     print("", *report.summary_lines(results["workloads"]), "", sep="\n")
     for sizes in results["sizes"]:
         print(*size_lines(sizes), "", sep="\n")
     judged = list(results["workloads"])
     for name, (_, _, lines_of) in _OTHER_ROWS.items():
-        if name in results:
-            print(*lines_of(results[name]), "", sep="\n")
-            judged += results[name]["cases"]
+        for one_run in results.get(name, []):
+            print(*lines_of(one_run), "", sep="\n")
+            judged += one_run["cases"]
     written = [json_path]
     try:
-        written += [chart_path] * chart.draw(results, chart_path)
+        written += [chart_path] * chart.draw({"": results["workloads"]}, chart_path)
     except ImportError as error:
         print(f"no chart: {error}", file=sys.stderr)
     took = readable_seconds(time.monotonic() - began)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks import variants
 from benchmarks.cache import Cache
+from benchmarks.calls import CALL_WAYS
 from benchmarks.case import Case, Workload
 from benchmarks.reference import reference_of
 from benchmarks.request import Request
@@ -20,6 +21,13 @@ _ROBOT_REPEATS = 60  # of 20 s
 _ROBOT_CALLS = 40
 _CHECKED_CALLS = 8
 _SHORT_CLIP_PACKETS = 90
+# decord, and the exact modes of the others, read the whole file each time that they open it.
+_QUICK_OPENERS = ("torchcodec", "approximate"), ("tensorcodec", "approximate")
+_CALL_PEERS = tuple(way for way in CALL_WAYS if way[0] != "avdec")
+_QUICK_CALL_PEERS = (
+    *((library, f"calls, {mode}") for library, mode in _QUICK_OPENERS),
+    ("pyav", "calls"),
+)
 _FILL_CACHE = "import avdec, sys; avdec.AVDecoder(sys.argv[1], index_cache=sys.argv[2]).num_frames"
 
 
@@ -41,71 +49,57 @@ def robot(videos: list[Path], cache: Cache) -> Iterator[Case]:
                 f"{len(clips)} times 2 frames of {path.name}, {label}",
                 _calls(path, clips, opens, base),
                 ("avdec", "calls"),
-                (("torchcodec", "calls, approximate"),),
+                _CALL_PEERS if opens == "earlier" else _QUICK_CALL_PEERS,
             )
 
 
-def without_sample_table(seek_mode: str, videos: list[Path], cache: Cache) -> Iterator[Case]:
+def remuxed_hour(container: str, videos: list[Path], cache: Cache) -> Iterator[Case]:
     for case in keyframe(videos, cache):
-        for container in "mkv", "fragmented mp4":
-            path = variants.remuxed(case.request.path, container, cache)
-            request = dataclasses.replace(case.request, path=path)
-            yield Case(path.name, request, peers=(("torchcodec", seek_mode),), has_floor=False)
+        path = variants.remuxed(case.request.path, container, cache)
+        request = dataclasses.replace(case.request, path=path)
+        # Energon decodes Matroska from its start, which takes half a minute here.
+        peers = tuple(peer for peer in case.peers if (peer[0], container) != ("energon", "mkv"))
+        yield Case(path.name, request, peers=peers, has_floor=False)
 
 
 def with_index_cache(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    peers = (*_QUICK_OPENERS, ("pyav", "by the frame rate"))
     with tempfile.TemporaryDirectory(dir=cache.folder) as folder:
-        for case in without_sample_table("approximate", videos, cache):
+        for case in remuxed_hour("mkv", videos, cache):
             command = [sys.executable, "-c", _FILL_CACHE, case.request.path, folder]
             subprocess.run(command, check=True)
             request = dataclasses.replace(case.request, index_cache=Path(folder))
-            yield dataclasses.replace(case, request=request, has_new_processes=True)
+            yield dataclasses.replace(case, request=request, peers=peers, has_new_processes=True)
 
 
 def frame_by_frame(videos: list[Path], cache: Cache) -> Iterator[Case]:
-    peers = (
-        ("decord", "calls"),
-        ("torchcodec", "calls, exact"),
-        ("torchcodec", "calls, approximate"),
-    )
     for whole in [*videos, *(variants.small(video, cache) for video in videos)]:
         video = variants.first_packets(whole, _SHORT_CLIP_PACKETS, cache)
         clips = [range(index, index + 1) for index in range(reference_of(video, cache).num_frames)]
-        yield Case(video.name, _calls(video, clips, "once"), ("avdec", "calls"), peers)
+        yield Case(video.name, _calls(video, clips, "once"), ("avdec", "calls"), _CALL_PEERS)
 
 
 ACCESS_WORKLOADS = {
     "robot": Workload(
-        "2 frames of 20 min of robot data",
-        robot,
-        1.1,
-        "1.5x",
-        "torchcodec, approximate",
-        rounds=9,
-        least_for_a_file=0.9,
+        "40 times 2 frames of 20 minutes of robot data", robot, 1.1, "1.5x", least_for_a_file=0.9
     ),
-    "hour": Workload(
-        "One keyframe of 1 h of MKV or fragmented MP4",
-        partial(without_sample_table, "exact"),
+    "hour-fragmented": Workload(
+        "Open an hour of fragmented MP4, read one keyframe",
+        partial(remuxed_hour, "fragmented mp4"),
         2.8,
         "10x",
-        "torchcodec, exact",
+    ),
+    "hour-mkv": Workload(
+        "Open an hour of Matroska, read one keyframe", partial(remuxed_hour, "mkv"), 2.8, "10x"
     ),
     "hour-cached": Workload(
-        "The same with index_cache, in a new process",
+        "An hour of Matroska with index_cache, in a new process",
         with_index_cache,
         0.9,
         "1.5x",
-        "torchcodec, approximate",
-        rounds=3,
+        rounds=1,
     ),
     "frame-by-frame": Workload(
-        "Every frame of a short clip, one call each",
-        frame_by_frame,
-        1.1,
-        "1.3x",
-        "decord or torchcodec",
-        rounds=25,
-        is_paired=True,
+        "Every frame of a short clip, one call each", frame_by_frame, 1.1, "1.3x", rounds=9
     ),
 }

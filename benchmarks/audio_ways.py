@@ -101,6 +101,19 @@ def soundfile_duration(request: Request) -> Output:
         return Output(file.frames / file.samplerate)
 
 
+def pedalboard_duration(request: Request) -> Output:
+    from pedalboard.io import ReadableAudioFile
+
+    with ReadableAudioFile(str(request.path)) as file:
+        return Output(file.duration)
+
+
+def sphn_duration(request: Request) -> Output:
+    import sphn
+
+    return Output(sphn.FileReader(str(request.path)).duration_sec)
+
+
 def pedalboard_audio(request: Request) -> Output:
     from pedalboard.io import ReadableAudioFile
 
@@ -130,7 +143,7 @@ def soxr_resampled(request: Request, read: Callable[[Request], Output]) -> Outpu
 
 @functools.cache
 def _recording(path: Path, uses_avdec: bool) -> Any:
-    """What a manifest holds. The first turn pays for it, and so is not the best."""
+    """What a manifest holds. Only the first turn pays for it."""
     import lhotse
 
     if uses_avdec:
@@ -211,6 +224,8 @@ AUDIO_WAYS: dict[tuple[str, str], Callable[[Request], Output]] = {
     ("soundfile", "read"): soundfile_audio,
     ("soundfile", "read as int16"): _READERS["soundfile as int16"],
     ("soundfile", "duration"): soundfile_duration,
+    ("pedalboard", "duration"): pedalboard_duration,
+    ("sphn", "duration"): sphn_duration,
     ("pedalboard", "read"): pedalboard_audio,
     ("sphn", "read"): sphn_audio,
     **SOXR_WAYS,

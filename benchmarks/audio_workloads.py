@@ -98,17 +98,20 @@ def short_reads(sounds: Sounds, cache: Cache) -> Iterator[Case]:
 
 
 def opus_hour(sounds: Sounds, cache: Cache) -> Iterator[Case]:
-    """torchcodec goes by WebM's timestamps, which are in milliseconds. avdec must be exact."""
+    """The peers go by WebM's timestamps, which are in milliseconds. avdec must be exact."""
+    # tensorcodec is left out, since its turn takes minutes.
+    peers = (_TORCHCODEC, ("energon", "get_audio_clips"), ("pyav", "audio"), ("soundfile", "read"))
     for suffix, tolerance in ("opus", 0), ("webm", 0.001):
         path = sounds.speech.repeated_opus(suffix, 3600, cache)
         theirs, ours = partial_reads(path, 5, tolerance), partial_reads(path, 5)
-        yield Case(path.name, theirs, _AVDEC, (_TORCHCODEC,), our_request=ours)
+        yield Case(path.name, theirs, _AVDEC, peers, our_request=ours)
 
 
 def duration(sounds: Sounds, cache: Cache) -> Iterator[Case]:
+    peers = tuple((library, "duration") for library, _ in _OTHER_PEERS)
     for path in sounds.utterance(cache), long_music(sounds, "wav", cache):
         request = whole_reads(path, cache, kind="duration")
-        yield Case(path.name, request, ("avdec", "duration"), (("soundfile", "duration"),))
+        yield Case(path.name, request, ("avdec", "duration"), peers)
 
 
 def whisper(sounds: Sounds, cache: Cache) -> Iterator[Case]:
@@ -143,36 +146,27 @@ def opus_copy(sounds: Sounds, cache: Cache) -> Iterator[Case]:
 
 
 AUDIO_WORKLOADS = {
-    "flac": Workload(
-        "A whole FLAC, of speech and of music", flac, 1.5, "2.5x", least_for_a_file=1.5
-    ),
-    "short-reads": Workload(
-        "Short reads of FLAC, MP3 and WAV", short_reads, 1.3, "2x", least_for_a_file=1.0
-    ),
-    "opus-hour": Workload(
-        "5 s of an hour of Ogg or WebM Opus",
-        opus_hour,
-        0.7,
-        "1.5x",
-        "torchcodec",
-        least_for_a_file=0.7,
-    ),
-    "duration": Workload(
-        "The duration of a FLAC or WAV", duration, 1.0, "2x", "soundfile", least_for_a_file=1.0
-    ),
     "whisper": Workload(
-        "From FLAC to batches of Whisper's features", whisper, 4, "8x", "soundfile and transformers"
+        "From 32 FLAC files to Whisper's features", whisper, 4, "8x", "soundfile, then {}"
+    ),
+    "flac": Workload("A whole FLAC file", flac, 1.5, "2.5x", least_for_a_file=1.5),
+    "short-reads": Workload(
+        "2 to 6 s of FLAC, MP3 or WAV", short_reads, 1.3, "2x", least_for_a_file=1.0
+    ),
+    "opus-hour": Workload("5 s of an hour of Opus", opus_hour, 0.7, "1.5x", least_for_a_file=0.7),
+    "duration": Workload(
+        "The duration of a FLAC or WAV file", duration, 1.0, "2x", least_for_a_file=1.0
     ),
     "lhotse": Workload(
-        "A whole FLAC through lhotse",
+        "A whole FLAC file through lhotse",
         lhotse,
         1.2,
         "2x",
         "its default backend",
         least_for_a_file=1.2,
     ),
-    "resample": Workload("10 s of WAV at 16 kHz, resampler='high'", resample, rival="soxr, HQ"),
+    "resample": Workload("10 s of WAV, resampled to 16 kHz", resample, rival="{} at HQ"),
     "opus-copy": Workload(
-        "The FLAC copy of 10 s of WebM Opus, in 2 ms", opus_copy, rival="avdec on the original"
+        "The FLAC copy of 10 s of Opus", opus_copy, rival="avdec on the original"
     ),
 }

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks import pyav_ways
 from benchmarks.check import Output
 from benchmarks.request import Request
 
@@ -40,6 +41,11 @@ def _decord(path: Path, threads: int, library: str = "decord") -> Read:
     reader = decord.VideoReader(str(path), num_threads=threads)
     decord.bridge.set_bridge("torch")  # spares the copy that asnumpy() makes
     return lambda indices: reader[indices[0]] if len(indices) == 1 else reader.get_batch(indices)
+
+
+def _pyav(path: Path, threads: int) -> Read:
+    reader = pyav_ways.Reader(path, threads)
+    return lambda indices: reader.pixels(map(reader.frame, indices), len(indices), None)
 
 
 @functools.lru_cache(maxsize=1)
@@ -77,6 +83,7 @@ _READERS: dict[tuple[str, str], Reader] = {
         _torchcodec, seek_mode="exact", library="avdec.compat.torchcodec"
     ),
     ("decord", "calls"): _decord,
+    ("pyav", "calls"): _pyav,
     **{
         (library, f"calls, {mode}"): functools.partial(_torchcodec, seek_mode=mode, library=library)
         for library in ("torchcodec", "tensorcodec")

@@ -33,9 +33,7 @@ class Workload:
     # How many times as fast as its rival avdec must be, and what it aims for.
     target: float | None = None
     aim: str = ""
-    rival: str = "fastest peer"
+    rival: str = "{}"  # in which `{}` stands for the libraries that were fastest
     threads: int | None = None  # where the row fixes them
-    rounds: int = 5  # fewer where a turn is long and steady, more where it needs two quiet cores
-    is_for_each_file: bool = False  # the target, which is otherwise for their mean
-    is_paired: bool = False  # a ratio is the median over the rounds, as it is for each file
-    least_for_a_file: float | None = None  # beside a target for the mean
+    rounds: int = 3  # in each run; fewer where a turn is long, and more where the race is close
+    least_for_a_file: float | None = None  # beside the target, which is for their mean

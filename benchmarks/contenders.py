@@ -3,19 +3,16 @@
 A library is imported only in its own worker process, so the imports are inside the functions.
 """
 
-import bisect
 import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from benchmarks import jobs, loaders, recipes
+from benchmarks import jobs, loaders, pyav_ways, recipes
 from benchmarks.audio_ways import AUDIO_WAYS, FEATURE_WAYS
 from benchmarks.calls import CALL_WAYS
 from benchmarks.check import Output
-from benchmarks.model_inputs import INPUT_WAYS, qwen_utilities
+from benchmarks.model_inputs import input_ways, qwen_utilities
 from benchmarks.request import MEAN, QWEN_SETTINGS, STD, Request
 
 # The module to import for each, and the distribution that holds it.
@@ -154,42 +151,6 @@ def energon_frames(request: Request, resizes_after: bool = False) -> Output:
     return Output(_resized_afterwards(frames, request.size) if resizes_after else frames)
 
 
-def pyav_frames(request: Request) -> Output:
-    """One scaler and one output array serve all the frames."""
-    import av
-    from av.video.reformatter import VideoReformatter
-
-    scaler, size, pixels = VideoReformatter(), _size_arguments(request), None
-    with av.open(request.path) as container:
-        stream = container.streams.video[0]
-        stream.thread_type, stream.thread_count = "AUTO", request.threads
-        for place, frame in enumerate(_pyav_seek_each(stream, request)):
-            rgb = scaler.reformat(frame, format="rgb24", threads=request.threads, **size)
-            picture = np.rot90(rgb.to_ndarray(), frame.rotation // 90)
-            if pixels is None:
-                pixels = np.empty((len(request.indices), *picture.shape), np.uint8)
-            pixels[place] = picture
-    return Output(pixels)
-
-
-def _pyav_seek_each(stream: Any, request: Request) -> Iterator[Any]:
-    """Lists the packets, then seeks wherever a keyframe lies between two wanted frames."""
-    container = stream.container
-    stamps = sorted((p.pts, p.is_keyframe) for p in container.demux(stream) if p.size)
-    keys = [pts for pts, is_key in stamps if is_key]
-    frame = None
-    for wanted, _ in (stamps[index] for index in request.indices):
-        key = keys[max(0, bisect.bisect_right(keys, wanted) - 1)]
-        follows = frame is not None and isinstance(request.indices, range)
-        if frame is None or (key > frame.pts and not follows):
-            container.seek(key, stream=stream)
-            frames = container.decode(stream)
-            frame = next(frames)
-        while frame.pts < wanted:
-            frame = next(frames)
-        yield frame
-
-
 def qwen_video(request: Request, backend: str) -> Output:
     vision_process = qwen_utilities(backend, request.threads)
     _, videos = vision_process.process_vision_info(_conversation(request))[:2]
@@ -226,26 +187,35 @@ WAYS: dict[tuple[str, str], Callable[[Request], Output | jobs.Finished]] = {
     ("kohakuclip", "Reader"): kohakuclip_frames,
     ("avdec", "pack"): jobs.pack,
     ("ffmpeg", "command"): jobs.ffmpeg,
-    ("pyav", "video"): pyav_frames,
+    ("pyav", "by a list of packets"): pyav_ways.by_packet_list,
+    ("pyav", "by the frame rate"): pyav_ways.by_frame_rate,
+    ("pyav", "by the nearest keyframe"): pyav_ways.by_nearest_keyframe,
     ("qwen-vl-utils", "torchcodec"): partial(qwen_video, backend="torchcodec"),
     ("qwen-vl-utils", "decord"): partial(qwen_video, backend="decord"),
     ("qwen-vl-utils", "pool, torchcodec"): partial(jobs.qwen_pool, backend="torchcodec"),
     ("qwen-vl-utils", "pool, decord"): partial(jobs.qwen_pool, backend="decord"),
 }
 
-_CLIP_READERS = [
-    ("avdec", "frames"),
-    ("decord", "get_batch"),
-    ("decord", "get_batch, resized after"),
-    ("torchcodec", "approximate"),
-    ("torchcodec", "approximate, resized after"),
-]
-DATA_LOADER_WAYS = loaders.under_data_loader({way: WAYS[way] for way in _CLIP_READERS})
+# Of each library, those that are quickest at a few frames near each other.
+_CLIP_READERS = {
+    way: WAYS[way]
+    for way in (
+        ("decord", "get_batch"),
+        ("decord", "get_batch, resized after"),
+        ("torchcodec", "approximate"),
+        ("torchcodec", "approximate, resized after"),
+        ("tensorcodec", "approximate"),
+        ("pyav", "by a list of packets"),
+    )
+}
+DATA_LOADER_WAYS = loaders.under_data_loader(_CLIP_READERS | {("avdec", "frames"): avdec_frames})
+RECIPE_WAYS = recipes.recipe_ways(_CLIP_READERS)
+INPUT_WAYS = input_ways(_CLIP_READERS)
 # Those that are set up before they are timed.
 PREPARED_WAYS = DATA_LOADER_WAYS | {
     ("avdec", "ClipLoader"): loaders.clip_loader,
     ("spdl", "pipeline"): loaders.spdl_pipeline,
-    **recipes.recipe_ways(decord_frames, WAYS["decord", "get_batch, resized after"]),
+    **RECIPE_WAYS,
     **INPUT_WAYS,
     **FEATURE_WAYS,
 }

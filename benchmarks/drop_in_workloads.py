@@ -27,19 +27,17 @@ def loop(library: str, videos: list[Path], cache: Cache) -> Iterator[Case]:
 def _rows(library: str) -> dict[str, Workload]:
     return {
         f"{library}-batch": Workload(
-            f"As {library}: 16 spread frames at full size",
+            f"{library}'s call for 16 spread frames",
             partial(batch, library),
             1.3,
-            rival=library,
             least_for_a_file=1.0,
         ),
         f"{library}-loop": Workload(
-            f"As {library}: reader[i] for every frame",
+            f"{library}'s [i] for every frame",
             partial(loop, library),
             1.0,
-            rival=library,
-            rounds=25,
-            is_for_each_file=True,
+            rounds=9,
+            least_for_a_file=1.0,
         ),
     }
 

@@ -1,5 +1,6 @@
 """What pretrained models see of training copies, beside an ordinary re-encode and a resize."""
 
+import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -146,7 +147,7 @@ def _encode_ordinarily(path: Path, source: avdec.AVDecoder, size: dict[str, Any]
 
 
 def _read_seconds(path: Path) -> float:
-    """The least CPU time for opening the file and reading 16 spread frames at 224x224."""
+    """The median CPU time for opening the file and reading 16 spread frames at 224x224."""
 
     def one_round() -> float:
         began = time.process_time()
@@ -154,4 +155,4 @@ def _read_seconds(path: Path) -> float:
             decoder.frames(num=min(16, decoder.num_frames), width=_SIDE, height=_SIDE)
         return time.process_time() - began
 
-    return min(one_round() for _ in range(_READ_ROUNDS))
+    return statistics.median(one_round() for _ in range(_READ_ROUNDS))

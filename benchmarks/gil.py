@@ -1,4 +1,4 @@
-"""The share of a loader's time in which it holds the GIL. benchmarks/README.md has the method."""
+"""The share of a loader's time in which it holds the GIL. docs/benchmarks.md has the method."""
 
 import argparse
 import collections

@@ -73,9 +73,9 @@ def audio_cells(sounds: Sounds, cache: Cache) -> Iterator[Case]:
 
 
 GRID_WORKLOADS = {
-    name: Workload(title, cells, 1.0, rounds=3, least_for_a_file=0.95)
+    name: Workload(title, cells, 1.0, least_for_a_file=0.95)
     for name, title, cells in (
-        ("grid", "The grid of video files and requests", video_cells),
-        ("grid-audio", "The grid of short audio reads", audio_cells),
+        ("grid", "Video grid", video_cells),
+        ("grid-audio", "Audio grid", audio_cells),
     )
 }

@@ -7,6 +7,8 @@ import tempfile
 
 from hosts.running import make_data, run
 
+from benchmarks.figures import Spread
+
 _PROGRAMS = (
     "datasets_video",
     "datasets_audio",
@@ -17,7 +19,7 @@ _PROGRAMS = (
     "lhotse",
     "torchaudio",
 )
-_TURNS, _ROUNDS = 2, 7
+_TURNS, _ROUNDS = 3, 7
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
@@ -27,5 +29,5 @@ if __name__ == "__main__":
                 run(name, folder, uses_avdec=uses_avdec, rounds=_ROUNDS)[1]
                 for uses_avdec in (True, False) * _TURNS
             ]
-            ours, own = min(seconds[::2]), min(seconds[1::2])
-            print(f"{name:20}{ours * 1e3:8.1f} ms, its own {own * 1e3:8.1f} ms: {own / ours:.2f}x")
+            speedups = [own / ours for ours, own in zip(seconds[::2], seconds[1::2], strict=True)]
+            print(f"{name:20}{Spread.of(speedups)}")

@@ -68,7 +68,9 @@ class _Clips:
         self._read, self._request, self._normalises = read, request, normalises
 
     def __getitem__(self, number: int) -> Any:
-        frames = self._read(self._request.for_clip(number)).data
+        import torch
+
+        frames = torch.as_tensor(self._read(self._request.for_clip(number)).data)
         return normalised(frames) if self._normalises else frames
 
 

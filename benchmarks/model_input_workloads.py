@@ -2,8 +2,8 @@
 
 import dataclasses
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from avdec import preencode
 from benchmarks import variants
 from benchmarks.cache import Cache
 from benchmarks.case import Case, Workload
-from benchmarks.model_inputs import FILE_PATCH_SIZE, INPUT_WAYS, QWEN3_SIZE
+from benchmarks.contenders import INPUT_WAYS
+from benchmarks.model_inputs import FILE_PATCH_SIZE, QWEN3_SIZE
 from benchmarks.reference import reference_of
 from benchmarks.request import QWEN_SETTINGS, Request
 from benchmarks.workloads import large_videos, qwen_request
@@ -52,37 +53,36 @@ def registered(videos: list[Path], cache: Cache) -> Iterator[Case]:
 def from_entry(videos: list[Path], cache: Cache) -> Iterator[Case]:
     for video in _videos(videos, cache):
         request = qwen_request(video, reference_of(video, cache), QWEN_SETTINGS)
-        theirs, ours = (
-            dataclasses.replace(request, path=_entry(video, dtype, cache), base=video)
-            for dtype in ("float32", "uint8")
-        )
+        request = dataclasses.replace(request, path=_entry(video, cache), base=video)
         way, peers = ("avdec", "Entry.video_inputs"), _ways("torch.load")
-        yield Case(video.name, theirs, way, peers, has_floor=False, our_request=ours)
+        yield Case(video.name, request, way, peers, has_floor=False)
 
 
-def _entry(video: Path, dtype: str, cache: Cache) -> Path:
+def _entry(video: Path, cache: Cache) -> Path:
     def write(folder: Path) -> None:
-        if preencode.run(video, folder, dtype=dtype, num_workers=1).failed:
+        if preencode.run(video, folder, dtype="uint8", num_workers=1).failed:
             raise ValueError(f"{video} cannot be pre-encoded")
 
-    folder = cache.file(f"{video.stem}_{dtype}_cache", video, write)
+    folder = cache.file(f"{video.stem}_uint8_cache", video, write)
     return folder / preencode.Dataset(folder).names[0]
 
 
-_row = partial(Workload, threads=1, is_for_each_file=True)
+def _row(title: str, cases: Any, target: float, aim: str, rival: str) -> Workload:
+    return Workload(title, cases, target, aim, rival, threads=1, least_for_a_file=target)
+
 
 MODEL_INPUT_WORKLOADS = {
     "qwen-file": _row(
-        "From a file to Qwen3-VL's input", from_file, 4, "6x", "qwen-vl-utils and the processor"
+        "From a video to Qwen3-VL's input", from_file, 4, "6x", "{}, then the processor"
     ),
     "qwen-register": _row(
-        "Qwen3-VL's processor after register()", registered, 2, "3x", "stock transformers"
+        "Qwen3-VL's processor, after register()", registered, 2, "3x", "the same call without avdec"
     ),
     "qwen-entry": _row(
-        "From a uint8 entry to Qwen2.5-VL's input",
+        "From a uint8 cache to Qwen2.5-VL's input",
         from_entry,
         5,
         "12x",
-        "torch.load of float32 and the processor",
+        "torch.load, then the processor",
     ),
 }

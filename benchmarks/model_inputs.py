@@ -77,6 +77,19 @@ def _utilities(backend: str, request: Request, processor: Any) -> Callable[[], A
     return run
 
 
+def _read_resized(
+    read: Callable[[Request], Output], request: Request, processor: Any
+) -> Callable[[], Any]:
+    """As one would write it by hand, knowing the frames and their size."""
+    import torch
+
+    def run() -> Any:
+        video = torch.as_tensor(read(request).data).permute(0, 3, 1, 2)
+        return processor(videos=[video], **_AS_GIVEN)
+
+    return run
+
+
 def qwen_utilities(backend: str, threads: int) -> Any:
     """qwen-vl-utils' module, which reads with that backend alone."""
     from qwen_vl_utils import vision_process
@@ -113,19 +126,27 @@ def _torch_load(mmap: bool, request: Request, processor: Any) -> Callable[[], An
     return lambda: processor(videos=torch.load(path, mmap=mmap), **_AS_GIVEN)
 
 
-INPUT_WAYS = {
-    ("avdec", "video_inputs"): _way(_video_inputs, FILE_PATCH_SIZE),
-    ("avdec", "registered processor"): _way(_registered, FILE_PATCH_SIZE),
-    ("avdec", "Entry.video_inputs"): _way(_entry, ENTRY_PATCH_SIZE),
-    **{
-        ("qwen-vl-utils", f"{backend}, then the processor"): _way(
-            partial(_utilities, backend), FILE_PATCH_SIZE
-        )
-        for backend in ("torchcodec", "decord")
-    },
-    ("transformers", "given the path"): _way(_given_the_path, FILE_PATCH_SIZE),
-    ("transformers", "after torch.load"): _way(partial(_torch_load, False), ENTRY_PATCH_SIZE),
-    ("transformers", "after a mapped torch.load"): _way(
-        partial(_torch_load, True), ENTRY_PATCH_SIZE
-    ),
-}
+def input_ways(readers: dict[tuple[str, str], Any]) -> dict[tuple[str, str], Any]:
+    """Given the peers' ways of reading frames."""
+    return {
+        **{
+            (library, f"{way}, then the processor"): _way(
+                partial(_read_resized, read), FILE_PATCH_SIZE
+            )
+            for (library, way), read in readers.items()
+        },
+        ("avdec", "video_inputs"): _way(_video_inputs, FILE_PATCH_SIZE),
+        ("avdec", "registered processor"): _way(_registered, FILE_PATCH_SIZE),
+        ("avdec", "Entry.video_inputs"): _way(_entry, ENTRY_PATCH_SIZE),
+        **{
+            ("qwen-vl-utils", f"{backend}, then the processor"): _way(
+                partial(_utilities, backend), FILE_PATCH_SIZE
+            )
+            for backend in ("torchcodec", "decord")
+        },
+        ("transformers", "given the path"): _way(_given_the_path, FILE_PATCH_SIZE),
+        ("transformers", "after torch.load"): _way(partial(_torch_load, False), ENTRY_PATCH_SIZE),
+        ("transformers", "after a mapped torch.load"): _way(
+            partial(_torch_load, True), ENTRY_PATCH_SIZE
+        ),
+    }

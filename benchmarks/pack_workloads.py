@@ -13,9 +13,12 @@ from benchmarks.contenders import DATA_LOADER_WAYS
 from benchmarks.reference import reference_of
 from benchmarks.request import Request
 from benchmarks.workloads import (
+    LOADER_PEERS,
+    ORIGINALS_LOADER_PEERS,
     RESIZING_PEERS,
     batches,
     clip_request,
+    floats,
     large_videos,
     spread,
     spread_indices,
@@ -23,9 +26,7 @@ from benchmarks.workloads import (
 
 _Cases = Callable[[list[Path], Cache], Iterator[Case]]
 
-_DECORD_LOADERS = tuple(
-    way for way in DATA_LOADER_WAYS if way[0] == "decord" and way[1].endswith("in workers")
-)
+_OWN_LOADERS = tuple(way for way in DATA_LOADER_WAYS if way[0] == "avdec")
 _JOB_VIDEOS = 4
 
 
@@ -53,8 +54,8 @@ def against_original(cases: _Cases, videos: list[Path], cache: Cache) -> Iterato
         )
 
 
-def on_same_copy(videos: list[Path], cache: Cache) -> Iterator[Case]:
-    return spread([copies.packed(video, cache) for video in originals(videos, cache)], cache)
+def on_same_copy(cases: _Cases, videos: list[Path], cache: Cache) -> Iterator[Case]:
+    return cases([copies.packed(video, cache) for video in originals(videos, cache)], cache)
 
 
 def against_kohakuclip(videos: list[Path], cache: Cache) -> Iterator[Case]:
@@ -90,53 +91,82 @@ def packing(videos: list[Path], cache: Cache) -> Iterator[Case]:
             yield Case(f"{len(links)} times {video.name}", request, ("avdec", "pack"), peers)
 
 
-_ON_ORIGINAL = "fastest peer on the original"
+_ON_ORIGINAL, _ON_COPY = "{} on the original", "{} on the same copy"
 
 PACK_WORKLOADS = {
+    "pack-loader": Workload(
+        "Batches from lossy copies, against the originals",
+        partial(against_original, partial(batches, ORIGINALS_LOADER_PEERS, 4)),
+        15,
+        "30x",
+        _ON_ORIGINAL,
+        threads=2,
+        rounds=1,
+    ),
+    "pack-loader-same": Workload(
+        "Batches from lossy copies, for both sides",
+        partial(on_same_copy, partial(batches, LOADER_PEERS, 8)),
+        3,
+        "5x",
+        _ON_COPY,
+        threads=2,
+    ),
+    "pack-loader-own": Workload(
+        "Batches from lossy copies, with ClipLoader",
+        partial(on_same_copy, partial(batches, _OWN_LOADERS, 8)),
+        1.5,
+        "2x",
+        "avdec in a DataLoader",
+        threads=2,
+    ),
+    "pack-floats": Workload(
+        "One normalised clip of a copy",
+        partial(on_same_copy, floats),
+        1.0,
+        "1.5x",
+        "avdec's uint8, then torch",
+        rounds=9,
+        least_for_a_file=1.0,
+    ),
     "pack-spread": Workload(
-        "16 spread frames of a copy (approximate)",
+        "16 spread frames of a copy, against the original",
         partial(against_original, spread),
         45,
         "80x",
         _ON_ORIGINAL,
-        rounds=9,
     ),
     "pack-stride": Workload(
-        "16 frames at stride 4 of a copy (approximate)",
+        "16 frames at stride 4 of a copy, against the original",
         partial(against_original, strided),
         18,
         "30x",
         _ON_ORIGINAL,
-        rounds=9,
-    ),
-    "pack-loader": Workload(
-        "ClipLoader on copies (approximate)",
-        partial(against_original, partial(batches, _DECORD_LOADERS, 4)),
-        15,
-        "30x",
-        "decord on the originals",
-        threads=2,
-        rounds=3,
     ),
     "pack-same": Workload(
-        "16 spread frames of a copy",
-        on_same_copy,
+        "16 spread frames of a copy, for both sides",
+        partial(on_same_copy, spread),
         2.5,
         "4x",
-        "fastest peer on the same copy",
-        rounds=25,
-        is_for_each_file=True,
+        _ON_COPY,
+        rounds=9,
+        least_for_a_file=2.5,
     ),
     "pack-kohakuclip": Workload(
-        "16 spread frames of a copy, cropped",
+        "16 spread frames of a copy, cropped square",
         against_kohakuclip,
         2,
         "4x",
         "KohakuClip on its own copy",
-        rounds=25,
-        is_for_each_file=True,
+        rounds=9,
+        least_for_a_file=2,
     ),
     "pack": Workload(
-        "avdec pack, one worker", packing, 1.0, "1.3x", "the ffmpeg command", threads=1, rounds=2
+        "avdec pack of 4 videos, with 1 worker",
+        packing,
+        1.0,
+        "1.3x",
+        "the ffmpeg command",
+        threads=1,
+        rounds=1,
     ),
 }

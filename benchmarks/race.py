@@ -1,7 +1,8 @@
-"""Runs the contenders on one request, interleaved, and keeps each one's best time."""
+"""Runs the contenders on one request, interleaved, and keeps the time of every turn."""
 
 import dataclasses
 import math
+import statistics
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from benchmarks.check import fault
 from benchmarks.worker import Failure, Sample, Worker
 
 _FINALISTS = 2
+_SHORTLIST_SLOWDOWN = 1.3  # of a way's best turn, over that of the fastest way
 # A call that is over quickly is repeated until it has had this much time, or this many turns.
 _LEAST_SECONDS = 0.4
 _MOST_ROUNDS = 30
@@ -29,6 +31,9 @@ class _Entry:
         values = [getattr(sample, measure) for sample in self.samples]
         return math.inf if self.failure else min(values, default=math.inf)
 
+    def median(self, measure: str) -> float:
+        return statistics.median(getattr(sample, measure) for sample in self.samples)
+
     @property
     def is_quick(self) -> bool:
         # The first call may have paid for a library's setting up.
@@ -42,8 +47,8 @@ class _Entry:
             return named | dataclasses.asdict(self.failure)
         return named | {
             "status": "ok",
-            "cpu_seconds": self.best("cpu_seconds"),
-            "wall_seconds": self.best("wall_seconds"),
+            "cpu_seconds": self.median("cpu_seconds"),
+            "wall_seconds": self.median("wall_seconds"),
             "peak_bytes": min(sample.peak_bytes for sample in self.samples[:_TRIMMED_ROUNDS]),
             "bytes_read": self.best("bytes_read"),
             "cpu_samples": [sample.cpu_seconds for sample in self.samples],
@@ -71,6 +76,17 @@ def race(
             if not entry.failure:
                 _take_turn(entry, case, workers[entry.contender[0]], number, cache)
     return [entry.to_dict() for entry in entries]
+
+
+def shortlist(results: list[dict[str, Any]], measure: str) -> tuple[Contender, ...]:
+    """The peers' ways that may be the fastest in a later run."""
+    best_seconds = {
+        (result["library"], result["way"]): min(result[measure.replace("seconds", "samples")])
+        for result in results
+        if result["role"] == "peer" and result["status"] == "ok"
+    }
+    ways = sorted(best_seconds, key=best_seconds.get)[:_FINALISTS]
+    return tuple(w for w in ways if best_seconds[w] <= _SHORTLIST_SLOWDOWN * best_seconds[ways[0]])
 
 
 def _take_turn(entry: _Entry, case: Case, worker: Worker, number: int, cache: Cache) -> None:

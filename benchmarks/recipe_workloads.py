@@ -9,6 +9,7 @@ from typing import Any
 from benchmarks import copies, recipes, variants
 from benchmarks.cache import Cache
 from benchmarks.case import Case, Workload
+from benchmarks.contenders import RECIPE_WAYS
 from benchmarks.pack_workloads import originals
 from benchmarks.reference import reference_of
 from benchmarks.request import Request
@@ -16,7 +17,11 @@ from benchmarks.workloads import clip_request, large_videos
 
 _VIDEOMAE_SAMPLES = 32  # the two sides draw different operations, whose costs have to even out
 # What a clip costs depends on how far it lies from a keyframe, and from the other clips.
-_REPEATS_SAMPLES, _BUCKET_SAMPLES = 16, 8
+_REPEATS_SAMPLES, _BUCKET_SAMPLES = 8, 4
+
+
+def _ways(ending: str) -> tuple[tuple[str, str], ...]:
+    return tuple(way for way in RECIPE_WAYS if way[1].endswith(ending))
 
 
 def _samples(dataset: Any) -> Iterator[Any]:
@@ -29,14 +34,13 @@ def _with_clips(request: Request, clips: list[Any]) -> Request:
 
 
 def repeats(num_samples: int, videos: list[Path], cache: Cache) -> Iterator[Case]:
-    peers = ("decord", "clip by clip"), ("decord", "clip by clip, resized after")
     for video in videos:
         request = clip_request(video, cache)
         request = dataclasses.replace(request, kind="samples", num_samples=num_samples)
         drawn = _samples(recipes.repeats_dataset(request))
         request = _with_clips(request, [clip for sample in drawn for clip in sample["indices"]])
         label = f"{len(request.clips)} clips of {video.name}"
-        yield Case(label, request, ("avdec", "repeats"), peers)
+        yield Case(label, request, ("avdec", "repeats"), _ways("one call"))
 
 
 def repeats_large(videos: list[Path], cache: Cache) -> Iterator[Case]:
@@ -54,11 +58,10 @@ def videomae(videos: list[Path], cache: Cache) -> Iterator[Case]:
         drawn = _samples(recipes.videomae_dataset(copy, request.num_samples))
         request = _with_clips(request, [sample["indices"][0] for sample in drawn])
         label = f"{request.num_samples} samples of {copy.name}"
-        yield Case(label, request, ("avdec", "augment"), (("decord", "then timm and torch"),))
+        yield Case(label, request, ("avdec", "augment"), _ways("then timm"))
 
 
 def buckets(videos: list[Path], cache: Cache) -> Iterator[Case]:
-    peers = ("decord", "then torch on the clip"), ("decord", "then torch on each frame")
     for video in large_videos(videos, cache):
         reference = reference_of(video, cache)
         if reference.num_frames < min(num for num, _, _ in recipes.BUCKETS):
@@ -72,18 +75,18 @@ def buckets(videos: list[Path], cache: Cache) -> Iterator[Case]:
         request = _with_clips(request, [sample["indices"] for sample in drawn])
         request = dataclasses.replace(request, size=(width, height), base=base)
         label = f"{request.num_samples} samples of {video.name} at {width}x{height}"
-        yield Case(label, request, ("avdec", "buckets"), peers)
+        yield Case(label, request, ("avdec", "buckets"), _ways("then torch"))
 
 
-_row = partial(Workload, threads=1, rounds=2)
+_row = partial(Workload, threads=1, rounds=1)
 
 RECIPE_WORKLOADS = {
-    "repeats": _row("4 clips from one decode, 720p", repeats_large, 3, "5x", "decord"),
-    "repeats-small": _row("4 clips from one decode, 256p", repeats_small, 3, "5x", "decord"),
+    "repeats": _row("4 random clips of a 720p video", repeats_large, 3, "5x"),
+    "repeats-small": _row("4 random clips of a 256p video", repeats_small, 3, "5x", rounds=3),
     "videomae": _row(
-        "VideoMAE's fine-tuning sample, a copy", videomae, 6, "12x", "decord and timm"
+        "VideoMAE's augmented samples, from a copy", videomae, 6, "12x", "{}, then timm"
     ),
     "buckets": _row(
-        "49 frames of 720p in a bucket, bfloat16", buckets, 3, "6x", "decord and torch"
+        "49 frames of 720p at 832x480, as bfloat16", buckets, 3, "6x", "{}, then torch"
     ),
 }

@@ -1,4 +1,4 @@
-"""Whole training samples, by avdec's data set and by decord with timm and torch.
+"""Whole training samples, by avdec's dataset and by other readers with timm and torch.
 
 As in loaders.py, a way is a context that prepares, and gives the pass that is timed.
 """
@@ -96,17 +96,25 @@ def avdec_buckets(request: Request) -> Iterator[Pass]:
 
 
 @contextlib.contextmanager
-def clip_by_clip(read: Read, request: Request) -> Iterator[Pass]:
+def all_clips_in_one_call(read: Read, request: Request) -> Iterator[Pass]:
+    """Of a sample, so that the peer too decodes what they share only once."""
+
     def run() -> Output:
-        for number in range(len(request.clips)):
-            output = read(request.for_clip(number))
-        return output
+        for first in range(0, len(request.clips), CLIPS_IN_A_SAMPLE):
+            clips = request.clips[first : first + CLIPS_IN_A_SAMPLE]
+            indices, places = np.unique(clips, return_inverse=True)
+            frames = read(Request("frames", request.path, tuple(indices.tolist()), request.size))
+            sample = frames.data[places.reshape(len(clips), -1)]
+        return Output(sample[-1])
 
     yield run
 
 
-def _full_size_clips(read: Read, request: Request) -> Iterator[Any]:
-    return (read(Request("frames", request.path, tuple(clip))).data for clip in request.clips)
+def _clips(read: Read, request: Request, size: tuple[int, int] | None = None) -> Iterator[Any]:
+    import torch
+
+    for clip in request.clips:
+        yield torch.as_tensor(read(Request("frames", request.path, tuple(clip), size)).data)
 
 
 @contextlib.contextmanager
@@ -121,7 +129,7 @@ def timm_videomae(read: Read, request: Request) -> Iterator[Pass]:
     torch.manual_seed(0)
 
     def run() -> Output:
-        for clip in _full_size_clips(read, request):
+        for clip in _clips(read, request):
             pictures = [Image.fromarray(frame) for frame in clip.numpy()]
             views = [_view(pictures, augment, int(seeds.integers(2**32))) for _ in range(VIEWS)]
         return Output(views, is_normalised=True)
@@ -163,36 +171,37 @@ def _resized(frames: Any, height: int, width: int) -> Any:
 
 
 @contextlib.contextmanager
-def torch_buckets(read: Read, request: Request, frames_at_once: int) -> Iterator[Pass]:
-    """One frame at a time stays in the processor's cache, and a whole clip takes fewer calls."""
+def torch_buckets(read: Read, request: Request) -> Iterator[Pass]:
+    """The reader resizes to cover the bucket. torch crops and normalises, a frame at a time."""
     import torch
 
     width, height = request.size
+    source = dict(request.columns)
+    scale = max(width / source["width"], height / source["height"])
+    covering_size = round(scale * source["width"]), round(scale * source["height"])
 
     def run() -> Output:
-        for clip in _full_size_clips(read, request):
+        for clip in _clips(read, request, covering_size):
             rows, columns = central_part(clip.shape[1:3], request.size)
             floats = torch.empty((len(clip), height, width, 3), dtype=torch.bfloat16)
-            parts = clip[:, rows, columns].split(frames_at_once), floats.split(frames_at_once)
-            for part, target in zip(*parts, strict=True):
+            for frame, target in zip(clip[:, rows, columns], floats, strict=True):
                 # bfloat16 holds every level, also less 127.5, so only the division rounds.
-                target.copy_(_resized(part, height, width)).sub_(127.5).div_(127.5)
+                target.copy_(frame).sub_(127.5).div_(127.5)
         return Output(floats, is_normalised=True, **_BUCKET_TYPE)
 
     yield run
 
 
-def recipe_ways(read: Read, read_then_resize: Read) -> dict[tuple[str, str], Any]:
-    """Given decord's two ways of reading frames."""
-    return {
+def recipe_ways(readers: dict[tuple[str, str], Read]) -> dict[tuple[str, str], Any]:
+    """Given the peers' ways of reading frames."""
+    ways: dict[tuple[str, str], Any] = {
         ("avdec", "repeats"): avdec_repeats,
         ("avdec", "augment"): avdec_videomae,
         ("avdec", "buckets"): avdec_buckets,
-        ("decord", "clip by clip"): partial(clip_by_clip, read),
-        ("decord", "clip by clip, resized after"): partial(clip_by_clip, read_then_resize),
-        ("decord", "then timm and torch"): partial(timm_videomae, read),
-        ("decord", "then torch on the clip"): partial(
-            torch_buckets, read, frames_at_once=BUCKETS[0][0]
-        ),
-        ("decord", "then torch on each frame"): partial(torch_buckets, read, frames_at_once=1),
     }
+    for (library, way), read in readers.items():
+        ways[library, f"{way}, one call"] = partial(all_clips_in_one_call, read)
+        ways[library, f"{way}, then torch"] = partial(torch_buckets, read)
+        if "resized" not in way:  # It augments whole frames.
+            ways[library, f"{way}, then timm"] = partial(timm_videomae, read)
+    return ways

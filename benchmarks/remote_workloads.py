@@ -24,7 +24,7 @@ _DELAY_SECONDS = 0.03
 _SHARDS, _COPIES_IN_SHARD = 4, 16
 _CLIPS = 512  # in a pass
 _THREADS = 2
-_ROUNDS = 7
+_ROUNDS = 3  # in each run
 
 
 def measure_ratios(videos: list[Path], cache: Cache) -> dict[str, Any]:

@@ -1,70 +1,18 @@
-"""Ratios and tables from the measured results."""
+"""What a benchmark prints."""
 
 import math
-import statistics
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from avdec._base.text import printable, readable_size
-
-Json = dict[str, Any]
-
-
-def fastest(case: Json, role: str, measure: str) -> Json | None:
-    right = [r for r in case["results"] if r["role"] == role and r["status"] == "ok"]
-    return min(right, key=lambda result: result[measure], default=None)
-
-
-def summarize(
-    cases: list[Json],
-    measure: str,
-    target: float | None,
-    is_for_each_file: bool = False,
-    least_for_a_file: float | None = None,
-    is_paired: bool = False,
-) -> Json:
-    """Geometric means over the files, and whether the target is met."""
-
-    def ratios(over: str, under: str) -> list[float]:
-        pairs = [(fastest(case, over, measure), fastest(case, under, measure)) for case in cases]
-        if is_for_each_file or is_paired:
-            return [_median_ratio(a, b, measure) for a, b in pairs if a and b]
-        return [a[measure] / b[measure] for a, b in pairs if a and b]
-
-    def mean_ratio(over: str, under: str) -> float | None:
-        return statistics.geometric_mean(found) if (found := ratios(over, under)) else None
-
-    speedup = mean_ratio("peer", "avdec")
-    if not all(fastest(case, "avdec", measure) for case in cases):
-        speedup, verdict = None, "avdec failed"
-    elif target is None:
-        are_within = [
-            fastest(case, "avdec", measure)[cost] <= most
-            for case in cases
-            for cost in ("bytes_read", "cpu_seconds")
-            if (most := case[f"most_{cost}"])
-        ]
-        verdict = "no target" if not are_within else "met" if all(are_within) else "MISSED"
-    elif speedup is None:
-        verdict = "no peer"
-    else:
-        least = target if is_for_each_file else least_for_a_file or 0
-        is_met = speedup >= target and min(ratios("peer", "avdec")) >= least
-        verdict = "met" if is_met else "MISSED"
-    return {"speedup": speedup, "over_floor": mean_ratio("avdec", "floor"), "verdict": verdict}
-
-
-def _median_ratio(over: Json, under: Json, measure: str) -> float:
-    """Of the turns of each round. One file's best turns say more of the machine than of a way."""
-    samples = measure.replace("seconds", "samples")
-    return statistics.median(a / b for a, b in zip(over[samples], under[samples], strict=False))
+from benchmarks.figures import Json, cells_of, fastest, time_over_floor
 
 
 def case_lines(case: Json, measure: str) -> Iterator[str]:
-    """Each library's fastest right way, or why it has none. The JSON has every way."""
-    ours = fastest(case, "avdec", measure)
+    """Each library's fastest right way in the last run, or why it has none."""
+    results = case["runs"][-1]
+    ours = fastest(results, "avdec", measure)
     best: dict[tuple[str, str], Json] = {}
-    for result in sorted(case["results"], key=lambda r: r.get(measure, float("inf"))):
+    for result in sorted(results, key=lambda r: r.get(measure, float("inf"))):
         best.setdefault((result["role"], result["library"]), result)
     heading = f"  {printable(case['label'])}"
     if most_bytes := case["most_bytes_read"]:
@@ -80,21 +28,16 @@ def case_lines(case: Json, measure: str) -> Iterator[str]:
         times = (_milliseconds(result[key]) for key in ("cpu_seconds", "wall_seconds"))
         sizes = (readable_size(result[key]) for key in ("peak_bytes", "bytes_read"))
         yield _case_row(name, [*times, *sizes, _ratio(ours and result[measure] / ours[measure])])
-    peer, packing_seconds = fastest(case, "peer", "cpu_seconds"), case["packing_cpu_seconds"]
+    peer, packing_seconds = fastest(results, "peer", "cpu_seconds"), case["packing_cpu_seconds"]
     if packing_seconds and ours and peer and peer["cpu_seconds"] > ours["cpu_seconds"]:
         reads = math.ceil(packing_seconds / (peer["cpu_seconds"] - ours["cpu_seconds"]))
         yield f"    packing took {packing_seconds:.1f} s of CPU, and has paid after {reads} reads"
 
 
-def worst_lines(cases: list[Json], measure: str, count: int) -> Iterator[str]:
+def worst_lines(workload: Json, count: int) -> Iterator[str]:
     """The requests at which a peer comes nearest, or is ahead."""
-    found = []
-    for case in cases:
-        ours, peer = fastest(case, "avdec", measure), fastest(case, "peer", measure)
-        if ours and peer:
-            found.append((peer[measure] / ours[measure], case["label"], peer["library"]))
-    for ratio, label, library in sorted(found)[:count]:
-        yield f"  {_ratio(ratio)} against {library}: {printable(label)}"
+    for cell in cells_of(workload)[:count]:
+        yield f"  {cell.speedup} against {cell.library}: {printable(cell.label)}"
 
 
 def case_heading() -> str:
@@ -115,17 +58,19 @@ def _ratio(value: float | None) -> str:
 
 def summary_lines(workloads: list[Json]) -> Iterator[str]:
     """A Markdown table that is also aligned for a terminal."""
-    rows = [("Workload", "Against", "Time", "Speed-up", "Must reach", "Aim", "Over floor", "")]
+    rows = [("Workload", "Time", "Worst file", "Best file", "Target", "Aim", "Over floor", "")]
     for workload in workloads:
+        speedups = [f"{cell.speedup}, {cell.library}" for cell in cells_of(workload)] or ["-"]
+        over_floor = time_over_floor(workload)
         rows.append(
             (
-                workload["title"],
-                workload["rival"],
+                workload["name"],
                 "CPU" if workload["measure"] == "cpu_seconds" else "wall",
-                _ratio(workload["speedup"]),
+                speedups[0],
+                speedups[-1],
                 _ratio(workload["target"]),
                 workload["aim"] or "-",
-                _ratio(workload["over_floor"]),
+                str(over_floor or "-"),
                 workload["verdict"],
             )
         )

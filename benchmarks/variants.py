@@ -15,17 +15,12 @@ from benchmarks.cache import Cache
 from benchmarks.reference import reference_of
 from benchmarks.request import central_part
 
-_SMALL_SIDE = 256
+_SMALL_SIDE, _SHORT_SECONDS = 256, 10
 _MOST_WHOLE_BYTES = 10**9
 _MOST_REPEATED_BYTES = 200 * 10**6
 _ENCODERS = {
     "h264": ("libx264", {"preset": "medium", "crf": "23"}),
-    # No B-frame is a reference, so a decoder can leave out all that are not wanted.
-    "cheap h264": (
-        "libx264",
-        {"preset": "veryfast", "tune": "fastdecode", "crf": "21", "g": "16", "bf": "15"}
-        | {"x264-params": "b-pyramid=none:b-adapt=0:scenecut=0"},
-    ),
+    "quick h264": ("libx264", {"preset": "veryfast", "crf": "21"}),
     "hevc": ("libx265", {"preset": "fast", "crf": "28", "x265-params": "log-level=none"}),
     "av1": ("libsvtav1", {"preset": "8", "crf": "35"}),
     "vp9": ("libvpx-vp9", {"cpu-used": "5", "crf": "33", "b": "0", "g": "128", "row-mt": "1"}),
@@ -74,11 +69,6 @@ def small(video: Path, cache: Cache) -> Path:
     return _reencoded(video, f"{video.stem}_small.mp4", codec, _SMALL_SIDE, cache)
 
 
-def cheap(video: Path, cache: Cache) -> Path:
-    """The first twenty seconds, 256 pixels on the short side, in short GOPs of H.264."""
-    return _reencoded(video, f"{video.stem}_cheap.mp4", "cheap h264", _SMALL_SIDE, cache, 20)
-
-
 def cropped(video: Path, size: tuple[int, int], cache: Cache) -> Path:
     """What a reader must show that crops to the aspect of this width and height."""
 
@@ -92,7 +82,7 @@ def cropped(video: Path, size: tuple[int, int], cache: Cache) -> Path:
             frames = (
                 av.VideoFrame.from_ndarray(np.ascontiguousarray(p), "rgb24") for p in pictures
             )
-            encode_video(path, "cheap h264", (_SMALL_SIDE, _SMALL_SIDE), Fraction(30), frames)
+            encode_video(path, "quick h264", (_SMALL_SIDE, _SMALL_SIDE), Fraction(30), frames)
 
     return cache.file(f"{video.stem}_{size[0]}x{size[1]}.mp4", video, write)
 
@@ -126,16 +116,14 @@ def encoded(
     return cache.file(name, video, write)
 
 
-def _reencoded(
-    video: Path, name: str, codec: str, short_side: float, cache: Cache, seconds: float = 10
-) -> Path:
+def _reencoded(video: Path, name: str, codec: str, short_side: float, cache: Cache) -> Path:
     def write(path: Path) -> None:
         with av.open(video) as source:
             stream = source.streams.video[0]
             fps = Fraction(reference_of(video, cache).fps).limit_denominator(1001)
             scale = min(1, short_side / min(stream.width, stream.height))
             size = 2 * round(stream.width * scale / 2), 2 * round(stream.height * scale / 2)
-            frames = itertools.islice(source.decode(stream), round(seconds * fps))
+            frames = itertools.islice(source.decode(stream), round(_SHORT_SECONDS * fps))
             encode_video(path, codec, size, fps, frames)
 
     return cache.file(name, video, write)

@@ -130,7 +130,7 @@ def _ffmpeg_links(cache: Cache) -> Path:
 
 
 def _load(module: str, distribution: str) -> str:
-    if module not in ("av", "soundfile", "pedalboard", "sphn", "soxr", "kohakuclip"):
+    if module not in ("soundfile", "pedalboard", "sphn", "soxr", "kohakuclip"):
         import torch  # noqa: F401  # before decord, whose libraries would otherwise clash with it
 
     imported = importlib.import_module(module)

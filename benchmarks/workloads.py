@@ -29,13 +29,16 @@ VIDEO_PEERS = (
     ("tensorcodec", "approximate"),
     ("decord", "get_batch"),
     ("energon", "get_video_clips"),
-    ("pyav", "video"),
+    ("pyav", "by a list of packets"),
+    ("pyav", "by the frame rate"),
 )
 RESIZING_PEERS = (
     *VIDEO_PEERS,
     *((library, f"{way}, resized after") for library, way in VIDEO_PEERS if library != "pyav"),
 )
-_LOADER_PEERS = ("decord", "torchcodec")
+LOADER_PEERS = (*(way for way in DATA_LOADER_WAYS if way[0] != "avdec"), ("spdl", "pipeline"))
+# With originals the workers are the bottleneck, and floats take a hundredth of their time.
+ORIGINALS_LOADER_PEERS = tuple(way for way in LOADER_PEERS if not way[1].endswith("in main"))
 
 
 def spread_indices(num_frames: int, count: int) -> tuple[int, ...]:
@@ -125,7 +128,7 @@ def tolerance(videos: list[Path], cache: Cache) -> Iterator[Case]:
         request, _, num_frames = _lengthened(video, 600, cache)
         indices = spread_indices(num_frames, 32)
         request = dataclasses.replace(request, indices=indices, size=_SIZE, tolerance=5)
-        yield Case(request.path.name, request, peers=(("torchcodec", "exact"),))
+        yield Case(request.path.name, request, peers=(("pyav", "by the nearest keyframe"),))
 
 
 def keyframe(videos: list[Path], cache: Cache) -> Iterator[Case]:
@@ -133,7 +136,7 @@ def keyframe(videos: list[Path], cache: Cache) -> Iterator[Case]:
         request, reference, num_frames = _lengthened(video, 3600, cache)
         middle = num_frames // 2 - num_frames // 2 % reference.num_frames
         request = dataclasses.replace(request, indices=(middle,))
-        yield Case(request.path.name, request, peers=(("torchcodec", "approximate"),))
+        yield Case(request.path.name, request, peers=VIDEO_PEERS)
 
 
 def clip_request(video: Path, cache: Cache) -> Request:
@@ -157,30 +160,6 @@ def batches(
         clips = tuple(range(s["indices"][0], s["indices"][-1] + 1, STRIDE) for s in drawn)
         request = dataclasses.replace(request, indices=tuple(clips[-1]), clips=clips)
         yield Case(f"{len(clips)} clips of {video.name}", request, ("avdec", "ClipLoader"), peers)
-
-
-def of_cheap_files(
-    cases: Callable[[list[Path], Cache], Iterator[Case]], videos: list[Path], cache: Cache
-) -> Iterator[Case]:
-    return cases([variants.cheap(video, cache) for video in videos], cache)
-
-
-def _loader_row(
-    libraries: tuple[str, ...], rival: str, is_cheap: bool, target: float, aim: str = ""
-) -> Workload:
-    ways = (way for way in (*DATA_LOADER_WAYS, ("spdl", "pipeline")) if way[0] in libraries)
-    # With originals the workers are the bottleneck, and floats take a hundredth of their time.
-    peers = tuple(way for way in ways if is_cheap or not way[1].endswith("in main"))
-    cases = partial(batches, peers, 16 if is_cheap else 4)
-    return Workload(
-        "ClipLoader, normalised, " + ("cheap files" if is_cheap else "originals"),
-        partial(of_cheap_files, cases) if is_cheap else cases,
-        target,
-        aim,
-        rival,
-        threads=2,
-        rounds=3,
-    )
 
 
 def against_one_thread(
@@ -235,74 +214,53 @@ def _gop_bytes(reference: Reference, indices: range) -> int:
 
 
 WORKLOADS = {
-    "spread": Workload("16 spread frames at 224x224", spread, 1.35, "1.05x floor"),
-    "spread-small": Workload(
-        "16 spread frames, short 256p clips", spread_small, 1.35, "1.05x floor"
-    ),
-    "consecutive": Workload("64 consecutive 720p frames at 224x224", consecutive, 1.25, "1.5x"),
-    "whole": Workload("A whole video at its own size", whole, 1.0, "1.3x"),
-    "vp9": Workload("16 spread frames of VP9", spread_vp9, 1.0, "1.3x"),
-    "qwen": Workload("process_vision_info, 720p", qwen, 1.8, "2.5x", "qwen-vl-utils"),
-    "tolerance": Workload(
-        "32 frames of 10 min, tolerance=5 (approximate)",
-        tolerance,
-        10,
-        "25x",
-        "torchcodec, exact",
-        rounds=2,
-    ),
-    "keyframe": Workload(
-        "Open a 1 h MP4, read one keyframe", keyframe, 0.9, "1.5x", "torchcodec, approximate"
-    ),
-    "threads-spread": Workload(
-        "threads=2, spread frames",
-        partial(against_one_thread, spread),
-        1.7,
-        "1.9x",
-        "threads=1",
-        threads=2,
-        rounds=9,
-    ),
-    "threads-whole": Workload(
-        "threads=2, a whole video",
-        partial(against_one_thread, whole),
-        1.7,
-        "1.9x",
-        "threads=1",
-        threads=2,
-        rounds=9,
-    ),
-    "preencode": Workload(
-        "avdec preencode, 720p, 2 workers",
-        preencode,
-        1 / 0.6,
-        rival="qwen-vl-utils in a pool",
+    "loader": Workload(
+        "Batches of normalised clips",
+        partial(batches, ORIGINALS_LOADER_PEERS, 4),
+        1.35,
+        "1.6x",
         threads=2,
         rounds=1,
     ),
-    "loader": _loader_row(_LOADER_PEERS, "fastest peer in a DataLoader", False, 1.35, "1.6x"),
-    "loader-cheap": _loader_row(_LOADER_PEERS, "fastest peer in a DataLoader", True, 3, "5x"),
-    "loader-own": _loader_row(("avdec",), "avdec in a DataLoader", True, 1.5, "2x"),
-    "spdl": _loader_row(("spdl",), "SPDL", False, 1.0),
-    "spdl-cheap": _loader_row(("spdl",), "SPDL", True, 1.0),
     "floats": Workload(
-        "One normalised clip, originals",
+        "One normalised clip",
         floats,
         1.0,
-        rival="uint8, then torch",
-        rounds=25,
-        is_for_each_file=True,
+        rival="avdec's uint8, then torch",
+        rounds=9,
+        least_for_a_file=1.0,
     ),
-    "floats-cheap": Workload(
-        "One normalised clip, cheap files",
-        partial(of_cheap_files, floats),
-        1.0,
-        "1.5x",
-        "uint8, then torch",
-        rounds=25,
-        is_for_each_file=True,
+    "spread": Workload("16 spread frames at 224x224", spread, 1.35, "1.05x floor"),
+    "spread-small": Workload("16 spread frames of a 256p clip", spread_small, 1.35, "1.05x floor"),
+    "vp9": Workload("16 spread frames of VP9", spread_vp9, 1.0, "1.3x"),
+    "consecutive": Workload("64 consecutive frames of 720p at 224x224", consecutive, 1.25, "1.5x"),
+    "whole": Workload("A whole video at its own size", whole, 1.0, "1.3x"),
+    "tolerance": Workload("32 frames of 10 minutes, tolerance=5", tolerance, 10, "25x"),
+    "keyframe": Workload("Open an hour of MP4, read one keyframe", keyframe, 0.9, "1.5x"),
+    "threads-spread": Workload(
+        "16 spread frames with threads=2",
+        partial(against_one_thread, spread),
+        1.7,
+        "1.9x",
+        "avdec with threads=1",
+        threads=2,
     ),
-    "growth": Workload(
-        "Cost at ten times the length", growth, rival="the limit on bytes read", rounds=2
+    "threads-whole": Workload(
+        "A whole video with threads=2",
+        partial(against_one_thread, whole),
+        1.7,
+        "1.9x",
+        "avdec with threads=1",
+        threads=2,
     ),
+    "qwen": Workload("process_vision_info of a 720p video", qwen, 1.8, "2.5x"),
+    "preencode": Workload(
+        "avdec preencode of 20 videos, with 2 workers",
+        preencode,
+        1 / 0.6,
+        rival="{} in a process pool",
+        threads=2,
+        rounds=1,
+    ),
+    "growth": Workload("Cost at ten times the length", growth, rounds=1),
 }

@@ -109,7 +109,9 @@ def test_features_are_checked_against_those_of_the_file(way, cache):
 @pytest.mark.integration
 def test_a_run_of_audio_rows_needs_no_video(tmp_path, cache):
     flags = ["--workloads", "flac", "--peers", "soundfile", "--rounds", "1"]
-    assert main([str(TONES.utterance(cache)), *flags, "--output", str(tmp_path)]) == 0
+    assert (
+        main([str(TONES.utterance(cache)), *flags, "--runs", "1", "--output", str(tmp_path)]) == 0
+    )
     (row,) = json.loads((tmp_path / "results.json").read_text())["workloads"]
     assert row["title"] == AUDIO_WORKLOADS["flac"].title
-    assert {result["status"] for case in row["cases"] for result in case["results"]} == {"ok"}
+    assert {result["status"] for case in row["cases"] for result in case["runs"][0]} == {"ok"}

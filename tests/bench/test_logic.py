@@ -13,13 +13,14 @@ import numpy as np
 import pytest
 from support.reference import ROOT
 
-from benchmarks import contenders, floor, input_memory, manifest, report, soak, variants
+from benchmarks import contenders, floor, input_memory, manifest, pyav_ways, soak, variants
 from benchmarks.__main__ import main
 from benchmarks.bare_decoder import BareDecoder
 from benchmarks.cache import Cache
 from benchmarks.calls import CALL_WAYS
 from benchmarks.case import Case
 from benchmarks.check import Output, digest, fault
+from benchmarks.figures import cells_of
 from benchmarks.model_input_workloads import MODEL_INPUT_WORKLOADS
 from benchmarks.race import race
 from benchmarks.reference import reference_of
@@ -43,7 +44,7 @@ def judge(request, output, cache):
 
 
 def decoded(**changes):
-    return contenders.pyav_frames(dataclasses.replace(REQUEST, **changes))
+    return pyav_ways.by_packet_list(dataclasses.replace(REQUEST, **changes))
 
 
 def test_a_manifest_is_read_beside_its_videos(tmp_path):
@@ -152,33 +153,18 @@ def test_the_time_of_a_wrong_result_does_not_count(cache):
     case = Case("", REQUEST, peers=(("late", ""), ("slow", "")))
     results = race(case, workers, "cpu_seconds", 2, cache)
     assert [result["status"] for result in results] == ["ok", "wrong", "ok"]
-    summary = report.summarize([{"results": results}], "cpu_seconds", 3.5)
-    assert summary == {"speedup": pytest.approx(3), "over_floor": None, "verdict": "MISSED"}
+    row = {"measure": "cpu_seconds", "cases": [{"label": "", "runs": [results]}]}
+    assert [(cell.speedup.median, cell.library) for cell in cells_of(row)] == [(3, "slow")]
 
 
-@pytest.mark.parametrize(
-    ("most_bytes", "most_seconds", "verdict"),
-    [(None, None, "no target"), (9, 2, "met"), (8, 2, "MISSED"), (None, 1.9, "MISSED")],
-)
-def test_a_row_without_a_ratio_to_reach_is_judged_by_its_limits(most_bytes, most_seconds, verdict):
-    results = [{"role": "avdec", "status": "ok", "cpu_seconds": 2, "bytes_read": 9}]
-    case = {"results": results, "most_bytes_read": most_bytes, "most_cpu_seconds": most_seconds}
-    assert report.summarize([case], "cpu_seconds", None)["verdict"] == verdict
-
-
-def test_a_target_for_each_file_is_missed_by_one():
-    def case(*peer_seconds):
-        def result(role, samples):
-            times = {"cpu_seconds": min(samples), "cpu_samples": samples}
-            return {"role": role, "status": "ok", **times}
-
-        return {"results": [result("avdec", [1, 2, 2]), result("peer", peer_seconds)]}
-
-    cases = [case(1.1, 1.9, 1.9), case(2, 4, 4)]
-    verdicts = [
-        report.summarize(cases, "cpu_seconds", 1, each)["verdict"] for each in (False, True)
-    ]
-    assert verdicts == ["met", "MISSED"]
+@pytest.mark.parametrize("name", [VIDEO.name, "hevc_open_gop.mp4", "vp9_alt_ref.webm"])
+def test_pyav_finds_frames_by_the_rate_and_keyframes_within_a_tolerance(cache, name):
+    request = Request("frames", DATA / name, (3, 4, 45, 20))
+    assert judge(request, pyav_ways.by_frame_rate(request), cache) is None
+    for tolerance in 0.05, 0.3:
+        lenient = dataclasses.replace(request, indices=(3, 28, 50), tolerance=tolerance)
+        output = pyav_ways.by_nearest_keyframe(lenient)
+        assert judge(lenient, output, cache) is None and output.indices != [3, 28, 50]
 
 
 @pytest.mark.integration
@@ -205,10 +191,12 @@ def test_many_calls_are_checked_by_the_frames_that_the_request_names(opens, cach
 def test_a_worker_reports_a_failure_and_goes_on(cache):
     worker = Worker("pyav", cache)
     try:
-        failure = worker.measure("video", dataclasses.replace(REQUEST, path=DATA / "gone"), False)
+        failure = worker.measure(
+            "by the frame rate", dataclasses.replace(REQUEST, path=DATA / "gone"), False
+        )
         assert isinstance(failure, Failure)
         assert failure.reason.startswith("FileNotFoundError")
-        assert isinstance(worker.measure("video", REQUEST, False), Sample)
+        assert isinstance(worker.measure("by the frame rate", REQUEST, False), Sample)
     finally:
         worker.close()
 
@@ -237,10 +225,12 @@ def test_a_whole_run_with_a_missing_peer(tmp_path):
         check=True,
     ).stdout
     (workload,) = json.loads((tmp_path / "results.json").read_text())["workloads"]
-    statuses = {result["library"]: result["status"] for result in workload["cases"][0]["results"]}
+    first, *later = workload["cases"][0]["runs"]
+    assert len(later) == 2
+    statuses = {result["library"]: result["status"] for result in first}
     assert statuses == {"avdec": "ok", "pyav": "ok", "floor": "ok", "decord": "missing"}
     assert "missing: ImportError: not on this machine" in printed
-    assert f"{workload['speedup']:.2f}x" in printed
+    assert str(cells_of(workload)[0].speedup) in printed
     assert workload["title"] in (tmp_path / "chart.svg").read_text()
 
 
@@ -255,14 +245,14 @@ def test_the_soak_fails_on_growth(monkeypatch, at_the_end, status):
 
 @pytest.mark.integration
 def test_the_rows_for_copies_read_the_copy_and_give_its_cost(tmp_path):
-    rows = ["--workloads", "pack-stride", "pack-size", "cache-size"]
+    rows = ["--workloads", "pack-stride", "pack-size", "cache-size", "--runs", "1"]
     assert (
         main([str(VIDEO), *rows, "--peers", "pyav", "--rounds", "1", "--output", str(tmp_path)])
         == 0
     )
     results = json.loads((tmp_path / "results.json").read_text())
     (case,) = results["workloads"][0]["cases"]
-    assert [result["status"] for result in case["results"]] == ["ok", "ok"]
+    assert [result["status"] for result in case["runs"][0]] == ["ok"] * 3
     assert case["packing_cpu_seconds"] > 0
     copy, entry = (sizes["cases"][0] for sizes in results["sizes"])
     (packed,) = tmp_path.rglob("*_packed.mp4")

@@ -1,12 +1,13 @@
 """Programs as the hosts' users write them, on data that `make_data` writes into a folder.
 
 Each imports and loads what it needs, and returns the function that does the decoding.
-`programs.py NAME OUTPUT ROUNDS`, run in that folder, pickles that function's result and least time.
+`programs.py NAME OUTPUT ROUNDS`, run in that folder, pickles its result and its median time.
 """
 
 import importlib
 import os
 import pickle
+import statistics
 import sys
 import time
 
@@ -123,4 +124,4 @@ if __name__ == "__main__":
         result = decode()
         seconds.append(time.perf_counter() - start)
     with open(output, "wb") as file:
-        pickle.dump((result, min(seconds)), file)
+        pickle.dump((result, statistics.median(seconds)), file)
