@@ -15,12 +15,13 @@ from benchmarks.calls import CALL_WAYS
 from benchmarks.case import Case, Workload
 from benchmarks.reference import reference_of
 from benchmarks.request import Request
-from benchmarks.workloads import keyframe, large_videos
+from benchmarks.workloads import VIDEO_PEERS, keyframe, large_videos
 
 _ROBOT_REPEATS = 60  # of 20 s
 _ROBOT_CALLS = 40
 _CHECKED_CALLS = 8
 _SHORT_CLIP_PACKETS = 90
+_SCANNED_FRAMES = 300
 # decord, and the exact modes of the others, read the whole file each time that they open it.
 _QUICK_OPENERS = ("torchcodec", "approximate"), ("tensorcodec", "approximate")
 _CALL_PEERS = tuple(way for way in CALL_WAYS if way[0] != "avdec")
@@ -72,6 +73,18 @@ def with_index_cache(videos: list[Path], cache: Cache) -> Iterator[Case]:
             yield dataclasses.replace(case, request=request, peers=peers, has_new_processes=True)
 
 
+def scanned(videos: list[Path], cache: Cache) -> Iterator[Case]:
+    """Files that avdec reads in full to number their frames, of which it then needs only one."""
+    video = large_videos(videos, cache)[0]
+    paths = [
+        variants.encoded(video, "mpeg4", size, gop, _SCANNED_FRAMES, cache)
+        for size, gop in (((128, 128), 30), ((640, 360), 1))
+    ]
+    for path in *paths, variants.remuxed(paths[1], "avi", cache):
+        request = Request("frames", path, (_SCANNED_FRAMES * 5 // 9,))
+        yield Case(path.name, request, peers=VIDEO_PEERS, has_floor=False)
+
+
 def frame_by_frame(videos: list[Path], cache: Cache) -> Iterator[Case]:
     for whole in [*videos, *(variants.small(video, cache) for video in videos)]:
         video = variants.first_packets(whole, _SHORT_CLIP_PACKETS, cache)
@@ -99,7 +112,8 @@ ACCESS_WORKLOADS = {
         "1.5x",
         rounds=1,
     ),
+    "mpeg4": Workload("Open 10 s of MPEG-4 Part 2, read one frame", scanned),
     "frame-by-frame": Workload(
-        "Every frame of a short clip, one call each", frame_by_frame, 1.1, "1.3x", rounds=9
+        "Every frame of a short clip, one call each", frame_by_frame, 1.1, "1.3x", rounds=5
     ),
 }

@@ -204,7 +204,7 @@ _CLIP_READERS = {
         ("decord", "get_batch, resized after"),
         ("torchcodec", "approximate"),
         ("torchcodec", "approximate, resized after"),
-        ("tensorcodec", "approximate"),
+        ("tensorcodec", "approximate, resized after"),
         ("pyav", "by a list of packets"),
     )
 }

@@ -36,7 +36,7 @@ def _rows(library: str) -> dict[str, Workload]:
             f"{library}'s [i] for every frame",
             partial(loop, library),
             1.0,
-            rounds=9,
+            rounds=5,
             least_for_a_file=1.0,
         ),
     }

@@ -75,7 +75,7 @@ def audio_cells(sounds: Sounds, cache: Cache) -> Iterator[Case]:
 GRID_WORKLOADS = {
     name: Workload(title, cells, 1.0, least_for_a_file=0.95)
     for name, title, cells in (
-        ("grid", "Video grid", video_cells),
-        ("grid-audio", "Audio grid", audio_cells),
+        ("grid", "The grid of video files and requests", video_cells),
+        ("grid-audio", "0.1 or 1 s of WAV, FLAC, AAC or MP3", audio_cells),
     )
 }

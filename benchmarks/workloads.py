@@ -33,7 +33,8 @@ VIDEO_PEERS = (
     ("pyav", "by the frame rate"),
 )
 RESIZING_PEERS = (
-    *VIDEO_PEERS,
+    # tensorcodec's own resizing takes ten times as long as torch's.
+    *(peer for peer in VIDEO_PEERS if peer[0] != "tensorcodec"),
     *((library, f"{way}, resized after") for library, way in VIDEO_PEERS if library != "pyav"),
 )
 LOADER_PEERS = (*(way for way in DATA_LOADER_WAYS if way[0] != "avdec"), ("spdl", "pipeline"))
@@ -227,7 +228,6 @@ WORKLOADS = {
         floats,
         1.0,
         rival="avdec's uint8, then torch",
-        rounds=9,
         least_for_a_file=1.0,
     ),
     "spread": Workload("16 spread frames at 224x224", spread, 1.35, "1.05x floor"),
@@ -253,7 +253,7 @@ WORKLOADS = {
         "avdec with threads=1",
         threads=2,
     ),
-    "qwen": Workload("process_vision_info of a 720p video", qwen, 1.8, "2.5x"),
+    "qwen": Workload("process_vision_info of a 720p video", qwen, 1.8, "2.5x", rounds=1),
     "preencode": Workload(
         "avdec preencode of 20 videos, with 2 workers",
         preencode,
