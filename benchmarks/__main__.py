@@ -94,6 +94,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--threads", type=_positive, default=1, metavar="N", help="for everyone (default: 1)")
     add("--runs", type=_positive, default=3, metavar="N", help="each in new processes (default: 3)")
     add("--rounds", type=_positive, metavar="N", help="turns in a run (default: 3 on most rows)")
+    add("--resume", action="store_true", help="keep the runs that OUTPUT already has")
     add("--output", type=Path, default=Path("out/bench"), metavar="DIR", help="(%(default)s)")
     add("--cache", type=Path, metavar="DIR", help="for the files that it makes (OUTPUT/cache)")
     add("--kohakuclip", type=Path, metavar="PYTHON", help="one that has KohakuClip, av and psutil")
@@ -174,6 +175,14 @@ def _machine() -> dict[str, Any]:
     }
 
 
+def _needs_run(name: str, run_number: int, results: dict[str, Any]) -> bool:
+    count = len(results.get(name, [])) + sum(sizes["name"] == name for sizes in results["sizes"])
+    for workload in results["workloads"]:
+        if workload["name"] == name:
+            count = min((len(case["runs"]) for case in workload["cases"]), default=0)
+    return count <= run_number and not (count and name in _ROWS_FOR_ONE_RUN)
+
+
 def _measure(arguments: argparse.Namespace, json_path: Path) -> dict[str, Any]:
     """Saves the results after each row, so that an interruption loses little."""
     cache = Cache(arguments.cache or arguments.output / "cache", arguments.kohakuclip)
@@ -182,13 +191,18 @@ def _measure(arguments: argparse.Namespace, json_path: Path) -> dict[str, Any]:
     )
     videos = [] if _SOUND_ROWS.issuperset(names) else _choose_videos(arguments, cache)
     sounds = None if _SOUND_ROWS.isdisjoint(names) else _choose_sounds(arguments.videos)
-    timed = {name: _unmeasured(name, arguments.threads) for name in names if name in _TIMED_ROWS}
-    results = {"version": _RESULTS_VERSION, "machine": _machine(), "versions": {}, "sizes": []}
+    results = {"version": _RESULTS_VERSION, "machine": _machine(), "versions": {}}
+    results |= {"workloads": [], "sizes": []}
+    if arguments.resume and json_path.exists():
+        results = json.loads(json_path.read_text())
+        if results["version"] != _RESULTS_VERSION:
+            raise ValueError(f"{json_path} is from another version of the benchmark")
+    timed = {workload["name"]: workload for workload in results["workloads"]}
     json_path.parent.mkdir(parents=True, exist_ok=True)
     for run_number in range(arguments.runs):
         print(f"\nRun {run_number + 1} of {arguments.runs}", flush=True)
         with _new_workers(arguments.peers, cache) as workers:
-            for name in (n for n in names if run_number == 0 or n not in _ROWS_FOR_ONE_RUN):
+            for name in (n for n in names if _needs_run(n, run_number, results)):
                 if name in SIZE_ROWS:
                     chosen = originals(videos, cache, SIZE_ROWS[name].codecs)
                     results["sizes"].append(measure_sizes(name, chosen, cache))
@@ -197,8 +211,9 @@ def _measure(arguments: argparse.Namespace, json_path: Path) -> dict[str, Any]:
                     results.setdefault(name, []).append(measure(videos, cache))
                 else:
                     media = sounds if name in _SOUND_ROWS else videos
-                    _add_run(timed[name], media, workers, arguments.rounds, cache)
-                results["workloads"] = [each for each in timed.values() if "verdict" in each]
+                    found = timed.setdefault(name, _unmeasured(name, arguments.threads))
+                    _add_run(found, media, workers, arguments.rounds, cache)
+                    results["workloads"] = list(timed.values())
                 results["versions"] |= {
                     library: worker.version
                     for library, worker in workers.items()

@@ -196,7 +196,7 @@ WAYS: dict[tuple[str, str], Callable[[Request], Output | jobs.Finished]] = {
     ("qwen-vl-utils", "pool, decord"): partial(jobs.qwen_pool, backend="decord"),
 }
 
-# Of each library, those that are quickest at a few frames near each other.
+# The quickest at a few frames near each other. tensorcodec takes six times as long as these.
 _CLIP_READERS = {
     way: WAYS[way]
     for way in (
@@ -204,7 +204,6 @@ _CLIP_READERS = {
         ("decord", "get_batch, resized after"),
         ("torchcodec", "approximate"),
         ("torchcodec", "approximate, resized after"),
-        ("tensorcodec", "approximate, resized after"),
         ("pyav", "by a list of packets"),
     )
 }

@@ -182,7 +182,7 @@ def _timed_reads(read: Callable[[Request], Output], request: Request, is_trimmed
 
 
 def _timed(call: Callable[[], Any], is_trimmed: bool) -> Sample:
-    gc.collect()
+    gc.collect(2 if is_trimmed else 1)  # a full collection takes far longer than a quick call
     if is_trimmed:
         release_free_memory()
     Path("/proc/self/clear_refs").write_text("5")  # resets VmHWM

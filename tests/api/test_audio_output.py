@@ -105,7 +105,7 @@ def test_a_channel_of_damaged_sound(stereo):
 
 def test_a_channel_that_the_file_lacks(stereo):
     for method in open_decoder(stereo).audio, open_decoder(stereo).iter_audio:
-        with pytest.raises(avdec.NoStreamError, match=r"bytes>: .*no channel 2: the sound has 2"):
+        with pytest.raises(avdec.NoStreamError, match=r"bytes>: .*no channel 2: .*the audio has 2"):
             method(channel=2)
         with pytest.raises(ValueError, match="channel must be at least 0"):
             method(channel=-1)

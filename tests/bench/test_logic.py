@@ -234,6 +234,19 @@ def test_a_whole_run_with_a_missing_peer(tmp_path):
     assert workload["title"] in (tmp_path / "chart.svg").read_text()
 
 
+@pytest.mark.integration
+def test_a_resumed_benchmark_adds_only_the_missing_runs(tmp_path):
+    def runs_after(*flags):
+        common = [str(VIDEO), "--peers", "pyav", "--rounds", "1", "--output", str(tmp_path)]
+        assert main([*common, "--resume", *flags]) == 0
+        workloads = json.loads((tmp_path / "results.json").read_text())["workloads"]
+        return {workload["name"]: workload["cases"][0]["runs"] for workload in workloads}
+
+    (first,) = runs_after("--workloads", "spread", "--runs", "1")["spread"]
+    runs = runs_after("--workloads", "consecutive", "spread", "--runs", "2")
+    assert runs["spread"][0] == first and list(map(len, runs.values())) == [2, 2]
+
+
 @pytest.mark.parametrize(
     ("at_the_end", "status"), [((10**7 - 1, 5), 0), ((10**7, 5), 1), ((0, 6), 1)]
 )

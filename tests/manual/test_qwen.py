@@ -28,16 +28,16 @@ def test_feeding_qwen(processor, register_transformers):
     make_model("Qwen3VL", processor).save_pretrained(QWEN3_NAME)
     run = run_page("docs/qwen.md")
 
-    asking = run.after["Asking a model about a video"]
+    asking = run.after["Ask a model about a video"]
     assert asking["inputs"]["video_grid_thw"][0, 0] == 4
     assert asking["ids"].shape[1] == asking["inputs"]["input_ids"].shape[1] + 32
 
-    counted = run.after["Counting tokens without decoding"]
+    counted = run.after["Count tokens without decoding"]
     assert (counted["inputs"]["input_ids"] == processor.video_token_id).sum() == counted["tokens"]
 
-    training = run.after["Training from a cache"]
+    training = run.after["Train from a cache"]
     assert training["answers"] == ["cats", "cats", "dogs", "dogs"]
-    assert len(run.printed["Training from a cache"].splitlines()) == 6
+    assert len(run.printed["Train from a cache"].splitlines()) == 6
     untrained, trained = make_model("Qwen3VL", processor), training["model"]
     assert trained(**training["batch"]).loss < untrained(**training["batch"]).loss
     before, after = (model.model.visual.patch_embed.proj.weight for model in (untrained, trained))

@@ -2,7 +2,6 @@
 
 import functools
 import io
-import re
 import tarfile
 from pathlib import Path
 
@@ -51,7 +50,3 @@ def shown(source):
             (read_frame_number(sample["video"][0].numpy()), classes[label] if classes else label)
         )
     return rows
-
-
-def code_blocks(text):
-    return re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S)

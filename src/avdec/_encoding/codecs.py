@@ -1,4 +1,4 @@
-"""The encoders' settings for each purpose. docs/pack.md gives the reasons."""
+"""The encoders' settings for each purpose. docs/copy-format.md gives the reasons."""
 
 from __future__ import annotations
 

@@ -105,7 +105,7 @@ def _of_entry(folder: str, options: SheetOptions) -> Sheet:
     if getattr(entry.video, "ndim", 0) != 4 or entry.video.shape[1] != 3 or not entry.video.size:
         raise ValueError(f"{folder} holds no frames of the shape (N, 3, H, W)")
     count, _, height, width = entry.video.shape
-    # The old script's entries record only their rate.
+    # An entry from Qwen2.5-VL's caching script records only its rate.
     seconds = np.array(entry.seconds or np.arange(count) / (entry.kwargs.get("fps") or [1])[0])
     numbers = entry.indices or range(count)
     audio = entry.audio

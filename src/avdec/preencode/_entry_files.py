@@ -90,7 +90,7 @@ def is_up_to_date(folder: str, task: Task, settings: Settings) -> bool:
         kwargs = read_json(os.path.join(folder, KWARGS_FILE))
         side = read_side_file(folder)
         if side is None:
-            # The old script recorded nothing, so its entry is trusted if it could be this one.
+            # Qwen2.5-VL's caching script records nothing, so its entry is trusted if it fits.
             is_uncut = task.video_start is None and task.video_end is None
             return "fps" in kwargs and is_uncut and settings.fit_old_script
         return (
