@@ -139,7 +139,9 @@ def catalogs(tmp_path_factory):
         for files, _, _ in LOOK_ALIKES.values():
             create(files)
         save_hugging_face_dataset()
-        return {title: names["catalog"] for title, names in run_page("docs/datasets.md").after.items()}
+        return {
+            title: names["catalog"] for title, names in run_page("docs/datasets.md").after.items()
+        }
 
 
 @pytest.fixture(autouse=True)
