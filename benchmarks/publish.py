@@ -1,13 +1,12 @@
 """Writes measured figures into the manual, so that nobody has to choose or copy them.
 
-A page marks a table by `<!-- figures: ROW ... -->` and `<!-- end -->`. In place of names of
-workloads, `losses` stands for every file on which avdec lost.
+A page marks a table by `<!-- figures: ROW ... -->` and `<!-- end -->`.
 """
 
 import argparse
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from benchmarks import chart
@@ -20,10 +19,7 @@ _LEAST_RUNS = 3
 
 def with_tables(page: str, workloads: Mapping[str, Json], is_brief: bool = False) -> str:
     def filled(marked: re.Match[str]) -> str:
-        if marked["names"] == "losses":
-            rows = _loss_rows(workloads.values())
-        else:
-            rows = _speed_rows([_measured(n, workloads) for n in marked["names"].split()], is_brief)
+        rows = _speed_rows([_measured(n, workloads) for n in marked["names"].split()], is_brief)
         rows.insert(1, ["---"] * len(rows[0]))
         table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
         return f"{marked[1]}\n{table}\n{marked[3]}"
@@ -54,26 +50,15 @@ def _speed_rows(workloads: Sequence[Json], is_brief: bool) -> list[list[str]]:
     return rows
 
 
-def _loss_rows(workloads: Iterable[Json]) -> list[list[str]]:
-    """Those in which avdec was behind in every run. The rest cannot be told from a tie."""
-    losses = sorted(
-        ((cell, each) for each in workloads for cell in cells_of(each) if cell.speedup.highest < 1),
-        key=lambda loss: loss[0],
-    )
-    return [["Task", "File", "Compared with", "avdec takes", "Speed-up"]] + [
-        [each["title"], cell.label, _rival(each, [cell]), _time([cell]), str(cell.speedup)]
-        for cell, each in losses
-    ]
-
-
 def _rival(workload: Json, cells: Sequence[Cell]) -> str:
     names = {_LIBRARY_NAMES.get(cell.library, cell.library) for cell in cells}
-    return workload["rival"].format(" or ".join(sorted(names, key=str.lower)))
+    *others, last = sorted(names, key=str.lower)
+    return workload["rival"].format(f"{', '.join(others)} or {last}" if others else last)
 
 
 def _time(cells: Sequence[Cell]) -> str:
     least, most = (end(cell.seconds for cell in cells) for end in (min, max))
-    unit, scale = ("s", 1) if least >= 1 else ("ms", 1e3) if most >= 1e-3 else ("µs", 1e6)
+    unit, scale = ("s", 1) if most >= 1 else ("ms", 1e3) if most >= 1e-3 else ("µs", 1e6)
     return f"{_between(least * scale, most * scale)} {unit}"
 
 
@@ -88,7 +73,6 @@ def _groups_of(page: str, workloads: Mapping[str, Json]) -> dict[str, list[Json]
             workloads[name]
             for marked in _TABLE.finditer(section)
             for name in marked["names"].split()
-            if name != "losses"
         ]
         for section in page.split("\n## ")[1:]
     }

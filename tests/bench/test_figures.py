@@ -86,7 +86,7 @@ def published(tmp_path):
     def publish_of(*cases):
         (page := tmp_path / "docs" / "performance.md").parent.mkdir(exist_ok=True)
         table = "<!-- figures: {} -->\nstale\n<!-- end -->\n"
-        page.write_text(f"# Speed\n\n## Rows\n{table.format('row')}{table.format('losses')}")
+        page.write_text(f"# Speed\n\n## Rows\n{table.format('row')}")
         (tmp_path / "README.md").write_text(table.format("row"))
         (tmp_path / "results.json").write_text(json.dumps({"workloads": [workload(*cases)]}))
         publish.publish([tmp_path / "results.json"], tmp_path)
@@ -102,8 +102,7 @@ def test_a_win_on_one_file_hides_no_loss_on_another(published):
     readme, page, chart = published(*cases)
     assert "| A task | PyAV, by hand | 0.12 to 22x |" in readme
     assert "| A task | PyAV, by hand | 2.00 ms | 0.12x (0.10 to 0.20) | 22x (20 to 30) |" in page
-    assert "| A task | lost | PyAV, by hand | 2.00 ms | 0.12x (0.10 to 0.20) |" in page
-    assert "tied" not in page and "stale" not in page + readme
+    assert "stale" not in page + readme
     assert "0.12 to 22" in chart
 
 
