@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.figures import Cell, Json, cells_of, significant
+from benchmarks.figures import Cell, Json, between, cells_of
 
 _AHEAD, _BEHIND, _INK, _FAINT = "#2a6fb8", "#c8502a", "#1f2328", "#6a737d"
 _TICKS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
@@ -62,8 +62,7 @@ def _draw_line(axes: Any, place: int, title: str, cells: list[Cell]) -> None:
     for median, lowest, highest in (cell.speedup for cell in cells):
         axes.plot([lowest, highest], [place, place], color=_colour_of(median), lw=0.8)
         axes.plot(median, place, "o", color=_colour_of(median), ms=3.5)
-    label = " to ".join(dict.fromkeys(map(significant, (worst, best))))
-    axes.text(1.02, s=label, color=_INK if worst >= 1 else _BEHIND, **beside)
+    axes.text(1.02, s=between(worst, best), color=_INK if worst >= 1 else _BEHIND, **beside)
 
 
 def _colour_of(speedup: float) -> str:

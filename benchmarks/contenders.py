@@ -208,13 +208,16 @@ _CLIP_READERS = {
     )
 }
 DATA_LOADER_WAYS = loaders.under_data_loader(_CLIP_READERS | {("avdec", "frames"): avdec_frames})
-RECIPE_WAYS = recipes.recipe_ways(_CLIP_READERS)
-INPUT_WAYS = input_ways(_CLIP_READERS)
 # Those that are set up before they are timed.
 PREPARED_WAYS = DATA_LOADER_WAYS | {
     ("avdec", "ClipLoader"): loaders.clip_loader,
     ("spdl", "pipeline"): loaders.spdl_pipeline,
-    **RECIPE_WAYS,
-    **INPUT_WAYS,
+    **recipes.recipe_ways(_CLIP_READERS),
+    **input_ways(_CLIP_READERS),
     **FEATURE_WAYS,
 }
+
+
+def prepared_ways(ending: str) -> tuple[tuple[str, str], ...]:
+    """Those whose names end so."""
+    return tuple(way for way in PREPARED_WAYS if way[1].endswith(ending))

@@ -36,6 +36,15 @@ def significant(value: float) -> str:
     return f"{value:.{2 if value < 2.995 else 1 if value < 9.95 else 0}f}"
 
 
+def between(least: float, most: float) -> str:
+    """One number, if they round alike."""
+    return " to ".join(dict.fromkeys(map(significant, (least, most))))
+
+
+def turns_of(result: Json, measure: str) -> list[float]:
+    return result[measure.replace("seconds", "samples")]
+
+
 def fastest(results: list[Json], role: str, measure: str) -> Json | None:
     right = [r for r in results if r["role"] == role and r["status"] == "ok"]
     return min(right, key=lambda result: result[measure], default=None)
@@ -43,8 +52,8 @@ def fastest(results: list[Json], role: str, measure: str) -> Json | None:
 
 def ratio(over: Json, under: Json, measure: str) -> float:
     """The median over the rounds. The turns of a round are neighbours, so they share its noise."""
-    samples = measure.replace("seconds", "samples")
-    return statistics.median(a / b for a, b in zip(over[samples], under[samples], strict=False))
+    pairs = zip(turns_of(over, measure), turns_of(under, measure), strict=False)
+    return statistics.median(a / b for a, b in pairs)
 
 
 def _pairs(case: Json, role: str, measure: str) -> list[tuple[Json, Json]]:

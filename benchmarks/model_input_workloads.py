@@ -11,7 +11,7 @@ from avdec import preencode
 from benchmarks import variants
 from benchmarks.cache import Cache
 from benchmarks.case import Case, Workload
-from benchmarks.contenders import INPUT_WAYS
+from benchmarks.contenders import prepared_ways
 from benchmarks.model_inputs import FILE_PATCH_SIZE, QWEN3_SIZE
 from benchmarks.reference import reference_of
 from benchmarks.request import QWEN_SETTINGS, Request
@@ -24,14 +24,12 @@ def _videos(videos: list[Path], cache: Cache) -> list[Path]:
     return [*videos, variants.small(large_videos(videos, cache)[0], cache)]
 
 
-def _ways(ending: str) -> tuple[tuple[str, str], ...]:
-    return tuple(way for way in INPUT_WAYS if way[1].endswith(ending))
-
-
 def from_file(videos: list[Path], cache: Cache) -> Iterator[Case]:
     for video in _videos(videos, cache):
         request = qwen_request(video, reference_of(video, cache), {}, FILE_PATCH_SIZE)
-        yield Case(video.name, request, ("avdec", "video_inputs"), _ways("then the processor"))
+        yield Case(
+            video.name, request, ("avdec", "video_inputs"), prepared_ways("then the processor")
+        )
 
 
 def registered(videos: list[Path], cache: Cache) -> Iterator[Case]:
@@ -47,14 +45,16 @@ def registered(videos: list[Path], cache: Cache) -> Iterator[Case]:
         side = 2 * FILE_PATCH_SIZE
         height, width = smart_resize(count, *reference.size[::-1], 2, side, *QWEN3_SIZE.values())
         request = Request("qwen", video, tuple(indices), (width, height))
-        yield Case(video.name, request, ("avdec", "registered processor"), _ways("the path"))
+        yield Case(
+            video.name, request, ("avdec", "registered processor"), prepared_ways("the path")
+        )
 
 
 def from_entry(videos: list[Path], cache: Cache) -> Iterator[Case]:
     for video in _videos(videos, cache):
         request = qwen_request(video, reference_of(video, cache), QWEN_SETTINGS)
         request = dataclasses.replace(request, path=_entry(video, cache), base=video)
-        way, peers = ("avdec", "Entry.video_inputs"), _ways("torch.load")
+        way, peers = ("avdec", "Entry.video_inputs"), prepared_ways("torch.load")
         yield Case(video.name, request, way, peers, has_floor=False)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from benchmarks import chart
-from benchmarks.figures import Cell, Json, cells_of, significant
+from benchmarks.figures import Cell, Json, between, cells_of
 
 _TABLE = re.compile(r"(<!-- figures: (?P<names>[\w -]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _LIBRARY_NAMES = {"pyav": "PyAV", "spdl": "SPDL", "energon": "Energon"}
@@ -43,7 +43,7 @@ def _speed_rows(workloads: Sequence[Json], is_brief: bool) -> list[list[str]]:
         cells = cells_of(workload)
         worst, best = cells[0].speedup, cells[-1].speedup
         if is_brief:
-            figures = [_between(worst.median, best.median) + "x"]
+            figures = [between(worst.median, best.median) + "x"]
         else:
             figures = [_time(cells), str(worst), str(best) if len(cells) > 1 else ""]
         rows.append([workload["title"], _rival(workload, cells), *figures])
@@ -59,11 +59,7 @@ def _rival(workload: Json, cells: Sequence[Cell]) -> str:
 def _time(cells: Sequence[Cell]) -> str:
     least, most = (end(cell.seconds for cell in cells) for end in (min, max))
     unit, scale = ("s", 1) if most >= 1 else ("ms", 1e3) if most >= 1e-3 else ("µs", 1e6)
-    return f"{_between(least * scale, most * scale)} {unit}"
-
-
-def _between(least: float, most: float) -> str:
-    return " to ".join(dict.fromkeys(map(significant, (least, most))))
+    return f"{between(least * scale, most * scale)} {unit}"
 
 
 def _groups_of(page: str, workloads: Mapping[str, Json]) -> dict[str, list[Json]]:

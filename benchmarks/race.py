@@ -9,6 +9,7 @@ from typing import Any
 from benchmarks.cache import Cache
 from benchmarks.case import Case, Contender
 from benchmarks.check import fault
+from benchmarks.figures import turns_of
 from benchmarks.worker import Failure, Sample, Worker
 
 _FINALISTS = 2
@@ -81,7 +82,7 @@ def race(
 def shortlist(results: list[dict[str, Any]], measure: str) -> tuple[Contender, ...]:
     """The peers' ways that may be the fastest in a later run."""
     best_seconds = {
-        (result["library"], result["way"]): min(result[measure.replace("seconds", "samples")])
+        (result["library"], result["way"]): min(turns_of(result, measure))
         for result in results
         if result["role"] == "peer" and result["status"] == "ok"
     }

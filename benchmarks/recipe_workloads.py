@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks import copies, recipes, variants
 from benchmarks.cache import Cache
 from benchmarks.case import Case, Workload
-from benchmarks.contenders import RECIPE_WAYS
+from benchmarks.contenders import prepared_ways
 from benchmarks.pack_workloads import originals
 from benchmarks.reference import reference_of
 from benchmarks.request import Request
@@ -18,10 +18,6 @@ from benchmarks.workloads import clip_request, large_videos
 _VIDEOMAE_SAMPLES = 32  # the two sides draw different operations, whose costs have to even out
 # What a clip costs depends on how far it lies from a keyframe, and from the other clips.
 _REPEATS_SAMPLES, _BUCKET_SAMPLES = 8, 4
-
-
-def _ways(ending: str) -> tuple[tuple[str, str], ...]:
-    return tuple(way for way in RECIPE_WAYS if way[1].endswith(ending))
 
 
 def _samples(dataset: Any) -> Iterator[Any]:
@@ -40,7 +36,7 @@ def repeats(num_samples: int, videos: list[Path], cache: Cache) -> Iterator[Case
         drawn = _samples(recipes.repeats_dataset(request))
         request = _with_clips(request, [clip for sample in drawn for clip in sample["indices"]])
         label = f"{len(request.clips)} clips of {video.name}"
-        yield Case(label, request, ("avdec", "repeats"), _ways("one call"))
+        yield Case(label, request, ("avdec", "repeats"), prepared_ways("one call"))
 
 
 def repeats_large(videos: list[Path], cache: Cache) -> Iterator[Case]:
@@ -58,7 +54,7 @@ def videomae(videos: list[Path], cache: Cache) -> Iterator[Case]:
         drawn = _samples(recipes.videomae_dataset(copy, request.num_samples))
         request = _with_clips(request, [sample["indices"][0] for sample in drawn])
         label = f"{request.num_samples} samples of {copy.name}"
-        yield Case(label, request, ("avdec", "augment"), _ways("then timm"))
+        yield Case(label, request, ("avdec", "augment"), prepared_ways("then timm"))
 
 
 def buckets(videos: list[Path], cache: Cache) -> Iterator[Case]:
@@ -75,7 +71,7 @@ def buckets(videos: list[Path], cache: Cache) -> Iterator[Case]:
         request = _with_clips(request, [sample["indices"] for sample in drawn])
         request = dataclasses.replace(request, size=(width, height), base=base)
         label = f"{request.num_samples} samples of {video.name} at {width}x{height}"
-        yield Case(label, request, ("avdec", "buckets"), _ways("then torch"))
+        yield Case(label, request, ("avdec", "buckets"), prepared_ways("then torch"))
 
 
 _row = partial(Workload, threads=1, rounds=1)

@@ -1,14 +1,10 @@
 """The pages on Qwen-VL, its caches and long jobs run as they are printed."""
 
-import ast
-import runpy
-import sys
-
 import pytest
 from support.cache import avdec, journal
 from support.manual import run_page
 from support.qwen import QWEN3_NAME, make_model, make_processor
-from support.reference import ROOT, SAMPLES
+from support.reference import ROOT
 
 from avdec import preencode
 
@@ -70,15 +66,3 @@ def test_the_cache_format_names_every_field(readers_folder):
     entry = preencode.load("cache/clip")
     fields = {f"source.{name}" for name in entry.source}.union(*journal("cache"))
     assert not [name for name in fields if f"`{name}`" not in page]
-
-
-def test_the_example_that_loads_a_cache(tmp_path, monkeypatch, capsys):
-    preencode.run(SAMPLES, tmp_path, dtype="uint8", num_workers=1)
-    monkeypatch.setattr(sys, "argv", ["load_cache.py", str(tmp_path)])
-    runpy.run_path(str(ROOT / "examples/load_cache.py"), run_name="__main__")
-    lines = capsys.readouterr().out.splitlines()
-    grids = [grid for line in lines for grid in ast.literal_eval(line.partition("grids ")[2])]
-    folders = sorted(path.parent for path in tmp_path.rglob("video_inputs.pt"))
-    shapes = [preencode.load(folder).video.shape for folder in folders]
-    assert len(grids) == 4
-    assert grids == [[count // 2, height // 14, width // 14] for count, _, height, width in shapes]

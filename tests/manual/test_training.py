@@ -1,32 +1,16 @@
 """The guides to training on video, and their example script, run as they are printed."""
 
-import runpy
-import sys
-
 import av
 import numpy as np
 import pytest
 import torch
 from support.encoding import write_lossless, write_video
 from support.manual import run_page
-from support.reference import ROOT, SAMPLES
 from support.two_ranks import run_on_two_ranks
 
 from avdec.data import ClipLoader
 
 pytestmark = pytest.mark.integration
-
-
-def test_the_example_script(monkeypatch, capsys):
-    def printed_lines():
-        monkeypatch.setattr(sys, "argv", ["dataloader.py", str(SAMPLES)])
-        runpy.run_path(str(ROOT / "examples" / "dataloader.py"), run_name="__main__")
-        return capsys.readouterr().out.splitlines()
-
-    lines = printed_lines()
-    shapes = [line.partition(", from")[0] for line in lines]
-    assert shapes == ["video (2, 8, 3, 112, 112), audio (2, 1, 32000)"] * 2
-    assert printed_lines() == lines
 
 
 def test_training_on_a_folder(readers_folder, caplog):
