@@ -145,6 +145,8 @@ def _add_run(
         request = dataclasses.replace(case.request, threads=found["threads"])
         case = dataclasses.replace(case, request=request)
         if number < len(cases):
+            if (earlier := cases[number]["label"]) != case.label:
+                raise ValueError(f"the earlier runs are of {earlier}, and not of {case.label}")
             case = dataclasses.replace(case, peers=shortlist(cases[number]["runs"][0], measure))
         else:
             facts = ("label", "most_bytes_read", "most_cpu_seconds", "packing_cpu_seconds")

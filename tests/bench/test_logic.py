@@ -245,6 +245,10 @@ def test_a_resumed_benchmark_adds_only_the_missing_runs(tmp_path):
     (first,) = runs_after("--workloads", "spread", "--runs", "1")["spread"]
     runs = runs_after("--workloads", "consecutive", "spread", "--runs", "2")
     assert runs["spread"][0] == first and list(map(len, runs.values())) == [2, 2]
+    saved = (tmp_path / "results.json").read_text()
+    flags = ["--workloads", "spread", "--peers", "pyav", "--resume", "--output", str(tmp_path)]
+    assert main([str(DATA / "h264_plain.mp4"), *flags]) == 2
+    assert (tmp_path / "results.json").read_text() == saved
 
 
 @pytest.mark.parametrize(
